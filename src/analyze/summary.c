@@ -1,0 +1,213 @@
+#include "analyze/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* In a recording without an end, the slowest readings trail the newest by this much. */
+#define USUAL_LAG_S 2.5
+#define LONGEST_SAFE_POLL_PERIOD_S 0.045
+#define QUICKEST_CONTEXT_S 0.25
+#define OTHERS_GROWTH (64.0 * MIB)
+
+struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
+                                enum metric_id metric)
+{
+    const struct statistic *of = gpu->tally->of;
+    struct measure mean = statistic_mean(&of[metric], summary->extent);
+    /* Point readings of an idle GPU miss nothing. */
+    if (metrics[metric].group == GROUP_UTILIZATION && of[METRIC_GPU_UTILIZATION].max > 0)
+        mean.is_estimate |=
+            of[METRIC_GPU_UTILIZATION_POLLED].covered > summary->extent.seconds / 20;
+    if (metric == METRIC_GPU_PCIE_TX || metric == METRIC_GPU_PCIE_RX)
+        mean.is_estimate |= of[METRIC_GPU_PCIE_SAMPLED].rows > 0;
+    return mean;
+}
+
+int64_t summary_gpu_index(const struct summary *summary, int64_t number)
+{
+    bool exists = number >= 0 && number < MAX_GPUS && summary->tally->gpus[number];
+    return exists ? summary->tally->gpus[number]->facts.index : UNKNOWN;
+}
+
+static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
+{
+    const struct statistic *energy = &gpu->tally->of[METRIC_GPU_ENERGY];
+    const struct statistic *integrated = &gpu->tally->of[METRIC_GPU_ENERGY_INTEGRATED];
+    gpu->energy = statistic_total(energy, summary->extent);
+    /* Every run's ends are bridged with power; more than that makes it an estimate. */
+    gpu->energy.is_estimate |=
+        integrated->sum > energy->sum * (integrated->nonzero_time > 0.5 ? 0.02 : 0.25);
+    /* Power readings cover a quarter of the time on some cards; the counter covers all of it. */
+    if (energy->covered >= 1)
+        gpu->power = (struct measure){energy->sum / energy->covered, gpu->energy.is_estimate};
+    else
+        gpu->power = summary_gpu_mean(summary, gpu, METRIC_GPU_POWER);
+}
+
+static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, bool job_was_listed)
+{
+    const struct statistic *of = gpu->tally->of;
+    double period = statistic_mean(&of[METRIC_GPU_MEMORY_PERIOD], summary->extent).value;
+    bool is_slow = period > LONGEST_SAFE_POLL_PERIOD_S;
+    gpu->memory_period = is_slow ? period : (double)NAN;
+    gpu->peak_device_memory = statistic_peak(&of[METRIC_GPU_MEMORY], summary->extent);
+    gpu->peak_device_memory.is_estimate |= is_slow;
+    gpu->peak_memory = statistic_peak(&of[METRIC_JOB_MEMORY], summary->extent);
+    gpu->attribution = gpu->tally->attribution_at_peak;
+    if (!job_was_listed && gpu->tally->unlisted_peak > 0) {
+        gpu->peak_memory.value = gpu->tally->unlisted_peak;
+        gpu->attribution = ATTRIBUTION_DEVICE;
+    }
+    gpu->is_shared = of[METRIC_OTHERS_COUNT].max > 0;
+
+    if (gpu->attribution != ATTRIBUTION_NONE) {
+        gpu->use = GPU_USED;
+        gpu->peak_memory.is_estimate |=
+            is_slow || gpu->attribution != ATTRIBUTION_PROCESS ||
+            of[METRIC_JOB_MEMORY_AT_MOST].max > of[METRIC_JOB_MEMORY_AT_LEAST].max;
+        /* Listed, but never with a figure: the zeros are from the time before. */
+        if (gpu->peak_memory.value == 0)
+            gpu->peak_memory = MEASURE_UNKNOWN;
+    } else {
+        bool was_brief = summary->extent.seconds < QUICKEST_CONTEXT_S && of[METRIC_GPU_MEMORY].rows;
+        gpu->use = of[METRIC_JOB_MEMORY].rows || was_brief ? GPU_UNUSED : GPU_USE_UNKNOWN;
+        if (gpu->peak_memory.is_estimate || of[METRIC_JOB_MEMORY_AT_MOST].max > 0)
+            gpu->peak_memory = MEASURE_UNKNOWN;
+    }
+}
+
+static int by_index(const void *left, const void *right)
+{
+    const struct gpu_record *a = &((const struct gpu_summary *)left)->tally->facts;
+    const struct gpu_record *b = &((const struct gpu_summary *)right)->tally->facts;
+    if (a->index != b->index)
+        return a->index < b->index ? -1 : 1;
+    return a->number < b->number ? -1 : a->number > b->number;
+}
+
+static void draw_gpus(struct summary *summary)
+{
+    bool job_was_listed = false;
+    for (size_t number = 0; number < MAX_GPUS; number++) {
+        const struct gpu_tally *tally = summary->tally->gpus[number];
+        if (tally) {
+            summary->gpus[summary->gpu_count++].tally = tally;
+            job_was_listed |= tally->attribution_at_peak != ATTRIBUTION_NONE;
+        }
+    }
+    qsort(summary->gpus, summary->gpu_count, sizeof *summary->gpus, by_index);
+    for (struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count; gpu++) {
+        gpu->utilization = summary_gpu_mean(summary, gpu, METRIC_GPU_UTILIZATION);
+        draw_energy(summary, gpu);
+        draw_memory(summary, gpu, job_was_listed);
+        summary->used_gpu_count += gpu->use == GPU_USED;
+    }
+}
+
+/* Programs that hand the work to a daemon or another machine. */
+static bool delegates_work(const struct text_list *command)
+{
+    static const char *const launchers[] = {
+        "docker", "docker-compose", "nerdctl", "podman", "kubectl", "sbatch",
+        "srun",   "salloc",         "qsub",    "bsub",   "ssh",     "systemd-run",
+    };
+    for (size_t word = 0; word < command->count; word++) {
+        const char *slash = strrchr(command->items[word], '/');
+        const char *name = slash ? slash + 1 : command->items[word];
+        for (size_t i = 0; i < COUNT_OF(launchers); i++)
+            if (strcmp(name, launchers[i]) == 0)
+                return true;
+        if (word == 0 && strcmp(name, "sudo") != 0 && strcmp(name, "env") != 0)
+            break;
+    }
+    return false;
+}
+
+/* A GPU that could never be opened was not the job's to use either. */
+static bool could_hide_job(const struct gpu_summary *gpu)
+{
+    return gpu->tally->facts.uuid && isnan(gpu->peak_memory.value);
+}
+
+static enum absence explain_absence(const struct summary *summary)
+{
+    bool others_grew = false, any_is_measured = false, any_could_hide = false;
+    for (const struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count;
+         gpu++) {
+        const struct statistic *count = &gpu->tally->of[METRIC_OTHERS_COUNT];
+        const struct statistic *memory = &gpu->tally->of[METRIC_OTHERS_MEMORY];
+        others_grew |= count->max > count->first || memory->max > memory->first + OTHERS_GROWTH;
+        any_is_measured |= !isnan(gpu->peak_memory.value);
+        any_could_hide |= could_hide_job(gpu);
+    }
+    if (summary->used_gpu_count > 0)
+        return ABSENCE_NONE;
+    if (summary->gpu_count > 0 && (others_grew || delegates_work(&summary->tally->run.command)))
+        return ABSENCE_OUTSIDE;
+    if (!any_is_measured || any_could_hide)
+        return ABSENCE_UNMEASURED;
+    return summary->tally->run.gpu_selection ? ABSENCE_UNWATCHED : ABSENCE_CERTAIN;
+}
+
+static void draw_totals(struct summary *summary)
+{
+    const struct tally *tally = summary->tally;
+    struct measure single = {0}, energy = {0}, total = {0};
+    for (const struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count;
+         gpu++) {
+        total.is_estimate |= gpu->use == GPU_USE_UNKNOWN && could_hide_job(gpu);
+        if (gpu->use != GPU_USED)
+            continue;
+        /* One unknown makes each of these unknown. */
+        if (isnan(gpu->peak_memory.value) || gpu->peak_memory.value > single.value)
+            single.value = gpu->peak_memory.value;
+        total.is_estimate |= gpu->peak_memory.is_estimate;
+        energy.value += gpu->energy.value;
+        energy.is_estimate |= gpu->energy.is_estimate;
+        summary->attribution = MAX(summary->attribution, gpu->attribution);
+    }
+    single.is_estimate = total.is_estimate;
+
+    const struct statistic *host = tally->host;
+    total.value =
+        host[METRIC_TOTAL_MEMORY].max > 0 ? host[METRIC_TOTAL_MEMORY].max : tally->unlisted_peak;
+    total.value = total.value > single.value ? total.value : single.value;
+    total.is_estimate |= host[METRIC_TOTAL_AT_MOST].max > host[METRIC_TOTAL_AT_LEAST].max;
+    summary->peak_memory = summary->used_gpu_count > 1 ? total : single;
+    summary->peak_single_memory = single;
+    summary->energy = energy;
+}
+
+static void draw_host(struct summary *summary)
+{
+    const struct tally *tally = summary->tally;
+    /* The kernel's mark for the largest process catches what falls between two samples. */
+    double sampled = statistic_max(&tally->host[METRIC_TREE_MEMORY]);
+    double exact = number_or_nan(tally->end.largest_process_size);
+    summary->host_peak_memory = (struct measure){
+        fmax(sampled, exact), tally->host_peak_has_many_processes && !(exact >= sampled)};
+    /* Only a parent learns what a process used after the last look at it. */
+    summary->host_cpu_time = statistic_total(&tally->host[METRIC_TREE_CPU], summary->extent);
+    summary->host_cpu_time.is_estimate |= tally->run.mode != RUN_WRAPPED;
+}
+
+void summary_draw(struct summary *summary, const struct tally *tally)
+{
+    memset(summary, 0, sizeof *summary);
+    summary->tally = tally;
+    bool has_duration = tally->end.duration >= 0;
+    summary->extent.seconds = seconds_of(has_duration ? tally->end.duration : tally->newest_time);
+    /* Rows are in whole milliseconds. */
+    summary->extent.lag =
+        has_duration ? 0.001 : USUAL_LAG_S + MAX(seconds_of(tally->run.interval), 0);
+
+    draw_gpus(summary);
+    draw_host(summary);
+    summary->absence = explain_absence(summary);
+    if (summary->absence == ABSENCE_NONE || summary->absence == ABSENCE_CERTAIN)
+        draw_totals(summary);
+    else
+        summary->peak_memory = summary->peak_single_memory = summary->energy = MEASURE_UNKNOWN;
+    for (size_t i = 0; i < summary->gpu_count && summary->absence == ABSENCE_OUTSIDE; i++)
+        summary->gpus[i].peak_memory = MEASURE_UNKNOWN;
+}

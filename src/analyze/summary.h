@@ -1,0 +1,48 @@
+/* What a run's records amount to. Points into the tally that it was drawn from. */
+#ifndef GPUTIME_ANALYZE_SUMMARY_H
+#define GPUTIME_ANALYZE_SUMMARY_H
+
+#include "analyze/tally.h"
+
+enum gpu_use { GPU_USE_UNKNOWN, GPU_UNUSED, GPU_USED };
+
+struct gpu_summary {
+    const struct gpu_tally *tally;
+    enum gpu_use use;
+    enum attribution attribution;
+    bool is_shared;
+    double memory_period; /* seconds, if short spikes could slip through; else NAN */
+    struct measure peak_memory, peak_device_memory;
+    struct measure utilization, power, energy;
+};
+
+/* Why no GPU shows the job. */
+enum absence {
+    ABSENCE_NONE,      /* one does */
+    ABSENCE_CERTAIN,   /* it used none */
+    ABSENCE_OUTSIDE,   /* its work may have run outside its process tree */
+    ABSENCE_UNWATCHED, /* it may have used a GPU that --gpus left out */
+    ABSENCE_UNMEASURED,
+};
+
+struct summary {
+    const struct tally *tally;
+    struct extent extent;
+    struct gpu_summary gpus[MAX_GPUS]; /* by the driver's index */
+    size_t gpu_count, used_gpu_count;
+    enum absence absence;
+    enum attribution attribution;
+    struct measure peak_memory, peak_single_memory, energy;
+    struct measure host_peak_memory, host_cpu_time;
+};
+
+void summary_draw(struct summary *summary, const struct tally *tally);
+
+/* The mean of any of a GPU's metrics. */
+struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
+                                enum metric_id metric);
+
+/* The driver's index for a GPU number of the recording, or UNKNOWN. */
+int64_t summary_gpu_index(const struct summary *summary, int64_t number);
+
+#endif

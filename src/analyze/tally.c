@@ -1,0 +1,207 @@
+#include "analyze/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+void tally_start(struct tally *tally)
+{
+    memset(tally, 0, sizeof *tally);
+    tally->run.started_at = tally->run.host_memory = tally->run.cpu_count = UNKNOWN;
+    tally->end = (struct end_record){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+static void keep(struct tally *tally, const char **text)
+{
+    if (*text) {
+        text_list_add(&tally->texts, *text, strlen(*text));
+        *text = tally->texts.items[tally->texts.count - 1];
+    }
+}
+
+static void take_run(struct tally *tally, const struct run_record *run)
+{
+    if (tally->has_run)
+        return;
+    tally->has_run = true;
+    tally->run = *run;
+    tally->run.command = text_list_copy(&run->command);
+    tally->run.tags = text_list_copy(&run->tags);
+    keep(tally, &tally->run.id);
+    keep(tally, &tally->run.version);
+    keep(tally, &tally->run.hostname);
+    keep(tally, &tally->run.gpu_selection);
+    keep(tally, &tally->run.pid_space);
+}
+
+static struct gpu_tally *gpu_numbered(struct tally *tally, int64_t number)
+{
+    if (number < 0 || number >= MAX_GPUS)
+        return NULL;
+    if (!tally->gpus[number]) {
+        tally->gpus[number] = alloc_zeroed(sizeof(struct gpu_tally));
+        tally->gpus[number]->facts =
+            (struct gpu_record){number, UNKNOWN, NULL, NULL, NULL, NULL, UNKNOWN, UNKNOWN, UNKNOWN};
+    }
+    return tally->gpus[number];
+}
+
+static void take_gpu(struct tally *tally, const struct gpu_record *facts)
+{
+    struct gpu_tally *gpu = gpu_numbered(tally, facts->number);
+    /* It is repeated throughout the file, and completed if the GPU could not be opened at first. */
+    if (!gpu || gpu->facts.uuid || (gpu->facts.index != UNKNOWN && !facts->uuid))
+        return;
+    gpu->facts = *facts;
+    keep(tally, &gpu->facts.uuid);
+    keep(tally, &gpu->facts.name);
+    keep(tally, &gpu->facts.pci_bus_id);
+    keep(tally, &gpu->facts.driver_version);
+}
+
+static struct process_tally *process_numbered(struct tally *tally, int64_t number)
+{
+    for (size_t i = 0; i < tally->process_count; i++)
+        if (tally->processes[i].facts.number == number)
+            return &tally->processes[i];
+    return NULL;
+}
+
+static void take_process(struct tally *tally, const struct process_record *facts)
+{
+    if (tally->process_count == MAX_TALLIED_PROCESSES || process_numbered(tally, facts->number))
+        return;
+    struct process_tally *process = ARRAY_APPEND(tally->processes, tally->process_count);
+    process->facts = *facts;
+    keep(tally, &process->facts.name);
+}
+
+static void take_event(struct tally *tally, const struct event_record *event)
+{
+    size_t kept = 0;
+    bool replaces_earlier = event->kind == EVENT_PROBLEM && event->name &&
+                            strcmp(event->name, PROBLEM_DRIVER_LATE) == 0;
+    for (struct event_tally *at = tally->events; at < tally->events + tally->event_count; at++) {
+        if (event->kind == EVENT_XID && at->first.kind == EVENT_XID &&
+            at->first.gpu == event->gpu && at->first.number == event->number) {
+            at->count++;
+            return;
+        }
+        if (!replaces_earlier || at->first.kind != EVENT_PROBLEM)
+            tally->events[kept++] = *at;
+    }
+    tally->event_count = kept;
+    if (tally->event_count == MAX_TALLIED_EVENTS)
+        return;
+    struct event_tally *added = ARRAY_APPEND(tally->events, tally->event_count);
+    *added = (struct event_tally){*event, 1};
+    keep(tally, &added->first.name);
+    keep(tally, &added->first.text);
+}
+
+static void add_points(struct statistic *statistics, const struct row_record *row)
+{
+    for (const struct point *point = row->points; point < row->points + row->count; point++)
+        statistic_add(&statistics[point->metric], point, row->start, row->end);
+}
+
+/* Sets a guess aside; for the statistics, the job was not there. */
+static void add_unlisted(struct statistic *statistics, const struct row_record *row,
+                         enum metric_id memory, double *unlisted_peak)
+{
+    struct row_record without = *row;
+    *unlisted_peak = fmax(*unlisted_peak, row_value(row, memory));
+    for (struct point *point = without.points; point < without.points + without.count; point++)
+        if (text_starts_with(metrics[point->metric].name, "job."))
+            point->value = point->min = point->max = 0;
+    add_points(statistics, &without);
+}
+
+static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)
+{
+    double kind = row_value(row, METRIC_JOB_ATTRIBUTION), bytes = row_value(row, METRIC_JOB_MEMORY);
+    if (kind == ATTRIBUTION_UNLISTED) {
+        add_unlisted(gpu->of, row, METRIC_JOB_MEMORY, &gpu->unlisted_peak);
+        return;
+    }
+    double peak = gpu->of[METRIC_JOB_MEMORY].max;
+    bool is_stronger = bytes == peak && kind < gpu->attribution_at_peak;
+    if (kind >= ATTRIBUTION_PROCESS && kind <= ATTRIBUTION_DEVICE &&
+        (bytes > peak || is_stronger || (isnan(bytes) && peak == 0)))
+        gpu->attribution_at_peak = (enum attribution)kind;
+    add_points(gpu->of, row);
+}
+
+static void take_host_row(struct tally *tally, const struct row_record *row)
+{
+    if (row_value(row, METRIC_TOTAL_ATTRIBUTION) == ATTRIBUTION_UNLISTED) {
+        add_unlisted(tally->host, row, METRIC_TOTAL_MEMORY, &tally->unlisted_peak);
+        return;
+    }
+    if (row_value(row, METRIC_TREE_MEMORY) > tally->host[METRIC_TREE_MEMORY].max)
+        tally->host_peak_has_many_processes = row_value(row, METRIC_TREE_PROCESSES) > 1;
+    add_points(tally->host, row);
+}
+
+static void take_process_row(struct tally *tally, const struct row_record *row)
+{
+    struct process_tally *process = process_numbered(tally, row->process);
+    for (const struct point *at = row->points; process && at < row->points + row->count; at++) {
+        if (at->metric == METRIC_PROCESS_MEMORY)
+            statistic_add(&process->memory, at, row->start, row->end);
+        if (at->metric == METRIC_PROCESS_UTILIZATION)
+            statistic_add(&process->utilization, at, row->start, row->end);
+    }
+}
+
+static void take_row(struct tally *tally, const struct row_record *row)
+{
+    struct gpu_tally *gpu = gpu_numbered(tally, row->gpu);
+    tally->newest_time = MAX(tally->newest_time, row->end);
+    if (row->process != NOBODY)
+        take_process_row(tally, row);
+    else if (row->gpu == NOBODY)
+        take_host_row(tally, row);
+    else if (gpu && metrics[row->points[0].metric].group == GROUP_SHARE)
+        take_share_row(gpu, row);
+    else if (gpu)
+        add_points(gpu->of, row);
+}
+
+void tally_take(void *context, const struct record *record)
+{
+    struct tally *tally = context;
+    switch (record->type) {
+    case RECORD_RUN:
+        take_run(tally, &record->run);
+        break;
+    case RECORD_GPU:
+        take_gpu(tally, &record->gpu);
+        break;
+    case RECORD_PROCESS:
+        take_process(tally, &record->process);
+        break;
+    case RECORD_EVENT:
+        take_event(tally, &record->event);
+        break;
+    case RECORD_END:
+        tally->has_end = true;
+        tally->end = record->end;
+        break;
+    case RECORD_ROW:
+        take_row(tally, &record->row);
+        break;
+    }
+}
+
+void tally_free(struct tally *tally)
+{
+    for (size_t i = 0; i < MAX_GPUS; i++)
+        free(tally->gpus[i]);
+    free(tally->processes);
+    free(tally->events);
+    text_list_free(&tally->run.command);
+    text_list_free(&tally->run.tags);
+    text_list_free(&tally->texts);
+}

@@ -1,0 +1,52 @@
+/* One pass over a run's records, in bounded memory. summary.h draws the conclusions. */
+#ifndef GPUTIME_ANALYZE_TALLY_H
+#define GPUTIME_ANALYZE_TALLY_H
+
+#include "analyze/statistic.h"
+
+#define MAX_TALLIED_PROCESSES 256
+#define MAX_TALLIED_EVENTS 256
+
+struct gpu_tally {
+    struct gpu_record facts;
+    struct statistic of[METRIC_COUNT];
+    enum attribution attribution_at_peak;
+    double unlisted_peak; /* counts only if no list ever showed the job */
+};
+
+struct process_tally {
+    struct process_record facts;
+    struct statistic memory, utilization;
+};
+
+struct event_tally {
+    struct event_record first;
+    int64_t count; /* of the same Xid on the same GPU */
+};
+
+struct tally {
+    bool has_run, has_end;
+    struct run_record run;
+    struct end_record end;
+    int64_t newest_time;
+
+    struct gpu_tally *gpus[MAX_GPUS]; /* by number; NULL where there is none */
+    struct statistic host[METRIC_COUNT];
+    double unlisted_peak;
+    bool host_peak_has_many_processes;
+
+    struct process_tally *processes;
+    size_t process_count;
+    struct event_tally *events;
+    size_t event_count;
+    struct text_list texts; /* owns what the records above point to */
+
+    /* What only the reader of the file can know. */
+    bool is_damaged, is_running;
+};
+
+void tally_start(struct tally *tally);
+void tally_take(void *tally, const struct record *record);
+void tally_free(struct tally *tally);
+
+#endif

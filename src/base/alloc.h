@@ -1,0 +1,20 @@
+/* Allocation that aborts without memory. The wrapper allocates nothing while its job runs. */
+#ifndef GPUTIME_BASE_ALLOC_H
+#define GPUTIME_BASE_ALLOC_H
+
+#include "base/common.h"
+
+void *alloc_zeroed(size_t size);
+void *alloc_resize(void *block, size_t size);
+
+/* Copies text; NULL stays NULL. */
+char *alloc_text(const char *text);
+
+/* Returns an array with room for one more item, which is zeroed. Capacity follows from count. */
+void *alloc_one_more(void *items, size_t count, size_t item_size);
+
+/* Appends a zeroed item to a (pointer, count) pair and yields its address. */
+#define ARRAY_APPEND(items, count) \
+    ((items) = alloc_one_more((void *)(items), (count), sizeof *(items)), &(items)[(count)++])
+
+#endif

@@ -1,0 +1,83 @@
+#include "base/units.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+PRINTF_LIKE(1, 2) static struct quantity quantity_of(const char *format, ...)
+{
+    struct quantity quantity;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(quantity.text, sizeof quantity.text, format, args);
+    va_end(args);
+    return quantity;
+}
+
+struct quantity units_whole(double value, const char *unit)
+{
+    return isnan(value) ? quantity_of("n/a") : quantity_of("%.0f %s", value, unit);
+}
+
+struct quantity units_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    size_t unit = 0;
+    for (; bytes >= 1023.5 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    if (unit >= 3 || (unit > 0 && bytes < 9.95))
+        return quantity_of("%.1f %s", bytes, units[unit]);
+    return units_whole(bytes, units[unit]);
+}
+
+struct quantity units_duration(double seconds)
+{
+    if (isnan(seconds) || seconds < 0.9995)
+        return units_whole(seconds * 1000, "ms");
+    if (seconds < 59.95)
+        return quantity_of("%.1f s", seconds);
+    double whole = round(seconds), minutes = floor(whole / 60), hours = floor(minutes / 60);
+    if (hours < 1)
+        return quantity_of("%.0f min %.0f s", minutes, whole - 60 * minutes);
+    if (hours < 48)
+        return quantity_of("%.0f h %.0f min", hours, minutes - 60 * hours);
+    return quantity_of("%.0f d %.0f h", floor(hours / 24), hours - 24 * floor(hours / 24));
+}
+
+struct quantity units_energy(double joules)
+{
+    double watt_hours = joules / 3600;
+    if (watt_hours >= 999.5)
+        return quantity_of("%.1f kWh", watt_hours / 1000);
+    if (isnan(joules) || watt_hours >= 9.95)
+        return units_whole(watt_hours, "Wh");
+    if (watt_hours >= 0.0995)
+        return quantity_of("%.2f Wh", watt_hours);
+    return joules < 9.95 ? quantity_of("%.1f J", joules) : units_whole(joules, "J");
+}
+
+static const char *parse_decimal(const char *text, double *value)
+{
+    char *end;
+    *value = strtod(text, &end);
+    bool plain = end != text && strspn(text, "0123456789.") == (size_t)(end - text);
+    return plain && isfinite(*value) ? end : NULL;
+}
+
+bool units_parse_number(const char *text, double *value)
+{
+    const char *end = parse_decimal(text, value);
+    return end && !*end;
+}
+
+bool units_parse_age(const char *text, double *seconds)
+{
+    static const char suffixes[] = "smhdw";
+    static const double lengths[] = {1, 60, 3600, 86400, 7 * 86400};
+    const char *end = parse_decimal(text, seconds);
+    const char *suffix = end && *end && !end[1] ? strchr(suffixes, *end) : NULL;
+    if (suffix)
+        *seconds *= lengths[suffix - suffixes];
+    return suffix != NULL;
+}

@@ -1,0 +1,23 @@
+/* Quantities as people write them. NAN is written "n/a". */
+#ifndef GPUTIME_BASE_UNITS_H
+#define GPUTIME_BASE_UNITS_H
+
+#include "base/common.h"
+
+/* Returned by value, so that units_bytes(x).text lasts through the call that it is passed to. */
+struct quantity {
+    char text[48];
+};
+
+struct quantity units_bytes(double bytes);
+struct quantity units_duration(double seconds);
+struct quantity units_energy(double joules);
+struct quantity units_whole(double value, const char *unit);
+
+/* Reads the whole of text as a finite decimal number that is not negative. */
+bool units_parse_number(const char *text, double *value);
+
+/* Reads a number followed by s, m, h, d or w. */
+bool units_parse_age(const char *text, double *seconds);
+
+#endif

@@ -1,0 +1,19 @@
+/* Names and arguments are arbitrary bytes; these make them fit to print. */
+#ifndef GPUTIME_BASE_UTF8_H
+#define GPUTIME_BASE_UTF8_H
+
+#include "base/buffer.h"
+
+#define UTF8_REPLACEMENT 0xFFFDu
+
+/* Consumes one character of a non-empty string. A bad byte reads as UTF8_REPLACEMENT. */
+uint32_t utf8_next(const char **text);
+void utf8_add(struct buffer *out, uint32_t character);
+
+/* Terminal columns that text takes. */
+size_t utf8_width(const char *text);
+
+/* Adds text with everything that could steer a terminal replaced, cut with "..." to max_width. */
+void utf8_add_printable(struct buffer *out, const char *text, size_t max_width);
+
+#endif

@@ -1,0 +1,55 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "os/os.h"
+#include "record/reader.h"
+
+int command_fail(int status, const char *format, ...)
+{
+    char message[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+
+    struct buffer line = {0};
+    buffer_add_text(&line, "gputime: ");
+    utf8_add_printable(&line, message, SIZE_MAX);
+    buffer_add_text(&line, "\n");
+    os_write(OS_STDERR, line.data, line.size);
+    buffer_free(&line);
+    return status;
+}
+
+int command_print(struct buffer *text, int status)
+{
+    if (!os_write(OS_STDOUT, text->data, text->size))
+        status = command_fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
+    buffer_free(text);
+    return status;
+}
+
+bool command_read_recording(const char *path, struct tally *tally, struct error *err)
+{
+    /* The outline first: a run that ends in between must not look as if it was cut short. */
+    struct outline outline = {0};
+    struct os_file_status status;
+    tally_start(tally);
+    bool can_read_twice = os_file_status(path, &status) && status.is_regular;
+    if (can_read_twice && !reader_outline(path, &outline, err))
+        return false;
+    bool is_being_written = outline.is_being_written;
+    outline_free(&outline);
+
+    if (!reader_read(path, &(struct record_sink){tally_take, tally}, &tally->is_damaged, err))
+        return false;
+    tally->is_running = is_being_written && !tally->has_end;
+    if (!tally->has_run && !tally->has_end && tally->newest_time == 0)
+        return error_set(err, "%s is cut off or damaged before its first whole record", path);
+    return true;
+}

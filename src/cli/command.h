@@ -1,0 +1,33 @@
+/* The commands, and what they share. Each returns the exit status. */
+#ifndef GPUTIME_CLI_COMMAND_H
+#define GPUTIME_CLI_COMMAND_H
+
+#include "analyze/tally.h"
+#include "cli/options.h"
+
+enum {
+    EXIT_OK = 0,
+    EXIT_FAILED = 1,
+    EXIT_USAGE = 2,
+    /* `run` leaves the low numbers to the job. */
+    EXIT_RUN_USAGE = 125,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+int command_run(const struct settings *settings);
+int command_attach(const struct settings *settings);
+int command_show(const struct settings *settings);
+int command_list(const struct settings *settings);
+int command_doctor(const struct settings *settings);
+
+/* Prints "gputime: " and the message on standard error, and returns status. */
+int command_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints and frees the text. Returns status, or EXIT_FAILED if standard output does not take it. */
+int command_print(struct buffer *text, int status);
+
+/* Starts the tally, which the caller frees either way, and fills it from a file. */
+bool command_read_recording(const char *path, struct tally *tally, struct error *err);
+
+#endif

@@ -1,0 +1,217 @@
+/* Records this very process for a moment, so that what it reports is what a job would get. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/summary.h"
+#include "base/json.h"
+#include "cli/command.h"
+#include "cli/session.h"
+#include "record/store.h"
+
+/* Long enough for two turns of the slowest readings. */
+#define TRIAL (2200 * MILLISECOND)
+
+enum verdict { VERDICT_OK, VERDICT_NOTE, VERDICT_FAILED };
+
+struct checkup {
+    struct recorder_plan plan;
+    struct tally tally;
+    struct buffer out, sentence;
+    struct text_style style;
+    struct json *json; /* NULL for text */
+    bool has_failed;
+};
+
+static void conclude(struct checkup *checkup, const char *id, enum verdict verdict)
+{
+    static const char *const words[] = {"ok", "note", "failed"};
+    const char *message = buffer_text(&checkup->sentence);
+    checkup->has_failed |= verdict == VERDICT_FAILED;
+    if (checkup->json) {
+        json_open(checkup->json, NULL, '{');
+        json_text(checkup->json, "id", id);
+        json_text(checkup->json, "status", words[verdict]);
+        json_text(checkup->json, "message", message);
+        json_close(checkup->json, '}');
+    } else {
+        char *lead = text_format("%-8s", words[verdict]);
+        text_paragraph(&checkup->out, &checkup->style, lead,
+                       verdict == VERDICT_FAILED ? EMPHASIS_WARNING : EMPHASIS_FAINT, message);
+        free(lead);
+    }
+    buffer_resize(&checkup->sentence, 0);
+}
+
+static void take(void *context, const struct record *record)
+{
+    struct checkup *checkup = context;
+    tally_take(&checkup->tally, record);
+    bool is_problem = record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM;
+    if (is_problem && !checkup->tally.gpus[0])
+        checkup->plan.detach_at = 0;
+}
+
+static void keep_in_memory(void *context)
+{
+    (void)context;
+}
+
+static size_t add_readings(struct buffer *sentence, const struct gpu_tally *gpu, bool present)
+{
+    static const struct {
+        enum metric_id metric;
+        const char *label;
+    } readings[] = {
+        {METRIC_GPU_MEMORY, "memory"},
+        {METRIC_GPU_UTILIZATION, "utilization"},
+        {METRIC_GPU_POWER, "power"},
+        {METRIC_GPU_ENERGY, "energy"},
+        {METRIC_GPU_TEMPERATURE, "temperature"},
+        {METRIC_GPU_SM_CLOCK, "clocks"},
+        {METRIC_GPU_THROTTLE_REASONS, "throttling"},
+        {METRIC_GPU_POWER_LIMIT, "power limit"},
+        {METRIC_GPU_FAN, "fan"},
+        {METRIC_GPU_ECC_UNCORRECTED, "ECC"},
+        {METRIC_GPU_SM_ACTIVITY, "SM and tensor activity"},
+        {METRIC_GPU_PCIE_TX, "PCIe"},
+        {METRIC_GPU_NVLINK_TX, "NVLink"},
+    };
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(readings); i++) {
+        if ((gpu->of[readings[i].metric].rows > 0) != present)
+            continue;
+        buffer_add_text(sentence, count++ ? ", " : (present ? " Gives " : " Lacks "));
+        buffer_add_text(sentence, readings[i].label);
+    }
+    buffer_add_text(sentence, count ? "." : "");
+    return count;
+}
+
+static void note_if(struct checkup *checkup, const struct gpu_summary *gpu, bool applies,
+                    const char *id, const char *text)
+{
+    if (applies) {
+        buffer_printf(&checkup->sentence, "GPU %" PRId64 " %s", gpu->tally->facts.index, text);
+        conclude(checkup, id, VERDICT_NOTE);
+    }
+}
+
+static void check_gpu(struct checkup *checkup, const struct gpu_summary *gpu)
+{
+    const struct gpu_record *facts = &gpu->tally->facts;
+    const struct statistic *of = gpu->tally->of;
+    struct buffer *sentence = &checkup->sentence;
+    buffer_printf(sentence, "GPU %" PRId64 ": %s, %s, %s.", facts->index,
+                  facts->name ? facts->name : "unnamed",
+                  facts->unified_memory == 1 ? "unified memory"
+                                             : units_bytes(number_or_nan(facts->memory_total)).text,
+                  facts->uuid);
+    size_t working = add_readings(sentence, gpu->tally, true);
+    add_readings(sentence, gpu->tally, false);
+    conclude(checkup, "gpu", working > 0 ? VERDICT_OK : VERDICT_FAILED);
+
+    note_if(checkup, gpu, of[METRIC_GPU_UTILIZATION_POLLED].covered > 1, "no-sample-ring",
+            "has no utilization history, at least while idle; means may be estimates.");
+    note_if(checkup, gpu, of[METRIC_GPU_ENERGY_INTEGRATED].nonzero_time > 1, "no-energy-counter",
+            "has no energy counter, so energy is estimated from power.");
+    note_if(checkup, gpu, !isnan(gpu->memory_period), "slow-memory",
+            "is slow to tell its memory, so short spikes may be missed. Watch fewer with --gpus.");
+    note_if(checkup, gpu, gpu->attribution == ATTRIBUTION_DEVICE, "no-process-memory",
+            "does not tell each process's memory; a job's is the rise since its start.");
+    note_if(checkup, gpu, facts->mig_instances > 0, "mig",
+            "is in MIG mode: memory is summed over its instances, and there is no utilization.");
+}
+
+static void check_gpus(struct checkup *checkup)
+{
+    static struct summary summary;
+    const struct tally *tally = &checkup->tally;
+    summary_draw(&summary, tally);
+    if (summary.gpu_count > 0 && summary.gpus[0].tally->facts.driver_version) {
+        buffer_printf(&checkup->sentence, "NVIDIA driver %s.",
+                      summary.gpus[0].tally->facts.driver_version);
+        conclude(checkup, "driver", VERDICT_OK);
+    }
+    for (size_t i = 0; i < tally->event_count; i++) {
+        if (tally->events[i].first.kind == EVENT_PROBLEM) {
+            buffer_add_text(&checkup->sentence, tally->events[i].first.text);
+            conclude(checkup, tally->events[i].first.name, VERDICT_FAILED);
+        }
+    }
+    for (size_t i = 0; i < summary.gpu_count; i++)
+        if (summary.gpus[i].tally->facts.uuid)
+            check_gpu(checkup, &summary.gpus[i]);
+}
+
+static void check_host(struct checkup *checkup)
+{
+    const struct tally *tally = &checkup->tally;
+    struct buffer *sentence = &checkup->sentence;
+    double limit = statistic_max(&tally->host[METRIC_CGROUP_LIMIT]);
+    if (tally->host[METRIC_TREE_MEMORY].rows == 0) {
+        buffer_add_text(sentence,
+                        "Cannot read processes, so a job's share is unknown. Mount /proc.");
+        conclude(checkup, "host", VERDICT_FAILED);
+        return;
+    }
+    buffer_printf(sentence, "Host: %s, %s RAM",
+                  units_whole(number_or_nan(tally->run.cpu_count), "cores").text,
+                  units_bytes(number_or_nan(tally->run.host_memory)).text);
+    if (!isnan(limit))
+        buffer_printf(sentence, ", cgroup limit %s", units_bytes(limit).text);
+    buffer_add_text(sentence, tally->host[METRIC_DISK_READ].rows ? "." : ". Lacks disk traffic.");
+    conclude(checkup, "host", VERDICT_OK);
+    if (os_in_pid_namespace()) {
+        buffer_add_text(sentence,
+                        "In a container, drivers before 565 do not say which memory is the "
+                        "job's, so it is inferred. For certainty, upgrade or use --pid=host.");
+        conclude(checkup, "container", VERDICT_NOTE);
+    }
+}
+
+static void check_store(struct checkup *checkup)
+{
+    char *directory = store_directory();
+    bool ok = os_directory_make(directory) && os_directory_is_writable(directory);
+    if (ok)
+        buffer_printf(&checkup->sentence, "Recordings go to %s (%s so far).", directory,
+                      units_bytes((double)store_size(NEVER)).text);
+    else
+        buffer_printf(&checkup->sentence,
+                      "Cannot write recordings to %s (%s). Set GPUTIME_DIR to a "
+                      "directory that you can write to.",
+                      directory, strerror(errno));
+    conclude(checkup, "recordings", ok ? VERDICT_OK : VERDICT_FAILED);
+    free(directory);
+}
+
+int command_doctor(const struct settings *settings)
+{
+    static struct checkup checkup;
+    struct json json = {.out = &checkup.out};
+    checkup.style = text_style_for(OS_STDOUT);
+    checkup.plan = session_plan(settings, RUN_ATTACHED);
+    checkup.plan.detach_at = checkup.plan.start + TRIAL;
+    tree_open(&checkup.plan.tree, os_own_pid(), false);
+    os_watch_open(&checkup.plan.watch, os_own_pid());
+    tally_start(&checkup.tally);
+    checkup.tally.end = recorder_run(&checkup.plan, -1,
+                                     &(struct recorder_output){{take, &checkup}, keep_in_memory});
+
+    if (settings->given[OPTION_JSON]) {
+        checkup.json = &json;
+        json_open(&json, NULL, '{');
+        json_text(&json, "version", GPUTIME_VERSION);
+        json_open(&json, "checks", '[');
+    }
+    check_gpus(&checkup);
+    check_host(&checkup);
+    check_store(&checkup);
+    if (checkup.json) {
+        json_close(&json, ']');
+        json_close(&json, '}');
+    }
+    return command_print(&checkup.out, checkup.has_failed ? EXIT_FAILED : EXIT_OK);
+}

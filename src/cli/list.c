@@ -1,0 +1,148 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "os/os.h"
+#include "record/store.h"
+#include "view/summary_json.h"
+#include "view/summary_text.h"
+
+struct headline {
+    double seconds;
+    struct measure peak;
+};
+
+/* Only a run without an end record has to be read whole. */
+static struct headline headline_of(const struct stored_run *run)
+{
+    const struct end_record *end = &run->outline.end;
+    if (run->outline.has_end)
+        return (struct headline){seconds_of(end->duration),
+                                 {number_or_nan(end->peak_gpu_memory), end->peak_is_estimate == 1}};
+    static struct summary summary;
+    struct tally tally;
+    struct error ignored;
+    bool is_readable = command_read_recording(run->path, &tally, &ignored);
+    summary_draw(&summary, &tally);
+    tally_free(&tally);
+    return (struct headline){is_readable ? summary.extent.seconds : (double)NAN,
+                             summary.peak_single_memory};
+}
+
+static void add_json(struct json *json, const struct stored_run *run)
+{
+    static const char peak_key[] = "peak_single_gpu_memory_bytes";
+    const struct outline *outline = &run->outline;
+    struct headline headline = headline_of(run);
+    char *path = os_path_resolved(run->path);
+    json_open(json, NULL, '{');
+    json_text(json, "id", outline->id[0] ? outline->id : NULL);
+    json_text(json, "path", path);
+    json_integer(json, "size_bytes", run->size);
+    json_texts(json, "command", &outline->command);
+    summary_json_tags(json, &outline->tags);
+    json_number(json, "started_at", seconds_of(outline->started_at), 6);
+    json_number(json, "duration_s", headline.seconds, 6);
+    json_integer(json, "exit_code", outline->has_end ? outline->end.exit_code : UNKNOWN);
+    json_integer(json, "signal", outline->has_end ? outline->end.signal : UNKNOWN);
+    json_bool(json, "complete", outline->has_end);
+    json_bool(json, "running", outline->is_being_written);
+    json_number(json, peak_key, headline.peak.value, 0);
+    json_open(json, "estimated", '[');
+    if (headline.peak.is_estimate && !isnan(headline.peak.value))
+        json_text(json, NULL, peak_key);
+    json_close(json, ']');
+    json_close(json, '}');
+    free(path);
+}
+
+static void add_row(struct table *table, const struct stored_run *run)
+{
+    const struct outline *outline = &run->outline;
+    struct headline headline = headline_of(run);
+    struct buffer command = {0};
+    char id[SHORT_ID_LENGTH + 1], started[32] = "n/a";
+    snprintf(id, sizeof id, "%.*s", SHORT_ID_LENGTH, outline->id);
+    if (outline->started_at != UNKNOWN)
+        os_format_time(started, sizeof started, "%b %d %H:%M", outline->started_at, true);
+    struct quantity outcome =
+        summary_outcome(outline->has_end ? &outline->end : NULL, outline->is_being_written);
+    const char *signal = strstr(outcome.text, "SIG");
+    text_command(&command, &outline->command, SIZE_MAX);
+
+    table_cell(table, id);
+    table_cell(table, started);
+    table_cell(table, units_duration(headline.seconds).text);
+    table_cell(table, signal ? signal : outcome.text);
+    table_cell(table, text_marked(headline.peak, units_bytes(headline.peak.value)).text);
+    table_cell(table, buffer_text(&command));
+    buffer_free(&command);
+}
+
+static void print_table(struct buffer *out, const struct stored_runs *runs)
+{
+    static const char *const headings[] = {"id",      "started",  "time",
+                                           "outcome", "GPU peak", "command"};
+    struct text_style style = text_style_for(OS_STDOUT);
+    struct table table = {.alignment = "llrlrc", .indent = ""};
+    /* Whoever pipes this to grep wants whole commands. */
+    style.width = os_terminal_width(OS_STDOUT) ? os_terminal_width(OS_STDOUT) : SIZE_MAX;
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_cell(&table, headings[i]);
+    for (size_t i = 0; i < runs->count; i++)
+        add_row(&table, &runs->items[i]);
+    table_print(out, &style, &table);
+}
+
+static int delete_old(struct buffer *out, const struct stored_runs *runs, double age)
+{
+    int status = EXIT_OK;
+    size_t deleted = 0, kept_elsewhere = 0;
+    int64_t bytes = 0;
+    for (const struct stored_run *run = runs->items; run < runs->items + runs->count; run++) {
+        if (run->outline.is_being_written || seconds_of(os_unix_time() - run->modified) < age)
+            continue;
+        if (run->is_link) {
+            kept_elsewhere++;
+        } else if (remove(run->path) != 0) {
+            status = command_fail(EXIT_FAILED, "cannot delete %s: %s", run->path, strerror(errno));
+        } else {
+            deleted++;
+            bytes += run->size;
+        }
+    }
+    buffer_printf(out, "Deleted %zu %s (%s).", deleted, deleted == 1 ? "run" : "runs",
+                  units_bytes((double)bytes).text);
+    if (kept_elsewhere > 0)
+        buffer_printf(out, " Kept %zu written with -o; remove those yourself.", kept_elsewhere);
+    buffer_add_text(out, "\n");
+    return status;
+}
+
+int command_list(const struct settings *settings)
+{
+    struct buffer out = {0};
+    struct json json = {.out = &out};
+    struct stored_runs runs = store_list(NULL);
+    int status = EXIT_OK;
+    if (settings->given[OPTION_DELETE_OLDER_THAN]) {
+        status = delete_old(&out, &runs, settings->age);
+        stored_runs_free(&runs);
+        runs = store_list(NULL);
+    }
+    if (settings->given[OPTION_JSON]) {
+        buffer_resize(&out, 0);
+        json_open(&json, NULL, '[');
+        for (size_t i = 0; i < runs.count; i++)
+            add_json(&json, &runs.items[i]);
+        json_close(&json, ']');
+    } else if (out.size == 0 && runs.count == 0) {
+        buffer_add_text(&out, "No runs yet. Record one with `gputime COMMAND`.\n");
+    } else if (out.size == 0) {
+        print_table(&out, &runs);
+    }
+    stored_runs_free(&runs);
+    return command_print(&out, status);
+}

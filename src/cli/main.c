@@ -1,0 +1,103 @@
+#include <string.h>
+
+#include "cli/command.h"
+#include "os/os.h"
+
+#define RECORDING_OPTIONS \
+    (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | TAKES(INTERVAL))
+
+static const struct command {
+    const char *name, *operands, *purpose;
+    unsigned options;
+    size_t fewest_operands, most_operands;
+    int (*run)(const struct settings *settings);
+} commands[] = {
+    {"run", "[--] COMMAND...", "Run and record a job; the summary goes to stderr",
+     RECORDING_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD), 1, SIZE_MAX, command_run},
+    {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
+     1, command_attach},
+    {"show", "[RECORDING...]", "Print the summary of a run, by default the latest", TAKES(JSON), 0,
+     SIZE_MAX, command_show},
+    {"list", "", "List recorded and running jobs, or delete old ones",
+     TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
+    {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
+     command_doctor},
+};
+
+#define RUN (&commands[0])
+
+/* Kept free, so that `gputime top` never changes its meaning under a script. */
+static const char *const reserved_names[] = {
+    "report", "compare", "top", "serve", "agent", "export", "import", "load",
+};
+
+static const struct command *command_named(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static int print_help(const struct command *command)
+{
+    struct buffer out = {0};
+    if (command) {
+        buffer_printf(&out, "%s.\n\nUsage: gputime %s [OPTIONS]%s%s\n\n", command->purpose,
+                      command->name, *command->operands ? " " : "", command->operands);
+    } else {
+        buffer_add_text(&out,
+                        "gputime: `time` for GPUs.\n\n"
+                        "Usage: gputime [OPTIONS] COMMAND...   such as: gputime python train.py\n"
+                        "       gputime SUBCOMMAND [--help]\n"
+                        "       gputime --version\n\n");
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            buffer_printf(&out, "  %-8s %s\n", commands[i].name, commands[i].purpose);
+        buffer_add_text(&out, "\nOptions end at the first word of COMMAND. In scripts, use "
+                              "`gputime run --`.\n\n");
+    }
+    options_describe(&out, (command ? command : RUN)->options);
+    return command_print(&out, EXIT_OK);
+}
+
+static int dispatch(const struct command *named, char **arguments)
+{
+    static struct settings settings;
+    const struct command *command = named ? named : RUN;
+    int usage_status = command == RUN ? EXIT_RUN_USAGE : EXIT_USAGE;
+    struct error err;
+    if (!options_parse(&settings, arguments, command->options, command == RUN, &err))
+        return command_fail(usage_status, "%s; see `gputime %s --help`", err.text, command->name);
+    if (settings.given[OPTION_HELP])
+        return print_help(named);
+    if (settings.operand_count < command->fewest_operands)
+        return command_fail(usage_status, "%s is missing; see `gputime%s%s --help`",
+                            command == RUN ? "the command to run" : command->operands,
+                            named ? " " : "", named ? named->name : "");
+    if (settings.operand_count > command->most_operands)
+        return command_fail(usage_status, "unexpected argument \"%s\"; see `gputime %s --help`",
+                            settings.operands[command->most_operands], command->name);
+    return command->run(&settings);
+}
+
+int main(int argc, char **argv)
+{
+    argv = os_init(argc, argv);
+    const char *first = argc > 1 ? argv[1] : "";
+    if (strcmp(first, "help") == 0)
+        return print_help(command_named(argv[2]));
+    if (strcmp(first, "--version") == 0) {
+        struct buffer out = {0};
+        buffer_add_text(&out, "gputime " GPUTIME_VERSION "\n");
+        return command_print(&out, EXIT_OK);
+    }
+    for (size_t i = 0; i < COUNT_OF(reserved_names); i++)
+        if (strcmp(first, reserved_names[i]) == 0)
+            return command_fail(EXIT_USAGE,
+                                "this version has no `%s`; to run a program of that name, use "
+                                "`gputime run -- %s`",
+                                first, first);
+
+    const struct command *named = command_named(first);
+    return dispatch(named, argv + MIN(argc, named ? 2 : 1));
+}

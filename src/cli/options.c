@@ -1,0 +1,169 @@
+#include "cli/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "collect/gpu_choice.h"
+#include "view/text.h"
+
+#define USUAL_INTERVAL (200 * MILLISECOND)
+#define SHORTEST_INTERVAL_S 0.01
+#define LONGEST_INTERVAL_S 3600.0
+
+static bool take_tag(struct settings *settings, const char *value, struct error *err)
+{
+    size_t key_size = strcspn(value, "=");
+    if (key_size == 0 || !value[key_size])
+        return error_set(err, "--tag needs KEY=VALUE, such as batch=32, not \"%s\"", value);
+    for (size_t i = 0; i < settings->tags.count; i++) {
+        char **tag = &settings->tags.items[i];
+        if (strncmp(*tag, value, key_size + 1) == 0) {
+            free(*tag);
+            *tag = text_format("%s", value);
+            return true;
+        }
+    }
+    text_list_add(&settings->tags, value, strlen(value));
+    return true;
+}
+
+static bool take_gpus(struct settings *settings, const char *value, struct error *err)
+{
+    (void)settings;
+    struct text_list entries = gpu_choice_split(value);
+    bool ok = true;
+    for (size_t i = 0; i < entries.count; i++)
+        ok &= gpu_choice_is_valid(entries.items[i]);
+    text_list_free(&entries);
+    return ok || error_set(err,
+                           "--gpus needs nvidia-smi's indices or UUIDs, such as 0,2 or "
+                           "GPU-5d3c, not \"%s\"",
+                           value);
+}
+
+static bool take_interval(struct settings *settings, const char *value, struct error *err)
+{
+    double seconds;
+    if (!units_parse_number(value, &seconds) || seconds < SHORTEST_INTERVAL_S ||
+        seconds > LONGEST_INTERVAL_S)
+        return error_set(err, "--interval needs seconds from %g to %g, such as 0.5, not \"%s\"",
+                         SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S, value);
+    settings->interval = llround(seconds * SECOND);
+    return true;
+}
+
+static bool take_age(struct settings *settings, const char *value, struct error *err)
+{
+    return units_parse_age(value, &settings->age) ||
+           error_set(err,
+                     "--delete-older-than needs a number and s, m, h, d or w, such as 30d, "
+                     "not \"%s\"",
+                     value);
+}
+
+static const struct option {
+    const char *name;
+    char letter;
+    const char *value_name; /* NULL for a flag */
+    const char *help;
+    bool (*take)(struct settings *settings, const char *value, struct error *err);
+} options[OPTION_COUNT] = {
+    [OPTION_OUTPUT] = {"output", 'o', "FILE",
+                       "Write the recording here. An earlier one is renamed, not replaced.", NULL},
+    [OPTION_SUMMARY] = {"summary", 0, "FILE", "Write the summary here as JSON.", NULL},
+    [OPTION_TAG] = {"tag", 0, "KEY=VALUE", "Label the run; may be repeated.", take_tag},
+    [OPTION_QUIET] = {"quiet", 'q', NULL, "Print no summary.", NULL},
+    [OPTION_GPUS] = {"gpus", 0, "LIST",
+                     "Watch only these: nvidia-smi's indices, or UUIDs. Never restricts the job.",
+                     take_gpus},
+    [OPTION_INTERVAL] = {"interval", 0, "SECONDS",
+                         "Stored detail, default 0.2. Peaks and means do not depend on it.",
+                         take_interval},
+    [OPTION_EXEC] =
+        {"exec", 0, NULL,
+         "Give the job gputime's own PID and record from the side, for supervisors that "
+         "signal a whole group.",
+         NULL},
+    [OPTION_NO_FORWARD] = {"no-forward", 0, NULL, "Do not pass signals on to the job.", NULL},
+    [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
+    [OPTION_DELETE_OLDER_THAN] = {"delete-older-than", 0, "AGE",
+                                  "Delete runs that ended longer ago, such as 30d or 12h. Files "
+                                  "named with -o stay.",
+                                  take_age},
+    [OPTION_HELP] = {"help", 'h', NULL, "Show this help.", NULL},
+};
+
+/* Sets *attached to a value that is part of the argument, as in -oFILE or --tag=a=b. */
+static const struct option *find_option(const char *argument, const char **attached)
+{
+    bool is_long = argument[1] == '-';
+    size_t size = strcspn(argument + 2, "=");
+    for (const struct option *option = options; option < options + OPTION_COUNT; option++) {
+        if (is_long && strlen(option->name) == size &&
+            strncmp(option->name, argument + 2, size) == 0) {
+            *attached = argument[2 + size] ? argument + 3 + size : NULL;
+            return option;
+        }
+        if (!is_long && option->letter == argument[1] && (option->value_name || !argument[2])) {
+            *attached = argument[2] ? argument + 2 : NULL;
+            return option;
+        }
+    }
+    return NULL;
+}
+
+/* Advances *at past a value that is an argument of its own. */
+static bool take_option(struct settings *settings, char ***at, unsigned accepted, struct error *err)
+{
+    const char *argument = **at, *value = NULL;
+    const struct option *option = find_option(argument, &value);
+    if (!option || !(accepted >> (option - options) & 1))
+        return error_set(err, "unknown option %s", argument);
+    if (!option->value_name && value)
+        return error_set(err, "--%s takes no value", option->name);
+    if (option->value_name && !value && (*at)[1] && strcmp((*at)[1], "--") != 0)
+        value = *++*at;
+    if (option->value_name && (!value || !*value))
+        return error_set(err, "--%s needs a value: --%s %s", option->name, option->name,
+                         option->value_name);
+    settings->given[option - options] = value ? value : "";
+    return !option->take || option->take(settings, settings->given[option - options], err);
+}
+
+bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
+                   bool end_at_first_operand, struct error *err)
+{
+    *settings = (struct settings){.interval = USUAL_INTERVAL, .operands = arguments};
+    bool in_options = true;
+    for (char **at = arguments; *at; at++) {
+        if (in_options && strcmp(*at, "--") == 0) {
+            in_options = false;
+        } else if (in_options && (*at)[0] == '-' && (*at)[1]) {
+            if (!take_option(settings, &at, accepted | TAKES(HELP), err))
+                return false;
+        } else {
+            arguments[settings->operand_count++] = *at;
+            in_options &= !end_at_first_operand;
+        }
+    }
+    arguments[settings->operand_count] = NULL;
+    return true;
+}
+
+void options_describe(struct buffer *out, unsigned accepted)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option *option = &options[id];
+        if (!((accepted | TAKES(HELP)) >> id & 1))
+            continue;
+        char letter[8] = "    ", usage[48], lead[64];
+        if (option->letter)
+            snprintf(letter, sizeof letter, "-%c, ", option->letter);
+        snprintf(usage, sizeof usage, "%s--%s %s", letter, option->name,
+                 option->value_name ? option->value_name : "");
+        snprintf(lead, sizeof lead, "  %-24s  ", usage);
+        text_paragraph(out, &(struct text_style){.width = 80}, lead, EMPHASIS_NONE, option->help);
+    }
+}

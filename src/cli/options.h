@@ -1,0 +1,40 @@
+/* Each option is declared once, and means the same in every command that takes it. */
+#ifndef GPUTIME_CLI_OPTIONS_H
+#define GPUTIME_CLI_OPTIONS_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum option_id {
+    OPTION_OUTPUT,
+    OPTION_SUMMARY,
+    OPTION_TAG,
+    OPTION_QUIET,
+    OPTION_GPUS,
+    OPTION_INTERVAL,
+    OPTION_EXEC,
+    OPTION_NO_FORWARD,
+    OPTION_JSON,
+    OPTION_DELETE_OLDER_THAN,
+    OPTION_HELP,
+    OPTION_COUNT
+};
+
+#define TAKES(option) (1u << OPTION_##option)
+
+struct settings {
+    const char *given[OPTION_COUNT]; /* the last value, "" for a flag, NULL if absent */
+    struct text_list tags;
+    int64_t interval;
+    double age; /* seconds */
+    char **operands;
+    size_t operand_count; /* and a NULL follows */
+};
+
+/* Reuses the NULL-terminated arguments' array for the operands. */
+bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
+                   bool end_at_first_operand, struct error *err);
+
+void options_describe(struct buffer *out, unsigned accepted);
+
+#endif

@@ -1,0 +1,92 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/session.h"
+
+#define EXIT_DEADLINE (1900 * MILLISECOND)
+#define RUN_ID_VARIABLE "GPUTIME_RUN_ID"
+
+static int report_start_failure(const char *program, int reason)
+{
+    struct os_file_status status;
+    bool exists = os_file_status(program, &status), has_path = strchr(program, '/');
+    if (reason != ENOENT)
+        return command_fail(EXIT_CANNOT_EXECUTE, "cannot run %s: %s%s", program, strerror(reason),
+                            reason == EACCES && status.is_regular
+                                ? "; make it executable, or put its interpreter before it"
+                                : "");
+    if (exists && status.is_regular)
+        return command_fail(EXIT_NOT_FOUND, "cannot run %s: %s", program,
+                            has_path ? "the interpreter that its first line names was not found"
+                                     : "it is not on PATH; put ./ or its interpreter before it");
+    return command_fail(EXIT_NOT_FOUND, "%s: command not found; see `gputime --help`", program);
+}
+
+static _Noreturn void wrap(struct session *session)
+{
+    const struct settings *settings = session->settings;
+    struct job_news news = {.end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN}};
+    tree_open(&session->plan.tree, os_own_pid(), true);
+    os_job_prepare();
+    session_start_recorder(session);
+
+    news.pid = os_job_start(settings->operands);
+    bool has_started = news.pid > 0;
+    if (!has_started) {
+        news.end.how.code = report_start_failure(settings->operands[0], errno);
+        news.pid = UNKNOWN;
+    }
+    session_tell(session, &news);
+    os_job_release_handles((int[]){session->recorder.channel, session->summary_handle}, 2);
+    if (has_started)
+        news.end = os_job_wait(news.pid, !settings->given[OPTION_NO_FORWARD]);
+    news.time = os_now();
+    session_tell(session, &news);
+
+    os_job_guarantee_exit(news.end.how, news.time + EXIT_DEADLINE);
+    session_finish(session, &news, has_started && !settings->given[OPTION_QUIET]);
+    os_job_exit_alike(news.end.how);
+}
+
+/* The same as attaching to ourselves from a process on the side, and then becoming the job. */
+static int become_job(struct session *session)
+{
+    struct recorder_plan *plan = &session->plan;
+    static char *variable;
+    variable = text_format(RUN_ID_VARIABLE "=%s", plan->id);
+    tree_open(&plan->tree, os_own_pid(), false);
+    plan->tree.variable = variable;
+
+    int side = -1;
+    if (os_watch_open(&plan->watch, os_own_pid()))
+        side = os_side_process_start("gputime-side",
+                                     (int[]){plan->watch.handle, session->summary_handle}, 2);
+    if (side == 0) {
+        session_start_recorder(session);
+        session_follow(session, -1);
+        os_job_guarantee_exit((struct os_exit){EXIT_OK, UNKNOWN}, os_now() + EXIT_DEADLINE);
+        session_finish(session, NULL, !session->settings->given[OPTION_QUIET]);
+        os_job_exit_alike((struct os_exit){EXIT_OK, UNKNOWN});
+    }
+    if (side < 0)
+        command_fail(0, "cannot start the recorder (%s), so the job runs unrecorded",
+                     strerror(errno));
+    os_set_variable(RUN_ID_VARIABLE, plan->id);
+    os_job_exec(session->settings->operands);
+    return report_start_failure(session->settings->operands[0], errno);
+}
+
+int command_run(const struct settings *settings)
+{
+    static struct session session;
+    struct error err;
+    bool takes_our_pid = settings->given[OPTION_EXEC];
+    if (!session_prepare(&session, settings, takes_our_pid ? RUN_EXEC : RUN_WRAPPED, &err))
+        return command_fail(EXIT_RUN_USAGE, "%s", err.text);
+    session.plan.command = (struct text_list){settings->operands, settings->operand_count};
+    if (takes_our_pid)
+        return become_job(&session);
+    wrap(&session);
+}

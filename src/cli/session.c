@@ -1,0 +1,201 @@
+#include "cli/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "record/reader.h"
+#include "record/writer.h"
+#include "view/summary_json.h"
+#include "view/summary_text.h"
+
+/* The recorder gives up on the driver before this, and we must be gone within two seconds. */
+#define REPORT_PATIENCE (1650 * MILLISECOND)
+#define READ_SIZE (16 * KIB)
+
+struct recorder_plan session_plan(const struct settings *settings, enum run_mode mode)
+{
+    struct recorder_plan plan = {
+        .mode = mode,
+        .tags = settings->tags,
+        .gpus = settings->given[OPTION_GPUS],
+        .interval = settings->interval,
+        .start = os_now(),
+        .started_at = os_unix_time(),
+        .detach_at = NEVER,
+        .watch = {.started = UNKNOWN, .handle = -1},
+    };
+    snprintf(plan.id, sizeof plan.id, "%016" PRIx64, os_random());
+    return plan;
+}
+
+static bool is_same_path(const char *first, const char *second)
+{
+    char *a = os_path_absolute(first), *b = os_path_absolute(second);
+    bool is_same = strcmp(a, b) == 0;
+    free(a);
+    free(b);
+    return is_same;
+}
+
+static bool prepare_summary(struct session *session, const char *path, struct error *err)
+{
+    const char *output = session->settings->given[OPTION_OUTPUT];
+    struct os_file_status status;
+    bool exists = os_file_status(path, &status);
+    if (status.is_directory)
+        return error_set(err, "--summary %s is a directory; name a file", path);
+    if (os_path_names_handle(path) || (exists && !status.is_regular)) {
+        /* Now, since the wrapper lets go of the descriptors that such a name may stand for. */
+        session->summary_handle = os_file_append_to(path);
+        return session->summary_handle >= 0 ||
+               error_set(err, "cannot open --summary %s: %s", path, strerror(errno));
+    }
+    if ((output && is_same_path(path, output)) || (exists && reader_recognises(path)))
+        return error_set(err, "--summary %s would replace a recording; choose another name", path);
+    return true;
+}
+
+bool session_prepare(struct session *session, const struct settings *settings, enum run_mode mode,
+                     struct error *err)
+{
+    const char *output = settings->given[OPTION_OUTPUT], *summary = settings->given[OPTION_SUMMARY];
+    *session = (struct session){
+        .settings = settings,
+        .style = text_style_for(OS_STDERR),
+        .summary_handle = -1,
+        .recorder = {.channel = -1},
+    };
+    if ((output && !writer_accepts(output, err)) ||
+        (summary && !prepare_summary(session, summary, err)))
+        return false;
+    session->plan = session_plan(settings, mode);
+    return true;
+}
+
+void session_start_recorder(struct session *session)
+{
+    struct os_helper_plan plan = {"gputime-record", session_record, session,
+                                  session->plan.watch.handle, false};
+    if (!os_helper_start(&session->recorder, &plan))
+        session->start_failure = errno;
+}
+
+void session_tell(const struct session *session, const struct job_news *news)
+{
+    os_channel_send(session->recorder.channel, news, sizeof *news);
+}
+
+static bool has_report(const struct session *session)
+{
+    return session->parts[PART_DONE].size > 0;
+}
+
+static void receive(struct session *session)
+{
+    struct buffer *inbox = &session->inbox;
+    int64_t count = os_read(session->recorder.channel, buffer_reserve(inbox, READ_SIZE), READ_SIZE);
+    if (count <= 0) {
+        os_close(session->recorder.channel);
+        session->recorder.channel = -1;
+        return;
+    }
+    buffer_resize(inbox, inbox->size + (size_t)count);
+    for (struct part_head head; inbox->size >= sizeof head;) {
+        memcpy(&head, inbox->data, sizeof head);
+        if (head.part >= PART_COUNT || head.size > inbox->size - sizeof head)
+            return;
+        buffer_add(&session->parts[head.part], inbox->data + sizeof head, head.size);
+        buffer_drop_front(inbox, sizeof head + head.size);
+    }
+}
+
+void session_follow(struct session *session, int interrupt)
+{
+    enum { REPORT = 1, INTERRUPT = 2 };
+    while (session->recorder.channel >= 0 && !has_report(session)) {
+        int handles[] = {session->recorder.channel, interrupt, session->plan.watch.handle};
+        unsigned ready = os_wait_readable(handles, COUNT_OF(handles), NEVER);
+        if (ready & INTERRUPT)
+            session_tell(session, &(struct job_news){.time = os_now()});
+        if (ready != REPORT)
+            return;
+        receive(session);
+    }
+}
+
+/* The recorder is dead or stuck, so the summary comes from what it had written. */
+static void report_from_file(struct session *session, const struct job_news *news)
+{
+    struct buffer *warnings = &session->parts[PART_WARNINGS];
+    const char *path = session->parts[PART_PATH].data;
+    bool is_stuck = session->recorder.channel >= 0;
+    if (session->start_failure)
+        buffer_printf(warnings,
+                      "Nothing was recorded: cannot start the recorder (%s). Check "
+                      "ulimit -u and -n.",
+                      strerror(session->start_failure));
+    else if (is_stuck)
+        buffer_add_text(warnings, "The recorder did not finish in time; its file system may be "
+                                  "stalled. `gputime show` will have what it writes.");
+    else
+        buffer_add_text(warnings, "The recorder was killed, so the recording ends early.");
+
+    struct tally tally;
+    struct error ignored;
+    tally_start(&tally);
+    if (path && !is_stuck)
+        command_read_recording(path, &tally, &ignored);
+    if (news && !tally.has_end) {
+        tally.end.duration = news->time - session->plan.start;
+        tally.end.exit_code = news->end.how.code;
+        tally.end.signal = news->end.how.signal;
+    }
+    static struct summary summary;
+    summary_draw(&summary, &tally);
+    summary_json(&(struct json){.out = &session->parts[PART_JSON]}, &summary);
+    if (tally.has_run)
+        summary_text(&session->parts[PART_TEXT], &session->style, &summary,
+                     &(struct text_list){&warnings->data, 1});
+    tally_free(&tally);
+}
+
+static bool save_summary(const struct session *session)
+{
+    const char *path = session->settings->given[OPTION_SUMMARY];
+    const struct buffer *json = &session->parts[PART_JSON];
+    if (!path ||
+        (session->summary_handle >= 0 ? os_write(session->summary_handle, json->data, json->size)
+                                      : os_file_replace(path, json->data, json->size)))
+        return true;
+    command_fail(0, "cannot write the summary to %s: %s; `gputime show --json` prints it", path,
+                 strerror(errno));
+    return false;
+}
+
+bool session_finish(struct session *session, const struct job_news *news, bool prints_summary)
+{
+    int64_t deadline = (news ? news->time : os_now()) + REPORT_PATIENCE;
+    while (session->recorder.channel >= 0 && !has_report(session) &&
+           os_wait_readable(&session->recorder.channel, 1, deadline))
+        receive(session);
+    if (!has_report(session))
+        report_from_file(session, news);
+
+    /* The file first: standard error may be a pipe that nobody empties. */
+    bool is_saved = save_summary(session);
+    const struct buffer *text = &session->parts[PART_TEXT];
+    const struct buffer *warnings = &session->parts[PART_WARNINGS];
+    if (prints_summary && text->size > 0)
+        os_write(OS_STDERR, text->data, text->size);
+    else if (warnings->size > 0)
+        command_fail(0, "%s", warnings->data);
+
+    struct os_exit how;
+    if (!session->start_failure)
+        os_helper_reap(session->recorder.pid, 50 * MILLISECOND, &how);
+    return is_saved && has_report(session);
+}

@@ -1,0 +1,49 @@
+/* A recording in progress, as the process in front of the recorder sees it. */
+#ifndef GPUTIME_CLI_SESSION_H
+#define GPUTIME_CLI_SESSION_H
+
+#include "cli/options.h"
+#include "collect/recorder.h"
+#include "view/text.h"
+
+/* What the recorder sends back. Each part is a struct part_head and its bytes. */
+enum report_part { PART_PATH, PART_TEXT, PART_JSON, PART_WARNINGS, PART_DONE, PART_COUNT };
+
+struct part_head {
+    uint64_t part, size;
+};
+
+struct session {
+    const struct settings *settings;
+    struct recorder_plan plan;
+    struct text_style style;
+    int summary_handle; /* if --summary names a stream; else -1 */
+    struct os_helper recorder;
+    int start_failure; /* errno */
+    struct buffer inbox, parts[PART_COUNT];
+};
+
+/* Checks the options, while refusing them still costs nothing. The caller adds job and tree. */
+bool session_prepare(struct session *session, const struct settings *settings, enum run_mode mode,
+                     struct error *err);
+
+/* A failure is reported at the end; the job runs regardless. */
+void session_start_recorder(struct session *session);
+void session_tell(const struct session *session, const struct job_news *news);
+
+/* For a job that is not our child: returns when it ends or interrupt (or -1) is readable. */
+void session_follow(struct session *session, int interrupt);
+
+/*
+ * Prints and saves the summary. news is what we know of the end ourselves, or NULL. Returns false
+ * if anything that was asked for could not be delivered.
+ */
+bool session_finish(struct session *session, const struct job_news *news, bool prints_summary);
+
+/* A new plan that starts now. */
+struct recorder_plan session_plan(const struct settings *settings, enum run_mode mode);
+
+/* session_recorder.c: the recorder process's whole life. */
+void session_record(void *session, int channel);
+
+#endif

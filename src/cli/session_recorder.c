@@ -1,0 +1,126 @@
+/*
+ * The recorder's records are encoded once, and those bytes go both to the file and through the
+ * decoder into the summary. So the summary at the end is the one that `show` gives, it is ready
+ * at once after a run of weeks, and a full disk does not touch it.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/session.h"
+#include "record/decoder.h"
+#include "record/encoder.h"
+#include "record/store.h"
+#include "record/writer.h"
+#include "view/summary_json.h"
+#include "view/summary_text.h"
+
+#define LARGE_STORE GIB
+
+struct recording {
+    const struct session *session;
+    int channel;
+    struct encoder encoder;
+    struct decoder decoder;
+    struct tally tally;
+    struct writer writer;
+    bool is_open;
+};
+
+static void send_part(const struct recording *recording, enum report_part part, const char *text)
+{
+    struct buffer message = {0};
+    buffer_add(&message, &(struct part_head){part, strlen(text)}, sizeof(struct part_head));
+    buffer_add_text(&message, text);
+    os_channel_send(recording->channel, message.data, message.size);
+    buffer_free(&message);
+}
+
+static void take(void *context, const struct record *record)
+{
+    encoder_add(&((struct recording *)context)->encoder, record);
+}
+
+static void flush(void *context)
+{
+    struct recording *recording = context;
+    const struct session *session = recording->session;
+    if (!recording->is_open) {
+        writer_open(&recording->writer, session->settings->given[OPTION_OUTPUT], session->plan.id,
+                    session->plan.started_at);
+        send_part(recording, PART_PATH, recording->writer.path ? recording->writer.path : "");
+        recording->is_open = true;
+    }
+    struct buffer *frames = &recording->encoder.frames;
+    encoder_flush(&recording->encoder);
+    if (frames->size == 0)
+        return;
+    writer_append(&recording->writer, frames);
+    decoder_feed(&recording->decoder, frames->data, frames->size);
+    buffer_resize(frames, 0);
+}
+
+static void add_footer(struct buffer *text, const struct recording *recording, int64_t duration)
+{
+    const struct session *session = recording->session;
+    /* Counting a crowded store must not slow a short job down. */
+    int64_t size = store_size(os_now() + CLAMP(duration / 100, MILLISECOND / 4, 100 * MILLISECOND));
+    buffer_add_text(text, text_ends_with(text->data, "\n\n") ? "" : "\n");
+    if (size > LARGE_STORE) {
+        char *sentence = text_format("Recordings take up %s or more. To clear old ones:",
+                                     units_bytes((double)size).text);
+        text_paragraph(text, &session->style, "  ", EMPHASIS_NONE, sentence);
+        buffer_add_text(text, "    gputime list --delete-older-than 30d\n");
+        free(sentence);
+    }
+    text_emphasise(text, &session->style, EMPHASIS_FAINT, "  Every figure:");
+    buffer_printf(text, " gputime show %.*s --json\n", SHORT_ID_LENGTH, session->plan.id);
+}
+
+static void send_report(const struct recording *recording, const struct summary *summary)
+{
+    const struct session *session = recording->session;
+    const struct text_list *notices = &recording->writer.notices;
+    struct buffer text = {0}, json = {0}, warnings = {0};
+    if (!session->settings->given[OPTION_QUIET]) {
+        summary_text(&text, &session->style, summary, notices);
+        if (recording->writer.is_file)
+            add_footer(&text, recording, recording->tally.end.duration);
+    }
+    if (session->settings->given[OPTION_SUMMARY])
+        summary_json(&(struct json){.out = &json}, summary);
+    for (size_t i = 0; i < notices->count; i++)
+        buffer_printf(&warnings, "%s%s", i ? " " : "", notices->items[i]);
+    send_part(recording, PART_TEXT, buffer_text(&text));
+    send_part(recording, PART_JSON, buffer_text(&json));
+    send_part(recording, PART_WARNINGS, buffer_text(&warnings));
+    send_part(recording, PART_DONE, "done");
+    buffer_free(&text);
+    buffer_free(&json);
+    buffer_free(&warnings);
+}
+
+void session_record(void *context, int channel)
+{
+    static struct recording recording;
+    static struct summary summary;
+    struct session *session = context;
+    recording.session = session;
+    recording.channel = channel;
+    recording.decoder.sink = (struct record_sink){tally_take, &recording.tally};
+    tally_start(&recording.tally);
+
+    struct record end = {.type = RECORD_END};
+    end.end =
+        recorder_run(&session->plan, channel, &(struct recorder_output){{take, &recording}, flush});
+    flush(&recording);
+    tally_take(&recording.tally, &end);
+    summary_draw(&summary, &recording.tally);
+    if (!isnan(summary.peak_single_memory.value)) {
+        end.end.peak_gpu_memory = (int64_t)summary.peak_single_memory.value;
+        end.end.peak_is_estimate = summary.peak_single_memory.is_estimate;
+    }
+    take(&recording, &end);
+    flush(&recording);
+    writer_close(&recording.writer);
+    send_report(&recording, &summary);
+}

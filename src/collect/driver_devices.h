@@ -1,0 +1,50 @@
+/* The driver process's state, and the opening of its devices. */
+#ifndef GPUTIME_COLLECT_DRIVER_DEVICES_H
+#define GPUTIME_COLLECT_DRIVER_DEVICES_H
+
+#include "collect/budget.h"
+#include "collect/outbox.h"
+
+struct appointment {
+    int64_t due, period;
+    bool is_underway;
+    int64_t spent; /* on the visits of this turn */
+    struct cost cost;
+};
+
+struct polled_device {
+    void *state; /* NULL until it is open */
+    struct device_facts facts;
+    int64_t open_due;
+    bool cuda_may_use;
+    struct appointment tasks[TASK_COUNT];
+
+    int64_t used, polled_at;
+    int64_t listed_at, listed_level, highest_listed_level;
+    int64_t moved_at; /* when device memory left listed_level; 0 if it has not */
+    bool has_processes;
+};
+
+struct driver {
+    const struct backend *backend;
+    const struct driver_orders *orders;
+    struct outbox outbox;
+    struct budget budget;
+    struct task_request request;
+    struct polled_device *devices;
+    size_t device_count;
+};
+
+/* Notes on the board which call is about to be made, and returns the time. */
+int64_t driver_begin_step(struct driver *driver, int step, int64_t gpu);
+
+/* Returns how long the step took. */
+int64_t driver_end_step(struct driver *driver, int64_t began);
+
+/* Reports why, if it fails. */
+bool driver_open(struct driver *driver);
+
+/* Tries again the devices that could not be opened, or had to be avoided. */
+void driver_open_devices(struct driver *driver);
+
+#endif

@@ -1,0 +1,351 @@
+/*
+ * When each reading is taken. One thread does it all: the driver serialises calls anyway, and
+ * GPM's buffers must not be shared. Device memory is swept every 20 ms and between any two other
+ * calls that would delay it; everything else rides on those wake-ups.
+ */
+#include "collect/driver_devices.h"
+
+#include "os/os.h"
+
+#define MEMORY_PERIOD (20 * MILLISECOND)
+#define REPORT_PERIOD (500 * MILLISECOND)
+#define ROUTINE_LIST_PERIOD (5 * SECOND)
+#define LIST_PERIOD_WITHOUT_DEVICE_MEMORY (35 * MILLISECOND)
+#define LIST_OVERDUE (3 * SECOND)
+#define LATE_POLL (500 * MILLISECOND)
+#define LONGEST_END_WAIT (450 * MILLISECOND)
+
+static const struct {
+    int64_t period, longest_period;
+    enum priority priority;
+} usual[TASK_COUNT] = {
+    [TASK_MEMORY] = {MEMORY_PERIOD, 2 * SECOND, PRIORITY_MEMORY},
+    /* The rings wrap after 11.8 s and 2.4 s. */
+    [TASK_UTILIZATION] = {REPORT_PERIOD, 10 * SECOND, PRIORITY_RINGS},
+    [TASK_POWER] = {REPORT_PERIOD, 2 * SECOND, PRIORITY_RINGS},
+    [TASK_ENERGY] = {SECOND, 60 * SECOND, PRIORITY_REST},
+    [TASK_EVENTS] = {SECOND, 5 * SECOND, PRIORITY_REST},
+    [TASK_SENSORS] = {SECOND, 25 * SECOND, PRIORITY_REST},
+    [TASK_ACTIVITY] = {2 * SECOND, 600 * SECOND, PRIORITY_REST},
+    [TASK_TRAFFIC] = {2 * SECOND, 600 * SECOND, PRIORITY_REST},
+    [TASK_PROCESS_UTILIZATION] = {2 * SECOND, 10 * SECOND, PRIORITY_REST},
+};
+
+#define FOR_EACH_DEVICE(device, driver) \
+    for (struct polled_device * (device) = (driver)->devices; \
+         (device) < (driver)->devices + (driver)->device_count; (device)++) \
+        if ((device)->state)
+
+static bool is_finishing(const struct driver *driver)
+{
+    return driver->request.run_end != NEVER;
+}
+
+static bool is_avoided(const struct driver *driver, const struct polled_device *device,
+                       enum task task, int64_t now)
+{
+    return now < driver->orders->avoid_until[device->facts.index][task];
+}
+
+static enum priority priority_of(const struct driver *driver, const struct polled_device *device,
+                                 enum task task)
+{
+    /* A job may set CUDA_VISIBLE_DEVICES anew, so hidden GPUs are only the first to slow down. */
+    if (task == TASK_MEMORY && !device->cuda_may_use &&
+        !atomic_load_explicit(&driver->orders->board->job_uses[device->facts.index],
+                              memory_order_relaxed))
+        return PRIORITY_REST;
+    return usual[task].priority;
+}
+
+static int64_t wanted_period(const struct polled_device *device, enum task task)
+{
+    return device->tasks[task].period ? device->tasks[task].period : usual[task].period;
+}
+
+static int64_t stretched(const struct driver *driver, int64_t period, enum task task,
+                         enum priority priority)
+{
+    double longer = (double)period * driver->budget.stretch[priority];
+    return (int64_t)MIN(longer, (double)usual[task].longest_period);
+}
+
+static int64_t period_of(const struct driver *driver, const struct polled_device *device,
+                         enum task task)
+{
+    return stretched(driver, wanted_period(device, task), task, priority_of(driver, device, task));
+}
+
+static void plan_budget(struct driver *driver)
+{
+    double demand[PRIORITY_COUNT] = {0};
+    FOR_EACH_DEVICE (device, driver)
+        for (enum task task = 0; task < TASK_COUNT; task++)
+            if (task != TASK_PROCESSES)
+                demand[priority_of(driver, device, task)] +=
+                    (double)cost_typical(&device->tasks[task].cost) /
+                    (double)wanted_period(device, task);
+    budget_plan(&driver->budget, demand);
+}
+
+/* Sends a reading if it is news, or the last message is getting old. Returns whether it did. */
+static bool note_memory(struct driver *driver, struct polled_device *device, int64_t used,
+                        int64_t period, bool must_send)
+{
+    int64_t now = os_now();
+    struct memory_reading reading = {
+        .used = used,
+        .period = period,
+        .continues = device->used != UNKNOWN && now - device->polled_at < period + LATE_POLL,
+    };
+    bool has_moved = used != device->used;
+    device->used = used;
+    device->polled_at = now;
+    if (used != UNKNOWN && used != device->listed_level && !device->moved_at)
+        device->moved_at = now;
+    if (!has_moved && (used == UNKNOWN || (reading.continues && !must_send)))
+        return false;
+    outbox_add(&driver->outbox, MESSAGE_MEMORY, device->facts.index, now, &reading, sizeof reading);
+    driver->outbox.has_urgent |= has_moved;
+    return true;
+}
+
+static void sweep_memory(struct driver *driver, bool must_send)
+{
+    int64_t now = os_now();
+    bool sent_any = false;
+    FOR_EACH_DEVICE (device, driver) {
+        struct appointment *appointment = &device->tasks[TASK_MEMORY];
+        bool is_early = priority_of(driver, device, TASK_MEMORY) != PRIORITY_MEMORY &&
+                        now < appointment->due - MEMORY_PERIOD / 2 && !must_send;
+        if (is_early || device->facts.unified_memory ||
+            is_avoided(driver, device, TASK_MEMORY, now))
+            continue;
+        int64_t period = period_of(driver, device, TASK_MEMORY);
+        int64_t began = driver_begin_step(driver, TASK_MEMORY, device->facts.index);
+        int64_t used = driver->backend->read_memory(device->state, &driver->outbox.outlet);
+        cost_add(&appointment->cost, driver_end_step(driver, began));
+        appointment->due = now + period;
+        sent_any |= note_memory(driver, device, used, period, must_send);
+    }
+    if (sent_any)
+        outbox_add(&driver->outbox, MESSAGE_SWEEP_DONE, NOBODY, os_now(), NULL, 0);
+}
+
+static void read_list(struct driver *driver, struct polled_device *device)
+{
+    static struct process_list list;
+    int64_t began = driver_begin_step(driver, TASK_PROCESSES, device->facts.index);
+    bool ok = driver->backend->read_processes(device->state, &driver->outbox.outlet, &list);
+    int64_t spent = driver_end_step(driver, began), since_last = began - device->listed_at;
+    /* The first list comes free, and a long wait for the job's own call is not all ours. */
+    if (device->listed_at)
+        driver->budget.list_credit -= MIN(spent, 20 * MILLISECOND);
+    device->listed_at = began;
+    device->moved_at = 0;
+    if (!ok)
+        return;
+
+    if (device->facts.unified_memory &&
+        note_memory(driver, device, list.device_memory,
+                    device->used == UNKNOWN ? MEMORY_PERIOD : since_last, true))
+        outbox_add(&driver->outbox, MESSAGE_SWEEP_DONE, NOBODY, os_now(), NULL, 0);
+    device->listed_level = list.device_memory == device->used ? device->used : UNKNOWN;
+    device->highest_listed_level = MAX(device->highest_listed_level, device->listed_level);
+    device->has_processes = list.bytes.count > 0;
+    device->moved_at = 0;
+    outbox_add_list(&driver->outbox, device->facts.index, os_now(), &list);
+}
+
+static bool wants_list(struct driver *driver, const struct polled_device *device, int64_t now)
+{
+    if (is_avoided(driver, device, TASK_PROCESSES, now))
+        return false;
+    if (!device->listed_at)
+        return true;
+    if (device->facts.unified_memory)
+        return now - device->listed_at >= LIST_PERIOD_WITHOUT_DEVICE_MEMORY &&
+               budget_allows_list(&driver->budget, LIST_URGENT, now);
+    if (!device->moved_at)
+        return now - device->listed_at >= ROUTINE_LIST_PERIOD &&
+               budget_allows_list(&driver->budget, LIST_ROUTINE, now);
+    bool is_urgent =
+        device->used > device->highest_listed_level || now - device->moved_at > LIST_OVERDUE;
+    return budget_allows_list(&driver->budget, is_urgent ? LIST_URGENT : LIST_AFTER_MOVE, now);
+}
+
+/* The device whose list has waited longest, among those not listed since the given time. */
+static struct polled_device *next_to_list(struct driver *driver, int64_t since, int64_t now)
+{
+    struct polled_device *next = NULL;
+    FOR_EACH_DEVICE (device, driver)
+        if (device->listed_at < since && (!next || device->listed_at < next->listed_at) &&
+            wants_list(driver, device, now))
+            next = device;
+    return next;
+}
+
+static void end_lists(struct driver *driver)
+{
+    /* At once, since the recorder can only tell whose a process is while it lives. */
+    outbox_add(&driver->outbox, MESSAGE_LISTS_DONE, NOBODY, os_now(), NULL, 0);
+    outbox_flush(&driver->outbox);
+}
+
+static void run_task(struct driver *driver, struct polled_device *device, enum task task)
+{
+    struct appointment *appointment = &device->tasks[task];
+    int64_t began = driver_begin_step(driver, (int)task, device->facts.index);
+    struct task_result result = driver->backend->read(device->state, task, &driver->request);
+    appointment->spent += driver_end_step(driver, began);
+    appointment->is_underway = result.continue_after > 0;
+    if (appointment->is_underway) {
+        appointment->due = began + result.continue_after;
+        return;
+    }
+
+    cost_add(&appointment->cost, appointment->spent);
+    appointment->spent = 0;
+    appointment->period = result.period;
+    /* On a grid, so that tasks share their wake-ups and their messages. */
+    int64_t period = period_of(driver, device, task), start = driver->orders->run_start;
+    int64_t grid = MIN(wanted_period(device, task), REPORT_PERIOD);
+    appointment->due = start + (began + period + grid / 2 - start) / grid * grid;
+    if (is_finishing(driver))
+        appointment->due = NEVER;
+}
+
+struct clockwork {
+    int64_t sweep_due, report_due;
+    bool owes_report;
+};
+
+static void sweep_if_due(struct driver *driver, struct clockwork *clock)
+{
+    int64_t now = os_now();
+    if (now < clock->sweep_due)
+        return;
+    bool reports = now >= clock->report_due;
+    sweep_memory(driver, reports);
+    if (reports) {
+        int64_t start = driver->orders->run_start;
+        clock->report_due = start + ((now - start) / REPORT_PERIOD + 1) * REPORT_PERIOD;
+        clock->owes_report = true;
+    }
+    int64_t period = stretched(driver, MEMORY_PERIOD, TASK_MEMORY, PRIORITY_MEMORY);
+    clock->sweep_due = now - clock->sweep_due < period ? clock->sweep_due + period : now + period;
+}
+
+/* Before a call that may never return. */
+static void secure_urgent(struct driver *driver)
+{
+    if (driver->outbox.has_urgent)
+        outbox_flush(&driver->outbox);
+}
+
+static void run_due_lists(struct driver *driver, struct clockwork *clock)
+{
+    int64_t since = os_now();
+    struct polled_device *device = next_to_list(driver, since, since);
+    if (!device)
+        return;
+    secure_urgent(driver);
+    for (; device; device = next_to_list(driver, since, os_now())) {
+        read_list(driver, device);
+        sweep_if_due(driver, clock);
+    }
+    end_lists(driver);
+}
+
+/* Returns when the next task that is underway must continue, and lowers *next_due. */
+static int64_t run_due_tasks(struct driver *driver, struct clockwork *clock, int64_t *next_due)
+{
+    int64_t now = os_now(), next_continuation = NEVER;
+    *next_due = NEVER;
+    for (enum task task = TASK_UTILIZATION; task < TASK_COUNT; task++) {
+        FOR_EACH_DEVICE (device, driver) {
+            const struct appointment *appointment = &device->tasks[task];
+            if (now >= appointment->due) {
+                secure_urgent(driver);
+                run_task(driver, device, task);
+                sweep_if_due(driver, clock);
+            }
+            *next_due = MIN(*next_due, appointment->due);
+            if (appointment->is_underway)
+                next_continuation = MIN(next_continuation, appointment->due);
+        }
+        if (is_finishing(driver))
+            outbox_flush(&driver->outbox);
+    }
+    return next_continuation;
+}
+
+static void poll_until_stopped(struct driver *driver)
+{
+    struct clockwork clock = {0};
+    int64_t wake = 0, task_due = 0, continuation = NEVER;
+    while (!os_wait_readable(&driver->outbox.channel, 1, wake)) {
+        sweep_if_due(driver, &clock);
+        run_due_lists(driver, &clock);
+        if (os_now() >= task_due)
+            continuation = run_due_tasks(driver, &clock, &task_due);
+        if (clock.owes_report || driver->outbox.has_urgent)
+            outbox_flush(&driver->outbox);
+        if (clock.owes_report) {
+            plan_budget(driver);
+            driver_open_devices(driver);
+            clock.owes_report = false;
+            task_due = 0;
+        }
+        /* Slow sweeps must not hold up the rings. */
+        wake = MIN(MIN(clock.sweep_due, continuation), MAX(task_due, os_now() + 2 * MEMORY_PERIOD));
+    }
+}
+
+static void list_at_end(struct driver *driver, bool for_survivors)
+{
+    secure_urgent(driver);
+    FOR_EACH_DEVICE (device, driver) {
+        bool is_wanted = for_survivors ? device->has_processes
+                                       : device->moved_at || device->facts.unified_memory;
+        if (is_wanted && !is_avoided(driver, device, TASK_PROCESSES, os_now()))
+            read_list(driver, device);
+    }
+    end_lists(driver);
+}
+
+static void take_last_readings(struct driver *driver, const struct driver_stop *stop)
+{
+    int64_t now = os_now(), end_of_patience = now + LONGEST_END_WAIT;
+    driver->request.run_end = stop->run_end;
+    sweep_memory(driver, true);
+    list_at_end(driver, false);
+    FOR_EACH_DEVICE (device, driver)
+        for (enum task task = TASK_UTILIZATION; task < TASK_COUNT; task++)
+            device->tasks[task].due = is_avoided(driver, device, task, now) ? NEVER : now;
+
+    struct clockwork no_more_sweeps = {.sweep_due = NEVER};
+    for (int64_t due = now; due != NEVER;) {
+        if (due > os_now())
+            os_sleep(due - os_now());
+        driver->request.may_wait = stop->may_wait && os_now() < end_of_patience;
+        run_due_tasks(driver, &no_more_sweeps, &due);
+    }
+    list_at_end(driver, true);
+}
+
+void driver_process_run(void *orders, int channel)
+{
+    struct driver driver = {.backend = &backend_nvml, .orders = orders};
+    struct driver_stop stop;
+    outbox_open(&driver.outbox, channel);
+    driver.request = (struct task_request){&driver.outbox.outlet, driver.orders->run_start, NEVER};
+    if (driver_open(&driver)) {
+        outbox_flush(&driver.outbox);
+        driver.budget = budget_start(os_now());
+        poll_until_stopped(&driver);
+        if (os_read_exactly(channel, &stop, sizeof stop))
+            take_last_readings(&driver, &stop);
+    }
+    outbox_flush(&driver.outbox);
+}

@@ -1,0 +1,32 @@
+/* Turns one GPU's energy counter into rows, and bridges with power where the counter cannot. */
+#ifndef GPUTIME_COLLECT_ENERGY_METER_H
+#define GPUTIME_COLLECT_ENERGY_METER_H
+
+#include "collect/timeline.h"
+
+/* Five seconds of the power ring. */
+#define POWER_HISTORY 256
+
+struct power_span {
+    int64_t start, end;
+    double watts;
+};
+
+struct energy_meter {
+    struct track track;
+    struct power_span history[POWER_HISTORY];
+    size_t power_count;
+    int64_t counted_until;
+    int64_t counter; /* millijoules at counted_until, or UNKNOWN */
+    double sent, total;
+};
+
+void energy_meter_start(struct energy_meter *meter, const struct timeline *timeline, int64_t gpu);
+void energy_meter_add_power(struct energy_meter *meter, const struct sample *sample);
+
+/* With UNKNOWN, power stands in up to that time. */
+void energy_meter_add_counter(struct energy_meter *meter, const struct timeline *timeline,
+                              int64_t time, int64_t millijoules);
+void energy_meter_finish(struct energy_meter *meter, const struct timeline *timeline);
+
+#endif

@@ -1,0 +1,238 @@
+#include "collect/gpus.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/units.h"
+
+/* Below this, a job that used no GPU does not wait for the driver to publish its last bin. */
+#define WORTH_WAITING_FOR (2 * SECOND)
+
+static const char *text_or_null(const char *text)
+{
+    return text[0] ? text : NULL;
+}
+
+static struct track *track_of(struct watched_gpu *gpu, enum group group)
+{
+    if (!gpu->tracks[group]) {
+        gpu->tracks[group] = alloc_zeroed(sizeof(struct track));
+        *gpu->tracks[group] = track_for(gpu->number, NOBODY);
+    }
+    return gpu->tracks[group];
+}
+
+/* Each problem once, however often the driver process meets it. */
+static void report(struct gpus *gpus, int64_t gpu, int64_t time, const struct problem *problem)
+{
+    char key[64];
+    snprintf(key, sizeof key, "%.31s %" PRId64, problem->id, gpu);
+    for (size_t i = 0; i < gpus->reported_problems.count; i++)
+        if (strcmp(gpus->reported_problems.items[i], key) == 0)
+            return;
+    text_list_add(&gpus->reported_problems, key, strlen(key));
+
+    struct record record = timeline_event(gpus->timeline, EVENT_PROBLEM, time, gpu);
+    record.event.name = problem->id;
+    record.event.text = problem->text;
+    record_send(&gpus->timeline->sink, &record);
+}
+
+/* Indices shift when a GPU leaves the bus, so a new driver process's are matched by UUID. */
+static struct watched_gpu *find_gpu(const struct gpus *gpus, const struct device_facts *facts)
+{
+    struct watched_gpu *by_index = NULL;
+    for (size_t i = 0; i < gpus->count; i++) {
+        struct watched_gpu *gpu = gpus->all[i];
+        if (facts->uuid[0] && strcmp(gpu->facts.uuid, facts->uuid) == 0)
+            return gpu;
+        if (gpu->facts.index == facts->index && (!facts->uuid[0] || !gpu->facts.uuid[0]))
+            by_index = gpu;
+    }
+    return by_index;
+}
+
+static void describe(const struct gpus *gpus, const struct watched_gpu *gpu)
+{
+    const struct device_facts *facts = &gpu->facts;
+    struct record record = {
+        .type = RECORD_GPU,
+        .gpu = {gpu->number, facts->index, text_or_null(facts->uuid), text_or_null(facts->name),
+                text_or_null(facts->pci_bus_id), text_or_null(facts->driver_version),
+                facts->memory_total, facts->unified_memory, facts->mig_instances},
+    };
+    record_send(&gpus->timeline->sink, &record);
+}
+
+static void report_late_start(struct gpus *gpus, int64_t time)
+{
+    struct problem problem;
+    problem_set(&problem, PROBLEM_DRIVER_LATE,
+                "GPU readings began only after %s, when the driver became ready.",
+                units_duration(seconds_of(time - gpus->timeline->start)).text);
+    report(gpus, NOBODY, time, &problem);
+}
+
+static void take_device(struct gpus *gpus, const struct message *message)
+{
+    const struct device_facts *facts = &message->device;
+    struct watched_gpu *gpu = find_gpu(gpus, facts);
+    bool is_news = !gpu || (facts->uuid[0] && !gpu->facts.uuid[0]);
+    if (gpus->count == 0 && gpus->reported_problems.count > 0)
+        report_late_start(gpus, message->time);
+    if (!gpu && gpus->count < MAX_GPUS) {
+        gpu = gpus->all[gpus->count] = alloc_zeroed(sizeof *gpu);
+        gpu->number = (int64_t)gpus->count++;
+        energy_meter_start(&gpu->energy, gpus->timeline, gpu->number);
+        share_add_gpu(&gpus->share);
+    }
+    gpus->by_index[message->gpu] = gpu;
+    if (gpu && is_news) {
+        gpu->facts = *facts;
+        describe(gpus, gpu);
+    }
+}
+
+static void take_memory(struct gpus *gpus, struct watched_gpu *gpu, const struct message *message)
+{
+    const struct memory_reading *reading = &message->memory;
+    struct sample sample = {.group = GROUP_MEMORY, .start = message->time};
+    if (reading->used != UNKNOWN) {
+        sample_set(&sample, METRIC_GPU_MEMORY, (double)reading->used);
+        sample_set(&sample, METRIC_GPU_MEMORY_PERIOD, seconds_of(reading->period));
+    }
+    track_hold(gpus->timeline, track_of(gpu, GROUP_MEMORY), &sample, reading->continues);
+    share_take_reading(&gpus->share, gpu->number, message->time, reading->used, reading->continues);
+}
+
+static void take_list(struct gpus *gpus, struct watched_gpu *gpu, struct message *message)
+{
+    struct process_list *list = &message->list;
+    list->bytes.count = MIN(list->bytes.count, MAX_LISTED_PROCESSES);
+    owners_take_list(&gpus->owners, gpu->number, &gpu->facts, message->time, &list->bytes);
+    gpu->list = (struct list_outcome){list->is_supported, message->time,
+                                      gpus->share.gpus[gpu->number].used, list->device_memory};
+    gpu->has_fresh_list = true;
+}
+
+static void judge_lists(struct gpus *gpus)
+{
+    owners_decide(&gpus->owners);
+    for (size_t index = 0; index < MAX_GPUS; index++) {
+        struct watched_gpu *gpu = gpus->by_index[index];
+        if (!gpu || !gpu->has_fresh_list)
+            continue;
+        gpu->has_fresh_list = false;
+        if (share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list))
+            atomic_store(&gpus->link.orders.board->job_uses[index], true);
+    }
+}
+
+static void take_sample(struct gpus *gpus, struct watched_gpu *gpu, const struct sample *sample)
+{
+    if (sample->group >= GROUP_COUNT)
+        return;
+    if (sample->group == GROUP_POWER)
+        energy_meter_add_power(&gpu->energy, sample);
+    track_add(gpus->timeline, track_of(gpu, sample->group), *sample);
+}
+
+static void take_utilization(struct gpus *gpus, struct watched_gpu *gpu, struct message *message)
+{
+    struct process_values *percents = &message->utilization.percents;
+    struct sample sample = {GROUP_JOB_UTILIZATION, .start = message->utilization.start,
+                            .end = message->time};
+    percents->count = MIN(percents->count, MAX_LISTED_PROCESSES);
+    sample_set(
+        &sample, METRIC_JOB_UTILIZATION,
+        owners_take_utilization(&gpus->owners, gpu->number, sample.start, sample.end, percents));
+    take_sample(gpus, gpu, &sample);
+}
+
+static void take_for_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct message *message)
+{
+    struct record xid;
+    switch (message->kind) {
+    case MESSAGE_MEMORY:
+        take_memory(gpus, gpu, message);
+        break;
+    case MESSAGE_LIST:
+        take_list(gpus, gpu, message);
+        break;
+    case MESSAGE_SAMPLE:
+        take_sample(gpus, gpu, &message->sample);
+        break;
+    case MESSAGE_ENERGY:
+        energy_meter_add_counter(&gpu->energy, gpus->timeline, message->time, message->number);
+        break;
+    case MESSAGE_PROCESS_UTILIZATION:
+        take_utilization(gpus, gpu, message);
+        break;
+    case MESSAGE_XID:
+        xid = timeline_event(gpus->timeline, EVENT_XID, message->time, gpu->number);
+        xid.event.number = message->number;
+        record_send(&gpus->timeline->sink, &xid);
+        break;
+    default:
+        break;
+    }
+}
+
+static void take_message(void *context, struct message *message)
+{
+    struct gpus *gpus = context;
+    bool has_index = message->gpu >= 0 && message->gpu < MAX_GPUS;
+    struct watched_gpu *gpu = has_index ? gpus->by_index[message->gpu] : NULL;
+    if (message->kind == MESSAGE_DEVICE && has_index)
+        take_device(gpus, message);
+    else if (message->kind == MESSAGE_PROBLEM)
+        report(gpus, gpu ? gpu->number : NOBODY, message->time, &message->problem);
+    else if (message->kind == MESSAGE_SWEEP_DONE)
+        share_end_sweep(&gpus->share, message->time);
+    else if (message->kind == MESSAGE_LISTS_DONE)
+        judge_lists(gpus);
+    else if (gpu)
+        take_for_gpu(gpus, gpu, message);
+}
+
+static void take_interruption(void *context)
+{
+    struct gpus *gpus = context;
+    judge_lists(gpus);
+    share_interrupt(&gpus->share);
+    for (size_t i = 0; i < gpus->count; i++)
+        for (enum group group = 0; group < GROUP_COUNT; group++)
+            if (gpus->all[i]->tracks[group])
+                track_finish(gpus->timeline, gpus->all[i]->tracks[group]);
+    memset((void *)gpus->by_index, 0, sizeof gpus->by_index);
+}
+
+void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree *tree,
+                const char *chosen, bool is_attached)
+{
+    gpus->timeline = timeline;
+    owners_start(&gpus->owners, timeline, tree, is_attached);
+    share_start(&gpus->share, timeline, &gpus->owners);
+    driver_link_open(&gpus->link, timeline->start, chosen,
+                     (struct driver_listener){take_message, take_interruption, gpus});
+}
+
+void gpus_begin_finish(struct gpus *gpus)
+{
+    const struct timeline *timeline = gpus->timeline;
+    struct driver_stop stop = {
+        .run_end = timeline->end,
+        .may_wait = gpus->share.job_was_seen || timeline->end - timeline->start > WORTH_WAITING_FOR,
+    };
+    driver_link_stop(&gpus->link, &stop);
+}
+
+void gpus_finish(struct gpus *gpus, bool job_has_ended, int64_t deadline)
+{
+    driver_link_close(&gpus->link, deadline);
+    for (size_t i = 0; i < gpus->count; i++)
+        energy_meter_finish(&gpus->all[i]->energy, gpus->timeline);
+    owners_finish(&gpus->owners, job_has_ended);
+}

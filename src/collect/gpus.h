@@ -1,0 +1,38 @@
+/* Turns the driver process's messages into records. */
+#ifndef GPUTIME_COLLECT_GPUS_H
+#define GPUTIME_COLLECT_GPUS_H
+
+#include "collect/driver_link.h"
+#include "collect/energy_meter.h"
+#include "collect/share.h"
+
+struct watched_gpu {
+    int64_t number;
+    struct device_facts facts;
+    struct track *tracks[GROUP_COUNT];
+    struct energy_meter energy;
+    bool has_fresh_list;
+    struct list_outcome list;
+};
+
+struct gpus {
+    const struct timeline *timeline;
+    struct driver_link link;
+    struct owners owners;
+    struct share share;
+    struct watched_gpu *all[MAX_GPUS], *by_index[MAX_GPUS];
+    size_t count;
+    struct text_list reported_problems;
+};
+
+/* gpus must be zeroed. */
+void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree *tree,
+                const char *chosen, bool is_attached);
+
+/* Asks for the last readings, once the timeline has its end. */
+void gpus_begin_finish(struct gpus *gpus);
+
+/* Collects them, and returns by the deadline. */
+void gpus_finish(struct gpus *gpus, bool job_has_ended, int64_t deadline);
+
+#endif

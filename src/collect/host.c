@@ -1,0 +1,107 @@
+#include "collect/host.h"
+
+#define SHORTEST_PERIOD (50 * MILLISECOND)
+#define LONGEST_USUAL_PERIOD (500 * MILLISECOND)
+#define LONGEST_PERIOD (10 * SECOND)
+#define SLOW_PERIOD SECOND
+
+/* A large tree is looked at less often: at most 0.2 % of a core. */
+#define COST_STRETCH 500
+
+void host_start(struct host *host, const struct timeline *timeline, struct tree *tree)
+{
+    struct track track = track_for(NOBODY, NOBODY);
+    *host = (struct host){
+        .timeline = timeline,
+        .tree = tree,
+        .tree_track = track,
+        .disk_track = track,
+        .machine_track = track,
+        .sampled_at = timeline->start,
+        .slow_sampled_at = timeline->start,
+    };
+}
+
+/* Totals dip while a child moves into its parent's, so only new heights count. */
+static double take_rise(int64_t total, int64_t *reported, int64_t step)
+{
+    int64_t rise = MAX(total - *reported, 0) / step * step;
+    *reported += rise;
+    return (double)rise;
+}
+
+static void sample_tree(struct host *host, int64_t now, int64_t cpu_time)
+{
+    size_t live = 0;
+    for (size_t i = 0; i < host->tree->count; i++)
+        live += tree_is_live(host->tree, &host->tree->members[i]);
+    struct sample sample = {.group = GROUP_TREE, .start = host->sampled_at, .end = now};
+    sample_set(&sample, METRIC_TREE_CPU,
+               take_rise(cpu_time, &host->reported.cpu_time, MILLISECOND) / SECOND);
+    sample_set(&sample, METRIC_TREE_MEMORY,
+               number_or_nan(tree_memory_read(&host->memory, host->tree)));
+    sample_set(&sample, METRIC_TREE_PROCESSES, (double)live);
+    track_add(host->timeline, &host->tree_track, sample);
+    host->sampled_at = now;
+}
+
+static void sample_slowly(struct host *host, int64_t now, const struct usage *usage)
+{
+    struct sample disk = {.group = GROUP_DISK, .start = host->slow_sampled_at, .end = now};
+    if (host->tree->knows_disk) {
+        sample_set(&disk, METRIC_DISK_READ,
+                   take_rise(usage->disk_read, &host->reported.disk_read, 1));
+        sample_set(&disk, METRIC_DISK_WRITTEN,
+                   take_rise(usage->disk_written, &host->reported.disk_written, 1));
+    }
+    track_add(host->timeline, &host->disk_track, disk);
+    host->slow_sampled_at = now;
+
+    /* The wrapper outlives the job, and shares its cgroup unless the job has moved. */
+    const struct tree *tree = host->tree;
+    bool root_has_gone = tree->wrapper != UNKNOWN && !tree_find(host->tree, tree->root);
+    track_add(host->timeline, &host->machine_track,
+              machine_read(&host->machine, root_has_gone ? tree->wrapper : tree->root));
+}
+
+/* The next multiple of period, which the driver process's reports also fall on. */
+static int64_t next_on_grid(const struct host *host, int64_t now, int64_t period)
+{
+    return now + period - (now - host->timeline->start) % period;
+}
+
+void host_sample(struct host *host)
+{
+    int64_t now = os_now();
+    bool is_slow_turn = now >= host->slow_due;
+    tree_refresh(host->tree, is_slow_turn);
+    /* The lesser of two looks, so that one preemption does not slow the sampling. */
+    int64_t cost = os_now() - now, typical_cost = MIN(cost, host->cost);
+    host->cost = cost;
+
+    struct usage usage = tree_usage(host->tree);
+    sample_tree(host, now, usage.cpu_time);
+    if (is_slow_turn) {
+        sample_slowly(host, now, &usage);
+        host->slow_due = next_on_grid(host, now, SLOW_PERIOD);
+    }
+    int64_t period = CLAMP(host->timeline->interval, SHORTEST_PERIOD, LONGEST_USUAL_PERIOD);
+    int64_t rest = MIN(typical_cost * COST_STRETCH, LONGEST_PERIOD);
+    host->due = next_on_grid(host, now + MAX(rest - period, 0), period);
+}
+
+void host_finish(struct host *host, int64_t exact_cpu_time)
+{
+    const struct timeline *timeline = host->timeline;
+    /* The last look must not start after the end, or its totals would be dropped. */
+    int64_t now = MAX(os_now(), timeline->end);
+    host->sampled_at = MIN(host->sampled_at, timeline->end);
+    host->slow_sampled_at = MIN(host->slow_sampled_at, timeline->end);
+    tree_refresh(host->tree, true);
+    struct usage usage = tree_usage(host->tree);
+    sample_tree(host, now, MAX(usage.cpu_time, exact_cpu_time));
+    sample_slowly(host, now, &usage);
+    track_finish(timeline, &host->tree_track);
+    track_finish(timeline, &host->disk_track);
+    track_finish(timeline, &host->machine_track);
+}

@@ -1,0 +1,24 @@
+/* The driver process's messages, gathered so that the recorder wakes rarely. */
+#ifndef GPUTIME_COLLECT_OUTBOX_H
+#define GPUTIME_COLLECT_OUTBOX_H
+
+#include "collect/driver_protocol.h"
+
+struct outbox {
+    int channel;
+    struct buffer waiting;
+    int64_t gpu;     /* whom the outlet's readings are about */
+    bool has_urgent; /* something that a new driver process could not read again */
+    struct outlet outlet;
+};
+
+void outbox_open(struct outbox *outbox, int channel);
+
+/* body is the member of the message's union that goes with its kind. */
+void outbox_add(struct outbox *outbox, enum message_kind kind, int64_t gpu, int64_t time,
+                const void *body, size_t size);
+void outbox_add_list(struct outbox *outbox, int64_t gpu, int64_t time,
+                     const struct process_list *list);
+void outbox_flush(struct outbox *outbox);
+
+#endif

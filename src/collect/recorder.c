@@ -1,0 +1,163 @@
+#include "collect/recorder.h"
+
+#include "collect/gpus.h"
+#include "collect/host.h"
+#include "collect/redact.h"
+
+/* Leaves time, of the two seconds promised, to write and print. */
+#define LAST_READINGS_TIME (1400 * MILLISECOND)
+#define SUPERVISION_PERIOD (500 * MILLISECOND)
+#define LONGEST_UNFLUSHED (550 * MILLISECOND)
+#define SHORTEST_FLUSH_PERIOD (100 * MILLISECOND)
+#define SIGNAL_KILL 9
+
+static const struct os_job_end unknown_end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN};
+
+struct recorder {
+    struct recorder_plan *plan;
+    int channel;
+    const struct recorder_output *output;
+    struct timeline timeline;
+    struct host host;
+    struct gpus gpus;
+    struct os_job_end end;
+    bool is_detached;
+};
+
+static void send_run(struct recorder *recorder, int64_t pid)
+{
+    struct recorder_plan *plan = recorder->plan;
+    struct os_process self = {.pid = UNKNOWN, .started = UNKNOWN};
+    int64_t host_memory = UNKNOWN, used;
+    os_machine_memory(&host_memory, &used);
+    /* What a shell started before it became gputime is not the job's. */
+    if (os_process_read(os_own_pid(), &self) && plan->mode == RUN_WRAPPED)
+        plan->tree.earliest_start = self.started;
+
+    struct record record = {
+        .type = RECORD_RUN,
+        .run = {.id = plan->id,
+                .version = GPUTIME_VERSION,
+                .hostname = os_hostname(),
+                .command = redact_arguments(&plan->command),
+                .tags = redact_arguments(&plan->tags),
+                .started_at = plan->started_at,
+                .mode = plan->mode,
+                .interval = plan->interval,
+                .pid = pid,
+                .gpu_selection = plan->gpus,
+                .host_memory = host_memory,
+                .cpu_count = os_cpu_count(),
+                .pid_space = os_pid_space(),
+                .recorder_pid = self.pid,
+                .recorder_started = self.started},
+    };
+    record_send(&recorder->output->sink, &record);
+    text_list_free(&record.run.command);
+    text_list_free(&record.run.tags);
+}
+
+/* The wrapper was killed. The kernel kills the job with it, unless the job has changed its user. */
+static void end_with_wrapper(struct recorder *recorder)
+{
+    const struct os_watch *watch = &recorder->plan->watch;
+    if (watch->started == UNKNOWN)
+        return;
+    if (!os_watch_has_ended(watch))
+        os_process_kill(watch->pid);
+    os_wait_readable(&watch->handle, 1, os_now() + 100 * MILLISECOND);
+    recorder->end.how = os_watch_exit(watch);
+    if (recorder->end.how.code == UNKNOWN && recorder->end.how.signal == UNKNOWN)
+        recorder->end.how.signal = SIGNAL_KILL;
+}
+
+static void take_news(struct recorder *recorder)
+{
+    struct job_news news;
+    bool has_news = os_read_exactly(recorder->channel, &news, sizeof news);
+    recorder->timeline.end = has_news ? news.time : os_now();
+    if (recorder->plan->mode == RUN_WRAPPED && has_news)
+        recorder->end = news.end;
+    else if (recorder->plan->mode == RUN_WRAPPED)
+        end_with_wrapper(recorder);
+    else if (recorder->plan->mode == RUN_ATTACHED || has_news)
+        recorder->is_detached = true;
+    else /* only the process that would have printed the summary has gone */
+        recorder->timeline.end = NEVER;
+    recorder->channel = -1;
+}
+
+static void follow_job(struct recorder *recorder)
+{
+    enum { NEWS = 1, DRIVER = 2, JOB_END = 4 };
+    const struct os_watch *watch = &recorder->plan->watch;
+    struct driver_link *link = &recorder->gpus.link;
+    bool watches_job = recorder->plan->mode != RUN_WRAPPED;
+    int64_t flushed = 0, flush_due = 0;
+    while (recorder->timeline.end == NEVER) {
+        int handles[] = {recorder->channel, link->process.channel,
+                         watches_job ? watch->handle : -1};
+        unsigned ready = os_wait_readable(handles, COUNT_OF(handles),
+                                          MIN(recorder->host.due, os_now() + SUPERVISION_PERIOD));
+        if (watches_job && ((ready & JOB_END) || watch->handle < 0) && os_watch_has_ended(watch)) {
+            recorder->timeline.end = os_now();
+            recorder->end.how = os_watch_exit(watch);
+        } else if (ready & NEWS) {
+            take_news(recorder);
+        } else if (os_now() >= recorder->plan->detach_at) {
+            recorder->timeline.end = os_now();
+            recorder->is_detached = true;
+        } else {
+            if (ready & DRIVER)
+                driver_link_receive(link);
+            if (os_now() >= recorder->host.due)
+                host_sample(&recorder->host);
+            driver_link_supervise(link);
+        }
+
+        /* The driver's reports set the pace, so that their readings do not wait. */
+        if (ready & DRIVER)
+            flush_due = flushed + SHORTEST_FLUSH_PERIOD;
+        if (os_now() >= flush_due) {
+            recorder->output->flush(recorder->output->sink.context);
+            flushed = os_now();
+            flush_due = flushed + LONGEST_UNFLUSHED;
+        }
+    }
+}
+
+struct end_record recorder_run(struct recorder_plan *plan, int channel,
+                               const struct recorder_output *output)
+{
+    static struct recorder recorder;
+    recorder.plan = plan;
+    recorder.channel = channel;
+    recorder.output = output;
+    recorder.timeline = (struct timeline){output->sink, plan->start, NEVER, plan->interval};
+    recorder.end = unknown_end;
+    /* First, so that the GPUs are seen as they were before the job. */
+    gpus_start(&recorder.gpus, &recorder.timeline, &plan->tree, plan->gpus,
+               plan->mode == RUN_ATTACHED);
+
+    if (plan->mode == RUN_WRAPPED) {
+        struct job_news news;
+        plan->tree.root = os_read_exactly(channel, &news, sizeof news) ? news.pid : UNKNOWN;
+        os_watch_open(&plan->watch, plan->tree.root);
+    }
+    send_run(&recorder, plan->tree.root);
+    host_start(&recorder.host, &recorder.timeline, &plan->tree);
+    follow_job(&recorder);
+
+    gpus_begin_finish(&recorder.gpus);
+    host_finish(&recorder.host, recorder.end.cpu_time);
+    gpus_finish(&recorder.gpus, !recorder.is_detached, recorder.timeline.end + LAST_READINGS_TIME);
+    return (struct end_record){
+        .duration = recorder.timeline.end - plan->start,
+        .exit_code = recorder.end.how.code,
+        .signal = recorder.end.how.signal,
+        .detached = recorder.is_detached,
+        .largest_process_size = recorder.end.largest_process_size,
+        .peak_gpu_memory = UNKNOWN,
+        .peak_is_estimate = UNKNOWN,
+    };
+}

@@ -1,0 +1,40 @@
+/* The recorder process's loop: from a running job to a stream of records. */
+#ifndef GPUTIME_COLLECT_RECORDER_H
+#define GPUTIME_COLLECT_RECORDER_H
+
+#include "collect/tree.h"
+#include "model/record.h"
+
+/* Made before the recorder starts. The command and tags are still unmasked. */
+struct recorder_plan {
+    enum run_mode mode;
+    char id[17];
+    struct text_list command, tags;
+    const char *gpus;
+    int64_t interval;
+    int64_t start, started_at; /* monotonic and Unix time */
+    int64_t detach_at;         /* or NEVER; the sink may bring it forward */
+    struct tree tree;
+    struct os_watch watch; /* on the job, unless it is wrapped */
+};
+
+/*
+ * What the front process tells the recorder. A wrapper sends the PID, and later the end. The
+ * others send only an end without an exit, to stop recording a job that goes on.
+ */
+struct job_news {
+    int64_t pid;
+    int64_t time;
+    struct os_job_end end;
+};
+
+struct recorder_output {
+    struct record_sink sink;
+    void (*flush)(void *context); /* takes the sink's context */
+};
+
+/* Sends every record but the last, which it returns for the caller to complete. */
+struct end_record recorder_run(struct recorder_plan *plan, int channel,
+                               const struct recorder_output *output);
+
+#endif

@@ -1,0 +1,154 @@
+#include "collect/redact.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define MASK "***"
+#define BLANKS " \t\n"
+
+/* What an argument costs in the recording beyond its text, rounded up. */
+#define ARGUMENT_OVERHEAD 4
+
+static bool is_name_character(char character)
+{
+    return isalnum((unsigned char)character) || (character && strchr("-_.", character));
+}
+
+static bool ends_with_word(const char *text, size_t size, const char *word)
+{
+    size_t word_size = strlen(word);
+    if (size < word_size)
+        return false;
+    for (size_t i = 0; i < word_size; i++)
+        if (tolower((unsigned char)text[size - word_size + i]) != word[i])
+            return false;
+    return true;
+}
+
+/* HF_TOKEN, --api-key, apiKey and db.password are secrets; --tokenizer and --max-tokens are not. */
+static bool is_secret_name(const char *name, size_t size)
+{
+    static const char *const words[] = {
+        "token",  "key",        "keys",       "secret",      "secrets",       "password",
+        "passwd", "passphrase", "credential", "credentials", "authorization",
+    };
+    for (size_t end = 1; end <= size; end++) {
+        bool ends_word =
+            end == size || !isalpha((unsigned char)name[end]) ||
+            (islower((unsigned char)name[end - 1]) && isupper((unsigned char)name[end]));
+        for (size_t i = 0; ends_word && i < COUNT_OF(words); i++)
+            if (ends_with_word(name, end, words[i]))
+                return true;
+    }
+    return false;
+}
+
+static size_t name_size(const char *text)
+{
+    size_t size = 0;
+    while (is_name_character(text[size]))
+        size++;
+    return size;
+}
+
+/* Masks the value at the start of text, and returns what follows it. */
+static const char *mask_value(struct buffer *out, const char *text, bool takes_all)
+{
+    if (!*text)
+        return text;
+    buffer_add_text(out, MASK);
+    if (takes_all)
+        return text + strlen(text);
+    if (text_starts_with(text, "Bearer ") || text_starts_with(text, "Basic "))
+        text = strchr(text, ' ') + 1;
+
+    /* One shell word, with its quoted parts. */
+    while (*text && !strchr(BLANKS ";&|", *text)) {
+        const char *close = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+        text = close ? close + 1 : text + (*text == '\\' && text[1] ? 2 : 1);
+    }
+    return text;
+}
+
+/* Copies the separator after a secret's name; returns NULL if no value follows. */
+static const char *pass_separator(struct buffer *out, const char *name, const char *after)
+{
+    const char *at = after + strspn(after, "\"'");
+    at += strspn(at, BLANKS);
+    if (*at == '=' || *at == ':') {
+        bool is_spaced = at != after || *at == ':';
+        at += 1 + (is_spaced ? strspn(at + 1, BLANKS) : 0);
+    } else if (name[0] != '-' || at == after || text_starts_with(at, "--")) {
+        return NULL;
+    }
+    buffer_add(out, after, (size_t)(at - after));
+    return at;
+}
+
+/* text stands after "://". Masks user:password@, or a lone token in the user's place. */
+static const char *mask_url_login(struct buffer *out, const char *text)
+{
+    const char *host = NULL;
+    for (const char *at = text; *at && !strchr(BLANKS "/", *at); at++)
+        host = *at == '@' ? at : host;
+    if (!host)
+        return text;
+    const char *colon = memchr(text, ':', (size_t)(host - text));
+    buffer_add(out, text, colon ? (size_t)(colon + 1 - text) : 0);
+    buffer_add_text(out, MASK);
+    return host;
+}
+
+/* An argument that starts NAME= is all value, blanks included, unless it is a shell's script. */
+static void redact_text(struct buffer *out, const char *text, bool is_script)
+{
+    for (const char *at = text; *at;) {
+        const char *name = at;
+        size_t size = name_size(at);
+        bool starts_login = text_starts_with(at, "://");
+        at += starts_login ? strlen("://") : MAX(size, 1);
+        buffer_add(out, name, (size_t)(at - name));
+
+        const char *value = is_secret_name(name, size) ? pass_separator(out, name, at) : NULL;
+        if (starts_login)
+            at = mask_url_login(out, at);
+        else if (value)
+            at = mask_value(out, value, name == text && *at == '=' && !is_script);
+    }
+}
+
+static bool is_secret_option(const char *argument)
+{
+    size_t size = name_size(argument);
+    return argument[0] == '-' && !argument[size] && is_secret_name(argument, size);
+}
+
+/* -c, or a cluster such as bash's -lc. */
+static bool introduces_script(const char *argument)
+{
+    return argument[0] == '-' && argument[1] != '-' && text_ends_with(argument, "c");
+}
+
+struct text_list redact_arguments(const struct text_list *arguments)
+{
+    struct text_list redacted = {0};
+    struct buffer text = {0};
+    size_t total = 0;
+    for (size_t i = 0; i < arguments->count; i++) {
+        const char *argument = arguments->items[i];
+        buffer_resize(&text, 0);
+        if (i > 0 && is_secret_option(arguments->items[i - 1]) && !text_starts_with(argument, "--"))
+            mask_value(&text, argument, true);
+        else
+            redact_text(&text, argument, i > 0 && introduces_script(arguments->items[i - 1]));
+
+        total += text.size + ARGUMENT_OVERHEAD;
+        if (total > REDACTED_MAX_SIZE) {
+            text_list_add(&redacted, "...", strlen("..."));
+            break;
+        }
+        text_list_add(&redacted, buffer_text(&text), text.size);
+    }
+    buffer_free(&text);
+    return redacted;
+}

@@ -1,0 +1,257 @@
+/*
+ * Device memory is read every 20 ms, the process list only when it has moved and the budget
+ * allows. A reading therefore waits in a queue for its GPU's next list: only then is it known
+ * whether a neighbour moved. The job's figure is the list's own if the level is the same, and
+ * otherwise device memory less the neighbours'. One queue for all GPUs keeps the readings in
+ * order, so that the total is a sum at one instant.
+ */
+#include "collect/share.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define LONGEST_WAIT (10 * SECOND)
+
+/* Beyond what processes are charged with, the driver keeps a few MiB for each of them. */
+#define DRIVER_OVERHEAD (64 * MIB)
+#define OVERHEAD_PER_PROCESS (16 * MIB)
+#define LARGEST_RESERVE GIB
+
+void share_start(struct share *share, const struct timeline *timeline, struct owners *owners)
+{
+    *share = (struct share){
+        .timeline = timeline,
+        .owners = owners,
+        .total = track_for(NOBODY, NOBODY),
+    };
+}
+
+void share_add_gpu(struct share *share)
+{
+    struct track track = track_for((int64_t)share->gpu_count, NOBODY);
+    *ARRAY_APPEND(share->gpus, share->gpu_count) =
+        (struct gpu_share){.track = track, .used = UNKNOWN, .start_level = UNKNOWN};
+}
+
+static struct figure figure_of_listing(const struct listing *listing)
+{
+    return (struct figure){true,         listing->attribution, listing->job,        listing->job,
+                           listing->job, listing->others,      listing->other_count};
+}
+
+/* after is NULL if no list came in time. */
+static struct figure figure_between(int64_t used, const struct listing *before,
+                                    const struct listing *after)
+{
+    bool is_bracketed = after && before->exists;
+    if (after && used == after->level)
+        return figure_of_listing(after);
+    before = before->exists ? before : after;
+    after = after ? after : before;
+    if (!before)
+        return (struct figure){0};
+
+    struct figure figure = {
+        .exists = true,
+        .attribution = MAX(before->attribution, after->attribution),
+        .others = used,
+        .other_count = MAX(before->other_count, after->other_count),
+    };
+    if (before->job == UNKNOWN || after->job == UNKNOWN) {
+        figure.job = figure.at_least = figure.at_most = figure.others = UNKNOWN;
+    } else if (figure.attribution != ATTRIBUTION_NONE) {
+        int64_t throughout = MIN(MIN(before->job, after->job), used);
+        bool is_alone = is_bracketed && figure.other_count == 0;
+        figure.job = MAX(used - MAX(before->others, after->others), throughout);
+        figure.at_least = is_alone ? figure.job : throughout;
+        figure.at_most =
+            is_alone ? figure.job : MAX(used - MIN(before->others, after->others), figure.job);
+        figure.others = used - figure.job;
+    } else if (!is_bracketed) {
+        figure.at_most = MAX(used - before->others, 0);
+    }
+    return figure;
+}
+
+static void hold_figure(struct share *share, const struct waiting_reading *reading)
+{
+    struct gpu_share *gpu = &share->gpus[reading->gpu];
+    const struct figure *figure = &reading->figure;
+    struct sample sample = {.group = GROUP_SHARE, .start = reading->time};
+    /* A reading after the end says nothing of the job, not even as the only one. */
+    if (figure->exists && reading->time <= share->timeline->end) {
+        sample_set(&sample, METRIC_JOB_MEMORY, number_or_nan(figure->job));
+        sample_set(&sample, METRIC_JOB_MEMORY_AT_LEAST, number_or_nan(figure->at_least));
+        sample_set(&sample, METRIC_JOB_MEMORY_AT_MOST, number_or_nan(figure->at_most));
+        sample_set(&sample, METRIC_JOB_ATTRIBUTION, figure->attribution);
+        sample_set(&sample, METRIC_OTHERS_MEMORY, number_or_nan(figure->others));
+        sample_set(&sample, METRIC_OTHERS_COUNT, (double)figure->other_count);
+    }
+    track_hold(share->timeline, &gpu->track, &sample, reading->continues);
+    gpu->current = *figure;
+}
+
+static void hold_total(struct share *share, int64_t time)
+{
+    double job = 0, at_least = 0, at_most = 0;
+    enum attribution weakest = ATTRIBUTION_NONE;
+    bool exists = false;
+    for (size_t i = 0; i < share->gpu_count; i++) {
+        const struct figure *figure = &share->gpus[i].current;
+        job += number_or_nan(figure->job);
+        at_least += number_or_nan(figure->at_least);
+        at_most += number_or_nan(figure->at_most);
+        weakest = MAX(weakest, figure->attribution);
+        exists |= figure->exists;
+    }
+    struct sample sample = {.group = GROUP_TOTAL, .start = time};
+    if (exists && time <= share->timeline->end) {
+        sample_set(&sample, METRIC_TOTAL_MEMORY, job);
+        sample_set(&sample, METRIC_TOTAL_AT_LEAST, at_least);
+        sample_set(&sample, METRIC_TOTAL_AT_MOST, at_most);
+        sample_set(&sample, METRIC_TOTAL_ATTRIBUTION, weakest);
+    }
+    track_hold(share->timeline, &share->total, &sample, exists);
+}
+
+static void resolve(struct share *share, struct waiting_reading *reading,
+                    const struct listing *after)
+{
+    struct gpu_share *gpu = &share->gpus[reading->gpu];
+    reading->figure = figure_between(reading->used, &gpu->listing, after);
+    reading->is_resolved = true;
+    gpu->waiting--;
+}
+
+/* Readings from before give_up_before no longer wait for their list. */
+static void release(struct share *share, int64_t give_up_before)
+{
+    size_t done = 0;
+    for (; done < share->queued; done++) {
+        struct waiting_reading *reading = &share->queue[done];
+        if (!reading->is_resolved && reading->time >= give_up_before)
+            break;
+        if (!reading->is_resolved)
+            resolve(share, reading, NULL);
+        if (reading->gpu == NOBODY)
+            hold_total(share, reading->time);
+        else
+            hold_figure(share, reading);
+    }
+    share->queued -= done;
+    if (done > 0)
+        memmove(share->queue, share->queue + done, share->queued * sizeof *share->queue);
+}
+
+void share_take_reading(struct share *share, int64_t number, int64_t time, int64_t used,
+                        bool continues)
+{
+    struct gpu_share *gpu = &share->gpus[number];
+    struct waiting_reading reading = {time, number, used, continues, .is_resolved = true};
+    if (used != UNKNOWN && gpu->listing.exists && used == gpu->listing.level && !gpu->waiting)
+        reading.figure = figure_of_listing(&gpu->listing);
+    else if (used != UNKNOWN)
+        reading.is_resolved = false;
+    if (!gpu->listing.exists && gpu->start_level == UNKNOWN)
+        gpu->start_level = used;
+    gpu->waiting += !reading.is_resolved;
+    gpu->used = used;
+    *ARRAY_APPEND(share->queue, share->queued) = reading;
+}
+
+void share_end_sweep(struct share *share, int64_t time)
+{
+    *ARRAY_APPEND(share->queue, share->queued) =
+        (struct waiting_reading){.time = time, .gpu = NOBODY, .is_resolved = true};
+    release(share, time - LONGEST_WAIT);
+}
+
+static void note_start(struct share *share, struct gpu_share *gpu, const struct device_facts *facts,
+                       const struct split *split, const struct list_outcome *list)
+{
+    gpu->start_listed = split->other_bytes;
+    gpu->start_unlisted = gpu->unlisted;
+    /* If the job got there first, the level at the start is not to be had. */
+    if (split->job_count > 0 || share->owners->is_attached ||
+        (!list->is_supported && owners_job_has_open(share->owners, facts) == OS_YES))
+        gpu->start_level = UNKNOWN;
+}
+
+static enum attribution attribution_of(struct share *share, struct gpu_share *gpu,
+                                       const struct device_facts *facts, const struct split *split,
+                                       const struct list_outcome *list)
+{
+    if (split->job_is_unmeasured || !list->is_supported)
+        return ATTRIBUTION_DEVICE;
+    if (split->job_count > 0)
+        return split->is_inferred ? ATTRIBUTION_INFERRED : ATTRIBUTION_PROCESS;
+    if (share->job_was_listed || split->other_is_unmeasured)
+        return ATTRIBUTION_NONE;
+    /* An empty list does not prove an idle GPU: some drivers list nobody in a container. */
+    if (!gpu->rose_unlisted && gpu->unlisted - gpu->start_unlisted > DRIVER_OVERHEAD)
+        gpu->rose_unlisted = owners_job_has_open(share->owners, facts) != OS_NO;
+    return gpu->rose_unlisted ? ATTRIBUTION_UNLISTED : ATTRIBUTION_NONE;
+}
+
+static struct listing listing_of(struct share *share, struct gpu_share *gpu,
+                                 const struct device_facts *facts, const struct list_outcome *list)
+{
+    struct split split = owners_split(share->owners, gpu - share->gpus);
+    bool stood_still = list->level_before == list->level_after && list->level_after != UNKNOWN;
+    if (stood_still)
+        gpu->unlisted = MAX(list->level_after - split.job_bytes - split.other_bytes, 0);
+    if (!gpu->listing.exists)
+        note_start(share, gpu, facts, &split, list);
+    share->job_was_listed |= split.job_count > 0;
+
+    struct listing listing = {
+        .exists = true,
+        .attribution = attribution_of(share, gpu, facts, &split, list),
+        .level = stood_still ? list->level_after : UNKNOWN,
+        .job = split.job_bytes,
+        .others = split.other_bytes + gpu->unlisted,
+        .other_count = split.other_count,
+    };
+    if (listing.attribution >= ATTRIBUTION_DEVICE) {
+        listing.job = listing.others = UNKNOWN;
+        if (gpu->start_level != UNKNOWN) {
+            listing.others = MAX(gpu->start_level + split.other_bytes - gpu->start_listed, 0);
+            listing.job = MAX(MAX(list->level_after, listing.others) - listing.others, 0);
+        }
+    }
+
+    /* In a container the driver leaves outsiders off the list, but their memory shows. */
+    int64_t explained = split.other_bytes + DRIVER_OVERHEAD +
+                        OVERHEAD_PER_PROCESS * (int64_t)(split.job_count + split.other_count) +
+                        (facts->memory_includes_reserve ? LARGEST_RESERVE : 0);
+    listing.other_count += listing.others > explained && !split.other_is_unmeasured;
+    return listing;
+}
+
+bool share_take_list(struct share *share, int64_t number, const struct device_facts *facts,
+                     const struct list_outcome *list)
+{
+    struct gpu_share *gpu = &share->gpus[number];
+    struct listing listing = listing_of(share, gpu, facts, list);
+    for (struct waiting_reading *at = share->queue; at < share->queue + share->queued; at++)
+        if (at->gpu == number && !at->is_resolved && at->time <= list->time)
+            resolve(share, at, &listing);
+    gpu->listing = listing;
+    release(share, 0);
+
+    bool is_on_gpu = listing.attribution != ATTRIBUTION_NONE && listing.job != 0;
+    share->job_was_seen |= is_on_gpu;
+    return is_on_gpu;
+}
+
+void share_interrupt(struct share *share)
+{
+    release(share, NEVER);
+    for (struct gpu_share *gpu = share->gpus; gpu < share->gpus + share->gpu_count; gpu++) {
+        track_finish(share->timeline, &gpu->track);
+        gpu->current = (struct figure){0};
+        gpu->listing.level = gpu->used = UNKNOWN;
+    }
+    track_finish(share->timeline, &share->total);
+}

@@ -1,0 +1,141 @@
+/*
+ * Resident sizes are cheap but count a forked worker's shared pages again; proportional sizes are
+ * right but cost 10 ms a GiB. So each process carries a charge: its resident size, or for a fork
+ * what it has added since. A survey of proportional sizes, at 0.1 % of the time, scales the
+ * charges to the true total, and in between each follows its process's growth.
+ */
+#include "collect/tree_memory.h"
+
+#define SURVEY_STRETCH 1000
+#define SURVEY_HEAD_START (200 * MILLISECOND)
+#define SURVEY_SLICE (20 * MILLISECOND)
+#define SHORTEST_SURVEY_PERIOD SECOND
+#define SURVEY_COST_PER_GIB (10 * MILLISECOND)
+
+/* One read of a larger process could hold up the recorder for over a third of a second. */
+#define LARGEST_SURVEYED (32 * GIB)
+
+/* Copying a shared page changes no size, only the count of faults. */
+#define BYTES_PER_FAULT (4 * KIB)
+
+static int64_t own_size(const struct member *member)
+{
+    /* A fork faults its parent's files and shared memory in again, which adds nothing. */
+    return member->memory.shares_with_parent ? member->memory.anonymous : member->memory.resident;
+}
+
+static void read_sizes(struct tree *tree, struct member *member)
+{
+    if (!tree_is_live(tree, member) ||
+        !os_process_memory(member->process.pid, &member->memory.resident,
+                           &member->memory.anonymous)) {
+        member->memory.resident = member->memory.anonymous = 0;
+        return;
+    }
+    bool has_run_exec = member->memory.shares_with_parent && !member->process.is_plain_fork;
+    if (member->memory.is_known && !has_run_exec)
+        return;
+
+    const struct member *parent = tree_find(tree, member->process.parent);
+    member->memory.is_known = true;
+    member->memory.shares_with_parent =
+        member->process.is_plain_fork && parent && parent->memory.resident > 0;
+    member->memory.charge = 0;
+    member->memory.charged_at = member->memory.shares_with_parent
+                                    ? MIN(parent->memory.anonymous, member->memory.anonymous)
+                                    : 0;
+}
+
+static int64_t unscaled_charge(const struct member *member)
+{
+    return member->memory.shares_with_parent ? member->memory.unshared : member->memory.resident;
+}
+
+static void apply_survey(struct tree *tree)
+{
+    double truth = 0, unscaled = 0;
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+        truth += (double)at->memory.proportional;
+        unscaled += (double)unscaled_charge(at);
+    }
+    for (struct member *at = tree->members; unscaled > 0 && at < tree->members + tree->count;
+         at++) {
+        at->memory.charge = (int64_t)((double)unscaled_charge(at) * truth / unscaled);
+        at->memory.charged_at = own_size(at);
+    }
+}
+
+static void continue_survey(struct tree_memory *memory, struct tree *tree)
+{
+    /* Shares measured before and after a process came or went do not add up. */
+    bool is_valid = tree->changes == memory->surveyed_changes;
+    int64_t began = os_now();
+    while (is_valid && memory->surveyed < tree->count && os_now() - began < SURVEY_SLICE) {
+        struct member *member = &tree->members[memory->surveyed++];
+        member->memory.proportional = member->memory.unshared = 0;
+        is_valid = member->memory.resident == 0 ||
+                   os_process_memory_share(member->process.pid, &member->memory.proportional,
+                                           &member->memory.unshared);
+    }
+    memory->time_spent += os_now() - began;
+    memory->survey_allowed = os_now() + SHORTEST_SURVEY_PERIOD;
+    memory->is_surveying = is_valid && memory->surveyed < tree->count;
+    if (is_valid && !memory->is_surveying)
+        apply_survey(tree);
+}
+
+struct totals {
+    int64_t charged, resident, largest, faults;
+    size_t count;
+};
+
+static struct totals add_up(const struct tree *tree)
+{
+    struct totals totals = {0};
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+        if (at->memory.resident == 0)
+            continue;
+        totals.charged += MAX(at->memory.charge + own_size(at) - at->memory.charged_at, 0);
+        totals.resident += at->memory.resident;
+        totals.largest = MAX(totals.largest, at->memory.resident);
+        totals.faults += at->process.page_faults;
+        totals.count++;
+    }
+    return totals;
+}
+
+static bool is_survey_due(const struct tree_memory *memory, const struct tree *tree,
+                          const struct totals *totals)
+{
+    int64_t now = os_now();
+    int64_t credit = SURVEY_HEAD_START + (now - memory->first_look) / SURVEY_STRETCH;
+    int64_t cost = totals->resident / MIB * SURVEY_COST_PER_GIB / KIB;
+    bool may_have_drifted =
+        tree->changes != memory->surveyed_changes ||
+        (totals->faults - memory->surveyed_faults) * BYTES_PER_FAULT > totals->charged / 20;
+    return totals->count > 1 && totals->largest <= LARGEST_SURVEYED && may_have_drifted &&
+           now >= memory->survey_allowed && memory->time_spent + cost <= credit;
+}
+
+int64_t tree_memory_read(struct tree_memory *memory, struct tree *tree)
+{
+    if (!memory->first_look) {
+        memory->first_look = os_now();
+        memory->survey_allowed = memory->first_look + SHORTEST_SURVEY_PERIOD / 4;
+    }
+    for (size_t i = 0; i < tree->count; i++)
+        read_sizes(tree, &tree->members[i]);
+
+    struct totals totals = add_up(tree);
+    if (!memory->is_surveying && is_survey_due(memory, tree, &totals)) {
+        memory->is_surveying = true;
+        memory->surveyed = 0;
+        memory->surveyed_changes = tree->changes;
+        memory->surveyed_faults = totals.faults;
+    }
+    if (memory->is_surveying) {
+        continue_survey(memory, tree);
+        totals = add_up(tree);
+    }
+    return totals.count ? CLAMP(totals.charged, totals.largest, totals.resident) : UNKNOWN;
+}

@@ -1,0 +1,43 @@
+#include "model/metric.h"
+
+#include <string.h>
+
+const struct metric metrics[METRIC_COUNT] = {
+#define X(id, name, group, unit, step, reduction, help) \
+    {name, GROUP_##group, unit, step, REDUCE_##reduction, help},
+    METRICS(X)
+#undef X
+};
+
+enum metric_id metric_named(const char *name)
+{
+    enum metric_id id = 0;
+    while (id < METRIC_COUNT && strcmp(metrics[id].name, name) != 0)
+        id++;
+    return id;
+}
+
+struct metric_range metric_group(enum group group)
+{
+    static struct metric_range ranges[GROUP_COUNT];
+    if (ranges[0].count == 0)
+        for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+            if (ranges[metrics[id].group].count++ == 0)
+                ranges[metrics[id].group].first = id;
+    return ranges[group];
+}
+
+const char *attribution_name(enum attribution attribution)
+{
+    switch (attribution) {
+    case ATTRIBUTION_PROCESS:
+        return "process";
+    case ATTRIBUTION_INFERRED:
+        return "inferred";
+    case ATTRIBUTION_DEVICE:
+    case ATTRIBUTION_UNLISTED:
+        return "device";
+    default:
+        return NULL;
+    }
+}

@@ -1,0 +1,130 @@
+/*
+ * The stream between the recorder and everything else. Integers are UNKNOWN and texts NULL where
+ * absent. Times count from the start of the run. docs/recording-format.md explains each field.
+ */
+#ifndef GPUTIME_MODEL_RECORD_H
+#define GPUTIME_MODEL_RECORD_H
+
+#include "base/buffer.h"
+#include "model/metric.h"
+
+#define MAX_GPUS 64
+#define NOBODY (-1) /* in place of a GPU or process number */
+
+enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3 };
+
+struct run_record {
+    const char *id, *version, *hostname;
+    struct text_list command, tags; /* tags are KEY=VALUE */
+    int64_t started_at;             /* Unix time */
+    int64_t mode, interval, pid;
+    const char *gpu_selection;
+    int64_t host_memory, cpu_count;
+    /* Lets a reader on the same machine see whether the writer lives. */
+    const char *pid_space;
+    int64_t recorder_pid, recorder_started;
+};
+
+struct gpu_record {
+    int64_t number; /* within this recording */
+    int64_t index;
+    const char *uuid, *name, *pci_bus_id, *driver_version;
+    int64_t memory_total, unified_memory, mig_instances;
+};
+
+enum process_owner { OWNER_OTHER = 1, OWNER_JOB = 2, OWNER_UNCLEAR = 3 };
+
+struct process_record {
+    int64_t number; /* within this recording */
+    int64_t gpu, pid, owner;
+    const char *name; /* only where the PID is certain to be one of ours to look up */
+};
+
+enum event_kind { EVENT_PROBLEM = 1, EVENT_XID = 2, EVENT_SURVIVOR = 3 };
+
+/* The driver came after all: this replaces the problems before it. */
+#define PROBLEM_DRIVER_LATE "driver-late"
+
+struct event_record {
+    int64_t kind, time, gpu;
+    const char *name; /* a problem's id, a survivor's name */
+    const char *text;
+    int64_t number; /* the Xid, a survivor's PID */
+    int64_t bytes;
+};
+
+struct end_record {
+    int64_t duration, exit_code, signal;
+    int64_t detached; /* 1 if the job was still running */
+    int64_t largest_process_size;
+    /* Copies from the summary, so that `list` need not read whole recordings. */
+    int64_t peak_gpu_memory, peak_is_estimate;
+};
+
+struct point {
+    enum metric_id metric;
+    double value, min, max;
+};
+
+struct row_record {
+    int64_t gpu, process;
+    int64_t start, end;
+    unsigned count;
+    struct point points[GROUP_MAX_METRICS];
+};
+
+/* The numbers are part of the recording format. */
+enum record_type {
+    RECORD_RUN = 1,
+    RECORD_GPU = 2,
+    RECORD_PROCESS = 3,
+    RECORD_EVENT = 4,
+    RECORD_END = 5,
+    RECORD_ROW = 7,
+};
+
+struct record {
+    enum record_type type;
+    union {
+        struct run_record run;
+        struct gpu_record gpu;
+        struct process_record process;
+        struct event_record event;
+        struct end_record end;
+        struct row_record row;
+    };
+};
+
+/* A record and its texts last only as long as the call. */
+struct record_sink {
+    void (*take)(void *context, const struct record *record);
+    void *context;
+};
+
+static inline void record_send(const struct record_sink *sink, const struct record *record)
+{
+    sink->take(sink->context, record);
+}
+
+static inline struct record record_event(enum event_kind kind, int64_t time, int64_t gpu)
+{
+    return (struct record){
+        .type = RECORD_EVENT,
+        .event = {.kind = kind,
+                  .time = time,
+                  .gpu = gpu == NOBODY ? UNKNOWN : gpu,
+                  .number = UNKNOWN,
+                  .bytes = UNKNOWN},
+    };
+}
+
+/* The metric's value in a row, or NAN. */
+static inline double row_value(const struct row_record *row, enum metric_id metric)
+{
+    for (unsigned i = 0; i < row->count; i++)
+        if (row->points[i].metric == metric)
+            return row->points[i].value;
+    return (double)NAN;
+}
+
+#endif

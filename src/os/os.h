@@ -1,0 +1,231 @@
+/*
+ * Everything that differs between operating systems. A function that returns false or -1
+ * leaves the reason in errno. Handles are never inherited by the job.
+ */
+#ifndef GPUTIME_OS_OS_H
+#define GPUTIME_OS_OS_H
+
+#include "base/buffer.h"
+
+/* ---- This process and its surroundings (system.c) ---- */
+
+/* Call first. Returns a copy of argv, since helpers overwrite the original with their names. */
+char **os_init(int argc, char **argv);
+
+int64_t os_now(void); /* monotonic */
+int64_t os_unix_time(void);
+void os_sleep(int64_t duration);
+void os_format_time(char *out, size_t size, const char *format, int64_t unix_time, bool local);
+uint64_t os_random(void);
+int64_t os_own_pid(void);
+const char *os_hostname(void);
+void os_set_variable(const char *name, const char *value);
+const char *os_signal_name(int64_t number); /* NULL if it has none */
+
+enum { OS_STDOUT = 1, OS_STDERR = 2 };
+
+/* 0 if the handle is no terminal. */
+size_t os_terminal_width(int handle);
+
+void *os_library_open(const char *name);
+void os_library_close(void *library);
+void (*os_library_function(void *library, const char *name))(void);
+const char *os_library_error(void);
+const char *os_library_path(void *library, const char *function);
+
+/* Where NVML may be, in order of preference; ends with NULL. */
+extern const char *const os_nvml_paths[];
+
+/* ---- Files (file.c) ---- */
+
+struct os_file_status {
+    bool is_directory, is_regular, is_link;
+    int64_t size, modified; /* Unix time */
+};
+
+/* Describes a link's target, and notes the link. */
+bool os_file_status(const char *path, struct os_file_status *status);
+int os_file_open(const char *path);
+
+/* For appending, readable by its owner only. An existing file is never opened. */
+int os_file_create(const char *path);
+int os_file_append_to(const char *path);
+void os_file_make_private(int handle);
+
+/* True for /dev/stdout and its like, which mean something else to a helper. */
+bool os_path_names_handle(const char *path);
+
+/* Atomic, so that nobody opens half a file. */
+bool os_file_replace(const char *path, const char *bytes, size_t size);
+
+/* Fails if the new name is taken. */
+bool os_file_move(const char *from, const char *to);
+bool os_file_link(const char *target, const char *link_path);
+bool os_file_seek(int handle, int64_t offset);
+bool os_file_truncate(int handle, int64_t size);
+
+/* From now on forces the file to disk every period, without holding up the caller. */
+void os_file_sync_every(int handle, int64_t period);
+
+/* Returns the count, 0 at the end, or -1. */
+int64_t os_read(int handle, void *bytes, size_t size);
+bool os_read_exactly(int handle, void *bytes, size_t size);
+bool os_write(int handle, const void *bytes, size_t size);
+bool os_write_counted(int handle, const void *bytes, size_t size, size_t *written);
+bool os_close(int handle);
+
+/* Returns a mask of the handles (negative ones are skipped) that are readable by the deadline. */
+unsigned os_wait_readable(const int *handles, size_t count, int64_t deadline);
+
+bool os_directory_make(const char *path); /* with its parents, for the owner only */
+bool os_directory_is_private(const char *path);
+bool os_directory_is_writable(const char *path);
+
+/* Stops early when visit returns false. */
+bool os_directory_list(const char *path, bool (*visit)(void *context, const char *name),
+                       void *context);
+
+/* The caller frees these. The first is NULL if there is no home. */
+char *os_state_directory(void);
+char *os_temporary_directory(void);
+char *os_path_absolute(const char *path);
+char *os_path_resolved(const char *path); /* through links, if it exists */
+
+/* ---- Our own helper processes (helper.c) ---- */
+
+struct os_helper {
+    int64_t pid;
+    int channel; /* two-way; reads end when the other side has gone */
+};
+
+struct os_helper_plan {
+    const char *name;
+    void (*run)(void *context, int channel);
+    void *context;
+    int shared_handle;     /* the one handle that it keeps, or -1 */
+    bool dies_with_parent; /* otherwise it must notice its channel closing */
+};
+
+/* A helper has none of our descriptors, and no signal but KILL ends it. */
+bool os_helper_start(struct os_helper *helper, const struct os_helper_plan *plan);
+
+/* Like os_write(), but a peer that has gone is only an error. */
+bool os_channel_send(int channel, const void *bytes, size_t size);
+
+struct os_exit {
+    int64_t code, signal; /* at most one is known */
+};
+
+/* Waits up to patience for a helper to end. */
+bool os_helper_reap(int64_t pid, int64_t patience, struct os_exit *how);
+void os_process_kill(int64_t pid);
+
+/*
+ * Forks a process that is not our child and keeps only standard error and the given handles.
+ * Returns 0 in it, 1 in the caller, or -1.
+ */
+int os_side_process_start(const char *name, const int *handles, size_t count);
+
+/* Zeroed memory that helpers started later share with us. */
+void *os_shared_memory(size_t size);
+
+/* ---- The job (job.c) ---- */
+
+struct os_job_end {
+    struct os_exit how;
+    int64_t cpu_time;             /* of every process that was waited for */
+    int64_t largest_process_size; /* the kernel's own high-water mark */
+};
+
+/* Holds back signals until os_job_wait(), and adopts the job's orphans. */
+void os_job_prepare(void);
+
+/* Returns the PID, or -1 if the command could not be started. */
+int64_t os_job_start(char *const *command);
+
+/* Returns only on failure. */
+void os_job_exec(char *const *command);
+
+/* Lets go of everything that we share with the job but standard error and the given handles. */
+void os_job_release_handles(const int *handles, size_t count);
+struct os_job_end os_job_wait(int64_t pid, bool forward_signals);
+
+/* From now on a crash of ours, or the deadline, ends this process the way the job ended. */
+void os_job_guarantee_exit(struct os_exit how, int64_t deadline);
+_Noreturn void os_job_exit_alike(struct os_exit how);
+
+/* ---- Waiting for a process that is not our child (watch.c) ---- */
+
+struct os_watch {
+    int64_t pid, started;
+    int handle; /* readable once it has ended; -1 where the kernel has no such thing */
+};
+
+bool os_watch_open(struct os_watch *watch, int64_t pid);
+bool os_watch_has_ended(const struct os_watch *watch);
+
+/* Unknown where the kernel does not tell. */
+struct os_exit os_watch_exit(const struct os_watch *watch);
+
+/* Returns a handle that becomes readable at Ctrl+C, TERM or HUP, which no longer end us. */
+int os_interrupt_handle(void);
+
+/* ---- Other processes (process.c) ---- */
+
+struct os_process {
+    int64_t pid, parent;
+    int64_t started; /* with the PID, its identity; comparable between processes */
+    int64_t own_cpu_time, reaped_cpu_time;
+    int64_t page_faults;
+    int64_t raw_exit; /* for the os layer */
+    bool is_thread, has_ended, is_stopped;
+    bool is_plain_fork;     /* has not run exec, so it shares pages with its parent */
+    bool discards_children; /* their CPU time is not added to its own */
+    char name[32];
+};
+
+enum os_answer { OS_NO, OS_YES, OS_CANNOT_TELL };
+
+bool os_process_read(int64_t pid, struct os_process *process);
+bool os_process_exists(int64_t pid);
+bool os_process_memory(int64_t pid, int64_t *resident, int64_t *anonymous);
+
+/* Dear: the kernel walks the page tables, about 10 ms a GiB. */
+bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshared);
+bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_written);
+void os_process_command(int64_t pid, struct text_list *command);
+bool os_process_has_variable(int64_t pid, const char *assignment);
+
+/* False where using a GPU leaves no trace among a process's open files, as under WSL. */
+bool os_has_gpu_files(void);
+
+/* Bit N stands for the GPU with minor number N. OS_YES if any is open. */
+enum os_answer os_process_open_gpus(int64_t pid, uint64_t *minors);
+void os_process_list(void (*visit)(void *context, int64_t pid), void *context);
+
+/* The PID handed out last, or UNKNOWN. */
+int64_t os_newest_pid(void);
+bool os_in_pid_namespace(void);
+
+/* Equal for two processes exactly when PIDs mean the same to both. */
+const char *os_pid_space(void);
+
+/* ---- The machine (machine.c) ---- */
+
+struct os_network_interface {
+    char name[32];
+    int64_t received, sent;
+};
+
+struct os_memory_group {
+    int64_t limit, used; /* of the tightest limit; both UNKNOWN if there is none */
+    int64_t oom_kills;
+};
+
+bool os_machine_memory(int64_t *total, int64_t *used);
+int64_t os_cpu_count(void); /* those that we may run on */
+size_t os_network_read(struct os_network_interface *interfaces, size_t capacity);
+bool os_network_is_physical(const char *name);
+struct os_memory_group os_memory_group_read(int64_t pid);
+
+#endif

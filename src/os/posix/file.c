@@ -1,0 +1,292 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "os/posix/posix.h"
+
+#define OPEN_FLAGS (O_CLOEXEC | O_NOCTTY)
+
+bool os_file_status(const char *path, struct os_file_status *status)
+{
+    struct stat found;
+    *status = (struct os_file_status){0};
+    if (lstat(path, &found) < 0)
+        return false;
+    status->is_link = S_ISLNK(found.st_mode);
+    if (status->is_link && stat(path, &found) < 0)
+        return false;
+    status->is_directory = S_ISDIR(found.st_mode);
+    status->is_regular = S_ISREG(found.st_mode);
+    status->size = found.st_size;
+    status->modified = found.st_mtim.tv_sec * SECOND + found.st_mtim.tv_nsec;
+    return true;
+}
+
+int os_file_open(const char *path)
+{
+    return open(path, O_RDONLY | OPEN_FLAGS);
+}
+
+int os_file_create(const char *path)
+{
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | OPEN_FLAGS, 0600);
+}
+
+int os_file_append_to(const char *path)
+{
+    /* Opening a pipe that nobody reads must fail rather than hold up the job. */
+    int handle = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | OPEN_FLAGS);
+    if (handle >= 0)
+        fcntl(handle, F_SETFL, O_APPEND);
+    return handle;
+}
+
+void os_file_make_private(int handle)
+{
+    fchmod(handle, 0600);
+}
+
+bool os_path_names_handle(const char *path)
+{
+    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
+           text_starts_with(path, "/proc/self/fd/");
+}
+
+bool os_file_replace(const char *path, const char *bytes, size_t size)
+{
+    char *target = os_path_resolved(path);
+    char *temporary = text_format("%s.%08x.tmp", target, (unsigned)os_random());
+    int handle = open(temporary, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, 0666);
+    bool ok = handle >= 0;
+    if (ok) {
+        ok = os_write(handle, bytes, size);
+        /* NFS may report a full quota only on close. */
+        ok = os_close(handle) && ok && rename(temporary, target) == 0;
+    }
+    int reason = errno;
+    if (!ok && handle >= 0)
+        unlink(temporary);
+    free(temporary);
+    free(target);
+    errno = reason;
+    return ok;
+}
+
+bool os_file_move(const char *from, const char *to)
+{
+    /* Claiming the name first works on file systems that have no hard links. */
+    int claim = os_file_create(to);
+    if (claim < 0)
+        return false;
+    close(claim);
+    if (rename(from, to) == 0)
+        return true;
+    int reason = errno;
+    unlink(to);
+    errno = reason;
+    return false;
+}
+
+bool os_file_link(const char *target, const char *link_path)
+{
+    return symlink(target, link_path) == 0;
+}
+
+bool os_file_seek(int handle, int64_t offset)
+{
+    return lseek(handle, offset, SEEK_SET) >= 0;
+}
+
+bool os_file_truncate(int handle, int64_t size)
+{
+    return ftruncate(handle, size) == 0;
+}
+
+struct sync_plan {
+    int handle;
+    int64_t period;
+};
+
+static void *sync_forever(void *argument)
+{
+    const struct sync_plan *plan = argument;
+    for (;;) {
+        int64_t started = os_now();
+        fdatasync(plan->handle);
+        os_sleep(started + plan->period - os_now());
+    }
+    return NULL;
+}
+
+void os_file_sync_every(int handle, int64_t period)
+{
+    /* A thread, because a sync can take many seconds while the job writes a checkpoint. */
+    static struct sync_plan plan;
+    plan = (struct sync_plan){handle, period};
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, sync_forever, &plan) == 0)
+        pthread_detach(thread);
+}
+
+int64_t os_read(int handle, void *bytes, size_t size)
+{
+    ssize_t count;
+    do
+        count = read(handle, bytes, size);
+    while (count < 0 && errno == EINTR);
+    return count;
+}
+
+bool os_read_exactly(int handle, void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        int64_t count = os_read(handle, (char *)bytes + done, size - done);
+        if (count <= 0)
+            return false;
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool os_write(int handle, const void *bytes, size_t size)
+{
+    size_t written;
+    return os_write_counted(handle, bytes, size, &written);
+}
+
+bool os_write_counted(int handle, const void *bytes, size_t size, size_t *written)
+{
+    for (*written = 0; *written < size;) {
+        ssize_t count = write(handle, (const char *)bytes + *written, size - *written);
+        if (count >= 0)
+            *written += (size_t)count;
+        else if (errno == EAGAIN) /* the job may have left a shared descriptor non-blocking */
+            poll(&(struct pollfd){.fd = handle, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool os_close(int handle)
+{
+    return handle < 0 || close(handle) == 0;
+}
+
+unsigned os_wait_readable(const int *handles, size_t count, int64_t deadline)
+{
+    struct pollfd polled[8];
+    count = MIN(count, COUNT_OF(polled));
+    for (size_t i = 0; i < count; i++)
+        polled[i] = (struct pollfd){.fd = handles[i], .events = POLLIN};
+
+    int result;
+    do {
+        struct timespec left = posix_timespec(deadline - os_now());
+        result = ppoll(polled, count, deadline == NEVER ? NULL : &left, NULL);
+    } while (result < 0 && errno == EINTR);
+
+    unsigned readable = 0;
+    for (size_t i = 0; i < count; i++)
+        readable |= polled[i].revents ? 1u << i : 0;
+    return readable;
+}
+
+bool os_directory_make(const char *path)
+{
+    if (mkdir(path, 0700) == 0 || errno == EEXIST)
+        return true;
+    if (errno != ENOENT || !*path)
+        return false;
+    char *parents = text_format("%s/", path);
+    bool ok = true;
+    for (char *slash = parents; ok && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        ok = mkdir(parents, 0700) == 0 || errno == EEXIST;
+        *slash = '/';
+    }
+    int reason = errno;
+    free(parents);
+    errno = reason;
+    return ok;
+}
+
+bool os_directory_is_private(const char *path)
+{
+    struct stat found;
+    if (lstat(path, &found) < 0)
+        return false;
+    errno = EPERM;
+    return S_ISDIR(found.st_mode) && found.st_uid == geteuid() && !(found.st_mode & 077);
+}
+
+bool os_directory_is_writable(const char *path)
+{
+    /* Only writing reveals a full disk or quota. */
+    char *trial = text_format("%s/.trial", path);
+    bool ok = os_file_replace(trial, "x", 1);
+    if (ok)
+        unlink(trial);
+    free(trial);
+    return ok;
+}
+
+bool os_directory_list(const char *path, bool (*visit)(void *context, const char *name),
+                       void *context)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    const struct dirent *entry;
+    while ((entry = readdir(directory)) && visit(context, entry->d_name))
+        continue;
+    closedir(directory);
+    return true;
+}
+
+static const char *absolute_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[0] == '/' ? value : NULL;
+}
+
+char *os_state_directory(void)
+{
+    const char *state = absolute_variable("XDG_STATE_HOME"), *home = absolute_variable("HOME");
+    if (state)
+        return text_format("%s/gputime", state);
+    if (!home) {
+        const struct passwd *user = getpwuid(geteuid());
+        home = user ? user->pw_dir : NULL;
+    }
+    return home ? text_format("%s/.local/state/gputime", home) : NULL;
+}
+
+char *os_temporary_directory(void)
+{
+    const char *root = absolute_variable("TMPDIR");
+    return text_format("%s/gputime-%u", root ? root : "/tmp", (unsigned)geteuid());
+}
+
+char *os_path_resolved(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : alloc_text(path);
+}
+
+char *os_path_absolute(const char *path)
+{
+    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = here ? text_format("%s/%s", here, path) : alloc_text(path);
+    free(here);
+    return absolute;
+}

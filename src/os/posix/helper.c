@@ -1,0 +1,173 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "os/posix/posix.h"
+
+struct open_handles {
+    int *items;
+    size_t count;
+};
+
+static bool note_handle(void *context, const char *name)
+{
+    struct open_handles *handles = context;
+    if (name[0] != '.')
+        *ARRAY_APPEND(handles->items, handles->count) = (int)strtol(name, NULL, 10);
+    return true;
+}
+
+static void close_unless_kept(int handle, const int *keep, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keep[i] == handle)
+            return;
+    close(handle);
+}
+
+void posix_close_others(int first, const int *keep, size_t count)
+{
+    struct open_handles handles = {0};
+    if (!os_directory_list("/proc/self/fd", note_handle, &handles))
+        for (int handle = first; handle < 1024; handle++)
+            close_unless_kept(handle, keep, count);
+    for (size_t i = 0; i < handles.count; i++)
+        if (handles.items[i] >= first)
+            close_unless_kept(handles.items[i], keep, count);
+    free(handles.items);
+}
+
+void posix_blank_standard_handles(int last)
+{
+    for (int handle = 0; handle <= last; handle++) {
+        close(handle);
+        open("/dev/null", O_RDWR | O_CLOEXEC);
+    }
+}
+
+struct os_exit posix_exit_of(int wait_status)
+{
+    if (WIFSIGNALED(wait_status))
+        return (struct os_exit){.code = UNKNOWN, .signal = WTERMSIG(wait_status)};
+    return (struct os_exit){.code = WEXITSTATUS(wait_status), .signal = UNKNOWN};
+}
+
+/*
+ * Forks a child outside the job's session. Its signals stay blocked for good: a scheduler that
+ * sends TERM to every process of the job must not end the recording before the job has ended.
+ */
+static pid_t fork_apart(const char *name)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid != 0) {
+        int reason = errno;
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        errno = reason;
+        return pid;
+    }
+    setsid();
+    signal(SIGCHLD, SIG_DFL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    posix_set_title(name);
+    return 0;
+}
+
+bool os_helper_start(struct os_helper *helper, const struct os_helper_plan *plan)
+{
+    int ends[2];
+    *helper = (struct os_helper){.pid = -1, .channel = -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return false;
+
+    pid_t parent = getpid(), pid = fork_apart(plan->name);
+    if (pid == 0) {
+        if (plan->dies_with_parent && (prctl(PR_SET_PDEATHSIG, SIGKILL), getppid() != parent))
+            _exit(0);
+        posix_blank_standard_handles(STDERR_FILENO);
+        posix_close_others(STDERR_FILENO + 1, (int[]){ends[1], plan->shared_handle}, 2);
+        plan->run(plan->context, ends[1]);
+        _exit(0);
+    }
+
+    int reason = errno;
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        errno = reason;
+        return false;
+    }
+    *helper = (struct os_helper){.pid = pid, .channel = ends[0]};
+    return true;
+}
+
+bool os_channel_send(int channel, const void *bytes, size_t size)
+{
+    for (size_t sent = 0; sent < size;) {
+        ssize_t count = send(channel, (const char *)bytes + sent, size - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR)
+            return false;
+        sent += (size_t)MAX(count, 0);
+    }
+    return true;
+}
+
+bool os_helper_reap(int64_t pid, int64_t patience, struct os_exit *how)
+{
+    int64_t deadline = os_now() + patience;
+    *how = (struct os_exit){UNKNOWN, UNKNOWN};
+    for (int64_t pause = 20 * MICROSECOND;; pause *= 2) {
+        int status;
+        pid_t result = waitpid((pid_t)pid, &status, WNOHANG);
+        if (result > 0)
+            *how = posix_exit_of(status);
+        if (result != 0)
+            return true;
+        int64_t left = deadline - os_now();
+        if (left <= 0)
+            return false;
+        os_sleep(MIN(pause, left));
+    }
+}
+
+void os_process_kill(int64_t pid)
+{
+    if (pid > 0)
+        kill((pid_t)pid, SIGKILL);
+}
+
+int os_side_process_start(const char *name, const int *handles, size_t count)
+{
+    /* Forks twice, since a job that waits for all its children must not wait for ours. */
+    pid_t middle = fork_apart(name);
+    if (middle < 0)
+        return -1;
+    if (middle == 0) {
+        pid_t side = fork();
+        if (side != 0)
+            _exit(side < 0 ? errno : 0);
+        os_job_release_handles(handles, count);
+        return 0;
+    }
+    int status = 0;
+    while (waitpid(middle, &status, 0) < 0 && errno == EINTR)
+        continue;
+    errno = WEXITSTATUS(status);
+    return status == 0 ? 1 : -1;
+}
+
+void *os_shared_memory(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}

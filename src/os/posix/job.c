@@ -1,0 +1,239 @@
+/*
+ * The wrapper's side of the job. Whoever started gputime must not be able to tell it from the
+ * job, so we stay in the job's process group, pass on what is sent to us alone, stop when it
+ * stops and die as it dies. All signals stay blocked and are taken with sigwaitinfo(), which
+ * leaves the dispositions that the job inherits untouched.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/posix/posix.h"
+
+static sigset_t inherited_mask;
+static struct sigaction inherited_child_action;
+static int64_t inherited_cpu_time;
+static struct os_exit guaranteed_exit;
+
+static int64_t reaped_cpu_time(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+}
+
+static void mask_one(int how, int number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    sigprocmask(how, &one, NULL);
+}
+
+/* Suffers a signal's default action, and returns if that does not end us. */
+static void suffer(int number)
+{
+    signal(number, SIG_DFL);
+    kill(getpid(), number);
+    mask_one(SIG_UNBLOCK, number);
+    mask_one(SIG_BLOCK, number);
+}
+
+void os_job_prepare(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inherited_mask);
+    /* With SIGCHLD ignored the kernel would discard the job's status. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_child_action);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    inherited_cpu_time = reaped_cpu_time();
+}
+
+void os_job_exec(char *const *command)
+{
+    execvp(command[0], command);
+}
+
+static pid_t fork_dependent(void)
+{
+    pid_t parent = getpid(), pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent)
+            raise(SIGKILL);
+    }
+    return pid;
+}
+
+int64_t os_job_start(char *const *command)
+{
+    /* A successful exec closes the pipe; without one, the child's status still tells. */
+    int failure[2] = {-1, -1};
+    bool can_report = pipe2(failure, O_CLOEXEC) == 0;
+    pid_t pid = fork_dependent();
+    if (pid == 0) {
+        sigaction(SIGCHLD, &inherited_child_action, NULL);
+        sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+        os_job_exec(command);
+        int reason = errno;
+        os_write(failure[1], &reason, sizeof reason);
+        _exit(reason == ENOENT ? 127 : 126);
+    }
+
+    int reason = errno;
+    os_close(failure[1]);
+    if (pid > 0 && can_report && os_read_exactly(failure[0], &reason, sizeof reason)) {
+        waitpid(pid, NULL, 0);
+        pid = -1;
+    }
+    os_close(failure[0]);
+    errno = reason;
+    return pid;
+}
+
+void os_job_release_handles(const int *handles, size_t count)
+{
+    /* A pipe's other end must see it close when the job closes it. */
+    posix_blank_standard_handles(STDOUT_FILENO);
+    posix_close_others(STDERR_FILENO + 1, handles, count);
+}
+
+/*
+ * Stops, so that a shell sees its job stop. Someone may continue or kill the job by its own PID,
+ * which a stopped parent cannot notice; a lookout wakes us then.
+ */
+static void stop_with(pid_t job, int number)
+{
+    pid_t wrapper = getpid(), lookout = fork_dependent();
+    if (lookout == 0) {
+        posix_set_title("gputime-lookout");
+        for (;;) {
+            struct os_process process;
+            os_sleep(100 * MILLISECOND);
+            if (os_process_read(job, &process) && !process.is_stopped)
+                kill(wrapper, SIGCONT);
+        }
+    }
+    suffer(number);
+    if (lookout > 0) {
+        kill(lookout, SIGKILL);
+        waitpid(lookout, NULL, 0);
+    }
+}
+
+static bool was_sent_to_group(const siginfo_t *info)
+{
+    if (info->si_code != SI_KERNEL)
+        return false;
+    switch (info->si_signo) {
+    case SIGINT:
+    case SIGQUIT:
+    case SIGTSTP:
+    case SIGTTIN:
+    case SIGTTOU:
+    case SIGWINCH:
+        return true;
+    case SIGHUP:
+    case SIGCONT:
+        /* A terminal that hangs up tells the session leader alone. */
+        return getsid(0) != getpid();
+    default:
+        return false;
+    }
+}
+
+static void forward(pid_t job, const siginfo_t *info)
+{
+    struct os_process process;
+    pid_t group = getpgid(job);
+    bool left_our_group = group == job;
+    if (was_sent_to_group(info)) {
+        /* `timeout` and its like start a group, which would have been the terminal's own. */
+        if (left_our_group && getsid(job) == getsid(0))
+            kill(-group, info->si_signo);
+    } else if (info->si_signo == SIGCONT) {
+        /* `fg` has continued the whole group already. */
+        if (!os_process_read(job, &process) || process.is_stopped)
+            kill(left_our_group ? -group : job, SIGCONT);
+    } else if (info->si_pid != getpid()) {
+        kill(job, info->si_signo);
+    }
+}
+
+/* Reaps the job and its orphans. Returns true once the job has ended. */
+static bool reap(pid_t job, struct os_job_end *end)
+{
+    bool ended = false;
+    int status, stop_signal = 0;
+    struct rusage usage;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
+        if (pid != job)
+            continue;
+        if (WIFSTOPPED(status)) {
+            stop_signal = WSTOPSIG(status);
+            continue;
+        }
+        ended = true;
+        end->how = posix_exit_of(status);
+        end->largest_process_size = usage.ru_maxrss * KIB;
+    }
+    if (stop_signal && !ended)
+        stop_with(job, stop_signal);
+    return ended;
+}
+
+struct os_job_end os_job_wait(int64_t pid, bool forward_signals)
+{
+    sigset_t all;
+    sigfillset(&all);
+    struct os_job_end end = {0};
+    for (;;) {
+        siginfo_t info;
+        int number = sigwaitinfo(&all, &info);
+        if (number == SIGCHLD) {
+            if (reap((pid_t)pid, &end))
+                break;
+        } else if (number > 0 && forward_signals) {
+            forward((pid_t)pid, &info);
+        }
+    }
+    end.cpu_time = reaped_cpu_time() - inherited_cpu_time;
+    return end;
+}
+
+_Noreturn void os_job_exit_alike(struct os_exit how)
+{
+    if (how.signal == UNKNOWN)
+        _exit((int)how.code);
+    /* Our core would replace the job's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    suffer((int)how.signal);
+    /* The first process of a container cannot be ended by its own signal. */
+    _exit(128 + (int)how.signal);
+}
+
+static void exit_as_guaranteed(int number)
+{
+    (void)number;
+    os_job_exit_alike(guaranteed_exit);
+}
+
+void os_job_guarantee_exit(struct os_exit how, int64_t deadline)
+{
+    static const int fatal[] = {SIGALRM, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    guaranteed_exit = how;
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) {
+        sigaction(fatal[i], &(struct sigaction){.sa_handler = exit_as_guaranteed}, NULL);
+        mask_one(SIG_UNBLOCK, fatal[i]);
+    }
+    struct timespec left = posix_timespec(MAX(deadline - os_now(), MILLISECOND));
+    struct itimerval timer = {.it_value = {left.tv_sec, left.tv_nsec / MICROSECOND}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}

@@ -1,0 +1,27 @@
+/* Shared between the files of this directory only. */
+#ifndef GPUTIME_OS_POSIX_POSIX_H
+#define GPUTIME_OS_POSIX_POSIX_H
+
+#include <time.h>
+
+#include "os/os.h"
+
+struct timespec posix_timespec(int64_t duration);
+struct os_exit posix_exit_of(int wait_status);
+
+/* Renames this process for ps, so that `pkill -f train.py` does not match a helper. */
+void posix_set_title(const char *name);
+
+/* Closes every descriptor from first up, except those in keep. */
+void posix_close_others(int first, const int *keep, size_t count);
+
+/* Points the standard descriptors up to last at /dev/null. */
+void posix_blank_standard_handles(int last);
+
+/* Reads the start of a kernel file as a string. */
+bool posix_read_text(char *text, size_t capacity, const char *path_format, ...) PRINTF_LIKE(3, 4);
+
+/* The number after key, which starts a line of text; UNKNOWN if there is none. */
+int64_t posix_keyed_number(const char *text, const char *key);
+
+#endif

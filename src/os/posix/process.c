@@ -1,0 +1,268 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/posix/posix.h"
+
+/* Positions in /proc/PID/stat, as proc(5) numbers them. */
+enum {
+    STAT_PARENT = 4,
+    STAT_FLAGS = 9,
+    STAT_MINOR_FAULTS = 10,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME,
+    STAT_REAPED_USER_TIME,
+    STAT_REAPED_SYSTEM_TIME,
+    STAT_THREADS = 20,
+    STAT_STARTED = 22,
+    STAT_IGNORED_SIGNALS = 33,
+    STAT_IS_WAITING = 35,
+    STAT_EXIT_SIGNAL = 38,
+    STAT_EXIT_CODE = 52,
+};
+#define FLAG_FORKED_WITHOUT_EXEC 0x40
+#define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCu
+
+bool posix_read_text(char *text, size_t capacity, const char *path_format, ...)
+{
+    char path[1024];
+    va_list args;
+    va_start(args, path_format);
+    vsnprintf(path, sizeof path, path_format, args);
+    va_end(args);
+
+    int handle = os_file_open(path);
+    if (handle < 0)
+        return false;
+    /* The kernel fills a read unless the file ends or a page does. */
+    size_t size = 0;
+    int64_t count;
+    do {
+        count = os_read(handle, text + size, capacity - 1 - size);
+        size += (size_t)MAX(count, 0);
+    } while (count > 2048 && size + 1 < capacity);
+    close(handle);
+    text[size] = '\0';
+    return size > 0;
+}
+
+int64_t posix_keyed_number(const char *text, const char *key)
+{
+    for (const char *at = text; (at = strstr(at, key)); at++)
+        if (at == text || at[-1] == '\n')
+            return strtoll(at + strlen(key), NULL, 10);
+    return UNKNOWN;
+}
+
+bool os_process_read(int64_t pid, struct os_process *process)
+{
+    char text[2048];
+    if (!posix_read_text(text, sizeof text, "/proc/%" PRId64 "/stat", pid))
+        return false;
+    /* The name may itself hold brackets and spaces. */
+    char *name = strchr(text, '('), *at = strrchr(text, ')');
+    if (!name || !at || strlen(at) < 4)
+        return false;
+    *at = '\0';
+    char state = at[2];
+    at += 3;
+
+    int64_t field[STAT_EXIT_CODE + 1] = {0};
+    int count = STAT_PARENT;
+    for (; count <= STAT_EXIT_CODE && *at == ' '; count++)
+        field[count] = (int64_t)strtoull(at, &at, 10);
+
+    /* Without the right to look, both of these fields read 0. */
+    bool shows_exit = count > STAT_EXIT_CODE && (field[STAT_EXIT_CODE] || field[STAT_IS_WAITING]);
+    int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+    *process = (struct os_process){
+        .pid = pid,
+        .parent = field[STAT_PARENT],
+        .started = field[STAT_STARTED],
+        .own_cpu_time = (field[STAT_USER_TIME] + field[STAT_SYSTEM_TIME]) * tick,
+        .reaped_cpu_time = (field[STAT_REAPED_USER_TIME] + field[STAT_REAPED_SYSTEM_TIME]) * tick,
+        .page_faults = field[STAT_MINOR_FAULTS],
+        .raw_exit = shows_exit ? field[STAT_EXIT_CODE] : UNKNOWN,
+        .is_thread = field[STAT_EXIT_SIGNAL] == -1,
+        /* A process whose first thread has left looks like a zombie, but runs. */
+        .has_ended = (state == 'Z' || state == 'X') && field[STAT_THREADS] <= 1,
+        .is_stopped = state == 'T' || state == 't',
+        .is_plain_fork = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
+        .discards_children = field[STAT_IGNORED_SIGNALS] & (1 << (SIGCHLD - 1)),
+    };
+    snprintf(process->name, sizeof process->name, "%.31s", name + 1);
+    return true;
+}
+
+bool os_process_exists(int64_t pid)
+{
+    /* Unlike /proc, which may hide other users' processes. */
+    return pid > 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+}
+
+bool os_process_memory(int64_t pid, int64_t *resident, int64_t *anonymous)
+{
+    char text[256], *at = text;
+    if (!posix_read_text(text, sizeof text, "/proc/%" PRId64 "/statm", pid))
+        return false;
+    int64_t page = sysconf(_SC_PAGESIZE);
+    strtoll(at, &at, 10);
+    *resident = strtoll(at, &at, 10) * page;
+    *anonymous = *resident - strtoll(at, &at, 10) * page;
+    return true;
+}
+
+bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshared)
+{
+    char text[2048];
+    if (!posix_read_text(text, sizeof text, "/proc/%" PRId64 "/smaps_rollup", pid))
+        return false;
+    int64_t share = posix_keyed_number(text, "Pss:");
+    int64_t clean = posix_keyed_number(text, "Private_Clean:");
+    int64_t dirty = posix_keyed_number(text, "Private_Dirty:");
+    if (share == UNKNOWN || clean == UNKNOWN || dirty == UNKNOWN)
+        return false;
+    *proportional = share * KIB;
+    *unshared = (clean + dirty) * KIB;
+    return true;
+}
+
+bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_written)
+{
+    char text[512];
+    if (!posix_read_text(text, sizeof text, "/proc/%" PRId64 "/io", pid))
+        return false;
+    int64_t fetched = posix_keyed_number(text, "read_bytes:");
+    int64_t stored = posix_keyed_number(text, "write_bytes:");
+    if (fetched == UNKNOWN || stored == UNKNOWN)
+        return false;
+    *bytes_read = fetched;
+    *bytes_written = stored;
+    return true;
+}
+
+static void read_strings(int64_t pid, const char *file, struct text_list *strings)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%" PRId64 "/%s", pid, file);
+    int handle = os_file_open(path);
+    if (handle < 0)
+        return;
+    struct buffer all = {0};
+    for (int64_t count; (count = os_read(handle, buffer_reserve(&all, 8192), 8192)) > 0;)
+        buffer_resize(&all, all.size + (size_t)count);
+    close(handle);
+    for (size_t at = 0; at < all.size; at += strlen(all.data + at) + 1)
+        text_list_add(strings, all.data + at, strlen(all.data + at));
+    buffer_free(&all);
+}
+
+void os_process_command(int64_t pid, struct text_list *command)
+{
+    struct os_process process;
+    read_strings(pid, "cmdline", command);
+    if (command->count > 0 && !command->items[0][0])
+        text_list_free(command);
+    if (command->count == 0 && os_process_read(pid, &process))
+        text_list_add(command, process.name, strlen(process.name));
+}
+
+bool os_process_has_variable(int64_t pid, const char *assignment)
+{
+    struct text_list variables = {0};
+    read_strings(pid, "environ", &variables);
+    bool found = false;
+    for (size_t i = 0; i < variables.count && !found; i++)
+        found = strcmp(variables.items[i], assignment) == 0;
+    text_list_free(&variables);
+    return found;
+}
+
+struct gpu_search {
+    char directory[48];
+    uint64_t minors;
+};
+
+static bool note_gpu_file(void *context, const char *name)
+{
+    static const char prefix[] = "/dev/nvidia";
+    struct gpu_search *search = context;
+    char path[96], target[32] = {0}, *end;
+    snprintf(path, sizeof path, "%s/%s", search->directory, name);
+    if (readlink(path, target, sizeof target - 1) > 0 && text_starts_with(target, prefix)) {
+        const char *digits = target + strlen(prefix);
+        unsigned long minor = strtoul(digits, &end, 10);
+        if (end != digits && minor < 64)
+            search->minors |= UINT64_C(1) << minor;
+    }
+    return true;
+}
+
+bool os_has_gpu_files(void)
+{
+    return access("/dev/nvidiactl", F_OK) == 0;
+}
+
+enum os_answer os_process_open_gpus(int64_t pid, uint64_t *minors)
+{
+    struct gpu_search search = {0};
+    snprintf(search.directory, sizeof search.directory, "/proc/%" PRId64 "/fd", pid);
+    bool listed = os_has_gpu_files() && os_directory_list(search.directory, note_gpu_file, &search);
+    *minors = search.minors;
+    if (!listed)
+        return OS_CANNOT_TELL;
+    return search.minors ? OS_YES : OS_NO;
+}
+
+struct pid_visitor {
+    void (*visit)(void *context, int64_t pid);
+    void *context;
+};
+
+static bool visit_if_pid(void *context, const char *name)
+{
+    const struct pid_visitor *visitor = context;
+    if (name[0] >= '1' && name[0] <= '9')
+        visitor->visit(visitor->context, strtoll(name, NULL, 10));
+    return true;
+}
+
+void os_process_list(void (*visit)(void *context, int64_t pid), void *context)
+{
+    os_directory_list("/proc", visit_if_pid, &(struct pid_visitor){visit, context});
+}
+
+int64_t os_newest_pid(void)
+{
+    char text[128];
+    const char *last = posix_read_text(text, sizeof text, "/proc/loadavg") ? strrchr(text, ' ') : 0;
+    int64_t pid = last ? strtoll(last, NULL, 10) : 0;
+    return pid > 0 ? pid : UNKNOWN;
+}
+
+static uint64_t pid_namespace(void)
+{
+    struct stat found;
+    return stat("/proc/self/ns/pid", &found) == 0 ? found.st_ino : FIRST_PID_NAMESPACE_INODE;
+}
+
+bool os_in_pid_namespace(void)
+{
+    return pid_namespace() != FIRST_PID_NAMESPACE_INODE;
+}
+
+const char *os_pid_space(void)
+{
+    static char space[80];
+    char boot[37];
+    if (!space[0] && posix_read_text(boot, sizeof boot, "/proc/sys/kernel/random/boot_id"))
+        snprintf(space, sizeof space, "%s/%" PRIu64, boot, pid_namespace());
+    return space[0] ? space : NULL;
+}

@@ -1,0 +1,171 @@
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "os/posix/posix.h"
+
+const char *const os_nvml_paths[] = {
+    "libnvidia-ml.so.1",
+    "/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1",
+    "/usr/lib/aarch64-linux-gnu/libnvidia-ml.so.1",
+    "/usr/lib64/libnvidia-ml.so.1",
+    "/usr/local/nvidia/lib64/libnvidia-ml.so.1",
+    "/usr/lib/wsl/lib/libnvidia-ml.so.1",
+    "/.singularity.d/libs/libnvidia-ml.so.1",
+    NULL,
+};
+
+static char *title;
+static size_t title_size;
+
+char **os_init(int argc, char **argv)
+{
+    /* Keeps our files out of a closed standard descriptor, which the job still finds closed. */
+    for (int handle = 0; handle <= STDERR_FILENO; handle++)
+        if (fcntl(handle, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    static char **copy;
+    copy = (char **)alloc_zeroed(((size_t)argc + 1) * sizeof *copy);
+    title = argv[0];
+    for (int i = 0; i < argc; i++) {
+        copy[i] = alloc_text(argv[i]);
+        if (argv[i] == title + title_size)
+            title_size += strlen(argv[i]) + 1;
+    }
+    return copy;
+}
+
+void posix_set_title(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    if (title_size > 0) {
+        memset(title, 0, title_size);
+        memcpy(title, name, MIN(strlen(name), title_size - 1));
+    }
+}
+
+struct timespec posix_timespec(int64_t duration)
+{
+    duration = MAX(duration, 0);
+    return (struct timespec){.tv_sec = duration / SECOND, .tv_nsec = duration % SECOND};
+}
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+int64_t os_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t os_unix_time(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+void os_sleep(int64_t duration)
+{
+    struct timespec left = posix_timespec(duration);
+    while (nanosleep(&left, &left) < 0 && errno == EINTR)
+        continue;
+}
+
+void os_format_time(char *out, size_t size, const char *format, int64_t unix_time, bool local)
+{
+    time_t seconds = unix_time / SECOND;
+    struct tm parts;
+    if (!(local ? localtime_r : gmtime_r)(&seconds, &parts) || !strftime(out, size, format, &parts))
+        out[0] = '\0';
+}
+
+uint64_t os_random(void)
+{
+    /* The kernel hands every program 16 random bytes; the first 8 are the stack guard. */
+    uint64_t seed[2] = {0};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds it as a number */
+    const void *given = (const void *)getauxval(AT_RANDOM);
+    if (given)
+        memcpy(seed, given, sizeof seed);
+    return (seed[0] * UINT64_C(0x9E3779B97F4A7C15)) ^ seed[1] ^ (uint64_t)os_unix_time();
+}
+
+int64_t os_own_pid(void)
+{
+    return getpid();
+}
+
+const char *os_hostname(void)
+{
+    static char name[256];
+    return gethostname(name, sizeof name - 1) == 0 ? name : NULL;
+}
+
+void os_set_variable(const char *name, const char *value)
+{
+    setenv(name, value, 1);
+}
+
+const char *os_signal_name(int64_t number)
+{
+#define NAMED(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
+        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
+        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),
+    };
+#undef NAMED
+    return number > 0 && number < (int64_t)COUNT_OF(names) ? names[number] : NULL;
+}
+
+size_t os_terminal_width(int handle)
+{
+    struct winsize size;
+    if (ioctl(handle, TIOCGWINSZ, &size) < 0)
+        return 0;
+    return size.ws_col ? size.ws_col : 80;
+}
+
+void *os_library_open(const char *name)
+{
+    return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+}
+
+void os_library_close(void *library)
+{
+    dlclose(library);
+}
+
+void (*os_library_function(void *library, const char *name))(void)
+{
+    void *address = dlsym(library, name);
+    void (*function)(void);
+    memcpy((void *)&function, (const void *)&address, sizeof function);
+    return function;
+}
+
+const char *os_library_error(void)
+{
+    const char *text = dlerror();
+    return text ? text : "";
+}
+
+const char *os_library_path(void *library, const char *function)
+{
+    Dl_info info;
+    return dladdr(dlsym(library, function), &info) && info.dli_fname ? info.dli_fname : "";
+}

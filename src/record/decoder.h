@@ -1,0 +1,25 @@
+/* Turns frames back into records. Any bytes at all are safe to feed it. */
+#ifndef GPUTIME_RECORD_DECODER_H
+#define GPUTIME_RECORD_DECODER_H
+
+#include "model/record.h"
+#include "record/wire.h"
+
+struct layout;
+
+/* Ready once sink is set and the rest is zero. */
+struct decoder {
+    struct record_sink sink;
+    bool met_damage; /* something in the middle was unreadable or missing */
+    struct layout *layouts[MAX_LAYOUTS];
+    struct track_memory *tracks;
+    size_t track_count;
+    uint64_t next_sequence;
+    bool in_step; /* no block has been missed since a key */
+};
+
+/* Returns how many bytes it used. The rest is the start of a frame: offer it again with more. */
+size_t decoder_feed(struct decoder *decoder, const void *bytes, size_t size);
+void decoder_free(struct decoder *decoder);
+
+#endif

@@ -1,0 +1,26 @@
+/* Turns records into frames. */
+#ifndef GPUTIME_RECORD_ENCODER_H
+#define GPUTIME_RECORD_ENCODER_H
+
+#include "model/record.h"
+#include "record/wire.h"
+
+/* A zeroed one is ready. */
+struct encoder {
+    struct buffer frames;      /* finished; the owner takes them away */
+    struct buffer definitions; /* frames that are repeated, so that damage is not fatal */
+    struct buffer block;       /* the rows frame being filled */
+    bool layout_written[GROUP_COUNT];
+    struct track_memory *tracks;
+    size_t track_count, last_track;
+    uint64_t sequence;
+    int64_t newest_time, key_due, definitions_due;
+};
+
+void encoder_add(struct encoder *encoder, const struct record *record);
+
+/* Finishes the rows that are waiting. */
+void encoder_flush(struct encoder *encoder);
+void encoder_free(struct encoder *encoder);
+
+#endif

@@ -1,0 +1,139 @@
+#include "record/reader.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "os/os.h"
+#include "record/decoder.h"
+
+#define CHUNK_SIZE (16 * KIB)
+#define TAIL_SIZE 256
+
+/* A writer on another machine adds something every second and syncs it within ten. */
+#define SILENCE_OF_THE_DEAD (30 * SECOND)
+
+static bool read_version(int handle, uint32_t *version)
+{
+    unsigned char header[FILE_HEADER_SIZE];
+    int64_t size = os_read(handle, header, sizeof header);
+    *version = wire_file_version(header, (size_t)MAX(size, 0));
+    return size >= 0;
+}
+
+/* Returns a handle that stands at the first frame, or -1. */
+static int open_recording(const char *path, struct error *err)
+{
+    uint32_t version;
+    int handle = os_file_open(path);
+    if (handle < 0 || !read_version(handle, &version))
+        error_set(err, "cannot read %s: %s", path, strerror(errno));
+    else if (version == 0)
+        error_set(err,
+                  "%s is not a gputime recording, or has lost its start; "
+                  "`gputime list` shows the recordings that there are",
+                  path);
+    else if (version > FORMAT_VERSION)
+        error_set(err,
+                  "%s has recording format %u, and this gputime reads up to %u; "
+                  "upgrade gputime",
+                  path, version, FORMAT_VERSION);
+    else
+        return handle;
+    os_close(handle);
+    return -1;
+}
+
+/* Decodes to the end of the file, or until *enough. */
+static bool decode_file(int handle, struct decoder *decoder, const bool *enough)
+{
+    struct buffer bytes = {0};
+    int64_t count = 0;
+    while (!*enough &&
+           (count = os_read(handle, buffer_reserve(&bytes, CHUNK_SIZE), CHUNK_SIZE)) > 0) {
+        buffer_resize(&bytes, bytes.size + (size_t)count);
+        buffer_drop_front(&bytes, decoder_feed(decoder, bytes.data, bytes.size));
+    }
+    buffer_free(&bytes);
+    decoder_free(decoder);
+    return count >= 0;
+}
+
+bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
+                 struct error *err)
+{
+    int handle = open_recording(path, err);
+    if (handle < 0)
+        return false;
+    struct decoder decoder = {.sink = *sink};
+    *met_damage = !decode_file(handle, &decoder, &(bool){false}) || decoder.met_damage;
+    os_close(handle);
+    return true;
+}
+
+struct outline_search {
+    struct outline *outline;
+    bool has_run, writer_is_local, writer_lives;
+};
+
+static void note_outline(void *context, const struct record *record)
+{
+    struct outline_search *search = context;
+    struct outline *outline = search->outline;
+    if (record->type == RECORD_END) {
+        outline->has_end = true;
+        outline->end = record->end;
+    }
+    if (record->type != RECORD_RUN || search->has_run)
+        return;
+
+    const struct run_record *run = &record->run;
+    search->has_run = true;
+    snprintf(outline->id, sizeof outline->id, "%s", run->id ? run->id : "");
+    outline->started_at = run->started_at;
+    outline->command = text_list_copy(&run->command);
+    outline->tags = text_list_copy(&run->tags);
+
+    struct os_process writer;
+    const char *here = os_pid_space();
+    search->writer_is_local = here && run->pid_space && strcmp(here, run->pid_space) == 0;
+    search->writer_lives = search->writer_is_local && os_process_read(run->recorder_pid, &writer) &&
+                           writer.started == run->recorder_started && !writer.has_ended;
+}
+
+bool reader_outline(const char *path, struct outline *outline, struct error *err)
+{
+    *outline = (struct outline){.started_at = UNKNOWN};
+    int handle = open_recording(path, err);
+    if (handle < 0)
+        return false;
+
+    struct outline_search search = {.outline = outline};
+    struct record_sink sink = {note_outline, &search};
+    struct os_file_status status;
+    decode_file(handle, &(struct decoder){.sink = sink}, &search.has_run);
+    os_file_status(path, &status);
+    if (!outline->has_end && os_file_seek(handle, MAX(status.size - TAIL_SIZE, 0)))
+        decode_file(handle, &(struct decoder){.sink = sink}, &outline->has_end);
+    os_close(handle);
+
+    bool is_fresh = os_unix_time() - status.modified < SILENCE_OF_THE_DEAD;
+    outline->is_being_written = !outline->has_end && search.has_run &&
+                                (search.writer_is_local ? search.writer_lives : is_fresh);
+    return true;
+}
+
+void outline_free(struct outline *outline)
+{
+    text_list_free(&outline->command);
+    text_list_free(&outline->tags);
+}
+
+bool reader_recognises(const char *path)
+{
+    uint32_t version = 0;
+    int handle = os_file_open(path);
+    bool recognised = handle >= 0 && read_version(handle, &version) && version > 0;
+    os_close(handle);
+    return recognised;
+}

@@ -1,0 +1,28 @@
+/* Reads recording files, including those that are still growing. */
+#ifndef GPUTIME_RECORD_READER_H
+#define GPUTIME_RECORD_READER_H
+
+#include "base/error.h"
+#include "model/record.h"
+
+/* Sends every readable record to sink. Fails only if the file is unreadable or no recording. */
+bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
+                 struct error *err);
+
+/* The first and last record of a file, which is all that a listing needs. */
+struct outline {
+    char id[64];
+    int64_t started_at;
+    struct text_list command, tags;
+    bool has_end;
+    struct end_record end;
+    bool is_being_written;
+};
+
+bool reader_outline(const char *path, struct outline *outline, struct error *err);
+void outline_free(struct outline *outline);
+
+/* True for any version, however damaged the rest is. */
+bool reader_recognises(const char *path);
+
+#endif

@@ -1,0 +1,196 @@
+#include "record/store.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "os/os.h"
+
+#define SHORTEST_ID_PREFIX 4
+
+char *store_directory(void)
+{
+    const char *chosen = getenv("GPUTIME_DIR");
+    if (chosen && *chosen)
+        return os_path_absolute(chosen);
+    char *usual = os_state_directory();
+    return usual ? usual : os_temporary_directory();
+}
+
+char *store_path_in(const char *directory, const char *id, int64_t started_at)
+{
+    char date[32];
+    os_format_time(date, sizeof date, "%Y%m%d-%H%M%S", started_at, false);
+    int id_length = (int)MIN(strspn(id, "0123456789abcdef"), SHORT_ID_LENGTH);
+    return text_format("%s/%s-%.*s" RECORDING_SUFFIX, directory, date, id_length, id);
+}
+
+static bool link_in(const char *directory, const char *path, const char *id, int64_t started_at)
+{
+    char *link_path = store_path_in(directory, id, started_at);
+    struct os_file_status status;
+    os_file_status(link_path, &status);
+    if (status.is_link)
+        remove(link_path);
+    bool linked = os_file_link(path, link_path) || errno == EEXIST;
+    free(link_path);
+    return linked;
+}
+
+void store_link(const char *path, const char *id, int64_t started_at)
+{
+    char *usual = store_directory(), *fallback = os_temporary_directory();
+    bool linked = os_directory_make(usual) && link_in(usual, path, id, started_at);
+    if (!linked && os_directory_make(fallback) && os_directory_is_private(fallback))
+        link_in(fallback, path, id, started_at);
+    free(usual);
+    free(fallback);
+}
+
+struct scan {
+    const char *directory;
+    struct stored_runs *runs; /* NULL to count bytes only */
+    int64_t bytes, deadline;
+};
+
+/* A link is stale once another run has taken its target's name. */
+static bool link_is_current(const struct scan *scan, const struct stored_run *run)
+{
+    char *expected = store_path_in(scan->directory, run->outline.id, run->outline.started_at);
+    bool current = strcmp(expected, run->path) == 0;
+    free(expected);
+    return current;
+}
+
+static bool scan_entry(void *context, const char *name)
+{
+    struct scan *scan = context;
+    if (!text_ends_with(name, RECORDING_SUFFIX))
+        return true;
+
+    struct os_file_status status;
+    struct error ignored;
+    struct stored_run run = {.path = text_format("%s/%s", scan->directory, name)};
+    bool is_file = os_file_status(run.path, &status) && status.is_regular;
+    run.is_link = status.is_link;
+    run.size = status.size;
+    run.modified = status.modified;
+    scan->bytes += is_file && !run.is_link ? run.size : 0;
+    if (is_file && scan->runs && reader_outline(run.path, &run.outline, &ignored) &&
+        (!run.is_link || link_is_current(scan, &run))) {
+        *ARRAY_APPEND(scan->runs->items, scan->runs->count) = run;
+    } else {
+        outline_free(&run.outline);
+        free(run.path);
+    }
+    return os_now() < scan->deadline;
+}
+
+int64_t store_size(int64_t deadline)
+{
+    char *directory = store_directory();
+    struct scan scan = {.directory = directory, .deadline = deadline};
+    os_directory_list(directory, scan_entry, &scan);
+    free(directory);
+    return scan.bytes;
+}
+
+static void add_runs(struct stored_runs *runs, const char *directory)
+{
+    os_directory_list(directory, scan_entry,
+                      &(struct scan){.directory = directory, .runs = runs, .deadline = NEVER});
+}
+
+static int by_start_then_files_first(const void *left, const void *right)
+{
+    const struct stored_run *a = left, *b = right;
+    if (a->outline.started_at != b->outline.started_at)
+        return a->outline.started_at < b->outline.started_at ? -1 : 1;
+    return a->is_link - b->is_link;
+}
+
+static void stored_run_free(struct stored_run *run)
+{
+    outline_free(&run->outline);
+    free(run->path);
+}
+
+struct stored_runs store_list(const char *directory)
+{
+    struct stored_runs runs = {0};
+    char *usual = store_directory(), *fallback = os_temporary_directory();
+    add_runs(&runs, directory ? directory : usual);
+    if (!directory && strcmp(usual, fallback) != 0 && os_directory_is_private(fallback))
+        add_runs(&runs, fallback);
+    free(usual);
+    free(fallback);
+    if (runs.count == 0)
+        return runs;
+
+    /* `-o` into the store itself leaves both the file and a link to it. */
+    qsort(runs.items, runs.count, sizeof *runs.items, by_start_then_files_first);
+    size_t kept = 1;
+    for (size_t i = 1; i < runs.count; i++) {
+        struct stored_run *run = &runs.items[i];
+        if (run->is_link && strcmp(run->outline.id, runs.items[kept - 1].outline.id) == 0)
+            stored_run_free(run);
+        else
+            runs.items[kept++] = *run;
+    }
+    runs.count = kept;
+    return runs;
+}
+
+void stored_runs_free(struct stored_runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        stored_run_free(&runs->items[i]);
+    free(runs->items);
+}
+
+static char *resolve_latest(const char *directory, struct error *err)
+{
+    struct stored_runs runs = store_list(directory);
+    char *path = runs.count ? alloc_text(runs.items[runs.count - 1].path) : NULL;
+    stored_runs_free(&runs);
+    if (!path) {
+        char *usual = store_directory();
+        error_set(err, "there are no recordings in %s; make one with `gputime COMMAND`",
+                  directory ? directory : usual);
+        free(usual);
+    }
+    return path;
+}
+
+static char *resolve_id(const char *prefix, int why_no_file, struct error *err)
+{
+    struct stored_runs runs = store_list(NULL);
+    const struct stored_run *match = NULL;
+    bool is_ambiguous = false;
+    for (size_t i = 0; i < runs.count && strlen(prefix) >= SHORTEST_ID_PREFIX; i++) {
+        if (!text_starts_with(runs.items[i].outline.id, prefix))
+            continue;
+        is_ambiguous |= match && strcmp(match->outline.id, runs.items[i].outline.id) != 0;
+        match = &runs.items[i];
+    }
+    char *path = match && !is_ambiguous ? alloc_text(match->path) : NULL;
+    if (is_ambiguous)
+        error_set(err, "several ids start with %s; `gputime list --json` has them whole", prefix);
+    else if (!path)
+        error_set(err, "cannot read %s: %s, and no run in `gputime list` has that id", prefix,
+                  strerror(why_no_file));
+    stored_runs_free(&runs);
+    return path;
+}
+
+char *store_resolve(const char *name, struct error *err)
+{
+    struct os_file_status status;
+    if (!name)
+        return resolve_latest(NULL, err);
+    if (!os_file_status(name, &status))
+        return resolve_id(name, errno, err);
+    return status.is_directory ? resolve_latest(name, err) : alloc_text(name);
+}

@@ -1,0 +1,42 @@
+/* The directory where recordings live. One that was written elsewhere has a link there. */
+#ifndef GPUTIME_RECORD_STORE_H
+#define GPUTIME_RECORD_STORE_H
+
+#include "record/reader.h"
+
+#define RECORDING_SUFFIX ".gputime"
+#define SHORT_ID_LENGTH 8
+
+/* The caller frees these. */
+char *store_directory(void);
+char *store_path_in(const char *directory, const char *id, int64_t started_at);
+
+/* Makes a recording that lies elsewhere known, or notes that it has moved. */
+void store_link(const char *path, const char *id, int64_t started_at);
+
+/* A lower bound on the bytes in the store: counting stops at the deadline. */
+int64_t store_size(int64_t deadline);
+
+struct stored_run {
+    char *path;
+    bool is_link;
+    int64_t size, modified;
+    struct outline outline;
+};
+
+struct stored_runs {
+    struct stored_run *items; /* oldest first */
+    size_t count;
+};
+
+/* The recordings in a directory, or with NULL in the store and its temporary fallback. */
+struct stored_runs store_list(const char *directory);
+void stored_runs_free(struct stored_runs *runs);
+
+/*
+ * The file that a user means by a path, a directory (its latest job), the start of an id, or NULL
+ * (the latest job). The caller frees it.
+ */
+char *store_resolve(const char *name, struct error *err);
+
+#endif

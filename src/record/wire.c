@@ -1,0 +1,117 @@
+#include "record/wire.h"
+
+#include <string.h>
+
+#define FRAME_MARKER 0x47A7u
+#define CHECKED_HEADER_SIZE 6
+#define FRAME_HEADER_SIZE 8
+#define FRAME_TRAILER_SIZE 4
+
+static uint32_t crc32(const void *bytes, size_t size)
+{
+    static uint32_t table[256];
+    if (!table[1])
+        for (uint32_t byte = 0; byte < 256; byte++) {
+            uint32_t crc = byte;
+            for (int bit = 0; bit < 8; bit++)
+                crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320u : 0);
+            table[byte] = crc;
+        }
+    uint32_t crc = UINT32_MAX;
+    for (size_t i = 0; i < size; i++)
+        crc = crc >> 8 ^ table[(crc ^ ((const unsigned char *)bytes)[i]) & 0xFF];
+    return ~crc;
+}
+
+static void add_fixed(struct buffer *out, uint32_t value, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        buffer_add(out, &(unsigned char){(unsigned char)(value >> 8 * i)}, 1);
+}
+
+static uint32_t read_fixed(const unsigned char *bytes, size_t size)
+{
+    uint32_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value |= (uint32_t)bytes[i] << 8 * i;
+    return value;
+}
+
+void wire_add_unsigned(struct buffer *out, uint64_t value)
+{
+    unsigned char bytes[10];
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[size++] = (unsigned char)(value | 0x80);
+    bytes[size++] = (unsigned char)value;
+    buffer_add(out, bytes, size);
+}
+
+void wire_add_signed(struct buffer *out, int64_t value)
+{
+    wire_add_unsigned(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+void wire_add_text(struct buffer *out, const char *text)
+{
+    wire_add_unsigned(out, strlen(text));
+    buffer_add_text(out, text);
+}
+
+const char *wire_text(struct cursor *in, struct text_list *owner)
+{
+    uint64_t size = wire_unsigned(in);
+    if (size > (uint64_t)(in->end - in->at)) {
+        in->failed = true;
+        size = 0;
+    }
+    text_list_add(owner, (const char *)in->at, size);
+    in->at += size;
+    return owner->items[owner->count - 1];
+}
+
+void wire_add_file_header(struct buffer *out)
+{
+    buffer_add(out, FILE_MAGIC, FILE_MAGIC_SIZE);
+    add_fixed(out, FORMAT_VERSION, FILE_HEADER_SIZE - FILE_MAGIC_SIZE);
+}
+
+uint32_t wire_file_version(const unsigned char *bytes, size_t size)
+{
+    if (size < FILE_HEADER_SIZE || memcmp(bytes, FILE_MAGIC, FILE_MAGIC_SIZE) != 0)
+        return 0;
+    return read_fixed(bytes + FILE_MAGIC_SIZE, FILE_HEADER_SIZE - FILE_MAGIC_SIZE);
+}
+
+void wire_add_frame(struct buffer *out, unsigned type, const struct buffer *payload)
+{
+    size_t start = out->size;
+    add_fixed(out, FRAME_MARKER, 2);
+    add_fixed(out, type, 1);
+    add_fixed(out, (uint32_t)payload->size, 3);
+    add_fixed(out, crc32(out->data + start, CHECKED_HEADER_SIZE), 2);
+    buffer_add(out, payload->data, payload->size);
+    add_fixed(out, crc32(out->data + start, out->size - start), FRAME_TRAILER_SIZE);
+}
+
+enum frame_result wire_frame(const unsigned char *bytes, size_t size, struct frame *frame)
+{
+    if (size < FRAME_HEADER_SIZE)
+        return FRAME_INCOMPLETE;
+    frame->size = 1;
+    uint32_t payload_size = read_fixed(bytes + 3, 3);
+    if (read_fixed(bytes, 2) != FRAME_MARKER || payload_size > FRAME_MAX_PAYLOAD ||
+        read_fixed(bytes + CHECKED_HEADER_SIZE, 2) != (crc32(bytes, CHECKED_HEADER_SIZE) & 0xFFFF))
+        return FRAME_DAMAGED;
+
+    /* The header has its own check, so a bad frame is skipped whole and reading stays linear. */
+    size_t checked_size = FRAME_HEADER_SIZE + payload_size;
+    frame->size = checked_size + FRAME_TRAILER_SIZE;
+    if (size < frame->size)
+        return FRAME_INCOMPLETE;
+    if (read_fixed(bytes + checked_size, FRAME_TRAILER_SIZE) != crc32(bytes, checked_size))
+        return FRAME_DAMAGED;
+    frame->type = bytes[2];
+    frame->payload = (struct cursor){bytes + FRAME_HEADER_SIZE, bytes + checked_size, false};
+    return FRAME_WHOLE;
+}

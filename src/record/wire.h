@@ -1,0 +1,83 @@
+/* The bytes of a recording: varints and checksummed frames. See docs/recording-format.md. */
+#ifndef GPUTIME_RECORD_WIRE_H
+#define GPUTIME_RECORD_WIRE_H
+
+#include "base/buffer.h"
+
+#define FILE_MAGIC "\x89GPUTIME"
+#define FILE_MAGIC_SIZE 8
+#define FILE_HEADER_SIZE 12
+#define FORMAT_VERSION 1
+
+#define FRAME_MAX_PAYLOAD (1u << 20)
+
+/* The frame types that are not in enum record_type. */
+enum { FRAME_LAYOUT = 6, FRAME_ROWS = 7 };
+
+#define LAYOUT_MAX_METRICS 20
+#define LAYOUT_MAX_COLUMNS (3 * LAYOUT_MAX_METRICS)
+#define MAX_LAYOUTS 256
+#define MAX_TRACKS 4096
+#define STEP_DIVISOR 1e9
+
+enum { EXTRA_BELOW = 1, EXTRA_ABOVE = 2 };
+enum { BLOCK_IS_KEY = 1 };
+enum { ROW_HAS_TRACK = 1, ROW_HAS_DURATION = 2, ROW_HAS_GAP_AND_PRESENCE = 4, ROW_FLAG_BITS = 3 };
+
+/* What both sides remember of a track's last row. Times are in milliseconds. */
+struct track_memory {
+    uint64_t layout;
+    int64_t gpu, process;
+    int64_t end, duration;
+    uint64_t present;
+    int64_t column[LAYOUT_MAX_COLUMNS];
+};
+
+void wire_add_unsigned(struct buffer *out, uint64_t value);
+void wire_add_signed(struct buffer *out, int64_t value);
+void wire_add_text(struct buffer *out, const char *text);
+void wire_add_file_header(struct buffer *out);
+void wire_add_frame(struct buffer *out, unsigned type, const struct buffer *payload);
+
+/* Reading past the end yields zeros and sets failed. */
+struct cursor {
+    const unsigned char *at, *end;
+    bool failed;
+};
+
+static inline uint64_t wire_unsigned(struct cursor *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+        unsigned byte = *in->at++;
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    in->failed = true;
+    return 0;
+}
+
+static inline int64_t wire_signed(struct cursor *in)
+{
+    uint64_t zigzag = wire_unsigned(in);
+    return (int64_t)(zigzag >> 1 ^ (0 - (zigzag & 1)));
+}
+
+/* Adds the text to a list, which owns it, and returns it. */
+const char *wire_text(struct cursor *in, struct text_list *owner);
+
+enum frame_result { FRAME_WHOLE, FRAME_INCOMPLETE, FRAME_DAMAGED };
+
+struct frame {
+    unsigned type;
+    struct cursor payload;
+    size_t size; /* how far to move on, if whole or damaged */
+};
+
+enum frame_result wire_frame(const unsigned char *bytes, size_t size, struct frame *frame);
+
+/* The version in a file header, or 0 if the bytes are not one. */
+uint32_t wire_file_version(const unsigned char *bytes, size_t size);
+
+#endif

@@ -1,0 +1,205 @@
+#include "record/writer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/os.h"
+#include "record/store.h"
+#include "record/wire.h"
+
+/* About half an hour of eight GPUs. */
+#define MAX_BACKLOG MIB
+#define SYNC_PERIOD (4 * SECOND)
+
+static void add_notice(struct writer *writer, char *sentence)
+{
+    text_list_add(&writer->notices, sentence, strlen(sentence));
+    free(sentence);
+}
+
+bool writer_accepts(const char *path, struct error *err)
+{
+    struct os_file_status status;
+    if (!*path || os_path_names_handle(path))
+        return error_set(err, "-o needs the name of a file or directory, not \"%s\"", path);
+    if (os_file_status(path, &status) && status.is_regular && status.size > 0 &&
+        !reader_recognises(path))
+        return error_set(err,
+                         "-o %s: that file exists and is not a recording, so it stays as it "
+                         "is; choose another name",
+                         path);
+    return true;
+}
+
+/* Renames run.gputime to the first free run.N.gputime. */
+static bool move_aside(struct writer *writer, const char *path)
+{
+    const char *suffix = text_ends_with(path, RECORDING_SUFFIX) ? RECORDING_SUFFIX : "";
+    int stem = (int)(strlen(path) - strlen(suffix));
+    char *aside = NULL;
+    bool moved = false;
+    errno = EEXIST;
+    for (unsigned n = 1; !moved && errno == EEXIST; n++) {
+        free(aside);
+        aside = text_format("%.*s.%u%s", stem, path, n, suffix);
+        moved = os_file_move(path, aside);
+    }
+
+    int reason = errno;
+    struct outline outline;
+    struct error ignored;
+    if (moved && reader_outline(aside, &outline, &ignored)) {
+        store_link(aside, outline.id, outline.started_at);
+        outline_free(&outline);
+    }
+    if (moved)
+        add_notice(writer, text_format("The earlier recording is now %s.", aside));
+    free(aside);
+    errno = reason;
+    return moved;
+}
+
+static bool stays_empty(const char *path)
+{
+    /* Another gputime may have created it a moment ago. */
+    struct os_file_status status;
+    os_sleep(20 * MILLISECOND);
+    return os_file_status(path, &status) && status.size == 0;
+}
+
+static int open_chosen(struct writer *writer, const char *path, bool *is_file)
+{
+    /* Several ranks may be racing for the name. */
+    for (int attempt = 0; attempt < 100; attempt++) {
+        struct os_file_status status;
+        int handle = os_file_create(path);
+        if (handle >= 0 || errno != EEXIST)
+            return handle;
+        if (!os_file_status(path, &status))
+            continue;
+        *is_file = status.is_regular;
+        if (!status.is_regular || (status.size == 0 && stays_empty(path))) {
+            handle = os_file_append_to(path);
+            if (handle >= 0 && status.is_regular)
+                os_file_make_private(handle);
+            return handle;
+        }
+        if (!move_aside(writer, path) && errno != ENOENT)
+            return -1;
+    }
+    return -1;
+}
+
+/* Takes the handle and the path. A place counts only if it has room for the header. */
+static bool begin_file(struct writer *writer, int handle, char *path, bool is_file)
+{
+    struct buffer header = {0};
+    wire_add_file_header(&header);
+    bool ok = handle >= 0 && os_write(handle, header.data, header.size);
+    int reason = errno;
+    buffer_free(&header);
+    if (ok) {
+        writer->handle = handle;
+        writer->path = path;
+        writer->is_file = is_file;
+        return true;
+    }
+    if (handle >= 0 && is_file)
+        remove(path);
+    os_close(handle);
+    free(path);
+    errno = reason;
+    return false;
+}
+
+static bool begin_in(struct writer *writer, const char *directory, const char *id, int64_t started)
+{
+    char *path = store_path_in(directory, id, started);
+    return begin_file(writer, os_directory_make(directory) ? os_file_create(path) : -1, path, true);
+}
+
+static bool begin_wanted(struct writer *writer, const char *wanted, const char *id, int64_t started)
+{
+    struct os_file_status status;
+    char *path = os_path_absolute(wanted);
+    bool ok, is_file = true;
+    if (text_ends_with(path, "/") || (os_file_status(path, &status) && status.is_directory)) {
+        if (text_ends_with(path, "/") && path[1])
+            path[strlen(path) - 1] = '\0';
+        ok = begin_in(writer, path, id, started);
+        free(path);
+    } else {
+        int handle = open_chosen(writer, path, &is_file);
+        ok = begin_file(writer, handle, path, is_file);
+    }
+    if (ok && is_file)
+        store_link(writer->path, id, started);
+    return ok;
+}
+
+void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at)
+{
+    *writer = (struct writer){.handle = -1, .opened = os_now()};
+    char *usual = store_directory(), *fallback = os_temporary_directory();
+    bool as_planned = wanted ? begin_wanted(writer, wanted, id, started_at)
+                             : begin_in(writer, usual, id, started_at);
+    if (!as_planned) {
+        const char *reason = strerror(errno), *place = wanted ? wanted : usual;
+        const char *remedy = wanted ? "" : " Set GPUTIME_DIR to a directory that you can write to.";
+        if ((wanted && begin_in(writer, usual, id, started_at)) ||
+            (os_directory_make(fallback) && os_directory_is_private(fallback) &&
+             begin_in(writer, fallback, id, started_at)))
+            add_notice(writer, text_format("Cannot write to %s (%s), so the recording is %s.%s",
+                                           place, reason, writer->path, remedy));
+        else
+            add_notice(writer, text_format("Cannot write to %s (%s), so there is no recording.%s",
+                                           place, reason, remedy));
+    }
+    free(usual);
+    free(fallback);
+}
+
+static void write_backlog(struct writer *writer)
+{
+    size_t written;
+    if (!os_write_counted(writer->handle, writer->backlog.data, writer->backlog.size, &written))
+        writer->failure = errno;
+    buffer_drop_front(&writer->backlog, written);
+}
+
+void writer_append(struct writer *writer, const struct buffer *frames)
+{
+    if (!writer->path)
+        return;
+    /* A short write is finished later rather than undone, so the file only ever grows. */
+    if (writer->backlog.size >= MAX_BACKLOG)
+        write_backlog(writer);
+    if (writer->backlog.size >= MAX_BACKLOG) {
+        writer->has_dropped = true;
+        return;
+    }
+    buffer_add(&writer->backlog, frames->data, frames->size);
+    write_backlog(writer);
+    if (!writer->is_syncing && os_now() - writer->opened > SYNC_PERIOD) {
+        os_file_sync_every(writer->handle, SYNC_PERIOD);
+        writer->is_syncing = true;
+    }
+}
+
+void writer_close(struct writer *writer)
+{
+    if (!writer->path)
+        return;
+    bool whole = writer->backlog.size == 0 && !writer->has_dropped;
+    if (!os_close(writer->handle)) {
+        writer->failure = errno;
+        whole = false;
+    }
+    if (!whole)
+        add_notice(writer, text_format("Part of the run is missing from %s (%s). Make room, or "
+                                       "choose another place with -o or GPUTIME_DIR.",
+                                       writer->path, strerror(writer->failure)));
+    buffer_free(&writer->backlog);
+}

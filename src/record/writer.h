@@ -1,0 +1,29 @@
+/* Appends frames to a recording file, and carries on without one if it must. */
+#ifndef GPUTIME_RECORD_WRITER_H
+#define GPUTIME_RECORD_WRITER_H
+
+#include "base/error.h"
+#include "model/record.h"
+
+struct writer {
+    char *path;   /* NULL if no place would do */
+    bool is_file; /* rather than /dev/null or a pipe */
+    int handle;
+    struct buffer backlog; /* what a full disk has not taken yet */
+    int failure;           /* errno of the last write that failed */
+    bool has_dropped, is_syncing;
+    int64_t opened;
+    struct text_list notices; /* whole sentences for the user */
+};
+
+/* Refuses a path for `-o` that could only do harm. */
+bool writer_accepts(const char *path, struct error *err);
+
+/* Tries wanted (a file, a directory or NULL), then the store, then a temporary directory. */
+void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at);
+void writer_append(struct writer *writer, const struct buffer *frames);
+
+/* Adds a notice unless the file holds everything. */
+void writer_close(struct writer *writer);
+
+#endif

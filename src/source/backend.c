@@ -1,0 +1,22 @@
+#include "source/backend.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+bool problem_set(struct problem *problem, const char *id, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    snprintf(problem->id, sizeof problem->id, "%s", id);
+    vsnprintf(problem->text, sizeof problem->text, format, args);
+    va_end(args);
+    return false;
+}
+
+struct process_value *process_values_find(struct process_values *values, int64_t pid)
+{
+    for (size_t i = 0; i < values->count; i++)
+        if (values->items[i].pid == pid)
+            return &values->items[i];
+    return NULL;
+}

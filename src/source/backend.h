@@ -1,0 +1,99 @@
+/* What a GPU vendor provides. A back end runs in the driver process, and may hang or crash. */
+#ifndef GPUTIME_SOURCE_BACKEND_H
+#define GPUTIME_SOURCE_BACKEND_H
+
+#include "model/sample.h"
+
+#define MAX_LISTED_PROCESSES 256
+
+/* In order of importance. Each is scheduled, timed and, after a fault, avoided on its own. */
+enum task {
+    TASK_MEMORY,
+    TASK_PROCESSES,
+    TASK_UTILIZATION,
+    TASK_POWER,
+    TASK_ENERGY,
+    TASK_EVENTS,
+    TASK_SENSORS,
+    TASK_ACTIVITY,
+    TASK_TRAFFIC,
+    TASK_PROCESS_UTILIZATION,
+    TASK_COUNT
+};
+
+/* Texts are empty and numbers UNKNOWN where the driver does not tell. */
+struct device_facts {
+    int64_t index, minor, memory_total, mig_instances;
+    char uuid[96], name[96], pci_bus_id[32], driver_version[80];
+    bool unified_memory;
+    bool memory_includes_reserve;
+    bool lists_host_pids; /* even to a caller in a container */
+};
+
+struct problem {
+    char id[32];
+    char text[480]; /* the cause, then the remedy */
+};
+
+struct process_value {
+    int64_t pid, value;
+};
+
+struct process_values {
+    size_t count;
+    struct process_value items[MAX_LISTED_PROCESSES];
+};
+
+struct process_list {
+    bool is_supported;
+    int64_t device_memory;       /* read right afterwards */
+    struct process_values bytes; /* UNKNOWN for some */
+};
+
+/* Where readings go as they are made. Times are os_now()'s. */
+struct outlet {
+    void (*sample)(void *context, const struct sample *sample);
+    /* The counter's value at that time, or UNKNOWN if power must stand in up to then. */
+    void (*energy)(void *context, int64_t time, int64_t millijoules);
+    void (*process_utilization)(void *context, int64_t start, int64_t end,
+                                const struct process_values *percents);
+    void (*xid)(void *context, int64_t index, int64_t code);
+    void (*problem)(void *context, const struct problem *problem);
+    void *context;
+};
+
+struct task_request {
+    const struct outlet *outlet;
+    int64_t run_start;
+    int64_t run_end; /* NEVER until this is the last reading */
+    bool may_wait;   /* for the driver to publish the end of the run */
+};
+
+/* Zero in both means done until the usual period has passed. */
+struct task_result {
+    int64_t continue_after; /* not done yet */
+    int64_t period;         /* in place of the usual one */
+};
+
+struct backend {
+    /* There is no close: what these open lasts as long as the driver process. */
+    bool (*open)(size_t *device_count, struct problem *problem);
+    /* Fills in the facts that it can, and returns NULL if the device cannot be used. */
+    void *(*open_device)(size_t index, struct device_facts *facts, struct problem *problem);
+    /* Bytes in use, or UNKNOWN. */
+    int64_t (*read_memory)(void *device, const struct outlet *outlet);
+    bool (*read_processes)(void *device, const struct outlet *outlet, struct process_list *list);
+    /* All other tasks. */
+    struct task_result (*read)(void *device, enum task task, const struct task_request *request);
+};
+
+extern const struct backend backend_nvml;
+
+/* Returns false. */
+bool problem_set(struct problem *problem, const char *id, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* NULL if the PID is not among the values. */
+struct process_value *process_values_find(struct process_values *values, int64_t pid);
+
+#endif

@@ -1,0 +1,246 @@
+/* The NVIDIA back end: opening devices, noticing their loss, and their Xid events. */
+#include "source/nvml/device.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "model/record.h"
+#include "os/os.h"
+
+#define LOST_RETRY_PERIOD (5 * SECOND)
+#define MAX_EVENTS_AT_ONCE 64
+
+static struct {
+    char version[80];
+    void *events;
+    struct nv_device *devices[MAX_GPUS];
+} driver;
+
+static bool is_lost(int status)
+{
+    return status == NV_GPU_LOST || status == NV_RESET_REQUIRED;
+}
+
+static void explain_unusable(int64_t index, int status, struct problem *problem)
+{
+    if (status == NV_NO_PERMISSION || status == NV_BLOCKED_BY_OS)
+        problem_set(problem, "gpu-no-permission",
+                    "GPU %" PRId64 " is not ours to read (%s). Leave it out with --gpus.", index,
+                    nv_describe(status));
+    else
+        problem_set(problem, "gpu-lost",
+                    "GPU %" PRId64 " is lost (%s). Look for an Xid in dmesg; it needs a reset or "
+                    "a reboot.",
+                    index, nv_describe(status));
+}
+
+static void report_unusable(struct nv_device *device, const struct outlet *outlet, int status)
+{
+    struct problem problem;
+    explain_unusable(device->index, status, &problem);
+    if (!device->has_reported_failure)
+        outlet->problem(outlet->context, &problem);
+    device->has_reported_failure = true;
+}
+
+bool nv_succeeded(struct nv_device *device, const struct outlet *outlet, int status)
+{
+    if (is_lost(status)) {
+        report_unusable(device, outlet, status);
+        device->lost_until = os_now() + LOST_RETRY_PERIOD;
+    }
+    return status == NV_OK;
+}
+
+double nv_plausible(struct nv_device *device, double value, double limit)
+{
+    if (value >= 0 && value <= limit)
+        return value;
+    device->rejected_readings += isnan(value) ? 0 : 1;
+    return (double)NAN;
+}
+
+void nv_read_fields(struct nv_device *device, const struct outlet *outlet, struct nv_field *fields,
+                    double *values, size_t count)
+{
+    bool ok = nv_succeeded(device, outlet, NV_CALL(fields, device->handle, (int)count, fields));
+    for (size_t i = 0; i < count; i++)
+        values[i] = ok && fields[i].status == NV_OK ? nv_number(fields[i].type, fields[i].value)
+                                                    : (double)NAN;
+}
+
+static bool open_driver(size_t *device_count, struct problem *problem)
+{
+    unsigned count = 0;
+    if (!nv_start(problem))
+        return false;
+    int status = NV_CALL(count, &count);
+    if (status != NV_OK)
+        return problem_set(problem, "driver-failed",
+                           "The NVIDIA driver cannot list its GPUs (%s). Check nvidia-smi.",
+                           nv_describe(status));
+    if (count == 0)
+        return problem_set(problem, "no-gpu",
+                           "The NVIDIA driver shows no GPU. Ask the scheduler for one, or start "
+                           "the container with --gpus all.");
+    if (NV_CALL(driver_version, driver.version, sizeof driver.version - 1) != NV_OK)
+        driver.version[0] = '\0';
+    if (NV_CALL(events_create, &driver.events) != NV_OK)
+        driver.events = NULL;
+    *device_count = MIN(count, MAX_GPUS);
+    return true;
+}
+
+static bool predates_pid_translation(const char *version)
+{
+    char *rest;
+    long major = strtol(version, &rest, 10), minor = *rest ? strtol(rest + 1, NULL, 10) : 0;
+    return major > 0 && (major < 535 || (major == 535 && minor < 113));
+}
+
+static void find_parts(struct nv_device *device, struct device_facts *facts)
+{
+    unsigned mode = 0, pending, capacity = 0;
+    if (NV_CALL(mig_mode, device->handle, &mode, &pending) == NV_OK && mode == NV_MIG_ENABLED &&
+        NV_CALL(mig_capacity, device->handle, &capacity) == NV_OK) {
+        for (unsigned i = 0; i < MIN(capacity, MAX_MIG_INSTANCES); i++)
+            if (NV_CALL(mig_handle, device->handle, i, &device->parts[device->part_count]) == NV_OK)
+                device->part_count++;
+        facts->mig_instances = (int64_t)device->part_count;
+    }
+    if (device->part_count == 0)
+        device->parts[device->part_count++] = device->handle;
+}
+
+static void read_memory_facts(struct nv_device *device, struct device_facts *facts)
+{
+    int64_t used, total;
+    int status = nv_memory_of_parts(device, &used, &total);
+    if (status != NV_OK) {
+        device->uses_memory_v1 = true;
+        status = nv_memory_of_parts(device, &used, &total);
+        /* Version 1 counts the reserve, so it is only for drivers that have nothing else. */
+        device->uses_memory_v1 = status == NV_OK || !nv.memory_v2;
+    }
+    device->is_unified = status == NV_NOT_SUPPORTED && facts->mig_instances == UNKNOWN;
+    facts->memory_total = status == NV_OK ? total : UNKNOWN;
+    facts->memory_includes_reserve = device->uses_memory_v1;
+    facts->unified_memory = device->is_unified;
+}
+
+static void read_identity(void *handle, struct device_facts *facts)
+{
+    struct nv_pci pci;
+    unsigned minor;
+    if (NV_CALL(uuid, handle, facts->uuid, sizeof facts->uuid) != NV_OK)
+        facts->uuid[0] = '\0';
+    if (NV_CALL(name, handle, facts->name, sizeof facts->name) != NV_OK)
+        facts->name[0] = '\0';
+    facts->uuid[sizeof facts->uuid - 1] = facts->name[sizeof facts->name - 1] = '\0';
+    if (NV_CALL(pci, handle, &pci) == NV_OK)
+        snprintf(facts->pci_bus_id, sizeof facts->pci_bus_id, "%.31s", pci.bus_id);
+    if (NV_CALL(minor, handle, &minor) == NV_OK)
+        facts->minor = minor;
+}
+
+static void *open_device(size_t index, struct device_facts *facts, struct problem *problem)
+{
+    snprintf(facts->driver_version, sizeof facts->driver_version, "%s", driver.version);
+    facts->lists_host_pids = predates_pid_translation(driver.version);
+
+    void *handle = NULL;
+    int status = NV_CALL(handle, (unsigned)index, &handle);
+    if (status != NV_OK) {
+        explain_unusable(facts->index, status, problem);
+        return NULL;
+    }
+
+    struct nv_device *device = alloc_zeroed(sizeof *device);
+    device->handle = handle;
+    device->index = facts->index;
+    device->unexplained_memory = UNKNOWN;
+    device->power_limit = (double)NAN;
+    read_identity(handle, facts);
+    find_parts(device, facts);
+    read_memory_facts(device, facts);
+    /* ECC errors come from their counters: one unsupported bit would reject the whole mask. */
+    if (driver.events)
+        (void)NV_CALL(events_register, handle, NV_EVENT_XID, driver.events);
+    driver.devices[index] = device;
+    return device;
+}
+
+/* All GPUs share one queue, so any device's turn empties it. */
+static struct task_result read_events(struct nv_device *unused, const struct task_request *request)
+{
+    (void)unused;
+    static int64_t last_read;
+    struct nv_event event;
+    if (!driver.events || (request->run_end == NEVER && os_now() - last_read < SECOND / 4))
+        return (struct task_result){0};
+    last_read = os_now();
+    for (int n = 0; n < MAX_EVENTS_AT_ONCE; n++) {
+        if (NV_CALL(events_wait, driver.events, &event, 0) != NV_OK)
+            break;
+        for (size_t i = 0; i < MAX_GPUS && event.type == NV_EVENT_XID; i++) {
+            const struct nv_device *device = driver.devices[i];
+            if (device && device->handle == event.device)
+                request->outlet->xid(request->outlet->context, device->index, (int64_t)event.data);
+        }
+    }
+    return (struct task_result){0};
+}
+
+static bool is_resting(const struct nv_device *device)
+{
+    return device->lost_until && os_now() < device->lost_until;
+}
+
+static int64_t read_memory(void *state, const struct outlet *outlet)
+{
+    struct nv_device *device = state;
+    int64_t used, total;
+    if (is_resting(device) || device->is_unified)
+        return UNKNOWN;
+    int status = nv_memory_of_parts(device, &used, &total);
+    if (nv_succeeded(device, outlet, status))
+        return used;
+    /* A GPU that has left the bus may answer "unknown error" instead of "lost". */
+    if (status == NV_UNKNOWN_ERROR)
+        report_unusable(device, outlet, status);
+    return UNKNOWN;
+}
+
+static bool read_processes(void *device, const struct outlet *outlet, struct process_list *list)
+{
+    return !is_resting(device) && nv_read_processes(device, outlet, list);
+}
+
+static struct task_result read_task(void *device, enum task task,
+                                    const struct task_request *request)
+{
+    static nv_task *const tasks[TASK_COUNT] = {
+        [TASK_UTILIZATION] = nv_read_utilization,
+        [TASK_POWER] = nv_read_power,
+        [TASK_ENERGY] = nv_read_energy,
+        [TASK_EVENTS] = read_events,
+        [TASK_SENSORS] = nv_read_sensors,
+        [TASK_ACTIVITY] = nv_read_activity,
+        [TASK_TRAFFIC] = nv_read_traffic,
+        [TASK_PROCESS_UTILIZATION] = nv_read_process_utilization,
+    };
+    /* The Xid that explains a loss comes with it. */
+    if (is_resting(device) && task != TASK_EVENTS)
+        return (struct task_result){0};
+    return tasks[task](device, request);
+}
+
+const struct backend backend_nvml = {
+    .open = open_driver,
+    .open_device = open_device,
+    .read_memory = read_memory,
+    .read_processes = read_processes,
+    .read = read_task,
+};

@@ -1,0 +1,83 @@
+/* One NVIDIA GPU, as the files of this directory share it. */
+#ifndef GPUTIME_SOURCE_NVML_DEVICE_H
+#define GPUTIME_SOURCE_NVML_DEVICE_H
+
+#include "source/nvml/api.h"
+
+#define MAX_MIG_INSTANCES 16
+
+struct ring_reader {
+    uint64_t last_stamp;
+    int64_t clock_offset; /* Unix less monotonic time, when last_stamp was taken */
+    int64_t last_bin_end, covered_until;
+    bool is_polled;
+};
+
+struct energy_reader {
+    bool has_baseline;
+    int64_t search_started; /* for the moment at which the counter steps; 0 if not searching */
+    int64_t last_time;
+    uint64_t last_value;
+};
+
+struct counter_pair {
+    int64_t time; /* 0 if there is no reading */
+    double tx, rx;
+};
+
+struct traffic_reader {
+    struct counter_pair nvlink, pcie;
+    bool pcie_is_wide, is_mid_look;
+    double sampled_tx;
+};
+
+struct gpm_reader {
+    void *earlier, *later; /* NULL without GPM */
+    int64_t earlier_time;
+    bool gives_traffic;
+};
+
+struct nv_device {
+    void *handle;
+    int64_t index;
+    /* What holds memory and processes: the MIG instances, or else the GPU itself. */
+    void *parts[MAX_MIG_INSTANCES];
+    size_t part_count;
+    bool uses_memory_v1, is_unified;
+    bool has_reported_failure, has_processes;
+    int64_t lost_until;
+
+    bool list_in_use[NV_LIST_KINDS];
+    int64_t unexplained_memory;
+    double power_limit;
+    unsigned rejected_readings;
+    int64_t sensors_read, process_utilization_read;
+    uint64_t process_utilization_stamp;
+    struct ring_reader utilization, power;
+    struct energy_reader energy;
+    struct traffic_reader traffic;
+    struct gpm_reader gpm;
+};
+
+/* True for NV_OK. Notices a lost GPU, whichever call reveals it. */
+bool nv_succeeded(struct nv_device *device, const struct outlet *outlet, int status);
+
+/* Returns NAN for a value outside 0 to limit, and counts it. */
+double nv_plausible(struct nv_device *device, double value, double limit);
+
+/* Reads fields in one call. Those that the driver lacks come back as NAN. */
+void nv_read_fields(struct nv_device *device, const struct outlet *outlet, struct nv_field *fields,
+                    double *values, size_t count);
+
+/* A sample stamp as os_now() time. */
+int64_t nv_stamp_time(uint64_t stamp, int64_t clock_offset);
+
+int nv_memory_of_parts(struct nv_device *device, int64_t *used, int64_t *total);
+bool nv_read_processes(struct nv_device *device, const struct outlet *outlet,
+                       struct process_list *list);
+
+typedef struct task_result nv_task(struct nv_device *device, const struct task_request *request);
+nv_task nv_read_utilization, nv_read_power, nv_read_energy, nv_read_sensors, nv_read_activity,
+    nv_read_traffic, nv_read_process_utilization;
+
+#endif

@@ -1,0 +1,153 @@
+/* Who holds the device's memory, and who keeps it busy. */
+#include <string.h>
+
+#include "os/os.h"
+#include "source/nvml/device.h"
+
+/* Beyond what processes are charged with, the driver keeps a few MiB for each of them. */
+#define UNEXPLAINED_TOLERANCE (64 * MIB)
+#define LARGEST_MEMORY (UINT64_C(1) << 50)
+#define LIST_ROOM 1024
+
+int nv_memory_of_parts(struct nv_device *device, int64_t *used, int64_t *total)
+{
+    *used = *total = 0;
+    for (size_t i = 0; i < device->part_count; i++) {
+        struct nv_memory_v1 old = {0};
+        struct nv_memory_v2 memory = {.version = NV_VERSION(struct nv_memory_v2, 2)};
+        int status = device->uses_memory_v1 ? NV_CALL(memory_v1, device->parts[i], &old)
+                                            : NV_CALL(memory_v2, device->parts[i], &memory);
+        if (status != NV_OK)
+            return status;
+        if (device->uses_memory_v1)
+            memory = (struct nv_memory_v2){.total = old.total, .used = old.used};
+        if (memory.total == 0 || memory.total > LARGEST_MEMORY)
+            return NV_NOT_SUPPORTED;
+        if (memory.used > memory.total) {
+            device->rejected_readings++;
+            return NV_NOT_FOUND;
+        }
+        *used += (int64_t)memory.used;
+        *total += (int64_t)memory.total;
+    }
+    return NV_OK;
+}
+
+static void add_to_process(struct process_values *values, int64_t pid, int64_t amount)
+{
+    struct process_value *known = process_values_find(values, pid);
+    if (known && amount != UNKNOWN)
+        known->value = MAX(known->value, 0) + amount;
+    else if (!known && values->count < COUNT_OF(values->items))
+        values->items[values->count++] = (struct process_value){pid, amount};
+}
+
+static int read_part(void *part, const struct nv_list_call *list, struct process_values *values)
+{
+    /* Sized for the widest entry that any driver has written, whatever this one claims. */
+    static uint64_t entries[(size_t)LIST_ROOM * NV_PROCESS_R535_SIZE / sizeof(uint64_t)];
+    unsigned count = LIST_ROOM;
+    int status = list->call ? list->call(part, &count, entries) : NV_FUNCTION_NOT_FOUND;
+    for (unsigned i = 0; status == NV_OK && i < MIN(count, LIST_ROOM); i++) {
+        struct nv_process entry;
+        memcpy(&entry, (char *)entries + i * list->entry_size, sizeof entry);
+        /* A context is never free, so 0 means "not told", as the all-ones value does. */
+        bool is_known = entry.memory > 0 && entry.memory < LARGEST_MEMORY;
+        add_to_process(values, entry.pid, is_known ? (int64_t)entry.memory : UNKNOWN);
+    }
+    return status;
+}
+
+static int merge_list(struct nv_device *device, enum nv_list_kind kind, struct process_values *all)
+{
+    static struct process_values listed;
+    listed.count = 0;
+    for (size_t i = 0; i < device->part_count; i++) {
+        int status = read_part(device->parts[i], &nv.lists[kind], &listed);
+        if (status != NV_OK)
+            return status;
+    }
+    /* A process that computes and draws is in both lists, each time with all its memory. */
+    for (size_t i = 0; i < listed.count; i++)
+        if (!process_values_find(all, listed.items[i].pid))
+            add_to_process(all, listed.items[i].pid, listed.items[i].value);
+    device->list_in_use[kind] = listed.count > 0;
+    return NV_OK;
+}
+
+/* Sets the list's device memory, and returns the part of it that no process accounts for. */
+static int64_t measure_unexplained(struct nv_device *device, struct process_list *list)
+{
+    int64_t listed = 0, total;
+    for (size_t i = 0; i < list->bytes.count; i++)
+        listed += MAX(list->bytes.items[i].value, 0);
+    if (device->is_unified) {
+        list->device_memory = list->is_supported ? listed : UNKNOWN;
+        return UNKNOWN;
+    }
+    if (nv_memory_of_parts(device, &list->device_memory, &total) != NV_OK)
+        list->device_memory = UNKNOWN;
+    return list->device_memory == UNKNOWN ? UNKNOWN : list->device_memory - listed;
+}
+
+bool nv_read_processes(struct nv_device *device, const struct outlet *outlet,
+                       struct process_list *list)
+{
+    list->bytes.count = 0;
+    int status = merge_list(device, NV_LIST_COMPUTE, &list->bytes);
+    list->is_supported = nv_succeeded(device, outlet, status);
+    if (status == NV_GPU_LOST || status == NV_RESET_REQUIRED)
+        return false;
+
+    /* Each list takes milliseconds, so the rarer kinds are read only when they may matter. */
+    int64_t unexplained = measure_unexplained(device, list), before = device->unexplained_memory;
+    bool is_surprising =
+        unexplained == UNKNOWN || before == UNKNOWN || unexplained > before + UNEXPLAINED_TOLERANCE;
+    bool read_more = false;
+    for (enum nv_list_kind kind = NV_LIST_GRAPHICS; kind < NV_LIST_KINDS; kind++)
+        if (list->is_supported && (is_surprising || device->list_in_use[kind])) {
+            merge_list(device, kind, &list->bytes);
+            read_more = true;
+        }
+    device->unexplained_memory = read_more ? measure_unexplained(device, list) : unexplained;
+    device->has_processes = list->bytes.count > 0;
+    return true;
+}
+
+struct task_result nv_read_process_utilization(struct nv_device *device,
+                                               const struct task_request *request)
+{
+    static struct nv_process_sample samples[LIST_ROOM];
+    static struct process_values percents;
+    int64_t now = os_now(), since = device->process_utilization_read;
+    int64_t clock_offset = os_unix_time() - now;
+    uint64_t last_stamp = device->process_utilization_stamp;
+    device->process_utilization_read = now;
+    device->process_utilization_stamp = (uint64_t)((now + clock_offset) / MICROSECOND);
+    if (!device->has_processes || since == 0)
+        return (struct task_result){0};
+
+    unsigned count = LIST_ROOM;
+    int status = NV_CALL(process_utilization, device->handle, samples, &count, last_stamp);
+    if (status == NV_NOT_FOUND)
+        count = 0;
+    else if (!nv_succeeded(device, request->outlet, status))
+        return (struct task_result){0};
+
+    /* Drivers pad the answer with zeros and junk. A PID that comes twice gets its mean. */
+    unsigned repeats[MAX_LISTED_PROCESSES] = {0};
+    percents.count = 0;
+    for (const struct nv_process_sample *at = samples; at < samples + MIN(count, LIST_ROOM); at++) {
+        int64_t time = nv_stamp_time(at->stamp, clock_offset);
+        if (at->pid == 0 || at->sm > 100 || time < since - SECOND || time > now + SECOND)
+            continue;
+        add_to_process(&percents, at->pid, at->sm);
+        const struct process_value *value = process_values_find(&percents, at->pid);
+        if (value)
+            repeats[value - percents.items]++;
+    }
+    for (size_t i = 0; i < percents.count; i++)
+        percents.items[i].value /= MAX(repeats[i], 1);
+    request->outlet->process_utilization(request->outlet->context, since, now, &percents);
+    return (struct task_result){0};
+}

@@ -1,0 +1,262 @@
+#include "view/summary_json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SCHEMA 1
+
+struct document {
+    struct json *json;
+    const struct summary *summary;
+    char path[32]; /* of the object being written, for the list of estimates */
+    struct text_list estimated;
+};
+
+static void put(struct document *document, const char *key, struct measure measure, int decimals)
+{
+    json_number(document->json, key, measure.value, decimals);
+    if (measure.is_estimate && isfinite(measure.value)) {
+        char *path = text_format("%s%s", document->path, key);
+        text_list_add(&document->estimated, path, strlen(path));
+        free(path);
+    }
+}
+
+static void put_maybe(struct json *json, const char *key, bool is_known, bool value)
+{
+    if (is_known)
+        json_bool(json, key, value);
+    else
+        json_null(json, key);
+}
+
+void summary_json_tags(struct json *json, const struct text_list *tags)
+{
+    json_open(json, "tags", '{');
+    for (size_t i = 0; i < tags->count; i++) {
+        const char *tag = tags->items[i];
+        int key_size = (int)strcspn(tag, "=");
+        char *key = text_format("%.*s", key_size, tag);
+        json_text(json, key, tag[key_size] ? tag + key_size + 1 : "");
+        free(key);
+    }
+    json_close(json, '}');
+}
+
+static void put_throttle_reasons(struct json *json, const struct statistic *reasons)
+{
+    /* By NVML's bit. An idle GPU's low clocks, bit 0, hold nothing back. */
+    static const char *const names[] = {
+        NULL,
+        "application-clocks",
+        "power-cap",
+        "hardware-slowdown",
+        "sync-boost",
+        "software-thermal",
+        "hardware-thermal",
+        "power-brake",
+        "display-clocks",
+    };
+    if (reasons->rows == 0) {
+        json_null(json, "throttle_reasons");
+        return;
+    }
+    json_open(json, "throttle_reasons", '[');
+    for (size_t bit = 1; bit < COUNT_OF(names); bit++)
+        if (reasons->bits >> bit & 1)
+            json_text(json, NULL, names[bit]);
+    json_close(json, ']');
+}
+
+static void put_gpu_readings(struct document *document, const struct gpu_summary *gpu)
+{
+    static const struct {
+        const char *key;
+        enum metric_id metric;
+        int decimals;
+        double (*reduce)(const struct statistic *statistic); /* NULL for the mean */
+    } readings[] = {
+        {"temperature_max_c", METRIC_GPU_TEMPERATURE, 0, statistic_max},
+        {"memory_temperature_max_c", METRIC_GPU_MEMORY_TEMPERATURE, 0, statistic_max},
+        {"power_max_w", METRIC_GPU_POWER, 0, statistic_max},
+        {"power_limit_w", METRIC_GPU_POWER_LIMIT, 0, statistic_max},
+        {"job_utilization_mean_percent", METRIC_JOB_UTILIZATION, 2, NULL},
+        {"memory_activity_mean_percent", METRIC_GPU_MEMORY_ACTIVITY, 2, NULL},
+        {"sm_activity_mean_percent", METRIC_GPU_SM_ACTIVITY, 2, NULL},
+        {"tensor_activity_mean_percent", METRIC_GPU_TENSOR_ACTIVITY, 2, NULL},
+        {"dram_activity_mean_percent", METRIC_GPU_DRAM_ACTIVITY, 2, NULL},
+        {"sm_clock_mean_mhz", METRIC_GPU_SM_CLOCK, 0, NULL},
+        {"memory_clock_mean_mhz", METRIC_GPU_MEMORY_CLOCK, 0, NULL},
+        {"fan_mean_percent", METRIC_GPU_FAN, 2, NULL},
+        {"pcie_tx_mean_bytes_per_s", METRIC_GPU_PCIE_TX, 0, NULL},
+        {"pcie_rx_mean_bytes_per_s", METRIC_GPU_PCIE_RX, 0, NULL},
+        {"nvlink_tx_mean_bytes_per_s", METRIC_GPU_NVLINK_TX, 0, NULL},
+        {"nvlink_rx_mean_bytes_per_s", METRIC_GPU_NVLINK_RX, 0, NULL},
+        {"ecc_corrected_errors", METRIC_GPU_ECC_CORRECTED, 0, statistic_rises},
+        {"ecc_uncorrected_errors", METRIC_GPU_ECC_UNCORRECTED, 0, statistic_rises},
+        {"rejected_readings", METRIC_GPU_REJECTED, 0, statistic_sum},
+    };
+    for (size_t i = 0; i < COUNT_OF(readings); i++) {
+        enum metric_id metric = readings[i].metric;
+        put(document, readings[i].key,
+            readings[i].reduce
+                ? (struct measure){readings[i].reduce(&gpu->tally->of[metric]), false}
+                : summary_gpu_mean(document->summary, gpu, metric),
+            readings[i].decimals);
+    }
+    put_throttle_reasons(document->json, &gpu->tally->of[METRIC_GPU_THROTTLE_REASONS]);
+}
+
+static void put_gpu(struct document *document, const struct gpu_summary *gpu)
+{
+    struct json *json = document->json;
+    const struct gpu_record *facts = &gpu->tally->facts;
+    json_open(json, NULL, '{');
+    json_text(json, "hostname", document->summary->tally->run.hostname);
+    json_integer(json, "index", facts->index);
+    json_text(json, "uuid", facts->uuid);
+    json_text(json, "name", facts->name);
+    json_text(json, "driver_version", facts->driver_version);
+    put_maybe(json, "unified_memory", facts->uuid != NULL, facts->unified_memory == 1);
+    put_maybe(json, "used_by_job", gpu->use != GPU_USE_UNKNOWN, gpu->use == GPU_USED);
+    json_text(json, "attribution", attribution_name(gpu->attribution));
+    json_integer(json, "memory_total_bytes", facts->memory_total);
+    put(document, "peak_memory_bytes", gpu->peak_memory, 0);
+    put(document, "peak_device_memory_bytes", gpu->peak_device_memory, 0);
+    put_maybe(json, "shared", gpu->tally->of[METRIC_OTHERS_COUNT].rows > 0, gpu->is_shared);
+    put(document, "utilization_mean_percent", gpu->utilization, 2);
+    put(document, "power_mean_w", gpu->power, 1);
+    put(document, "energy_j", gpu->energy, 1);
+    put_gpu_readings(document, gpu);
+    json_close(json, '}');
+}
+
+static void put_host(struct document *document)
+{
+    struct json *json = document->json;
+    const struct summary *summary = document->summary;
+    const struct statistic *host = summary->tally->host;
+    snprintf(document->path, sizeof document->path, "host.");
+    json_open(json, "host", '{');
+    put(document, "peak_memory_bytes", summary->host_peak_memory, 0);
+    put(document, "cpu_s", summary->host_cpu_time, 3);
+    json_number(json, "peak_processes", statistic_max(&host[METRIC_TREE_PROCESSES]), 0);
+    json_number(json, "disk_read_bytes", statistic_sum(&host[METRIC_DISK_READ]), 0);
+    json_number(json, "disk_written_bytes", statistic_sum(&host[METRIC_DISK_WRITTEN]), 0);
+    json_number(json, "memory_limit_bytes", statistic_max(&host[METRIC_CGROUP_LIMIT]), 0);
+    json_integer(json, "cpu_count", summary->tally->run.cpu_count);
+    json_integer(json, "machine_memory_total_bytes", summary->tally->run.host_memory);
+    json_number(json, "machine_peak_memory_bytes", statistic_max(&host[METRIC_MACHINE_MEMORY]), 0);
+    json_number(json, "network_received_bytes", statistic_sum(&host[METRIC_NETWORK_RECEIVED]), 0);
+    json_number(json, "network_sent_bytes", statistic_sum(&host[METRIC_NETWORK_SENT]), 0);
+    json_close(json, '}');
+}
+
+/* Every entry about a GPU says which machine's, so that several machines' can be merged. */
+static void open_gpu_entry(const struct document *document, int64_t number)
+{
+    json_open(document->json, NULL, '{');
+    json_text(document->json, "hostname", document->summary->tally->run.hostname);
+    json_integer(document->json, "gpu", summary_gpu_index(document->summary, number));
+}
+
+static void put_processes(const struct document *document)
+{
+    struct json *json = document->json;
+    const struct tally *tally = document->summary->tally;
+    json_open(json, "processes", '[');
+    for (size_t i = 0; i < tally->process_count; i++) {
+        const struct process_tally *process = &tally->processes[i];
+        int64_t owner = process->facts.owner;
+        open_gpu_entry(document, process->facts.gpu);
+        json_integer(json, "pid", process->facts.pid);
+        json_text(json, "name", process->facts.name);
+        put_maybe(json, "in_job", owner == OWNER_JOB || owner == OWNER_OTHER, owner == OWNER_JOB);
+        json_number(json, "peak_listed_memory_bytes", statistic_max(&process->memory), 0);
+        json_number(json, "utilization_mean_percent",
+                    statistic_mean(&process->utilization, document->summary->extent).value, 2);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_events(const struct document *document, const char *key, enum event_kind kind)
+{
+    struct json *json = document->json;
+    const struct tally *tally = document->summary->tally;
+    json_open(json, key, '[');
+    for (size_t i = 0; i < tally->event_count; i++) {
+        const struct event_record *event = &tally->events[i].first;
+        if (event->kind != kind)
+            continue;
+        open_gpu_entry(document, event->gpu);
+        if (kind == EVENT_SURVIVOR) {
+            json_integer(json, "pid", event->number);
+            json_text(json, "name", event->name);
+            json_integer(json, "memory_bytes", event->bytes);
+        } else {
+            json_number(json, "time", seconds_of(tally->run.started_at) + seconds_of(event->time),
+                        3);
+        }
+        if (kind == EVENT_XID) {
+            json_integer(json, "xid", event->number);
+            json_integer(json, "count", tally->events[i].count);
+        } else if (kind == EVENT_PROBLEM) {
+            json_text(json, "id", event->name);
+            json_text(json, "message", event->text);
+        }
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+/* These come from probes inside the job and from analysis, which no recording holds yet. */
+static void put_unmeasured(struct json *json)
+{
+    json_texts(json, "ranks", &(struct text_list){0});
+    json_open(json, "steps", '{');
+    json_null(json, "count");
+    json_null(json, "median_s");
+    json_close(json, '}');
+    json_texts(json, "phases", &(struct text_list){0});
+    json_texts(json, "findings", &(struct text_list){0});
+}
+
+void summary_json(struct json *json, const struct summary *summary)
+{
+    const struct tally *tally = summary->tally;
+    struct document document = {.json = json, .summary = summary};
+    json_open(json, NULL, '{');
+    json_integer(json, "schema", SCHEMA);
+    json_text(json, "id", tally->run.id);
+    json_texts(json, "command", &tally->run.command);
+    summary_json_tags(json, &tally->run.tags);
+    json_number(json, "started_at", seconds_of(tally->run.started_at), 6);
+    json_number(json, "duration_s", summary->extent.seconds, 6);
+    json_integer(json, "exit_code", tally->end.exit_code);
+    json_integer(json, "signal", tally->end.signal);
+    json_bool(json, "complete", tally->has_end);
+    json_bool(json, "running", tally->is_running);
+    json_bool(json, "damaged", tally->is_damaged);
+    put(&document, "peak_gpu_memory_bytes", summary->peak_memory, 0);
+    put(&document, "peak_single_gpu_memory_bytes", summary->peak_single_memory, 0);
+    json_text(json, "attribution", attribution_name(summary->attribution));
+    put(&document, "energy_j", summary->energy, 1);
+
+    json_open(json, "gpus", '[');
+    for (size_t i = 0; i < summary->gpu_count; i++) {
+        snprintf(document.path, sizeof document.path, "gpus[%zu].", i);
+        put_gpu(&document, &summary->gpus[i]);
+    }
+    json_close(json, ']');
+    put_host(&document);
+    put_processes(&document);
+    put_events(&document, "survivors", EVENT_SURVIVOR);
+    put_events(&document, "xids", EVENT_XID);
+    put_events(&document, "problems", EVENT_PROBLEM);
+    put_unmeasured(json);
+    json_texts(json, "estimated", &document.estimated);
+    json_close(json, '}');
+    text_list_free(&document.estimated);
+}

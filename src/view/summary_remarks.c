@@ -1,0 +1,179 @@
+#include <inttypes.h>
+
+#include "view/summary_text.h"
+
+#define MOST_SURVIVORS_NAMED 8
+
+struct remarks {
+    struct buffer out, sentence;
+    const struct text_style *style;
+    const struct summary *summary;
+};
+
+static void finish_sentence(struct remarks *remarks, const char *lead, enum emphasis emphasis)
+{
+    text_paragraph(&remarks->out, remarks->style, lead, emphasis, buffer_text(&remarks->sentence));
+    buffer_resize(&remarks->sentence, 0);
+}
+
+static void warn(struct remarks *remarks, const char *rest)
+{
+    buffer_add_text(&remarks->sentence, rest);
+    finish_sentence(remarks, "  ! ", EMPHASIS_WARNING);
+}
+
+static void note(struct remarks *remarks, const char *rest)
+{
+    buffer_add_text(&remarks->sentence, rest);
+    finish_sentence(remarks, "  - ", EMPHASIS_FAINT);
+}
+
+static void add_gpu_name(struct remarks *remarks, int64_t number)
+{
+    int64_t index = summary_gpu_index(remarks->summary, number);
+    buffer_printf(&remarks->sentence, index == UNKNOWN ? "a GPU" : "GPU %" PRId64, index);
+}
+
+static void warn_of_event(struct remarks *remarks, const struct event_tally *event)
+{
+    if (event->first.kind == EVENT_PROBLEM && event->first.text) {
+        warn(remarks, event->first.text);
+    } else if (event->first.kind == EVENT_XID) {
+        buffer_printf(&remarks->sentence, "Xid %" PRId64 " on ", event->first.number);
+        add_gpu_name(remarks, event->first.gpu);
+        buffer_printf(&remarks->sentence, " after %s",
+                      units_duration(seconds_of(event->first.time)).text);
+        if (event->count > 1)
+            buffer_printf(&remarks->sentence, ", %" PRId64 " times in all", event->count);
+        warn(remarks, ". dmesg has the driver's report.");
+    }
+}
+
+static void warn_of_survivors(struct remarks *remarks)
+{
+    const struct tally *tally = remarks->summary->tally;
+    struct buffer *sentence = &remarks->sentence;
+    size_t count = 0;
+    for (size_t i = 0; i < tally->event_count; i++) {
+        const struct event_record *event = &tally->events[i].first;
+        if (event->kind != EVENT_SURVIVOR || ++count > MOST_SURVIVORS_NAMED)
+            continue;
+        buffer_add_text(sentence, count == 1 ? "Still holding GPU memory after the job: " : "; ");
+        buffer_add_text(sentence, event->name ? event->name : "a process");
+        if (event->number != UNKNOWN)
+            buffer_printf(sentence, " (PID %" PRId64 ")", event->number);
+        if (event->bytes != UNKNOWN)
+            buffer_printf(sentence, " with %s", units_bytes((double)event->bytes).text);
+        buffer_add_text(sentence, " on ");
+        add_gpu_name(remarks, event->gpu);
+    }
+    if (count > MOST_SURVIVORS_NAMED)
+        buffer_printf(sentence, "; and %zu more", count - MOST_SURVIVORS_NAMED);
+    if (count > 0)
+        warn(remarks, ".");
+}
+
+static bool has_new_ecc_errors(const struct gpu_summary *gpu)
+{
+    return gpu->tally->of[METRIC_GPU_ECC_UNCORRECTED].rises > 0;
+}
+
+static bool is_shared(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && gpu->is_shared;
+}
+
+static bool is_inferred(const struct gpu_summary *gpu)
+{
+    return gpu->attribution == ATTRIBUTION_INFERRED;
+}
+
+static bool is_by_device(const struct gpu_summary *gpu)
+{
+    return gpu->attribution == ATTRIBUTION_DEVICE && !isnan(gpu->peak_memory.value);
+}
+
+static bool lacks_start_level(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && isnan(gpu->peak_memory.value);
+}
+
+static bool is_polled_slowly(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && !isnan(gpu->memory_period);
+}
+
+static bool has_mig(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && gpu->tally->facts.mig_instances > 0;
+}
+
+static const struct {
+    bool (*applies)(const struct gpu_summary *gpu);
+    void (*say)(struct remarks *remarks, const char *rest);
+    const char *text;
+} about_gpus[] = {
+    {has_new_ecc_errors, warn, ": uncorrected memory errors during the run. Results may be wrong."},
+    {is_shared, note,
+     ": shared with other processes. The memory is the job's own; the other figures are the whole "
+     "device's."},
+    {is_inferred, note, ": the driver lists the host's PIDs, so the job's were inferred."},
+    {is_by_device, note, ": no per-process memory, so this is the device's rise since the start."},
+    {lacks_start_level, note,
+     ": the driver does not tell the job's memory, and it was in use before the first reading."},
+    {is_polled_slowly, note,
+     ": memory is slow to read, so it was read less often and short spikes may be missing."},
+    {has_mig, note, ": MIG. Memory is summed over the instances, and there is no utilization."},
+};
+
+static const char *absence_text(const struct summary *summary)
+{
+    switch (summary->absence) {
+    case ABSENCE_OUTSIDE:
+        return "No process of the job used a GPU; these are the devices' figures. If the work runs "
+               "elsewhere (docker run, sbatch), put gputime inside, right before the program.";
+    case ABSENCE_UNWATCHED:
+        return "The job used none of the GPUs that --gpus chose; these are the devices' figures.";
+    case ABSENCE_UNMEASURED:
+        return summary->gpu_count == 0 ? NULL
+                                       : "The job was not seen on a GPU, but the readings do not "
+                                         "cover the whole run; these are the devices' figures.";
+    default:
+        return NULL;
+    }
+}
+
+static void warn_of_recording(struct remarks *remarks)
+{
+    const struct tally *tally = remarks->summary->tally;
+    if (tally->is_damaged)
+        warn(remarks, "The recording is damaged. This is what could be read of it.");
+    if (!tally->has_end && !tally->is_running && tally->end.duration == UNKNOWN)
+        warn(remarks, "The recording has no end: gputime was killed, the disk was full or the "
+                      "machine went down. This is the run up to then.");
+}
+
+void summary_remarks(struct buffer *out, const struct text_style *style,
+                     const struct summary *summary, const struct text_list *warnings,
+                     bool shows_estimate)
+{
+    struct remarks remarks = {.style = style, .summary = summary};
+    for (size_t i = 0; i < summary->tally->event_count; i++)
+        warn_of_event(&remarks, &summary->tally->events[i]);
+    warn_of_survivors(&remarks);
+    warn_of_recording(&remarks);
+    for (size_t i = 0; warnings && i < warnings->count; i++)
+        warn(&remarks, warnings->items[i]);
+    for (size_t i = 0; i < COUNT_OF(about_gpus); i++)
+        if (summary_name_gpus(&remarks.sentence, summary, about_gpus[i].applies) > 0)
+            about_gpus[i].say(&remarks, about_gpus[i].text);
+    if (absence_text(summary))
+        note(&remarks, absence_text(summary));
+    if (shows_estimate)
+        text_paragraph(&remarks.out, style, "  ~ ", EMPHASIS_FAINT, "marks an estimate.");
+
+    if (remarks.out.size > 0)
+        buffer_printf(out, "%s%s", text_ends_with(out->data, "\n\n") ? "" : "\n", remarks.out.data);
+    buffer_free(&remarks.out);
+    buffer_free(&remarks.sentence);
+}

@@ -1,0 +1,275 @@
+#include "view/summary_text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "os/os.h"
+
+#define LEAD_ACTIVITY "  activity  "
+#define LEAD_UNUSED "  unused    "
+#define LEAD_HOST "  host      "
+#define LEAD_TAGS "  tags      "
+#define DISK_WORTH_SHOWING (10.0 * MIB)
+
+struct page {
+    struct buffer *out;
+    const struct text_style *style;
+    const struct summary *summary;
+    bool shows_estimate;
+};
+
+static struct quantity marked(struct page *page, struct measure measure, struct quantity quantity)
+{
+    page->shows_estimate |= measure.is_estimate && !isnan(measure.value);
+    return text_marked(measure, quantity);
+}
+
+struct quantity summary_outcome(const struct end_record *end, bool is_running)
+{
+    struct quantity outcome;
+    const char *signal = end ? os_signal_name(end->signal) : NULL;
+    if (!end)
+        snprintf(outcome.text, sizeof outcome.text, is_running ? "running" : "cut short");
+    else if (signal)
+        snprintf(outcome.text, sizeof outcome.text, "killed by %s", signal);
+    else if (end->signal != UNKNOWN)
+        snprintf(outcome.text, sizeof outcome.text, "killed by signal %" PRId64, end->signal);
+    else if (end->exit_code != UNKNOWN)
+        snprintf(outcome.text, sizeof outcome.text, "exit %" PRId64, end->exit_code);
+    else
+        snprintf(outcome.text, sizeof outcome.text, end->detached == 1 ? "detached" : "ended");
+    return outcome;
+}
+
+size_t summary_name_gpus(struct buffer *out, const struct summary *summary,
+                         bool (*matches)(const struct gpu_summary *gpu))
+{
+    int64_t indices[MAX_GPUS];
+    size_t count = 0;
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        if (matches(&summary->gpus[i]))
+            indices[count++] = CLAMP(summary->gpus[i].tally->facts.index, -1, INT32_MAX);
+    for (size_t first = 0, last; first < count; first = last + 1) {
+        for (last = first; last + 1 < count && indices[last + 1] == indices[last] + 1;)
+            last++;
+        buffer_add_text(out, first > 0 ? ", " : "");
+        if (first == 0)
+            buffer_add_text(out, count > 1 ? "GPUs " : "GPU ");
+        buffer_printf(out, indices[first] < 0 ? "?" : "%" PRId64, indices[first]);
+        if (last > first)
+            buffer_printf(out, "-%" PRId64, indices[last]);
+    }
+    return count;
+}
+
+static void print_title(const struct page *page)
+{
+    const struct tally *tally = page->summary->tally;
+    const char *separator = page->style->has_unicode ? " \xC2\xB7 " : " - ";
+    struct buffer title = {0}, tail = {0};
+    buffer_printf(
+        &tail, "%s%s%s%s", separator,
+        summary_outcome(tally->has_end || tally->end.duration != UNKNOWN ? &tally->end : NULL,
+                        tally->is_running)
+            .text,
+        separator, units_duration(page->summary->extent.seconds).text);
+    buffer_add_text(&title, "gputime: ");
+    size_t taken = title.size + utf8_width(tail.data);
+    text_command(&title, &tally->run.command, MAX(page->style->width, taken + 12) - taken);
+    buffer_add_text(&title, tail.data);
+    text_emphasise(page->out, page->style, EMPHASIS_STRONG, title.data);
+    buffer_add_text(page->out, "\n\n");
+    buffer_free(&title);
+    buffer_free(&tail);
+}
+
+static void add_memory_cell(struct page *page, struct table *table, struct measure used,
+                            const struct gpu_record *facts)
+{
+    struct quantity amount = marked(page, used, units_bytes(used.value));
+    struct quantity total = units_bytes(number_or_nan(facts->memory_total));
+    const char *unit = strchr(total.text, ' ');
+    char cell[2 * sizeof amount.text + 8];
+    if (facts->memory_total == UNKNOWN) {
+        snprintf(cell, sizeof cell, "%s%s", amount.text,
+                 facts->unified_memory == 1 ? " unified" : "");
+    } else {
+        bool shares_unit = unit && text_ends_with(amount.text, unit);
+        snprintf(cell, sizeof cell, "%.*s / %s",
+                 (int)(strlen(amount.text) - (shares_unit ? strlen(unit) : 0)), amount.text,
+                 total.text);
+    }
+    table_cell(table, cell);
+}
+
+static void add_load_cells(struct page *page, struct table *table, struct measure utilization,
+                           struct measure power, struct measure energy)
+{
+    table_cell(table, marked(page, utilization, units_whole(utilization.value, "%")).text);
+    table_cell(table, marked(page, power, units_whole(power.value, "W")).text);
+    table_cell(table, marked(page, energy, units_energy(energy.value)).text);
+}
+
+static void add_gpu_row(struct page *page, struct table *table, const struct gpu_summary *gpu)
+{
+    const struct gpu_record *facts = &gpu->tally->facts;
+    const char *name = facts->name ? facts->name : "";
+    name += text_starts_with(name, "NVIDIA ") ? strlen("NVIDIA ") : 0;
+    struct buffer label = {0};
+    buffer_printf(&label, facts->index < 0 ? "? " : "%-2" PRId64, facts->index);
+    buffer_printf(&label, " %s", name);
+    table_cell(table, label.data);
+    buffer_free(&label);
+
+    add_memory_cell(page, table, gpu->use == GPU_USED ? gpu->peak_memory : gpu->peak_device_memory,
+                    facts);
+    add_load_cells(page, table, gpu->utilization, gpu->power, gpu->energy);
+    table_cell(table, units_whole(statistic_max(&gpu->tally->of[METRIC_GPU_TEMPERATURE]),
+                                  page->style->has_unicode ? "\xC2\xB0"
+                                                             "C"
+                                                           : "C")
+                          .text);
+}
+
+static void add_to(struct measure *total, struct measure part, size_t parts)
+{
+    total->value += part.value / (double)parts;
+    total->is_estimate |= part.is_estimate;
+}
+
+static void add_total_row(struct page *page, struct table *table)
+{
+    const struct summary *summary = page->summary;
+    struct measure utilization = {0}, power = {0};
+    for (size_t i = 0; i < summary->gpu_count; i++) {
+        if (summary->gpus[i].use == GPU_USED) {
+            add_to(&utilization, summary->gpus[i].utilization, summary->used_gpu_count);
+            add_to(&power, summary->gpus[i].power, 1);
+        }
+    }
+    char label[32];
+    snprintf(label, sizeof label, "all %zu at once", summary->used_gpu_count);
+    table_cell(table, label);
+    table_cell(table,
+               marked(page, summary->peak_memory, units_bytes(summary->peak_memory.value)).text);
+    add_load_cells(page, table, utilization, power, summary->energy);
+    table_cell(table, "");
+}
+
+/* The job's GPUs; or, if it may have used one unseen, everyone's figures for all. */
+static void print_table(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    struct table table = {.alignment = "crrrrr", .indent = "  "};
+    const char *memory = summary->used_gpu_count ? "peak memory" : "everyone's peak";
+    const char *const headings[] = {"GPU", memory, "busy", "power", "energy", "hottest"};
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_cell(&table, headings[i]);
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        if (summary->gpus[i].use == GPU_USED || summary->used_gpu_count == 0)
+            add_gpu_row(page, &table, &summary->gpus[i]);
+    if (summary->used_gpu_count > 1)
+        add_total_row(page, &table);
+    table_print(page->out, page->style, &table);
+    buffer_add_text(page->out, "\n");
+}
+
+static void print_line(const struct page *page, const char *lead, struct buffer *line)
+{
+    if (line->size > 0)
+        text_paragraph(page->out, page->style, lead, EMPHASIS_FAINT, line->data);
+    buffer_free(line);
+}
+
+static const char *comma(const struct buffer *line)
+{
+    return line->size > 0 ? ", " : "";
+}
+
+static bool is_unused(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_UNUSED;
+}
+
+static void print_unused(const struct page *page)
+{
+    struct buffer line = {0};
+    if (summary_name_gpus(&line, page->summary, is_unused) > 0 &&
+        page->summary->absence == ABSENCE_CERTAIN)
+        buffer_add_text(&line, " (the job used no GPU)");
+    print_line(page, LEAD_UNUSED, &line);
+}
+
+static void print_activity(struct page *page)
+{
+    static const struct {
+        const char *label;
+        enum metric_id metric;
+    } parts[] = {
+        {"SM", METRIC_GPU_SM_ACTIVITY},
+        {"tensor cores", METRIC_GPU_TENSOR_ACTIVITY},
+        {"memory bandwidth", METRIC_GPU_DRAM_ACTIVITY},
+    };
+    const struct summary *summary = page->summary;
+    struct buffer line = {0};
+    for (size_t part = 0; part < COUNT_OF(parts) && summary->used_gpu_count > 0; part++) {
+        struct measure mean = {0};
+        for (size_t i = 0; i < summary->gpu_count; i++)
+            if (summary->gpus[i].use == GPU_USED)
+                add_to(&mean, summary_gpu_mean(summary, &summary->gpus[i], parts[part].metric),
+                       summary->used_gpu_count);
+        if (!isnan(mean.value))
+            buffer_printf(&line, "%s%s %s", comma(&line), parts[part].label,
+                          marked(page, mean, units_whole(mean.value, "%")).text);
+    }
+    print_line(page, LEAD_ACTIVITY, &line);
+}
+
+static void print_host(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    const struct statistic *host = summary->tally->host;
+    struct measure memory = summary->host_peak_memory;
+    double limit = statistic_max(&host[METRIC_CGROUP_LIMIT]);
+    double cores = summary->host_cpu_time.value / summary->extent.seconds;
+    struct buffer line = {0};
+    if (!isnan(memory.value))
+        buffer_printf(&line, "%s RAM", marked(page, memory, units_bytes(memory.value)).text);
+    if (!isnan(memory.value) && limit < number_or_nan(summary->tally->run.host_memory))
+        buffer_printf(&line, " of %s allowed", units_bytes(limit).text);
+    if (isfinite(cores))
+        buffer_printf(&line, "%s%.1f cores", comma(&line), cores);
+    if (host[METRIC_DISK_READ].sum >= DISK_WORTH_SHOWING)
+        buffer_printf(&line, "%s%s read", comma(&line),
+                      units_bytes(host[METRIC_DISK_READ].sum).text);
+    if (host[METRIC_DISK_WRITTEN].sum >= DISK_WORTH_SHOWING)
+        buffer_printf(&line, "%s%s written", comma(&line),
+                      units_bytes(host[METRIC_DISK_WRITTEN].sum).text);
+    print_line(page, LEAD_HOST, &line);
+}
+
+static void print_tags(const struct page *page)
+{
+    const struct text_list *tags = &page->summary->tally->run.tags;
+    struct buffer line = {0};
+    for (size_t i = 0; i < tags->count; i++)
+        buffer_printf(&line, "%s%s", comma(&line), tags->items[i]);
+    print_line(page, LEAD_TAGS, &line);
+}
+
+void summary_text(struct buffer *out, const struct text_style *style, const struct summary *summary,
+                  const struct text_list *warnings)
+{
+    struct page page = {out, style, summary, false};
+    print_title(&page);
+    if (summary->gpu_count > 0 && summary->absence != ABSENCE_CERTAIN)
+        print_table(&page);
+    print_activity(&page);
+    if (summary->absence == ABSENCE_NONE || summary->absence == ABSENCE_CERTAIN)
+        print_unused(&page);
+    print_host(&page);
+    print_tags(&page);
+    summary_remarks(out, style, summary, warnings, page.shows_estimate);
+}
