@@ -1,0 +1,38 @@
+# A user may lack what these tests need, but CI must never pass without them.
+function(report_skipped reason)
+    if(DEFINED ENV{CI})
+        message(FATAL_ERROR "${reason}")
+    endif()
+    message(WARNING "${reason}")
+endfunction()
+
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
+    report_skipped("cmocka was not found, so the C tests are skipped. Install libcmocka-dev.")
+    return()
+endif()
+
+add_library(unit_support STATIC json_syntax.c rows.c)
+target_include_directories(unit_support SYSTEM PUBLIC "${CMOCKA_INCLUDE_DIR}")
+target_compile_definitions(unit_support PUBLIC _POSIX_C_SOURCE=200809L)
+target_link_libraries(unit_support PUBLIC gputime_core "${CMOCKA_LIBRARY}")
+
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.c)
+if(NOT NVML_INCLUDE_DIR)
+    report_skipped("NVML_INCLUDE_DIR is not set, so nvml_abi_test is skipped.")
+    list(FILTER test_sources EXCLUDE REGEX "/nvml_abi_test\\.c$")
+endif()
+
+foreach(source IN LISTS test_sources)
+    get_filename_component(name "${source}" NAME_WE)
+    add_executable(${name} "${source}")
+    target_link_libraries(${name} PRIVATE unit_support)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
+
+if(NVML_INCLUDE_DIR)
+    target_include_directories(nvml_abi_test SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
+    target_compile_definitions(nvml_abi_test PRIVATE NVML_HEADER="${NVML_INCLUDE_DIR}/nvml.h")
+endif()

@@ -1,0 +1,214 @@
+/*
+ * Checksums stop accidents, not nonsense. These recordings have valid frames with contents that no
+ * recorder writes, and go all the way to both summaries. The sanitizers do much of the checking.
+ */
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "check.h"
+#include "json_syntax.h"
+#include "record/decoder.h"
+#include "record/encoder.h"
+#include "rows.h"
+#include "view/summary_json.h"
+#include "view/summary_text.h"
+
+#define ROUNDS 300
+#define PICK(seed, array) (array)[random_below(seed, COUNT_OF(array))]
+
+static int64_t odd_integer(uint64_t *seed)
+{
+    static const int64_t edges[] = {UNKNOWN,      INT64_MIN + 1, -2,        NOBODY,
+                                    MAX_GPUS - 1, MAX_GPUS,      INT32_MAX, SECOND,
+                                    80 * GIB,     INT64_MAX - 1, INT64_MAX};
+    return random_below(seed, 2) ? random_below(seed, 4) : PICK(seed, edges);
+}
+
+static char *odd_word(uint64_t *seed)
+{
+    static char *const words[] = {
+        "",    " ",    "=",      "%s%n",    "\033[2J\r\n",     "\xFF\xC3",         "\"\\'",
+        "a=b", "sudo", "docker", "NVIDIA ", "\xE6\xBC\xA2 1.", PROBLEM_DRIVER_LATE};
+    return PICK(seed, words);
+}
+
+static const char *odd_text(uint64_t *seed)
+{
+    return random_below(seed, 5) ? odd_word(seed) : NULL;
+}
+
+static struct record odd_row(uint64_t *seed)
+{
+    int64_t start = random_below(seed, 5) * SECOND, end = start + random_below(seed, 3) * SECOND;
+    enum group group = random_below(seed, 3) ? random_below(seed, GROUP_COUNT) : GROUP_SHARE;
+    struct record record = row_at_random(seed, group, odd_integer(seed), start, end);
+    record.row.process = random_below(seed, 6) ? NOBODY : odd_integer(seed);
+    for (unsigned i = 0; i < record.row.count; i++)
+        if (random_below(seed, 2))
+            record.row.points[i].value =
+                random_below(seed, 2) ? random_below(seed, 6) : (double)odd_integer(seed);
+    return record;
+}
+
+static void add_odd_record(struct encoder *encoder, uint64_t *seed)
+{
+    int64_t n[8];
+    const char *t[5];
+    char *words[4];
+    for (size_t i = 0; i < COUNT_OF(n); i++)
+        n[i] = odd_integer(seed);
+    for (size_t i = 0; i < COUNT_OF(t); i++)
+        t[i] = odd_text(seed);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = odd_word(seed);
+    struct text_list list = {words, random_below(seed, COUNT_OF(words) + 1)};
+
+    const struct record records[] = {
+        {RECORD_RUN, .run = {t[0], t[1], t[2], list, list, n[0], n[1], n[2], n[3], t[3], n[4], n[5],
+                             t[4], n[6], n[7]}},
+        {RECORD_GPU, .gpu = {n[0], n[1], t[0], t[1], t[2], t[3], n[2], n[3], n[4]}},
+        {RECORD_PROCESS, .process = {n[0], n[1], n[2], n[3], t[0]}},
+        {RECORD_EVENT, .event = {n[0], n[1], n[2], t[0], t[1], n[3], n[4]}},
+        {RECORD_END, .end = {n[0], n[1], n[2], n[3], n[4], n[5], n[6]}},
+    };
+    struct record record = random_below(seed, 3) ? odd_row(seed) : PICK(seed, records);
+    encoder_add(encoder, &record);
+}
+
+static struct buffer odd_recording(uint64_t *seed)
+{
+    struct encoder encoder = {0};
+    for (unsigned count = 1 + random_below(seed, 60); count > 0; count--)
+        add_odd_record(&encoder, seed);
+    encoder_flush(&encoder);
+    struct buffer frames = encoder.frames;
+    encoder.frames = (struct buffer){0};
+    encoder_free(&encoder);
+    return frames;
+}
+
+static void add_mutated_payload(struct buffer *payload, struct cursor original, uint64_t *seed)
+{
+    size_t size = (size_t)(original.end - original.at), at = random_below(seed, size + 1);
+    buffer_add(payload, original.at, at);
+    switch (random_below(seed, 4)) {
+    case 0:
+        return;
+    case 1:
+        wire_add_signed(payload, odd_integer(seed));
+        break;
+    default:
+        buffer_add_repeated(payload, (char)random_below(seed, 256), 1);
+    }
+    at += at < size ? random_below(seed, 2) : 0;
+    buffer_add(payload, original.at + at, size - at);
+}
+
+static struct buffer mutated_recording(uint64_t *seed)
+{
+    struct buffer original = odd_recording(seed), frames = {0};
+    const unsigned char *bytes = (const unsigned char *)original.data;
+    struct frame frame;
+    for (size_t at = 0; at < original.size; at += frame.size) {
+        struct buffer payload = {0};
+        assert_int_equal(wire_frame(bytes + at, original.size - at, &frame), FRAME_WHOLE);
+        if (random_below(seed, 5))
+            buffer_add(&payload, frame.payload.at, (size_t)(frame.payload.end - frame.payload.at));
+        else
+            add_mutated_payload(&payload, frame.payload, seed);
+        wire_add_frame(&frames, random_below(seed, 40) ? frame.type : random_below(seed, 9),
+                       &payload);
+        buffer_free(&payload);
+    }
+    buffer_free(&original);
+    return frames;
+}
+
+/* After real layouts, and mostly of small bytes, so that parsing gets somewhere. */
+static struct buffer recording_with_noise(uint64_t *seed)
+{
+    struct buffer frames = odd_recording(seed);
+    for (unsigned count = 0; count < 30; count++) {
+        struct buffer payload = {0};
+        for (unsigned size = random_below(seed, 40); size > 0; size--)
+            buffer_add_repeated(&payload, (char)random_below(seed, random_below(seed, 4) ? 8 : 256),
+                                1);
+        wire_add_frame(&frames, random_below(seed, 9), &payload);
+        buffer_free(&payload);
+    }
+    return frames;
+}
+
+static void check_and_tally(void *tally, const struct record *record)
+{
+    if (record->type == RECORD_ROW) {
+        assert_true(record->row.start >= 0 && record->row.start <= record->row.end);
+        assert_in_range(record->row.count, 1, GROUP_MAX_METRICS);
+    }
+    tally_take(tally, record);
+}
+
+static bool is_safe_for_a_terminal(const char *text)
+{
+    while (*text) {
+        const char *start = text;
+        uint32_t character = utf8_next(&text);
+        bool is_bad_byte = character == UTF8_REPLACEMENT && text == start + 1;
+        bool is_control = character < 0x20 || (character >= 0x7F && character <= 0x9F);
+        if (is_bad_byte || (is_control && character != '\n'))
+            return false;
+    }
+    return true;
+}
+
+static void assert_summarises(struct buffer (*make_recording)(uint64_t *seed))
+{
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        struct buffer frames = make_recording(&(uint64_t){round}), text = {0}, json = {0};
+        struct tally tally;
+        struct summary summary;
+        struct decoder decoder = {.sink = {check_and_tally, &tally}};
+        tally_start(&tally);
+        assert_int_equal(decoder_feed(&decoder, frames.data, frames.size), frames.size);
+        tally.is_damaged = decoder.met_damage;
+        summary_draw(&summary, &tally);
+        summary_text(&text, &(struct text_style){40 + round % 81, false, round % 2}, &summary,
+                     NULL);
+        summary_json(&(struct json){.out = &json, .one_line = true}, &summary);
+
+        if (!text_starts_with(text.data, "gputime: ") || !is_safe_for_a_terminal(text.data))
+            fail_msg("seed %" PRIu64 " gives text that is unfit to print", round);
+        if (!json_is_well_formed(json.data))
+            fail_msg("seed %" PRIu64 " gives bad JSON", round);
+        decoder_free(&decoder);
+        tally_free(&tally);
+        buffer_free(&frames);
+        buffer_free(&text);
+        buffer_free(&json);
+    }
+}
+
+TEST(records_with_extreme_fields_are_summarised)
+{
+    assert_summarises(odd_recording);
+}
+
+TEST(mutated_payloads_are_summarised)
+{
+    assert_summarises(mutated_recording);
+}
+
+TEST(random_payloads_are_summarised)
+{
+    assert_summarises(recording_with_noise);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_with_extreme_fields_are_summarised),
+        cmocka_unit_test(mutated_payloads_are_summarised),
+        cmocka_unit_test(random_payloads_are_summarised),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
