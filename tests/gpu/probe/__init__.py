@@ -1,0 +1,1 @@
+"""Times NVML's calls, and asks the driver what its documentation leaves open."""

@@ -1,0 +1,1 @@
+"""What the checks and the probe share. Only `job` needs more than the standard library."""
