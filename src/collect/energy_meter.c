@@ -49,7 +49,7 @@ static double mean_power(const struct energy_meter *meter, int64_t from, int64_t
     if (covered > 0)
         return integral / covered;
     const struct power_span *newest = newest_power(meter);
-    *known_from = from;
+    *known_from = newest ? MAX(from, newest->start) : from;
     *known_to = newest ? newest->end : from;
     return newest ? newest->watts : (double)NAN;
 }
@@ -107,10 +107,12 @@ void energy_meter_add_counter(struct energy_meter *meter, const struct timeline 
     double joules = (number_or_nan(millijoules) - number_or_nan(meter->counter)) / 1000;
     if (joules == 0 && span < COUNTER_SLACK)
         return;
-    if (joules > 0 && joules < MOST_WATTS * seconds_of(span + COUNTER_SLACK))
+    /* A stuck counter may or may not catch up, so its next move is only a new baseline. */
+    if (!meter->is_stuck && joules > 0 && joules < MOST_WATTS * seconds_of(span + COUNTER_SLACK))
         count(meter, timeline, time, joules);
     else
         bridge(meter, timeline, time);
+    meter->is_stuck = joules == 0;
     meter->counted_until = time;
     meter->counter = millijoules;
 }

@@ -18,6 +18,7 @@ struct energy_meter {
     size_t power_count;
     int64_t counted_until;
     int64_t counter; /* millijoules at counted_until, or UNKNOWN */
+    bool is_stuck;   /* power has stood in since the counter last moved */
     double sent, total;
 };
 

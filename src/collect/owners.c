@@ -92,6 +92,8 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
         if (user->gpu == gpu && !process_values_find(bytes, user->pid)) {
             hold_memory(owners, user, time, UNKNOWN);
             finish_tracks(owners, user);
+            if (user->owner != OWNER_OTHER)
+                owners->job_left_at[gpu] = time;
         } else {
             owners->users[kept++] = *user;
         }
@@ -212,7 +214,8 @@ double owners_take_utilization(struct owners *owners, int64_t gpu, int64_t start
     if (owners->in_namespace && any_is_busy && !any_matches)
         return (double)NAN;
 
-    double job = 0;
+    /* The driver forgets what a process did once it has ended. */
+    double job = owners->job_left_at[gpu] > start ? (double)NAN : 0;
     FOR_EACH_USER (user, owners) {
         if (user->gpu != gpu)
             continue;

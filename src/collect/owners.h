@@ -21,6 +21,7 @@ struct owners {
     struct tree *tree;
     bool is_attached, in_namespace, pids_are_local;
     uint64_t listed_gpus;
+    int64_t job_left_at[MAX_GPUS]; /* when a list last lacked one of the job's processes */
     struct gpu_user *users;
     size_t count;
     int64_t next_number;

@@ -51,6 +51,40 @@ static size_t name_size(const char *text)
     return size;
 }
 
+/* A backslash that continues the line is a blank too. */
+static const char *skip_blanks(const char *text)
+{
+    while ((*text && strchr(BLANKS, *text)) || text_starts_with(text, "\\\n"))
+        text++;
+    return text;
+}
+
+static const char *skip_scheme(const char *text)
+{
+    static const char *const schemes[] = {"bearer", "basic", "token"};
+    size_t size = name_size(text);
+    for (size_t i = 0; i < COUNT_OF(schemes); i++)
+        if (text[size] == ' ' && size == strlen(schemes[i]) &&
+            ends_with_word(text, size, schemes[i]))
+            return skip_blanks(text + size);
+    return text;
+}
+
+/* The last character of the quoted part that text starts with, or NULL. */
+static const char *closing_quote(const char *text)
+{
+    if (*text == '\'')
+        return strchr(text + 1, '\'');
+    if (text_starts_with(text, "\\\"")) {
+        const char *close = strstr(text + 2, "\\\"");
+        return close ? close + 1 : NULL;
+    }
+    for (const char *at = text + 1; *text == '"' && *at; at += *at == '\\' && at[1] ? 2 : 1)
+        if (*at == '"')
+            return at;
+    return NULL;
+}
+
 /* Masks the value at the start of text, and returns what follows it. */
 static const char *mask_value(struct buffer *out, const char *text, bool takes_all)
 {
@@ -59,12 +93,11 @@ static const char *mask_value(struct buffer *out, const char *text, bool takes_a
     buffer_add_text(out, MASK);
     if (takes_all)
         return text + strlen(text);
-    if (text_starts_with(text, "Bearer ") || text_starts_with(text, "Basic "))
-        text = strchr(text, ' ') + 1;
+    text = skip_scheme(text);
 
     /* One shell word, with its quoted parts. */
     while (*text && !strchr(BLANKS ";&|", *text)) {
-        const char *close = *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
+        const char *close = closing_quote(text);
         text = close ? close + 1 : text + (*text == '\\' && text[1] ? 2 : 1);
     }
     return text;
@@ -73,8 +106,7 @@ static const char *mask_value(struct buffer *out, const char *text, bool takes_a
 /* Copies the separator after a secret's name; returns NULL if no value follows. */
 static const char *pass_separator(struct buffer *out, const char *name, const char *after)
 {
-    const char *at = after + strspn(after, "\"'");
-    at += strspn(at, BLANKS);
+    const char *at = skip_blanks(after + strspn(after, "\\\"']"));
     if (*at == '=' || *at == ':') {
         bool is_spaced = at != after || *at == ':';
         at += 1 + (is_spaced ? strspn(at + 1, BLANKS) : 0);

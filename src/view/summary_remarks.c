@@ -135,9 +135,12 @@ static const char *absence_text(const struct summary *summary)
     case ABSENCE_UNWATCHED:
         return "The job used none of the GPUs that --gpus chose; these are the devices' figures.";
     case ABSENCE_UNMEASURED:
-        return summary->gpu_count == 0 ? NULL
-                                       : "The job was not seen on a GPU, but the readings do not "
-                                         "cover the whole run; these are the devices' figures.";
+        if (summary->gpu_count == 0)
+            return NULL;
+        return summary->extent.seconds < 1
+                   ? "The job was too short to tell whether it used a GPU."
+                   : "The job was not seen on a GPU, but the readings do not cover the whole run; "
+                     "these are the devices' figures.";
     default:
         return NULL;
     }

@@ -44,7 +44,7 @@ struct nv_device {
     void *parts[MAX_MIG_INSTANCES];
     size_t part_count;
     bool uses_memory_v1, is_unified;
-    bool has_reported_failure, has_processes;
+    bool has_reported_failure;
     int64_t lost_until;
 
     bool list_in_use[NV_LIST_KINDS];

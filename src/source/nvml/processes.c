@@ -110,7 +110,6 @@ bool nv_read_processes(struct nv_device *device, const struct outlet *outlet,
             read_more = true;
         }
     device->unexplained_memory = read_more ? measure_unexplained(device, list) : unexplained;
-    device->has_processes = list->bytes.count > 0;
     return true;
 }
 
@@ -124,7 +123,7 @@ struct task_result nv_read_process_utilization(struct nv_device *device,
     uint64_t last_stamp = device->process_utilization_stamp;
     device->process_utilization_read = now;
     device->process_utilization_stamp = (uint64_t)((now + clock_offset) / MICROSECOND);
-    if (!device->has_processes || since == 0)
+    if (since == 0)
         return (struct task_result){0};
 
     unsigned count = LIST_ROOM;

@@ -1,0 +1,79 @@
+# Each target sets up what it needs under build/. It takes a C compiler and Python 3.11 or later.
+PYTHON ?= python3
+BUILD := $(CURDIR)/build
+VENV := $(BUILD)/venv
+BIN := $(VENV)/bin
+CMAKE := $(or $(shell command -v cmake),$(BIN)/cmake)
+CTEST := $(dir $(CMAKE))ctest
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+C_FILES = $(shell find src tests bench -name '*.[ch]')
+
+# Warnings are errors in CI only, so that a newer compiler never stops a user's build.
+CONFIGURE = $(CMAKE) -S . -DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
+	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV) -name nvml.h | head -n 1))
+
+export GPUTIME_PROGRAM := $(BUILD)/release/gputime
+export GPUSIM_BUILD := $(BUILD)/release/sim
+
+.PHONY: all demo test test-sanitized lint format bench clean
+
+all: $(VENV)/tests/sim/requirements.txt
+	$(CONFIGURE) -B $(BUILD)/release --log-level=WARNING
+	$(CMAKE) --build $(BUILD)/release -j $(JOBS) -- --no-print-directory -s
+
+demo: all
+	@if $(GPUTIME_PROGRAM) doctor --json | grep -q '"id": "gpu"'; then \
+		$(MAKE) --no-print-directory $(VENV)/examples/requirements.txt && \
+		printf '\nOn the real GPU:\n\n' && \
+		$(GPUTIME_PROGRAM) $(BIN)/python examples/vae.py; \
+	else \
+		printf '\nNo GPU here, so this runs on the stand-in library; its GPU is simulated:\n\n' && \
+		export PYTHONPATH=tests/sim GPUTIME_DIR=$(BUILD)/demo && \
+		env $$($(BIN)/python -c 'import gpusim; sim = gpusim.Sim("$(BUILD)/demo"); \
+			print(*(f"{name}={value}" for name, value in sim.env.items()))') \
+			$(GPUTIME_PROGRAM) $(PYTHON) examples/simulated_job.py; \
+	fi
+
+test: $(VENV)/tests/requirements.txt cmocka all
+	$(call unit_tests,release)
+	$(BIN)/pytest -n 4 --dist loadgroup
+
+test-sanitized: $(VENV)/tests/requirements.txt cmocka all
+	$(call unit_tests,sanitized,-DGPUTIME_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)
+
+define unit_tests
+	$(CONFIGURE) -B $(BUILD)/$(1) -DGPUTIME_UNIT_TESTS=ON $(2)
+	$(CMAKE) --build $(BUILD)/$(1) -j $(JOBS) -- --no-print-directory -s
+	cd $(BUILD)/$(1) && $(CTEST) --output-on-failure
+endef
+
+lint: $(VENV)/.ci/requirements.txt $(VENV)/tests/requirements.txt cmocka all
+	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet -p $(BUILD)/release
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: $(VENV)/.ci/requirements.txt
+	$(BIN)/clang-format -i $(C_FILES)
+	$(BIN)/ruff format
+
+bench: all
+	PYTHONPATH=tests/sim:tests/e2e $(BIN)/python bench/run.py $(ONLY)
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: cmocka
+cmocka:
+	tests/unit/get-cmocka.sh $(BUILD)/cmocka
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(if $(shell command -v cmake),,$(BIN)/pip install -q cmake)
+
+# A copy of each requirements file marks it as installed.
+$(VENV)/%requirements.txt: %requirements.txt | $(BIN)/python
+	$(BIN)/pip install -q --no-compile -r $<
+	mkdir -p $(@D) && cp $< $@

@@ -1,0 +1,60 @@
+"""What the benchmarks share: a simulated machine, and a line for each figure."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gpusim
+
+PROGRAM = os.environ["GPUTIME_PROGRAM"]
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    unit: str
+    limit: float | None = None
+
+    @property
+    def is_missed(self) -> bool:
+        return self.limit is not None and self.value > self.limit
+
+    def __str__(self) -> str:
+        target = "" if self.limit is None else f"at most {self.limit:g}"
+        line = f"{self.name:<58}{self.value:>8.2f} {self.unit:<7}{target}"
+        return f"{line}  MISSED" if self.is_missed else line.rstrip()
+
+
+@dataclass
+class Rig:
+    sim: gpusim.Sim
+    directory: Path
+    env: dict[str, str]
+
+    @property
+    def recording(self) -> Path:
+        return max((self.directory / "store").iterdir(), key=lambda path: path.stat().st_mtime)
+
+    def start(self, code: str) -> subprocess.Popen[bytes]:
+        job = [sys.executable, "-c", "import gpusim, random, time\n" + code]
+        return subprocess.Popen([PROGRAM, "-q", *job], env=self.env, stdout=subprocess.PIPE)
+
+    def summary(self) -> Any:
+        return json.loads(subprocess.check_output([PROGRAM, "show", "--json"], env=self.env))
+
+
+@contextmanager
+def rig(gpus: int, **settings: Any) -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory() as name:
+        sim = gpusim.Sim(name, gpus, **settings)
+        yield Rig(sim, Path(name), {**os.environ, **sim.env, "GPUTIME_DIR": f"{name}/store"})
