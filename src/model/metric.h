@@ -117,13 +117,13 @@ enum group {
       "Time in which the tensor cores worked") \
     X(GPU_DRAM_ACTIVITY, "gpu.dram.activity", ACTIVITY, "%", 1, MEAN, \
       "Share of the memory bandwidth in use") \
-    X(GPU_PCIE_TX, "gpu.pcie.tx", TRAFFIC, "B/s", 100000, MEAN, \
+    X(GPU_PCIE_TX, "gpu.pcie.tx", TRAFFIC, "B/s", 1000000, MEAN, \
       "PCIe traffic from the GPU") \
-    X(GPU_PCIE_RX, "gpu.pcie.rx", TRAFFIC, "B/s", 100000, MEAN, \
+    X(GPU_PCIE_RX, "gpu.pcie.rx", TRAFFIC, "B/s", 1000000, MEAN, \
       "PCIe traffic to the GPU") \
-    X(GPU_NVLINK_TX, "gpu.nvlink.tx", TRAFFIC, "B/s", 1000000, MEAN, \
+    X(GPU_NVLINK_TX, "gpu.nvlink.tx", TRAFFIC, "B/s", 10000000, MEAN, \
       "NVLink traffic from the GPU") \
-    X(GPU_NVLINK_RX, "gpu.nvlink.rx", TRAFFIC, "B/s", 1000000, MEAN, \
+    X(GPU_NVLINK_RX, "gpu.nvlink.rx", TRAFFIC, "B/s", 10000000, MEAN, \
       "NVLink traffic to the GPU") \
     X(GPU_PCIE_SAMPLED, "gpu.pcie.sampled", TRAFFIC, "1", 1, MAX, \
       "1 where a 20 ms look stands in for the whole time") \

@@ -7,18 +7,15 @@
 
 /* Keeps times in nanoseconds, and sums of a few, within 64 bits: 34 years. */
 #define LATEST_MILLISECOND (INT64_C(1) << 40)
-#define NO_COLUMN 0
 
 struct stored_metric {
-    enum metric_id id;
-    unsigned position, below, above; /* columns */
+    enum metric_id id; /* METRIC_COUNT if this version does not know it */
     double step;
 };
 
-/* Only the metrics that this version knows. */
 struct layout {
     unsigned count;
-    struct stored_metric metrics[GROUP_MAX_METRICS];
+    struct stored_metric metrics[LAYOUT_MAX_METRICS];
 };
 
 static bool decode_layout(struct decoder *decoder, struct cursor in)
@@ -27,19 +24,13 @@ static bool decode_layout(struct decoder *decoder, struct cursor in)
     if (number >= MAX_LAYOUTS || count > LAYOUT_MAX_METRICS)
         return false;
 
-    struct layout layout = {0};
+    struct layout layout = {.count = (unsigned)count};
     struct text_list texts = {0};
-    unsigned next_column = (unsigned)count;
-    for (unsigned position = 0; position < count; position++) {
-        struct stored_metric metric = {metric_named(wire_text(&in, &texts)), .position = position};
+    for (unsigned i = 0; i < count; i++) {
+        layout.metrics[i].id = metric_named(wire_text(&in, &texts));
         wire_text(&in, &texts); /* a name's unit never changes, nor does its reduction */
-        metric.step = (double)wire_unsigned(&in) / STEP_DIVISOR;
+        layout.metrics[i].step = (double)wire_unsigned(&in) / STEP_DIVISOR;
         wire_unsigned(&in);
-        uint64_t extras = wire_unsigned(&in);
-        metric.below = extras & EXTRA_BELOW ? next_column++ : NO_COLUMN;
-        metric.above = extras & EXTRA_ABOVE ? next_column++ : NO_COLUMN;
-        if (metric.id != METRIC_COUNT && layout.count < GROUP_MAX_METRICS)
-            layout.metrics[layout.count++] = metric;
     }
     text_list_free(&texts);
     if (in.failed)
@@ -50,87 +41,90 @@ static bool decode_layout(struct decoder *decoder, struct cursor in)
     return true;
 }
 
-static struct track_memory *read_track(struct decoder *decoder, struct cursor *in)
+static struct track_memory *read_track(struct decoder *decoder, struct bit_reader *in,
+                                       uint64_t number)
 {
-    uint64_t number = wire_unsigned(in);
     if (number < decoder->track_count)
         return &decoder->tracks[number];
     if (number > decoder->track_count || number >= MAX_TRACKS)
         return NULL;
     struct track_memory *track = ARRAY_APPEND(decoder->tracks, decoder->track_count);
-    track->layout = wire_unsigned(in);
-    track->gpu = wire_signed(in);
-    track->process = wire_signed(in);
+    track->layout = bits_unsigned(in, 0);
+    track->gpu = bits_signed(in);
+    track->process = bits_signed(in);
+    track->keeps_min = bits_unsigned(in, 0);
+    track->keeps_max = bits_unsigned(in, 0);
     return track->layout < MAX_LAYOUTS ? track : NULL;
 }
 
-static int64_t wrapping_sum(int64_t a, int64_t b)
-{
-    return (int64_t)((uint64_t)a + (uint64_t)b);
-}
-
-static bool read_changes(struct track_memory *track, uint64_t head, struct cursor *in)
+static bool read_span(struct track_memory *track, struct bit_reader *in, struct row_record *row)
 {
     int64_t start = track->end;
-    if (head & ROW_HAS_GAP_AND_PRESENCE) {
-        start = wrapping_sum(start, wire_signed(in));
-        track->present = wire_unsigned(in);
+    if (bits_flag(in)) {
+        start = wire_wrapping_sum(start, bits_signed(in));
+        track->present = bits_unsigned(in, 0);
     }
-    if (head & ROW_HAS_DURATION)
-        track->duration = wrapping_sum(track->duration, wire_signed(in));
-    track->end = wrapping_sum(start, track->duration);
-
-    uint64_t changed = head >> ROW_FLAG_BITS;
-    for (unsigned i = 0; changed && i < LAYOUT_MAX_COLUMNS; i++, changed >>= 1)
-        if (changed & 1)
-            track->column[i] = wrapping_sum(track->column[i], wire_signed(in));
-    return !in->failed && !changed && start >= 0 && start <= track->end &&
-           track->end <= LATEST_MILLISECOND;
-}
-
-static void send_row(const struct decoder *decoder, const struct track_memory *track)
-{
-    const struct layout *layout = decoder->layouts[track->layout];
-    struct record record;
-    struct row_record *row = &record.row;
-    record.type = RECORD_ROW;
+    track->end = wire_wrapping_sum(start, bits_change(in, &track->duration));
+    if (start < 0 || start > track->end || track->end > LATEST_MILLISECOND)
+        return false;
     row->gpu = track->gpu;
     row->process = track->process;
-    row->start = (track->end - track->duration) * MILLISECOND;
+    row->start = start * MILLISECOND;
     row->end = track->end * MILLISECOND;
-    row->count = 0;
-    for (unsigned i = 0; layout && i < layout->count; i++) {
-        const struct stored_metric *metric = &layout->metrics[i];
-        if (!(track->present >> metric->position & 1))
-            continue;
-        double steps = (double)track->column[metric->position];
-        double below = metric->below == NO_COLUMN ? 0 : (double)track->column[metric->below];
-        double above = metric->above == NO_COLUMN ? 0 : (double)track->column[metric->above];
-        row->points[row->count++] =
-            (struct point){metric->id, steps * metric->step, (steps - below) * metric->step,
-                           (steps + above) * metric->step};
-    }
-    if (row->count > 0)
-        record_send(&decoder->sink, &record);
+    return track->present >> LAYOUT_MAX_METRICS == 0;
 }
 
-static bool decode_rows(struct decoder *decoder, struct cursor in)
+/* A track describes its own columns, so its rows can be passed even if the layout was lost. */
+static void read_points(struct track_memory *track, const struct layout *layout,
+                        struct bit_reader *in, struct row_record *row)
 {
-    uint64_t sequence = wire_unsigned(&in), flags = wire_unsigned(&in);
+    bool has_changed = bits_flag(in), has_spread = bits_flag(in);
+    row->count = 0;
+    for (unsigned i = 0; track->present >> i; i++) {
+        if (!(track->present >> i & 1))
+            continue;
+        struct metric_columns *columns = &track->metrics[i];
+        int64_t value = has_changed ? bits_change(in, &columns->value) : columns->value.value;
+        int64_t min =
+            has_spread && track->keeps_min >> i & 1 ? bits_change(in, &columns->min) : value;
+        int64_t max =
+            has_spread && track->keeps_max >> i & 1 ? bits_change(in, &columns->max) : value;
+        const struct stored_metric *metric =
+            layout && i < layout->count ? &layout->metrics[i] : NULL;
+        if (metric && metric->id != METRIC_COUNT && row->count < GROUP_MAX_METRICS)
+            row->points[row->count++] =
+                (struct point){metric->id, (double)value * metric->step, (double)min * metric->step,
+                               (double)max * metric->step};
+    }
+}
+
+static bool decode_row(struct decoder *decoder, struct bit_reader *in, uint64_t track_number)
+{
+    struct record record;
+    record.type = RECORD_ROW;
+    struct track_memory *track = read_track(decoder, in, track_number);
+    if (!track || !read_span(track, in, &record.row))
+        return false;
+    read_points(track, decoder->layouts[track->layout], in, &record.row);
+    if (!in->bytes.failed && record.row.count > 0)
+        record_send(&decoder->sink, &record);
+    return !in->bytes.failed;
+}
+
+static bool decode_rows(struct decoder *decoder, struct cursor payload)
+{
+    uint64_t sequence = wire_unsigned(&payload), flags = wire_unsigned(&payload);
+    uint64_t count = wire_unsigned(&payload), track_number = 0;
     bool follows = sequence == decoder->next_sequence;
     decoder->next_sequence = sequence + 1;
     if (flags & BLOCK_IS_KEY)
         decoder->track_count = 0;
     decoder->in_step = (flags & BLOCK_IS_KEY) || (decoder->in_step && follows);
 
-    struct track_memory *track = NULL;
-    while (decoder->in_step && in.at < in.end) {
-        uint64_t head = wire_unsigned(&in);
-        if (head & ROW_HAS_TRACK)
-            track = read_track(decoder, &in);
-        decoder->in_step = track && read_changes(track, head, &in);
-        if (decoder->in_step)
-            send_row(decoder, track);
+    struct bit_reader in = {.bytes = payload};
+    for (; decoder->in_step && count > 0; count--) {
+        track_number += (uint64_t)bits_signed(&in);
+        decoder->in_step = decode_row(decoder, &in, track_number);
     }
     return follows && decoder->in_step;
 }

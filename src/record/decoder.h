@@ -3,7 +3,7 @@
 #define GPUTIME_RECORD_DECODER_H
 
 #include "model/record.h"
-#include "record/wire.h"
+#include "record/track_memory.h"
 
 struct layout;
 

@@ -11,16 +11,10 @@
 #include "record/fields.h"
 
 #define MAX_BLOCK_SIZE (64 * KIB)
+#define FIRST_KEY_PERIOD (2 * SECOND)
 #define MAX_KEY_PERIOD (120 * SECOND)
 #define MAX_DEFINITION_PERIOD (1800 * SECOND)
 #define LARGEST_STORED_VALUE 1e18
-
-static unsigned extras_of(const struct metric *metric)
-{
-    if (metric->reduction == REDUCE_MEAN)
-        return EXTRA_BELOW | EXTRA_ABOVE;
-    return metric->reduction == REDUCE_LEVEL ? EXTRA_BELOW : 0;
-}
 
 static void add_frame(struct encoder *encoder, unsigned type, struct buffer *payload, bool repeat)
 {
@@ -42,7 +36,6 @@ static void add_layout(struct encoder *encoder, enum group group)
         wire_add_text(&payload, metric->unit);
         wire_add_unsigned(&payload, (uint64_t)llround(metric->step * STEP_DIVISOR));
         wire_add_unsigned(&payload, metric->reduction);
-        wire_add_unsigned(&payload, extras_of(metric));
     }
     add_frame(encoder, FRAME_LAYOUT, &payload, true);
     encoder->layout_written[group] = true;
@@ -50,27 +43,32 @@ static void add_layout(struct encoder *encoder, enum group group)
 
 void encoder_flush(struct encoder *encoder)
 {
-    if (encoder->block.size > 0)
-        wire_add_frame(&encoder->frames, FRAME_ROWS, &encoder->block);
-    buffer_resize(&encoder->block, 0);
+    if (encoder->row_count == 0)
+        return;
+    struct buffer payload = {0};
+    wire_add_unsigned(&payload, encoder->sequence++);
+    wire_add_unsigned(&payload, encoder->block_is_key ? BLOCK_IS_KEY : 0);
+    wire_add_unsigned(&payload, encoder->row_count);
+    buffer_add(&payload, encoder->rows.bytes.data, encoder->rows.bytes.size);
+    add_frame(encoder, FRAME_ROWS, &payload, false);
+    buffer_resize(&encoder->rows.bytes, 0);
+    encoder->rows.free_bits = 0;
+    encoder->row_count = 0;
 }
 
 static void begin_block(struct encoder *encoder)
 {
     int64_t now = encoder->newest_time;
-    bool is_key = now >= encoder->key_due || encoder->track_count == MAX_TRACKS;
-    if (is_key) {
-        encoder->track_count = 0;
-        encoder->key_due = now + CLAMP(now / 20, SECOND, MAX_KEY_PERIOD);
+    encoder->last_track = 0;
+    encoder->block_is_key = now >= encoder->key_due || encoder->track_count == MAX_TRACKS;
+    if (!encoder->block_is_key)
+        return;
+    encoder->track_count = 0;
+    encoder->key_due = now + CLAMP(2 * now, FIRST_KEY_PERIOD, MAX_KEY_PERIOD);
+    if (encoder->sequence > 0 && now >= encoder->definitions_due) {
+        buffer_add(&encoder->frames, encoder->definitions.data, encoder->definitions.size);
+        encoder->definitions_due = now + MIN(now, MAX_DEFINITION_PERIOD / 50) * 50;
     }
-    if (is_key && now >= encoder->definitions_due) {
-        if (encoder->sequence > 0)
-            buffer_add(&encoder->frames, encoder->definitions.data, encoder->definitions.size);
-        encoder->definitions_due = now + CLAMP(now, SECOND, MAX_DEFINITION_PERIOD);
-    }
-    wire_add_unsigned(&encoder->block, encoder->sequence++);
-    wire_add_unsigned(&encoder->block, is_key ? BLOCK_IS_KEY : 0);
-    encoder->last_track = SIZE_MAX;
 }
 
 static size_t find_track(const struct encoder *encoder, enum group group,
@@ -90,32 +88,86 @@ static int64_t in_steps(double value, const struct metric *metric)
     return llround(CLAMP(value / metric->step, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
 }
 
-/* Brings a copy of the track up to the row. Returns the number of columns. */
-static unsigned apply_row(struct track_memory *track, const struct row_record *row)
+static struct track_memory *add_track_number(struct encoder *encoder, enum group group,
+                                             const struct row_record *row)
 {
-    struct metric_range range = metric_group((enum group)track->layout);
-    unsigned extra_column[GROUP_MAX_METRICS], columns = range.count;
-    for (unsigned i = 0; i < range.count; i++) {
-        unsigned extras = extras_of(&metrics[range.first + i]);
-        extra_column[i] = columns;
-        columns += (extras & EXTRA_BELOW ? 1u : 0u) + (extras & EXTRA_ABOVE ? 1u : 0u);
-    }
+    struct bit_writer *out = &encoder->rows;
+    size_t number = find_track(encoder, group, row);
+    bits_add_signed(out, (int64_t)number - (int64_t)encoder->last_track);
+    encoder->last_track = number;
+    if (number < encoder->track_count)
+        return &encoder->tracks[number];
 
-    track->present = 0;
+    struct track_memory *track = ARRAY_APPEND(encoder->tracks, encoder->track_count);
+    struct metric_range range = metric_group(group);
+    *track = (struct track_memory){.layout = group, .gpu = row->gpu, .process = row->process};
+    for (unsigned i = 0; i < range.count; i++) {
+        enum reduction reduction = metrics[range.first + i].reduction;
+        track->keeps_min |= (uint64_t)(reduction == REDUCE_MEAN || reduction == REDUCE_LEVEL) << i;
+        track->keeps_max |= (uint64_t)(reduction == REDUCE_MEAN) << i;
+    }
+    bits_add_unsigned(out, track->layout, 0);
+    bits_add_signed(out, track->gpu);
+    bits_add_signed(out, track->process);
+    bits_add_unsigned(out, track->keeps_min, 0);
+    bits_add_unsigned(out, track->keeps_max, 0);
+    return track;
+}
+
+/* A row's points in whole steps, by their position in the layout. */
+struct stepped_row {
+    uint64_t present;
+    int64_t value[GROUP_MAX_METRICS], min[GROUP_MAX_METRICS], max[GROUP_MAX_METRICS];
+    bool has_changed, has_spread;
+};
+
+static struct stepped_row step_row(const struct track_memory *track, const struct row_record *row)
+{
+    struct stepped_row stepped = {0};
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
         const struct metric *metric = &metrics[point->metric];
-        unsigned position = point->metric - range.first, extra = extra_column[position];
-        int64_t value = in_steps(point->value, metric);
-        track->present |= UINT64_C(1) << position;
-        track->column[position] = value;
-        if (extras_of(metric) & EXTRA_BELOW)
-            track->column[extra++] = value - in_steps(point->min, metric);
-        if (extras_of(metric) & EXTRA_ABOVE)
-            track->column[extra] = in_steps(point->max, metric) - value;
+        unsigned i = point->metric - metric_group(metric->group).first;
+        int64_t value = stepped.value[i] = in_steps(point->value, metric);
+        stepped.min[i] = track->keeps_min >> i & 1 ? in_steps(point->min, metric) : value;
+        stepped.max[i] = track->keeps_max >> i & 1 ? in_steps(point->max, metric) : value;
+        stepped.present |= UINT64_C(1) << i;
+        stepped.has_changed |= value != track->metrics[i].value.value;
+        stepped.has_spread |= stepped.min[i] != value || stepped.max[i] != value;
     }
-    track->end = (row->end + MILLISECOND / 2) / MILLISECOND;
-    track->duration = track->end - (row->start + MILLISECOND / 2) / MILLISECOND;
-    return columns;
+    return stepped;
+}
+
+static void add_span(struct bit_writer *out, struct track_memory *track,
+                     const struct row_record *row, uint64_t present)
+{
+    int64_t start = (row->start + MILLISECOND / 2) / MILLISECOND;
+    int64_t end = (row->end + MILLISECOND / 2) / MILLISECOND;
+    bool is_break = start != track->end || present != track->present;
+    bits_add(out, is_break, 1);
+    if (is_break) {
+        bits_add_signed(out, start - track->end);
+        bits_add_unsigned(out, present, 0);
+    }
+    bits_add_change(out, &track->duration, end - start);
+    track->end = end;
+    track->present = present;
+}
+
+static void add_values(struct bit_writer *out, struct track_memory *track,
+                       const struct stepped_row *row)
+{
+    bits_add(out, row->has_changed, 1);
+    bits_add(out, row->has_spread, 1);
+    for (unsigned i = 0; row->present >> i; i++) {
+        if (!(row->present >> i & 1))
+            continue;
+        if (row->has_changed)
+            bits_add_change(out, &track->metrics[i].value, row->value[i]);
+        if (row->has_spread && track->keeps_min >> i & 1)
+            bits_add_change(out, &track->metrics[i].min, row->min[i]);
+        if (row->has_spread && track->keeps_max >> i & 1)
+            bits_add_change(out, &track->metrics[i].max, row->max[i]);
+    }
 }
 
 static void add_row(struct encoder *encoder, const struct row_record *row)
@@ -123,47 +175,16 @@ static void add_row(struct encoder *encoder, const struct row_record *row)
     enum group group = metrics[row->points[0].metric].group;
     if (!encoder->layout_written[group])
         add_layout(encoder, group);
-    if (encoder->block.size > MAX_BLOCK_SIZE || encoder->track_count == MAX_TRACKS)
+    if (encoder->rows.bytes.size > MAX_BLOCK_SIZE || encoder->track_count == MAX_TRACKS)
         encoder_flush(encoder);
     encoder->newest_time = MAX(encoder->newest_time, row->end);
-    if (encoder->block.size == 0)
+    if (encoder->row_count++ == 0)
         begin_block(encoder);
 
-    size_t number = find_track(encoder, group, row);
-    bool is_new = number == encoder->track_count;
-    if (is_new)
-        *ARRAY_APPEND(encoder->tracks, encoder->track_count) =
-            (struct track_memory){.layout = group, .gpu = row->gpu, .process = row->process};
-    struct track_memory *before = &encoder->tracks[number], after = *before;
-    unsigned columns = apply_row(&after, row);
-    int64_t gap = after.end - after.duration - before->end;
-
-    uint64_t head = (number != encoder->last_track ? ROW_HAS_TRACK : 0u) |
-                    (after.duration != before->duration ? ROW_HAS_DURATION : 0u) |
-                    (gap != 0 || after.present != before->present ? ROW_HAS_GAP_AND_PRESENCE : 0u);
-    for (unsigned i = 0; i < columns; i++)
-        head |= (uint64_t)(after.column[i] != before->column[i]) << (ROW_FLAG_BITS + i);
-
-    struct buffer *out = &encoder->block;
-    wire_add_unsigned(out, head);
-    if (head & ROW_HAS_TRACK)
-        wire_add_unsigned(out, number);
-    if (is_new) {
-        wire_add_unsigned(out, group);
-        wire_add_signed(out, row->gpu);
-        wire_add_signed(out, row->process);
-    }
-    if (head & ROW_HAS_GAP_AND_PRESENCE) {
-        wire_add_signed(out, gap);
-        wire_add_unsigned(out, after.present);
-    }
-    if (head & ROW_HAS_DURATION)
-        wire_add_signed(out, after.duration - before->duration);
-    for (unsigned i = 0; i < columns; i++)
-        if (after.column[i] != before->column[i])
-            wire_add_signed(out, after.column[i] - before->column[i]);
-    *before = after;
-    encoder->last_track = number;
+    struct track_memory *track = add_track_number(encoder, group, row);
+    struct stepped_row stepped = step_row(track, row);
+    add_span(&encoder->rows, track, row, stepped.present);
+    add_values(&encoder->rows, track, &stepped);
 }
 
 void encoder_add(struct encoder *encoder, const struct record *record)
@@ -183,6 +204,6 @@ void encoder_free(struct encoder *encoder)
 {
     buffer_free(&encoder->frames);
     buffer_free(&encoder->definitions);
-    buffer_free(&encoder->block);
+    buffer_free(&encoder->rows.bytes);
     free(encoder->tracks);
 }

@@ -3,13 +3,15 @@
 #define GPUTIME_RECORD_ENCODER_H
 
 #include "model/record.h"
-#include "record/wire.h"
+#include "record/track_memory.h"
 
 /* A zeroed one is ready. */
 struct encoder {
     struct buffer frames;      /* finished; the owner takes them away */
     struct buffer definitions; /* frames that are repeated, so that damage is not fatal */
-    struct buffer block;       /* the rows frame being filled */
+    struct bit_writer rows;    /* of the block being filled */
+    size_t row_count;
+    bool block_is_key;
     bool layout_written[GROUP_COUNT];
     struct track_memory *tracks;
     size_t track_count, last_track;

@@ -49,13 +49,31 @@ void wire_add_unsigned(struct buffer *out, uint64_t value)
 
 void wire_add_signed(struct buffer *out, int64_t value)
 {
-    wire_add_unsigned(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+    wire_add_unsigned(out, wire_zigzag(value));
 }
 
 void wire_add_text(struct buffer *out, const char *text)
 {
     wire_add_unsigned(out, strlen(text));
     buffer_add_text(out, text);
+}
+
+uint64_t wire_unsigned(struct cursor *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+        unsigned byte = *in->at++;
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    in->failed = true;
+    return 0;
+}
+
+int64_t wire_signed(struct cursor *in)
+{
+    return wire_unzigzag(wire_unsigned(in));
 }
 
 const char *wire_text(struct cursor *in, struct text_list *owner)

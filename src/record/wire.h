@@ -14,24 +14,28 @@
 /* The frame types that are not in enum record_type. */
 enum { FRAME_LAYOUT = 6, FRAME_ROWS = 7 };
 
-#define LAYOUT_MAX_METRICS 20
-#define LAYOUT_MAX_COLUMNS (3 * LAYOUT_MAX_METRICS)
+#define LAYOUT_MAX_METRICS 16
 #define MAX_LAYOUTS 256
 #define MAX_TRACKS 4096
 #define STEP_DIVISOR 1e9
 
-enum { EXTRA_BELOW = 1, EXTRA_ABOVE = 2 };
 enum { BLOCK_IS_KEY = 1 };
-enum { ROW_HAS_TRACK = 1, ROW_HAS_DURATION = 2, ROW_HAS_GAP_AND_PRESENCE = 4, ROW_FLAG_BITS = 3 };
 
-/* What both sides remember of a track's last row. Times are in milliseconds. */
-struct track_memory {
-    uint64_t layout;
-    int64_t gpu, process;
-    int64_t end, duration;
-    uint64_t present;
-    int64_t column[LAYOUT_MAX_COLUMNS];
-};
+/* Small numbers of either sign become small unsigned ones. */
+static inline uint64_t wire_zigzag(int64_t value)
+{
+    return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t wire_unzigzag(uint64_t value)
+{
+    return (int64_t)(value >> 1 ^ (0 - (value & 1)));
+}
+
+static inline int64_t wire_wrapping_sum(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
 
 void wire_add_unsigned(struct buffer *out, uint64_t value);
 void wire_add_signed(struct buffer *out, int64_t value);
@@ -45,24 +49,8 @@ struct cursor {
     bool failed;
 };
 
-static inline uint64_t wire_unsigned(struct cursor *in)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
-        unsigned byte = *in->at++;
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    in->failed = true;
-    return 0;
-}
-
-static inline int64_t wire_signed(struct cursor *in)
-{
-    uint64_t zigzag = wire_unsigned(in);
-    return (int64_t)(zigzag >> 1 ^ (0 - (zigzag & 1)));
-}
+uint64_t wire_unsigned(struct cursor *in);
+int64_t wire_signed(struct cursor *in);
 
 /* Adds the text to a list, which owns it, and returns it. */
 const char *wire_text(struct cursor *in, struct text_list *owner);

@@ -8,6 +8,10 @@ from collections import defaultdict, namedtuple
 Point = namedtuple("Point", "start end value min max")
 
 
+def unzigzag(value):
+    return -(value >> 1) - 1 if value & 1 else value >> 1
+
+
 def unsigned(stream):
     value = shift = 0
     while True:
@@ -19,8 +23,7 @@ def unsigned(stream):
 
 
 def signed(stream):
-    value = unsigned(stream)
-    return -(value >> 1) - 1 if value & 1 else value >> 1
+    return unzigzag(unsigned(stream))
 
 
 def text(stream):
@@ -39,6 +42,31 @@ def frames(data):
         at = end + 4
 
 
+class Bits:
+    def __init__(self, data):
+        self.bits = iter([byte >> bit & 1 for byte in data for bit in range(8)])
+
+    def flag(self):
+        return next(self.bits)
+
+    def code(self, order=0):
+        zeros = 0
+        while not self.flag():
+            zeros += 1
+        count = order + zeros - 1 if zeros else order
+        return sum(self.flag() << bit for bit in range(count)) + (bool(zeros) << count)
+
+    def signed(self):
+        return unzigzag(self.code())
+
+    def change(self, column):
+        if self.flag():
+            code = self.code(column["order"])
+            column["value"] += unzigzag(code + 1)
+            column["order"] = (column["order"] + code.bit_length()) // 2
+        return column["value"]
+
+
 class Recording:
     """`records[type]` are dictionaries by field number; `series[name, gpu]` are points."""
 
@@ -50,7 +78,7 @@ class Recording:
             if kind == 6:
                 self.read_layout(stream)
             elif kind == 7:
-                self.read_rows(stream, len(payload))
+                self.read_rows(stream)
             else:
                 fields = defaultdict(list)
                 while stream.tell() < len(payload):
@@ -60,44 +88,39 @@ class Recording:
 
     def read_layout(self, stream):
         number, count = unsigned(stream), unsigned(stream)
-        extra_columns = iter(range(count, 60))
         self.layouts[number] = []
         for _ in range(count):
             name, _unit, step = text(stream).decode(), text(stream), unsigned(stream) / 1e9
-            _reduction, extras = unsigned(stream), unsigned(stream)
-            below, above = (next(extra_columns) if extras & bit else None for bit in (1, 2))
-            self.layouts[number].append((name, step, below, above))
+            _reduction = unsigned(stream)
+            self.layouts[number].append((name, step))
 
-    def read_rows(self, stream, size):
-        _sequence, flags = unsigned(stream), unsigned(stream)
+    def read_rows(self, stream):
+        _sequence, flags, count = unsigned(stream), unsigned(stream), unsigned(stream)
+        bits, number = Bits(stream.read()), 0
         if flags & 1:
             self.tracks = []
-        while stream.tell() < size:
-            head = unsigned(stream)
-            if head & 1:
-                number = unsigned(stream)
-                if number == len(self.tracks):
-                    track = defaultdict(int, layout=unsigned(stream), gpu=signed(stream))
-                    track["process"] = signed(stream)
-                    self.tracks.append(track)
-                track = self.tracks[number]
-            start = track["end"]
-            if head & 4:
-                start += signed(stream)
-                track["present"] = unsigned(stream)
-            if head & 2:
-                track["duration"] += signed(stream)
-            track["end"] = start + track["duration"]
-            for column in range(60):
-                if head >> (3 + column) & 1:
-                    track[column] += signed(stream)
-            self.add_points(track, start)
+        for _ in range(count):
+            number += bits.signed()
+            if number == len(self.tracks):
+                track = defaultdict(lambda: {"value": 0, "order": 0}, end=0, present=0)
+                track.update(layout=bits.code(), gpu=bits.signed(), process=bits.signed())
+                track.update(min=bits.code(), max=bits.code())
+                self.tracks.append(track)
+            self.read_row(bits, self.tracks[number])
 
-    def add_points(self, track, start):
-        for column, (name, step, below, above) in enumerate(self.layouts[track["layout"]]):
-            if track["present"] >> column & 1:
-                value = track[column]
-                values = (value * step, (value - track[below]) * step, (value + track[above]) * step)
-                self.series[name, track["gpu"]].append(
-                    Point(start / 1000, track["end"] / 1000, *values)
-                )
+    def read_row(self, bits, track):
+        start = track["end"]
+        if bits.flag():
+            start += bits.signed()
+            track["present"] = bits.code()
+        track["end"] = start + bits.change(track["duration"])
+        changed, spread = bits.flag(), bits.flag()
+        for position, (name, step) in enumerate(self.layouts[track["layout"]]):
+            if not track["present"] >> position & 1:
+                continue
+            steps = [bits.change(track[position]) if changed else track[position]["value"]]
+            for extreme in ("min", "max"):
+                is_stored = spread and track[extreme] >> position & 1
+                steps.append(bits.change(track[position, extreme]) if is_stored else steps[0])
+            point = Point(start / 1000, track["end"] / 1000, *(count * step for count in steps))
+            self.series[name, track["gpu"]].append(point)

@@ -149,12 +149,11 @@ static void add_mean_to_layout(struct buffer *layout, const char *name, double s
     wire_add_text(layout, "W");
     wire_add_unsigned(layout, (uint64_t)(step * STEP_DIVISOR));
     wire_add_unsigned(layout, REDUCE_MEAN);
-    wire_add_unsigned(layout, EXTRA_BELOW | EXTRA_ABOVE);
 }
 
 TEST(a_later_version_may_add_metrics_and_change_steps)
 {
-    enum { LAYOUT = 200, GPU = 3, BOTH = 3, ALL_COLUMNS = 63 };
+    enum { LAYOUT = 200, GPU = 3, BOTH = 3 };
     struct buffer layout = {0}, block = {0}, frames = {0};
     wire_add_unsigned(&layout, LAYOUT);
     wire_add_unsigned(&layout, 2);
@@ -164,18 +163,24 @@ TEST(a_later_version_may_add_metrics_and_change_steps)
 
     wire_add_unsigned(&block, 0); /* sequence */
     wire_add_unsigned(&block, BLOCK_IS_KEY);
-    wire_add_unsigned(&block, ALL_COLUMNS << ROW_FLAG_BITS | ROW_HAS_TRACK | ROW_HAS_DURATION |
-                                  ROW_HAS_GAP_AND_PRESENCE);
-    wire_add_unsigned(&block, 0); /* track */
-    wire_add_unsigned(&block, LAYOUT);
-    wire_add_signed(&block, GPU);
-    wire_add_signed(&block, NOBODY);
-    wire_add_signed(&block, 1000); /* gap */
-    wire_add_unsigned(&block, BOTH);
-    wire_add_signed(&block, 200); /* duration */
-    static const int64_t values_then_extras[] = {7, 501, 1, 2, 101, 99};
-    for (size_t i = 0; i < COUNT_OF(values_then_extras); i++)
-        wire_add_signed(&block, values_then_extras[i]);
+    wire_add_unsigned(&block, 1); /* rows */
+    struct bit_writer row = {0};
+    bits_add_signed(&row, 0); /* track */
+    bits_add_unsigned(&row, LAYOUT, 0);
+    bits_add_signed(&row, GPU);
+    bits_add_signed(&row, NOBODY);
+    bits_add_unsigned(&row, BOTH, 0); /* keep a minimum */
+    bits_add_unsigned(&row, BOTH, 0); /* keep a maximum */
+    bits_add(&row, 1, 1);             /* a break */
+    bits_add_signed(&row, 1000);
+    bits_add_unsigned(&row, BOTH, 0);
+    bits_add_change(&row, &(struct column){0}, 200); /* duration */
+    bits_add(&row, 3, 2);                            /* changed, and with a spread */
+    static const int64_t value_min_max[] = {7, 6, 9, 501, 400, 600};
+    for (size_t i = 0; i < COUNT_OF(value_min_max); i++)
+        bits_add_change(&row, &(struct column){0}, value_min_max[i]);
+    buffer_add(&block, row.bytes.data, row.bytes.size);
+    buffer_free(&row.bytes);
     wire_add_frame(&frames, FRAME_ROWS, &block);
 
     struct rows read = {0};

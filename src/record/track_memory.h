@@ -1,0 +1,21 @@
+/* What the encoder and the decoder both remember of a track's last row. */
+#ifndef GPUTIME_RECORD_TRACK_MEMORY_H
+#define GPUTIME_RECORD_TRACK_MEMORY_H
+
+#include "record/bits.h"
+
+struct metric_columns {
+    struct column value, min, max;
+};
+
+/* Times are in milliseconds, and bit N of a mask stands for the layout's Nth metric. */
+struct track_memory {
+    uint64_t layout;
+    int64_t gpu, process;
+    uint64_t keeps_min, keeps_max, present;
+    int64_t end;
+    struct column duration;
+    struct metric_columns metrics[LAYOUT_MAX_METRICS];
+};
+
+#endif
