@@ -40,10 +40,12 @@ add_library(gputime_core STATIC ${core_sources})
 target_include_directories(gputime_core PUBLIC src)
 target_compile_definitions(gputime_core PUBLIC GPUTIME_VERSION="${PROJECT_VERSION}"
                                                _FILE_OFFSET_BITS=64)
-target_link_libraries(gputime_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(gputime_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(gputime src/cli/main.c)
 target_link_libraries(gputime PRIVATE gputime_core)
+# Symbols are then bound once, not again in each of the three processes.
+target_link_options(gputime PRIVATE LINKER:-z,now)
 
 if(SKBUILD)
     install(TARGETS gputime DESTINATION "${SKBUILD_SCRIPTS_DIR}")

@@ -44,7 +44,9 @@ def cpu_seconds(pids: list[int]) -> float:
 
 
 def mebibytes(pids: list[int], field: str) -> float:
-    lines = [line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()]
+    lines = [
+        line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+    ]
     return sum(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) / 1024
 
 
@@ -68,9 +70,16 @@ def steady_state() -> Iterator[Figure]:
             resident, proportional = mebibytes(pids, "Rss"), mebibytes(pids, "Pss")
             wrapper.communicate()
         if latencies:
-            yield Figure("Time inside the driver, with latencies", 100 * in_driver / WINDOW_S, "%", 1)
+            yield Figure(
+                "Time inside the driver, with latencies", 100 * in_driver / WINDOW_S, "%", 1
+            )
             continue
-        yield Figure("CPU of all processes, less the stand-in's", 100 * (cpu - in_driver) / WINDOW_S, "%", 0.7)
+        yield Figure(
+            "CPU of all processes, less the stand-in's",
+            100 * (cpu - in_driver) / WINDOW_S,
+            "%",
+            0.7,
+        )
         yield Figure("Memory of all processes, shared pages once (PSS)", proportional, "MiB", 8)
         yield Figure("The same, shared pages in each process (RSS)", resident, "MiB")
         yield Figure("Recording", size / WINDOW_S * 86400 / 1e6, "MB/day", 50)

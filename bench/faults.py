@@ -24,7 +24,9 @@ def exit_delay() -> Iterator[Figure]:
             job_ended = float(machine.start(code).communicate()[0])
             delays[fault] = time.time() - job_ended
     yield Figure("Exit after a job that used a GPU", delays.pop(""), "s", 2)
-    yield Figure("Exit after the job while the driver hangs, worst of 3", max(delays.values()), "s", 2)
+    yield Figure(
+        "Exit after the job while the driver hangs, worst of 3", max(delays.values()), "s", 2
+    )
 
 
 def loss_at_kill() -> Iterator[Figure]:

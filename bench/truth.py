@@ -29,8 +29,12 @@ def waves() -> Iterator[Figure]:
             for index, gpu in enumerate(summary["gpus"]):
                 busy = machine.sim.true_utilization(index, *span)
                 utilization_errors.append(abs(gpu["utilization_mean_percent"] - busy))
-                energy_errors.append(abs(gpu["energy_j"] / machine.sim.true_energy(index, *span) - 1))
-    yield Figure("Worst error of mean utilization, 96 waves of 10 s", max(utilization_errors), "points", 2)
+                energy_errors.append(
+                    abs(gpu["energy_j"] / machine.sim.true_energy(index, *span) - 1)
+                )
+    yield Figure(
+        "Worst error of mean utilization, 96 waves of 10 s", max(utilization_errors), "points", 2
+    )
     yield Figure("Worst error of energy, the same waves", 100 * max(energy_errors), "%", 1.5)
 
 

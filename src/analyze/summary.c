@@ -185,7 +185,7 @@ static void draw_host(struct summary *summary)
     double sampled = statistic_max(&tally->host[METRIC_TREE_MEMORY]);
     double exact = number_or_nan(tally->end.largest_process_size);
     summary->host_peak_memory = (struct measure){
-        fmax(sampled, exact), tally->host_peak_has_many_processes && !(exact >= sampled)};
+        larger_known(sampled, exact), tally->host_peak_has_many_processes && !(exact >= sampled)};
     /* Only a parent learns what a process used after the last look at it. */
     summary->host_cpu_time = statistic_total(&tally->host[METRIC_TREE_CPU], summary->extent);
     summary->host_cpu_time.is_estimate |= tally->run.mode != RUN_WRAPPED;

@@ -111,7 +111,7 @@ static void add_unlisted(struct statistic *statistics, const struct row_record *
                          enum metric_id memory, double *unlisted_peak)
 {
     struct row_record without = *row;
-    *unlisted_peak = fmax(*unlisted_peak, row_value(row, memory));
+    *unlisted_peak = larger_known(*unlisted_peak, row_value(row, memory));
     for (struct point *point = without.points; point < without.points + without.count; point++)
         if (text_starts_with(metrics[point->metric].name, "job."))
             point->value = point->min = point->max = 0;

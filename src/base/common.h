@@ -36,6 +36,17 @@ static inline double number_or_nan(int64_t value)
     return value == UNKNOWN ? (double)NAN : (double)value;
 }
 
+/* These two spare every start the loading of libm. The value must fit. */
+static inline int64_t nearest_integer(double value)
+{
+    return (int64_t)(value < 0 ? value - 0.5 : value + 0.5);
+}
+
+static inline double larger_known(double a, double b)
+{
+    return isnan(b) || a > b ? a : b;
+}
+
 static inline double seconds_of(int64_t nanoseconds)
 {
     return number_or_nan(nanoseconds) / (double)SECOND;

@@ -37,12 +37,13 @@ struct quantity units_duration(double seconds)
         return units_whole(seconds * 1000, "ms");
     if (seconds < 59.95)
         return quantity_of("%.1f s", seconds);
-    double whole = round(seconds), minutes = floor(whole / 60), hours = floor(minutes / 60);
+    long long whole = nearest_integer(MIN(seconds, 1e18)), minutes = whole / 60,
+              hours = minutes / 60;
     if (hours < 1)
-        return quantity_of("%.0f min %.0f s", minutes, whole - 60 * minutes);
+        return quantity_of("%lld min %lld s", minutes, whole % 60);
     if (hours < 48)
-        return quantity_of("%.0f h %.0f min", hours, minutes - 60 * hours);
-    return quantity_of("%.0f d %.0f h", floor(hours / 24), hours - 24 * floor(hours / 24));
+        return quantity_of("%lld h %lld min", hours, minutes % 60);
+    return quantity_of("%lld d %lld h", hours / 24, hours % 24);
 }
 
 struct quantity units_energy(double joules)

@@ -50,7 +50,7 @@ static bool take_interval(struct settings *settings, const char *value, struct e
         seconds > LONGEST_INTERVAL_S)
         return error_set(err, "--interval needs seconds from %g to %g, such as 0.5, not \"%s\"",
                          SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S, value);
-    settings->interval = llround(seconds * SECOND);
+    settings->interval = nearest_integer(seconds * SECOND);
     return true;
 }
 

@@ -60,7 +60,7 @@ static void send(struct energy_meter *meter, const struct timeline *timeline, in
     /* Rounds the running total, so that rounding does not add up over many rows. */
     double step = metrics[METRIC_GPU_ENERGY].step;
     meter->total += joules;
-    double rounded = MAX(round((meter->total - meter->sent) / step) * step, 0);
+    double rounded = (double)MAX(nearest_integer((meter->total - meter->sent) / step), 0) * step;
     meter->sent += rounded;
 
     struct sample sample = {.group = GROUP_ENERGY, .start = start, .end = end};

@@ -60,9 +60,10 @@ static void take_utilization(void *context, int64_t start, int64_t end,
                sizeof message.utilization - unused_size(percents));
 }
 
-static void take_xid(void *context, int64_t index, int64_t code)
+static void take_xid(void *context, int64_t code)
 {
-    outbox_add(context, MESSAGE_XID, index, os_now(), &code, sizeof code);
+    struct outbox *outbox = context;
+    outbox_add(outbox, MESSAGE_XID, outbox->gpu, os_now(), &code, sizeof code);
 }
 
 static void take_problem(void *context, const struct problem *problem)

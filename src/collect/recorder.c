@@ -139,6 +139,8 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     gpus_start(&recorder.gpus, &recorder.timeline, &plan->tree, plan->gpus,
                plan->mode == RUN_ATTACHED);
 
+    /* The output gets ready while the wrapper is still starting the job. */
+    output->flush(output->sink.context);
     if (plan->mode == RUN_WRAPPED) {
         struct job_news news;
         plan->tree.root = os_read_exactly(channel, &news, sizeof news) ? news.pid : UNKNOWN;

@@ -17,6 +17,7 @@
 #define DRIVER_OVERHEAD (64 * MIB)
 #define OVERHEAD_PER_PROCESS (16 * MIB)
 #define LARGEST_RESERVE GIB
+#define LONGEST_CONTEXT_CHANGE (1500 * MILLISECOND)
 
 void share_start(struct share *share, const struct timeline *timeline, struct owners *owners)
 {
@@ -36,8 +37,16 @@ void share_add_gpu(struct share *share)
 
 static struct figure figure_of_listing(const struct listing *listing)
 {
-    return (struct figure){true,         listing->attribution, listing->job,        listing->job,
-                           listing->job, listing->others,      listing->other_count};
+    return (struct figure){
+        .exists = true,
+        .attribution = listing->attribution,
+        .job = listing->job,
+        .at_least = listing->job,
+        .at_most = listing->job,
+        .others = listing->others,
+        .other_count = listing->other_count,
+        .has_hidden = listing->has_hidden,
+    };
 }
 
 /* after is NULL if no list came in time. */
@@ -57,12 +66,13 @@ static struct figure figure_between(int64_t used, const struct listing *before,
         .attribution = MAX(before->attribution, after->attribution),
         .others = used,
         .other_count = MAX(before->other_count, after->other_count),
+        .has_hidden = before->has_hidden || after->has_hidden,
     };
     if (before->job == UNKNOWN || after->job == UNKNOWN) {
         figure.job = figure.at_least = figure.at_most = figure.others = UNKNOWN;
     } else if (figure.attribution != ATTRIBUTION_NONE) {
         int64_t throughout = MIN(MIN(before->job, after->job), used);
-        bool is_alone = is_bracketed && figure.other_count == 0;
+        bool is_alone = is_bracketed && figure.other_count == 0 && !figure.has_hidden;
         figure.job = MAX(used - MAX(before->others, after->others), throughout);
         figure.at_least = is_alone ? figure.job : throughout;
         figure.at_most =
@@ -72,6 +82,17 @@ static struct figure figure_between(int64_t used, const struct listing *before,
         figure.at_most = MAX(used - before->others, 0);
     }
     return figure;
+}
+
+/* The job's own memory is unlisted for a moment too, while a context is made or torn down. */
+static bool shows_outsider(struct gpu_share *gpu, const struct waiting_reading *reading)
+{
+    bool is_first = !gpu->track.has_sample && !gpu->track.is_holding;
+    if (!reading->figure.has_hidden)
+        gpu->hidden_counts_from = 0;
+    else if (!gpu->hidden_counts_from)
+        gpu->hidden_counts_from = reading->time + (is_first ? 0 : LONGEST_CONTEXT_CHANGE);
+    return reading->figure.has_hidden && reading->time >= gpu->hidden_counts_from;
 }
 
 static void hold_figure(struct share *share, const struct waiting_reading *reading)
@@ -86,7 +107,8 @@ static void hold_figure(struct share *share, const struct waiting_reading *readi
         sample_set(&sample, METRIC_JOB_MEMORY_AT_MOST, number_or_nan(figure->at_most));
         sample_set(&sample, METRIC_JOB_ATTRIBUTION, figure->attribution);
         sample_set(&sample, METRIC_OTHERS_MEMORY, number_or_nan(figure->others));
-        sample_set(&sample, METRIC_OTHERS_COUNT, (double)figure->other_count);
+        sample_set(&sample, METRIC_OTHERS_COUNT,
+                   (double)figure->other_count + shows_outsider(gpu, reading));
     }
     track_hold(share->timeline, &gpu->track, &sample, reading->continues);
     gpu->current = *figure;
@@ -225,7 +247,7 @@ static struct listing listing_of(struct share *share, struct gpu_share *gpu,
     int64_t explained = split.other_bytes + DRIVER_OVERHEAD +
                         OVERHEAD_PER_PROCESS * (int64_t)(split.job_count + split.other_count) +
                         (facts->memory_includes_reserve ? LARGEST_RESERVE : 0);
-    listing.other_count += listing.others > explained && !split.other_is_unmeasured;
+    listing.has_hidden = listing.others > explained && !split.other_is_unmeasured;
     return listing;
 }
 

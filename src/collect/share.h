@@ -11,6 +11,7 @@ struct listing {
     int64_t level;       /* device memory, if it stood still while the list was read */
     int64_t job, others; /* UNKNOWN under device attribution without a level at the start */
     size_t other_count;
+    bool has_hidden; /* memory that no listed process explains */
 };
 
 /* The job's memory on one GPU at one reading. */
@@ -19,6 +20,7 @@ struct figure {
     enum attribution attribution;
     int64_t job, at_least, at_most, others;
     size_t other_count;
+    bool has_hidden; /* memory that no listed process explains */
 };
 
 struct gpu_share {
@@ -29,6 +31,7 @@ struct gpu_share {
     size_t waiting;
     int64_t start_level, start_listed, start_unlisted, unlisted;
     bool rose_unlisted;
+    int64_t hidden_counts_from; /* 0 while nothing is hidden */
 };
 
 struct waiting_reading {

@@ -15,13 +15,17 @@ static void adapt(struct column *column, uint64_t code)
 
 void bits_add(struct bit_writer *out, uint64_t value, unsigned count)
 {
-    for (unsigned i = 0; i < count; i++) {
+    while (count > 0) {
         if (out->free_bits == 0) {
             buffer_add(&out->bytes, "", 1);
             out->free_bits = 8;
         }
+        unsigned taken = MIN(count, out->free_bits);
         unsigned char *last = (unsigned char *)&out->bytes.data[out->bytes.size - 1];
-        *last = (unsigned char)(*last | (value >> i & 1) << (8 - out->free_bits--));
+        *last = (unsigned char)(*last | (value & ((1u << taken) - 1)) << (8 - out->free_bits));
+        out->free_bits -= taken;
+        value >>= taken;
+        count -= taken;
     }
 }
 

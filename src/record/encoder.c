@@ -34,7 +34,7 @@ static void add_layout(struct encoder *encoder, enum group group)
         const struct metric *metric = &metrics[range.first + i];
         wire_add_text(&payload, metric->name);
         wire_add_text(&payload, metric->unit);
-        wire_add_unsigned(&payload, (uint64_t)llround(metric->step * STEP_DIVISOR));
+        wire_add_unsigned(&payload, (uint64_t)nearest_integer(metric->step * STEP_DIVISOR));
         wire_add_unsigned(&payload, metric->reduction);
     }
     add_frame(encoder, FRAME_LAYOUT, &payload, true);
@@ -85,7 +85,8 @@ static size_t find_track(const struct encoder *encoder, enum group group,
 
 static int64_t in_steps(double value, const struct metric *metric)
 {
-    return llround(CLAMP(value / metric->step, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
+    return nearest_integer(
+        CLAMP(value / metric->step, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
 }
 
 static struct track_memory *add_track_number(struct encoder *encoder, enum group group,

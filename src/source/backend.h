@@ -57,7 +57,7 @@ struct outlet {
     void (*energy)(void *context, int64_t time, int64_t millijoules);
     void (*process_utilization)(void *context, int64_t start, int64_t end,
                                 const struct process_values *percents);
-    void (*xid)(void *context, int64_t index, int64_t code);
+    void (*xid)(void *context, int64_t code);
     void (*problem)(void *context, const struct problem *problem);
     void *context;
 };

@@ -35,7 +35,10 @@ def is_estimate(run):
 def test_spike_counts_and_neighbour_does_not(machine):
     machine.sim.neighbour(0, 10 * GIB, pid=1)
     run = machine.run(*gpu_job(SPIKE))
-    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (30 * GIB, 40 * GIB)
+    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (
+        30 * GIB,
+        40 * GIB,
+    )
     assert (run.summary["attribution"], run.gpu["shared"]) == ("process", True)
     assert "GPU 0: shared with other processes" in run.prose
 
@@ -43,21 +46,27 @@ def test_spike_counts_and_neighbour_does_not(machine):
 @pytest.mark.parametrize("latencies", [False, True])
 def test_neighbour_that_arrives_and_grows_is_not_the_job(machine, latencies):
     machine.simulate(latencies=latencies)
-    run = machine.run(*gpu_job("""
+    run = machine.run(
+        *gpu_job("""
         hold(0, 2 * GIB)
         settle()
         for gigabytes in range(1, 60):
             sim.neighbour(0, gigabytes * GIB, pid=1)
             time.sleep(0.03)
         settle()
-    """))
-    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (2 * GIB, 61 * GIB)
+    """)
+    )
+    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (
+        2 * GIB,
+        61 * GIB,
+    )
 
 
 @pytest.mark.parametrize("neighbour", [0, 10 * GIB])
 def test_spike_that_is_gone_before_the_list_is_read(machine, neighbour):
     machine.sim.neighbour(0, neighbour, pid=1)
-    run = machine.run(*gpu_job("""
+    run = machine.run(
+        *gpu_job("""
         hold(0, 2 * GIB)
         settle()
         sim.fault("nvmlDeviceGetComputeRunningProcesses", 0.4, times=1)
@@ -65,7 +74,8 @@ def test_spike_that_is_gone_before_the_list_is_read(machine, neighbour):
         time.sleep(0.25)
         hold(0, 2 * GIB)
         settle()
-    """))
+    """)
+    )
     assert run.summary["peak_gpu_memory_bytes"] == 30 * GIB
     assert is_estimate(run) == bool(neighbour)
     assert ("~30.0" in run.stderr) == bool(neighbour)
@@ -73,12 +83,14 @@ def test_spike_that_is_gone_before_the_list_is_read(machine, neighbour):
 
 def test_total_is_of_one_instant_and_energy_of_the_gpus_used(machine):
     machine.simulate(3)
-    run = machine.run(*gpu_job("""
+    run = machine.run(
+        *gpu_job("""
         for first, second in ((20, 1), (12, 12), (1, 18)):
             hold(0, first * GIB)
             hold(1, second * GIB)
             settle()
-    """))
+    """)
+    )
     gpus = run.summary["gpus"]
     assert run.summary["peak_gpu_memory_bytes"] == 24 * GIB
     assert run.summary["peak_single_gpu_memory_bytes"] == 20 * GIB
@@ -90,7 +102,10 @@ def test_total_is_of_one_instant_and_energy_of_the_gpus_used(machine):
 @pytest.mark.parametrize("kinds", [["graphics"], ["mps"], ["compute", "graphics"]], ids=str)
 def test_all_three_lists_are_merged(machine, kinds):
     run = machine.run(*gpu_job(f"settle()\nfor kind in {kinds}: hold(0, 3 * GIB, kind)\nsettle()"))
-    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (3 * GIB, "process")
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        3 * GIB,
+        "process",
+    )
 
 
 @pytest.mark.parametrize("visible", ["1", "1,0", "uuid", "0", ""])
@@ -98,15 +113,19 @@ def test_cuda_visible_devices_renumbers_nothing(machine, visible):
     sim = machine.simulate(2)
     machine.env["CUDA_VISIBLE_DEVICES"] = sim.uuid(1) if visible == "uuid" else visible
     run = machine.run(*gpu_job("hold(1, 3 * GIB); settle()"))
-    assert [(gpu["index"], gpu["uuid"], gpu["peak_memory_bytes"]) for gpu in run.summary["gpus"]] == [
-        (0, sim.uuid(0), 0), (1, sim.uuid(1), 3 * GIB)]
+    assert [
+        (gpu["index"], gpu["uuid"], gpu["peak_memory_bytes"]) for gpu in run.summary["gpus"]
+    ] == [(0, sim.uuid(0), 0), (1, sim.uuid(1), 3 * GIB)]
 
 
 @pytest.mark.parametrize("process_memory", ["zero", "unavailable"])
 def test_without_process_memory_it_is_the_rise_since_the_start(machine, process_memory):
     machine.simulate(process_memory=process_memory).neighbour(0, 10 * GIB, pid=1)
     run = machine.run(*gpu_job("time.sleep(0.3)" + SPIKE))
-    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (30 * GIB, "device")
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        30 * GIB,
+        "device",
+    )
     assert is_estimate(run)
     assert "rise since the start" in run.prose
     assert {process["peak_listed_memory_bytes"] for process in run.summary["processes"]} == {None}
@@ -116,7 +135,10 @@ def test_without_any_list_it_is_the_rise_since_the_start(machine):
     machine.sim.neighbour(0, 10 * GIB, pid=1)
     machine.sim.fault("nvmlDeviceGetComputeRunningProcesses", 3)
     run = machine.run(*gpu_job(SPIKE))
-    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (30 * GIB, "device")
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        30 * GIB,
+        "device",
+    )
 
 
 def test_empty_list_does_not_prove_an_idle_gpu(machine):
@@ -135,22 +157,49 @@ def test_unknown_level_at_the_start_gives_no_figure(machine):
 def test_neighbour_without_a_figure_stays_out_of_the_sums(machine):
     machine.sim.neighbour(0, gpusim.UNAVAILABLE, pid=1)
     run = machine.run(*gpu_job(SPIKE))
-    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (30 * GIB, "process")
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        30 * GIB,
+        "process",
+    )
 
 
 def test_container_with_a_current_driver_and_hidden_outsiders(machine):
     machine.simulate(2).neighbour(0, 10 * GIB, listed=False)
-    job = SPIKE + "sim.neighbour(1, 50 * GIB, listed=False); settle()"
+    job = SPIKE + "sim.neighbour(1, 50 * GIB, listed=False); settle(); time.sleep(2.5)"
     run = machine.run(*gpu_job(job), prefix=container())
-    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (30 * GIB, "process")
-    assert [(gpu["used_by_job"], gpu["shared"]) for gpu in run.summary["gpus"]] == [(True, True), (False, True)]
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        30 * GIB,
+        "process",
+    )
+    assert [(gpu["used_by_job"], gpu["shared"]) for gpu in run.summary["gpus"]] == [
+        (True, True),
+        (False, True),
+    ]
+
+
+def test_memory_that_outlives_its_listing_for_a_moment_is_no_neighbour(machine):
+    run = machine.run(
+        *gpu_job("""
+        hold(0, 4 * GIB)
+        settle()
+        release(0)
+        sim.neighbour(0, 4 * GIB, listed=False)
+        await_calls("MemoryInfo", 4)
+        sim.neighbour(0, 0, listed=False)
+        settle()
+    """)
+    )
+    assert (run.gpu["peak_memory_bytes"], run.gpu["shared"]) == (4 * GIB, False)
 
 
 @pytest.mark.parametrize("variant", ["r470", "current"])
 def test_container_with_host_pids(machine, variant):
     sim = machine.simulate(2, variant=variant, pids="host")
     sim.neighbour(0, 10 * GIB, pid=3_000_000)
-    run = machine.run(*gpu_job(SPIKE + """
+    run = machine.run(
+        *gpu_job(
+            SPIKE
+            + """
 if os.fork() == 0:  # a loader worker, which inherits the open GPU
     time.sleep(1)
     os._exit(0)
@@ -158,8 +207,14 @@ sim.neighbour(0, 35 * GIB, pid=3_000_001)
 sim.neighbour(1, 50 * GIB, pid=3_000_002)
 settle()
 os.wait()
-"""), prefix=container())
-    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (30 * GIB, "inferred")
+"""
+        ),
+        prefix=container(),
+    )
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        30 * GIB,
+        "inferred",
+    )
     assert [gpu["used_by_job"] for gpu in run.summary["gpus"]] == [True, False]
     assert is_estimate(run)
     assert "inferred" in run.prose
@@ -184,7 +239,9 @@ def test_host_pids_that_cannot_be_told_apart(machine):
 def test_work_outside_the_tree_is_null_not_zero(machine):
     os.mkfifo(machine.directory / "go")
     machine.start(*gpu_job("open('go').read(); hold(0, 8 * GIB); time.sleep(60)"))
-    run = machine.run(*gpu_job("await_first_list(); open('go', 'w').close(); time.sleep(1); settle()"))
+    run = machine.run(
+        *gpu_job("await_first_list(); open('go', 'w').close(); time.sleep(1); settle()")
+    )
     assert (run.summary["peak_gpu_memory_bytes"], run.gpu["peak_memory_bytes"]) == (None, None)
     assert (run.summary["energy_j"], run.summary["findings"]) == (None, [])
     assert run.gpu["peak_device_memory_bytes"] == 8 * GIB
@@ -211,7 +268,10 @@ def test_unified_memory_sums_the_processes(machine):
     machine.sim.neighbour(0, 4 * GIB, pid=1)
     run = machine.run(*gpu_job("hold(0, 6 * GIB); await_calls('ComputeRunningProcesses', 3)"))
     assert (run.gpu["unified_memory"], run.gpu["memory_total_bytes"]) == (True, None)
-    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (6 * GIB, 10 * GIB)
+    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (
+        6 * GIB,
+        10 * GIB,
+    )
     assert "6.0 GiB unified" in run.stderr
 
 
@@ -219,7 +279,10 @@ def test_mig_instances_are_read_and_utilization_is_absent(machine):
     machine.sim.set_gpu(0, mig=2)
     machine.sim.neighbour(0, 4 * GIB, pid=1, instance=0)
     run = machine.run(*gpu_job("hold(0, 6 * GIB, instance=1); load(0, 1); settle(); time.sleep(1)"))
-    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (6 * GIB, 10 * GIB)
+    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (
+        6 * GIB,
+        10 * GIB,
+    )
     assert run.gpu["utilization_mean_percent"] is None
     assert run.gpu["power_mean_w"] > 70
     assert "n/a" in run.stderr

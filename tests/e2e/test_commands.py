@@ -2,38 +2,44 @@
 
 import json
 import os
+import shutil
 import signal
+import subprocess
+import tempfile
 import time
 from subprocess import PIPE
 
 import pytest
 
-from harness import GIB, PROGRAM, gpu_job
+from harness import GIB, PROGRAM, gpu_job, require
 
 
-@pytest.mark.parametrize(("arguments", "status", "message"), [
-    ("", 125, "the command to run is missing"),
-    ("run -q", 125, "the command to run is missing"),
-    ("--bogus true", 125, "unknown option --bogus"),
-    ("-o", 125, "--output needs a value"),
-    ("-o /dev/stdout true", 125, "-o needs the name of a file"),
-    ("--quiet=yes true", 125, "takes no value"),
-    ("--interval 0 true", 125, "from 0.01 to 3600"),
-    ("--interval nan true", 125, "from 0.01 to 3600"),
-    ("--interval 0,5 true", 125, "such as 0.5"),
-    ("--tag batch true", 125, "KEY=VALUE"),
-    ("--gpus 0,x true", 125, "indices or UUIDs"),
-    ("--summary . true", 125, "is a directory"),
-    ("top", 2, "gputime run -- top"),
-    ("attach", 2, "PID is missing"),
-    ("attach python", 2, "is not a PID"),
-    ("attach 4194303", 1, "no running process"),
-    ("show --exec", 2, "unknown option"),
-    ("show", 1, "no recordings"),
-    ("show nothing", 1, "No such file"),
-    ("list extra", 2, "unexpected argument"),
-    ("list --delete-older-than 30", 2, "such as 30d"),
-])
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("", 125, "the command to run is missing"),
+        ("run -q", 125, "the command to run is missing"),
+        ("--bogus true", 125, "unknown option --bogus"),
+        ("-o", 125, "--output needs a value"),
+        ("-o /dev/stdout true", 125, "-o needs the name of a file"),
+        ("--quiet=yes true", 125, "takes no value"),
+        ("--interval 0 true", 125, "from 0.01 to 3600"),
+        ("--interval nan true", 125, "from 0.01 to 3600"),
+        ("--interval 0,5 true", 125, "such as 0.5"),
+        ("--tag batch true", 125, "KEY=VALUE"),
+        ("--gpus 0,x true", 125, "indices or UUIDs"),
+        ("--summary . true", 125, "is a directory"),
+        ("top", 2, "gputime run -- top"),
+        ("attach", 2, "PID is missing"),
+        ("attach python", 2, "is not a PID"),
+        ("attach 4194303", 1, "no running process"),
+        ("show --exec", 2, "unknown option"),
+        ("show", 1, "no recordings"),
+        ("show nothing", 1, "No such file"),
+        ("list extra", 2, "unexpected argument"),
+        ("list --delete-older-than 30", 2, "such as 30d"),
+    ],
+)
 def test_bad_usage(machine, arguments, status, message):
     result = machine.call(*arguments.split())
     assert (result.returncode, result.stdout) == (status, "")
@@ -63,7 +69,9 @@ def test_tags(machine):
 
 def test_gpus_chooses_what_is_watched(machine):
     sim = machine.simulate(4)
-    job = gpu_job("hold(0, GIB); hold(2, 2 * GIB); time.sleep(1); print(os.getenv('CUDA_VISIBLE_DEVICES'))")
+    job = gpu_job(
+        "hold(0, GIB); hold(2, 2 * GIB); time.sleep(1); print(os.getenv('CUDA_VISIBLE_DEVICES'))"
+    )
     run = machine.run("--gpus", f"2,{sim.uuid(3)}", *job)
     assert [gpu["index"] for gpu in run.summary["gpus"]] == [2, 3]
     assert (run.stdout, run.summary["peak_gpu_memory_bytes"]) == ("None\n", 2 * GIB)
@@ -72,7 +80,8 @@ def test_gpus_chooses_what_is_watched(machine):
 
 
 def start_attached(machine):
-    job = machine.start(*gpu_job("""
+    job = machine.start(
+        *gpu_job("""
         while time.process_time() < 1:
             pass
         os.mkfifo("ready")
@@ -87,7 +96,10 @@ def start_attached(machine):
             open("ready", "w").close()
         rank.wait()
         sys.exit(4)
-    """), stdin=PIPE, stdout=PIPE)
+    """),
+        stdin=PIPE,
+        stdout=PIPE,
+    )
     job.stdout.readline()
     attach = machine.start(PROGRAM, "attach", str(job.pid), "--summary", "s.json", stderr=PIPE)
     machine.latest_when(lambda summary: summary["peak_gpu_memory_bytes"], "the first peak")
@@ -120,7 +132,11 @@ def test_ctrl_c_detaches_and_leaves_the_job(machine):
 def test_show_by_id_directory_or_several(machine):
     first, second = (machine.run("-o", "runs/", "echo", word).summary for word in ("a", "b"))
     third = machine.run("true").summary
-    assert [machine.json("show", *name) for name in ([first["id"][:8]], ["runs"], [])] == [first, second, third]
+    assert [machine.json("show", *name) for name in ([first["id"][:8]], ["runs"], [])] == [
+        first,
+        second,
+        third,
+    ]
     result = machine.call("show", "--json", first["id"], "missing", third["id"])
     assert [json.loads(line) for line in result.stdout.splitlines()] == [first, third]
     assert result.returncode == 1
@@ -132,9 +148,15 @@ def test_list_and_deleting_old_runs(machine):
     machine.run("-o", "mine.gputime", "false", status=1)
     machine.run("sh", "-c", "kill $$", status=-15)
     old, mine, recent = machine.json("list")
-    assert (old["peak_single_gpu_memory_bytes"], mine["exit_code"], recent["signal"]) == (3 * GIB, 1, 15)
+    assert (old["peak_single_gpu_memory_bytes"], mine["exit_code"], recent["signal"]) == (
+        3 * GIB,
+        1,
+        15,
+    )
     rows = machine.call("list").stdout.splitlines()[1:]
-    for row, run, cell in zip(rows, (old, mine, recent), ("3.0 GiB", "exit 1", "SIGTERM"), strict=True):
+    for row, run, cell in zip(
+        rows, (old, mine, recent), ("3.0 GiB", "exit 1", "SIGTERM"), strict=True
+    ):
         assert row.startswith(run["id"][:8])
         assert cell in row
 
@@ -182,3 +204,22 @@ def test_doctor_gives_remedies(machine):
 def test_doctor_outlives_a_hung_driver(machine):
     machine.sim.fault("*", "hang")
     assert any(check["status"] == "failed" for check in checks_of(machine, 1).values())
+
+
+def test_attach_to_a_process_with_an_empty_command_line(machine):
+    job = machine.start("", "60", executable=shutil.which("sleep"))
+    attach = machine.start(PROGRAM, "attach", "-q", str(job.pid))
+    assert machine.latest_when(lambda summary: summary, "the recording")["command"] == ["sleep"]
+    job.kill()
+    assert attach.wait(20) == 0
+
+
+def test_user_without_a_home_or_a_passwd_entry():
+    require(os.geteuid() == 0, "root, to become such a user")
+    with tempfile.TemporaryDirectory(dir="/tmp") as directory:
+        os.chown(directory, 54321, 54321)
+        program = shutil.copy(PROGRAM, directory)
+        user = {"user": 54321, "group": 54321, "cwd": directory, "env": {"TMPDIR": directory}}
+        assert subprocess.run([program, "-q", "/bin/sh", "-c", "exit 3"], **user).returncode == 3
+        summary = json.loads(subprocess.check_output([program, "show", "--json"], **user))
+    assert (summary["exit_code"], summary["host"]["peak_memory_bytes"] > 0) == (3, True)

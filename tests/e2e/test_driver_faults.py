@@ -21,7 +21,9 @@ def assert_unharmed(run, problem, cause):
     assert run.summary["host"]["peak_memory_bytes"] > 0
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("nvidia-ml")), reason="a real driver is installed")
+@pytest.mark.skipif(
+    bool(ctypes.util.find_library("nvidia-ml")), reason="a real driver is installed"
+)
 @pytest.mark.parametrize("library", ["none", "stub", "broken"])
 def test_no_usable_library(machine, library):
     machine.simulate(variant="stub")
@@ -30,23 +32,29 @@ def test_no_usable_library(machine, library):
     if library == "broken":
         (machine.directory / "libnvidia-ml.so.1").write_text("not a library")
     run = machine.run(*JOB, status=3)
-    assert_unharmed(run, *{
-        "none": ("no-driver", "No NVIDIA driver found"),
-        "stub": ("driver-stub", "out of LD_LIBRARY_PATH"),
-        "broken": ("driver-failed", "does not load"),
-    }[library])
+    assert_unharmed(
+        run,
+        *{
+            "none": ("no-driver", "No NVIDIA driver found"),
+            "stub": ("driver-stub", "out of LD_LIBRARY_PATH"),
+            "broken": ("driver-failed", "does not load"),
+        }[library],
+    )
     assert (run.summary["gpus"], run.summary["peak_gpu_memory_bytes"]) == ([], None)
     assert (run.summary["energy_j"], run.summary["attribution"]) == (None, None)
 
 
-@pytest.mark.parametrize(("action", "problem", "cause"), [
-    (18, "driver-mismatch", "version mismatch, as after an upgrade. Reboot"),
-    (9, "driver-not-loaded", "is not loaded"),
-    (4, "driver-no-permission", "No permission"),
-    (999, "driver-failed", "did not start"),
-    ("crash", "driver-crash", "crashed (SIGSEGV) while starting"),
-    ("hang", "driver-slow", "hung"),
-])
+@pytest.mark.parametrize(
+    ("action", "problem", "cause"),
+    [
+        (18, "driver-mismatch", "version mismatch, as after an upgrade. Reboot"),
+        (9, "driver-not-loaded", "is not loaded"),
+        (4, "driver-no-permission", "No permission"),
+        (999, "driver-failed", "did not start"),
+        ("crash", "driver-crash", "crashed (SIGSEGV) while starting"),
+        ("hang", "driver-slow", "hung"),
+    ],
+)
 def test_driver_that_does_not_start(machine, action, problem, cause):
     machine.sim.fault("nvmlInit", action)
     assert_unharmed(machine.run(*JOB, status=3), problem, cause)
@@ -54,14 +62,17 @@ def test_driver_that_does_not_start(machine, action, problem, cause):
 
 def test_driver_that_becomes_ready_later(machine):
     machine.simulate(init_error=9)
-    run = machine.run(*gpu_job("time.sleep(0.7); sim.set(init_error=0); hold(0, GIB); await_first_list()"))
+    run = machine.run(
+        *gpu_job("time.sleep(0.7); sim.set(init_error=0); hold(0, GIB); await_first_list()")
+    )
     assert (run.summary["peak_gpu_memory_bytes"], run.problems) == (GIB, ["driver-late"])
 
 
 @pytest.mark.parametrize("action", ["hang", "crash", 15, 999])
 def test_one_bad_gpu_leaves_the_others(machine, action):
     machine.simulate(3)
-    run = machine.run(*gpu_job(f"""
+    run = machine.run(
+        *gpu_job(f"""
         for gpu in range(3):
             hold(gpu, 2 * GIB)
             load(gpu, 0.5)
@@ -70,32 +81,49 @@ def test_one_bad_gpu_leaves_the_others(machine, action):
         time.sleep(8)
         hold(0, 7 * GIB), hold(2, 9 * GIB)
         settle()
-    """))
+    """)
+    )
     gpus = run.summary["gpus"]
-    assert [(gpu["index"], gpu["peak_memory_bytes"] // GIB) for gpu in gpus] == [(0, 7), (1, 2), (2, 9)]
-    assert run.problems == [{"hang": "driver-hang", "crash": "driver-crash"}.get(action, "gpu-lost")]
+    assert [(gpu["index"], gpu["peak_memory_bytes"] // GIB) for gpu in gpus] == [
+        (0, 7),
+        (1, 2),
+        (2, 9),
+    ]
+    assert run.problems == [
+        {"hang": "driver-hang", "crash": "driver-crash"}.get(action, "gpu-lost")
+    ]
     assert "GPU 1" in run.summary["problems"][0]["message"]
     for index in (0, 2):
         truth = machine.sim.true_utilization(index, *run.span)
         assert gpus[index]["utilization_mean_percent"] == approx(truth, abs=2)
-        assert gpus[index]["energy_j"] == approx(machine.sim.true_energy(index, *run.span), rel=0.02)
+        assert gpus[index]["energy_j"] == approx(
+            machine.sim.true_energy(index, *run.span), rel=0.02
+        )
     for key in ("peak_memory_bytes", "utilization_mean_percent", "energy_j"):
         assert f"gpus[1].{key}" in run.summary["estimated"]
     assert "peak_gpu_memory_bytes" in run.summary["estimated"]
 
 
-@pytest.mark.parametrize(("setting", "problem"), [("lost", "gpu-lost"), ("no_permission", "gpu-no-permission")])
+@pytest.mark.parametrize(
+    ("setting", "problem"), [("lost", "gpu-lost"), ("no_permission", "gpu-no-permission")]
+)
 def test_gpu_that_is_unusable_from_the_start(machine, setting, problem):
     machine.simulate(2).set_gpu(0, **{setting: True})
     run = machine.run(*gpu_job("hold(1, 3 * GIB); settle()"))
     lost, working = run.summary["gpus"]
     assert run.problems == [problem]
-    assert {key for key, value in lost.items() if value is not None} == {"hostname", "index", "driver_version"}
+    assert {key for key, value in lost.items() if value is not None} == {
+        "hostname",
+        "index",
+        "driver_version",
+    }
     assert (working["index"], working["peak_memory_bytes"]) == (1, 3 * GIB)
     assert "peak_gpu_memory_bytes" not in run.summary["estimated"]
 
 
-@pytest.mark.parametrize("function", ["nvmlGpmSampleGet", "nvmlDeviceGetFanSpeed", "nvmlDeviceGetSamples"])
+@pytest.mark.parametrize(
+    "function", ["nvmlGpmSampleGet", "nvmlDeviceGetFanSpeed", "nvmlDeviceGetSamples"]
+)
 def test_call_that_crashes_on_every_gpu_is_avoided(machine, function):
     machine.simulate(8).fault(function, "crash")
     run = machine.run(*gpu_job("time.sleep(4); hold(7, 5 * GIB); settle()"))
@@ -126,9 +154,15 @@ def test_each_generation_of_structures(machine, variant):
     for pid in range(3_000_000, 3_000_020):
         sim.neighbour(0, GIB + pid, pid=pid)
     sim.neighbour(0, GIB, pid=1)
-    run = machine.run(*gpu_job("await_first_list(); hold(0, 3 * GIB); print(os.getpid()); settle(); sim.xid(0, 31)"))
+    run = machine.run(
+        *gpu_job(
+            "await_first_list(); hold(0, 3 * GIB); print(os.getpid()); settle(); sim.xid(0, 31)"
+        )
+    )
     listed = {p["pid"]: p["peak_listed_memory_bytes"] for p in run.summary["processes"]}
-    assert listed == {1: GIB, int(run.stdout): 3 * GIB} | {pid: GIB + pid for pid in range(3_000_000, 3_000_020)}
+    assert listed == {1: GIB, int(run.stdout): 3 * GIB} | {
+        pid: GIB + pid for pid in range(3_000_000, 3_000_020)
+    }
     assert run.summary["peak_gpu_memory_bytes"] == 3 * GIB
     assert None not in (run.gpu["temperature_max_c"], run.gpu["throttle_reasons"])
     assert [xid["xid"] for xid in run.summary["xids"]] == [31]
@@ -144,8 +178,14 @@ def test_unsupported_sensors_have_no_series(machine):
     run = machine.run("-o", "r.gputime", "sleep", "1.2")
     names = {name for name, _ in Recording(machine.directory / "r.gputime").series}
     assert not names & {"gpu.fan", "gpu.power.limit", "gpu.ecc.corrected"}
-    assert [run.gpu[key] for key in ("fan_mean_percent", "power_limit_w", "ecc_corrected_errors")] == [None] * 3
-    assert (run.gpu["power_mean_w"], run.gpu["temperature_max_c"], run.problems) == (approx(70, abs=2), 35, [])
+    assert [
+        run.gpu[key] for key in ("fan_mean_percent", "power_limit_w", "ecc_corrected_errors")
+    ] == [None] * 3
+    assert (run.gpu["power_mean_w"], run.gpu["temperature_max_c"], run.problems) == (
+        approx(70, abs=2),
+        35,
+        [],
+    )
 
 
 def test_name_that_is_not_text(machine):
@@ -159,12 +199,14 @@ def test_name_that_is_not_text(machine):
 
 def test_listed_processes_that_are_gone_or_nameless(machine):
     machine.sim.neighbour(0, GIB, pid=1)
-    run = machine.run(*gpu_job("""
+    run = machine.run(
+        *gpu_job("""
         hold(0, 2 * GIB)
         settle()
         sim.neighbour(0, 9 * GIB, pid=3_999_999)
         settle()
-    """))
+    """)
+    )
     assert run.summary["peak_gpu_memory_bytes"] == 2 * GIB
     assert (3_999_999, None) in [(p["pid"], p["name"]) for p in run.summary["processes"]]
 
@@ -180,16 +222,30 @@ def test_impossible_utilization_is_dropped_and_counted(machine, value):
 @pytest.mark.parametrize("ring", ["empty", "unsupported", "empty_when_idle"])
 def test_point_readings_stand_in_for_the_ring(machine, ring):
     machine.sim.set_gpu(0, ring=ring)
-    run = machine.run("-o", "r.gputime", *gpu_job("hold(0, GIB); time.sleep(2); load(0, 1); time.sleep(2); load(0, 0); time.sleep(2)"))
+    run = machine.run(
+        "-o",
+        "r.gputime",
+        *gpu_job(
+            "hold(0, GIB); time.sleep(2); load(0, 1); time.sleep(2); load(0, 0); time.sleep(2)"
+        ),
+    )
     points = Recording(machine.directory / "r.gputime").series["gpu.utilization", 0]
-    assert sum(point.end - point.start for point in points) == approx(run.summary["duration_s"], abs=0.5)
-    assert run.gpu["utilization_mean_percent"] == approx(machine.sim.true_utilization(0, *run.span), abs=6)
+    assert sum(point.end - point.start for point in points) == approx(
+        run.summary["duration_s"], abs=0.5
+    )
+    assert run.gpu["utilization_mean_percent"] == approx(
+        machine.sim.true_utilization(0, *run.span), abs=6
+    )
     assert "gpus[0].utilization_mean_percent" in run.summary["estimated"]
 
 
 @pytest.mark.parametrize("fault", ["sim.reset_energy(0)", "sim.set_gpu(0, energy_counter=False)"])
 def test_energy_counter_that_drops_or_goes(machine, fault):
-    run = machine.run("-o", "r.gputime", *gpu_job(f"hold(0, GIB); load(0, 0.3); time.sleep(2.4); {fault}; time.sleep(3)"))
+    run = machine.run(
+        "-o",
+        "r.gputime",
+        *gpu_job(f"hold(0, GIB); load(0, 0.3); time.sleep(2.4); {fault}; time.sleep(3)"),
+    )
     points = Recording(machine.directory / "r.gputime").series["gpu.energy", 0]
     assert min(point.value for point in points) >= 0
     assert run.summary["energy_j"] == approx(machine.sim.true_energy(0, *run.span), rel=0.05)
@@ -197,10 +253,15 @@ def test_energy_counter_that_drops_or_goes(machine, fault):
 
 
 def test_same_xid_twice_is_two_events(machine):
-    machine.simulate(2)
-    run = machine.run("-o", "r.gputime", *gpu_job("await_first_list(); sim.xid(1, 13); sim.xid(1, 13); sim.xid(0, 48)"))
-    assert [(xid["gpu"], xid["xid"], xid["count"]) for xid in run.summary["xids"]] == [(1, 13, 2), (0, 48, 1)]
-    assert len(Recording(machine.directory / "r.gputime").records[4]) == 3
+    machine.simulate(3)
+    job = "await_first_list(); sim.xid(0, 48); sim.set_gpu(2, lost=True); sim.xid(1, 13); sim.xid(1, 13)"
+    run = machine.run("-o", "r.gputime", *gpu_job(job))
+    assert sorted((xid["gpu"], xid["xid"], xid["count"]) for xid in run.summary["xids"]) == [
+        (0, 48, 1),
+        (1, 13, 2),
+    ]
+    events = Recording(machine.directory / "r.gputime").records[4]
+    assert sorted(event[6] for event in events if event[1] == [2]) == [[13], [13], [48]]
     assert "Xid 13 on GPU 1" in run.prose
 
 

@@ -27,7 +27,9 @@ def host_of(machine, code, *options, prefix=()):
 
 
 def test_cpu_time_of_children_grandchildren_and_orphans(machine):
-    host = host_of(machine, """
+    host = host_of(
+        machine,
+        """
 done, tell = os.pipe()
 fork(lambda: burn(0.3))
 fork(lambda: fork(lambda: burn(0.4)))
@@ -37,13 +39,16 @@ os.close(tell)
 os.read(done, 1)
 time.sleep(0.3)
 burn(0.2)
-""")
+""",
+    )
     assert host["cpu_s"] == approx(1.1, abs=0.15)
 
 
 @pytest.mark.parametrize("mode", [[], ["--exec"]], ids=["wrapped", "exec"])
 def test_cpu_time_of_children_that_nobody_waits_for(machine, mode):
-    host = host_of(machine, """
+    host = host_of(
+        machine,
+        """
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 done, tell = os.pipe()
 for _ in range(2):
@@ -52,34 +57,46 @@ os.close(tell)
 os.read(done, 1)
 burn(0.2)
 time.sleep(1)
-""", *mode)
+""",
+        *mode,
+    )
     assert host["cpu_s"] == approx(1.2, abs=0.2)
 
 
-@pytest.mark.parametrize(("work", "megabytes"), [
-    ("None", 300),
-    ("b'y' * (50 * MIB)", 500),
-    ("memoryview(data).__setitem__(slice(0, None, 4096), bytes(len(data) // 4096))", 1500),
-], ids=["share", "allocate", "copy on write"])
+@pytest.mark.parametrize(
+    ("work", "megabytes"),
+    [
+        ("None", 300),
+        ("b'y' * (50 * MIB)", 500),
+        ("memoryview(data).__setitem__(slice(0, None, 4096), bytes(len(data) // 4096))", 1500),
+    ],
+    ids=["share", "allocate", "copy on write"],
+)
 def test_forked_workers_count_once(machine, work, megabytes):
-    host = host_of(machine, f"""
+    host = host_of(
+        machine,
+        f"""
 data = bytearray(b"x") * (300 * MIB)
 time.sleep(0.3)
 for pid in [fork(lambda: ({work}, time.sleep(4))) for _ in range(4)]:
     os.waitpid(pid, 0)
 time.sleep(0.5)
-""")
+""",
+    )
     assert host["peak_memory_bytes"] == approx(megabytes * MIB, abs=40 * MIB)
     assert host["peak_processes"] == 5
 
 
 def test_separate_processes_add_up(machine):
     one = "import time; data = b'x' * (200 << 20); time.sleep(3)"
-    host = host_of(machine, f"""
+    host = host_of(
+        machine,
+        f"""
 import subprocess, sys
 for child in [subprocess.Popen([sys.executable, "-c", {one!r}]) for _ in range(3)]:
     child.wait()
-""")
+""",
+    )
     assert host["peak_memory_bytes"] == approx(630 * MIB, abs=35 * MIB)
 
 
@@ -90,7 +107,9 @@ def test_spike_between_two_samples(machine):
 
 
 def test_disk_traffic(machine):
-    host = host_of(machine, """
+    host = host_of(
+        machine,
+        """
 def work():
     file = os.open("data", os.O_RDWR | os.O_CREAT)
     os.write(file, os.urandom(32 * MIB))
@@ -99,7 +118,8 @@ def work():
     os.pread(file, 32 * MIB, 0)
 os.waitpid(fork(work), 0)
 open("io", "w").write(open("/proc/self/io").read())
-""")
+""",
+    )
     kernel = dict(line.split(": ") for line in (machine.directory / "io").read_text().splitlines())
     require(int(kernel["write_bytes"]) >= 32 * MIB, "a temporary directory on a disk")
     assert host["disk_written_bytes"] == approx(int(kernel["write_bytes"]), abs=MIB)
@@ -117,7 +137,9 @@ def test_machine_figures(machine):
 def test_network_traffic(machine):
     """A tap device in a network namespace of the test's own; frames written to it are received."""
     require(os.access("/dev/net/tun", os.R_OK | os.W_OK), "/dev/net/tun")
-    host = host_of(machine, """
+    host = host_of(
+        machine,
+        """
 import fcntl, socket, struct
 tap = os.open("/dev/net/tun", os.O_RDWR)
 fcntl.ioctl(tap, 0x400454CA, struct.pack("16sH22x", b"probe0", 0x1002))  # TUNSETIFF
@@ -126,7 +148,9 @@ time.sleep(2.2)
 for _ in range(1000):
     os.write(tap, bytes(1000))
 time.sleep(2.2)
-""", prefix=namespaces("", "--net"))
+""",
+        prefix=namespaces("", "--net"),
+    )
     assert host["network_received_bytes"] == approx(1_000_000, rel=0.02)
     assert host["network_sent_bytes"] < 10_000
 
@@ -149,6 +173,8 @@ def test_tightest_cgroup_limit(machine, version):
         echo {unlimited} > slurm/job/step/{file}
         cd "$OLDPWD" && printf '{membership}\\n' > membership
     """)
-    run = machine.run("sh", "-c", "mount --bind membership /proc/$$/cgroup; sleep 2.2", prefix=prefix)
+    run = machine.run(
+        "sh", "-c", "mount --bind membership /proc/$$/cgroup; sleep 2.2", prefix=prefix
+    )
     assert run.summary["host"]["memory_limit_bytes"] == 2 * GIB
     assert "RAM of 2.0 GiB allowed" in run.stderr

@@ -39,7 +39,9 @@ def test_the_command_is_the_native_program(installed):
     assert (installed / "gputime").read_bytes()[:4] == b"\x7fELF"
     wheel = next(installed.parent.glob("lib/*/site-packages/gputime-*.dist-info/WHEEL"))
     assert "Tag: py3-none-" in wheel.read_text()
-    version = subprocess.check_output([installed / "python", "-m", "gputime", "--version"], text=True)
+    version = subprocess.check_output(
+        [installed / "python", "-m", "gputime", "--version"], text=True
+    )
     assert wheel.parent.name == f"gputime-{version.split()[1]}.dist-info"
 
 
@@ -78,7 +80,9 @@ def test_vae(machine, installed, ranks):
         launcher += ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
         launcher += ["--master-addr=127.0.0.1", f"--master-port={port}"]
     job = [*launcher, "train.py", "--epochs=2"]
-    output, seconds, cpu, memory = watch_independently(machine, [installed / "gputime", "--summary", "s.json", *job])
+    output, seconds, cpu, memory = watch_independently(
+        machine, [installed / "gputime", "--summary", "s.json", *job]
+    )
 
     summary = json.loads((machine.directory / "s.json").read_text())
     first, last = (float(line.split()[-1]) for line in output.splitlines())
@@ -86,7 +90,11 @@ def test_vae(machine, installed, ranks):
     assert (summary["command"], summary["exit_code"], summary["complete"]) == (job, 0, True)
     assert summary["duration_s"] == approx(seconds, abs=2.5)
     assert summary["peak_gpu_memory_bytes"] == max(ranks, 1) * 3 * GIB
-    assert (summary["attribution"], summary["survivors"], summary["problems"]) == ("process", [], [])
+    assert (summary["attribution"], summary["survivors"], summary["problems"]) == (
+        "process",
+        [],
+        [],
+    )
     assert summary["host"]["cpu_s"] == approx(cpu, rel=0.1)
     assert summary["host"]["peak_memory_bytes"] == approx(memory, rel=0.15, abs=50 * MIB)
     assert summary["host"]["peak_processes"] >= (7 if ranks else 3)

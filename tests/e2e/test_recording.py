@@ -49,26 +49,51 @@ def test_every_metric_is_documented():
     table = (ROOT / "src/model/metric.h").read_text()
     rows = re.findall(r'X\(\w+, "(.*?)", \w+, "(.*?)", \S+, (\w+), \\\s+"(.*)"\)', table)
     assert len(rows) == len(re.findall(r"^    X\(", table, re.MULTILINE))
-    expected = [f"| `{name}` | {unit} | {kind.lower()} | {text} |" for name, unit, kind, text in rows]
+    expected = [
+        f"| `{name}` | {unit} | {kind.lower()} | {text} |" for name, unit, kind, text in rows
+    ]
     documented = (ROOT / "docs/metrics.md").read_text().splitlines()
     assert [line for line in documented if line.startswith("| `")] == expected
 
 
 def test_only_the_owner_can_read_it_and_it_holds_no_secret(machine):
     machine.env["WANDB_API_KEY"] = "secret-0"
-    arguments = ["--hf-token", "secret-1", "--api_key=secret-2", "db.password=secret-3", "--lr", "3"]
+    arguments = [
+        "--hf-token",
+        "secret-1",
+        "--api_key=secret-2",
+        "db.password=secret-3",
+        "--lr",
+        "3",
+    ]
     umask = ["sh", "-c", 'umask 0; exec "$@"', "sh"]
     run = machine.run("--tag", "token=secret-4", "echo", *arguments, prefix=umask)
     (path,) = machine.store.iterdir()
     assert run.stdout == " ".join(arguments) + "\n"
-    assert run.summary["command"][1:] == ["--hf-token", "***", "--api_key=***", "db.password=***", "--lr", "3"]
+    assert run.summary["command"][1:] == [
+        "--hf-token",
+        "***",
+        "--api_key=***",
+        "db.password=***",
+        "--lr",
+        "3",
+    ]
     assert b"secret-" not in path.read_bytes() + run.stderr.encode()
     assert [stat.S_IMODE(p.stat().st_mode) for p in (path, machine.store)] == [0o600, 0o700]
 
 
-@pytest.mark.parametrize(("unset", "place"), [([], "store"), (["GPUTIME_DIR"], "state/gputime"), (["GPUTIME_DIR", "XDG_STATE_HOME"], "home/.local/state/gputime")])
+@pytest.mark.parametrize(
+    ("unset", "place"),
+    [
+        ([], "store"),
+        (["GPUTIME_DIR"], "state/gputime"),
+        (["GPUTIME_DIR", "XDG_STATE_HOME"], "home/.local/state/gputime"),
+    ],
+)
 def test_default_place(machine, unset, place):
-    machine.env.update(XDG_STATE_HOME=str(machine.directory / "state"), HOME=str(machine.directory / "home"))
+    machine.env.update(
+        XDG_STATE_HOME=str(machine.directory / "state"), HOME=str(machine.directory / "home")
+    )
     for name in unset:
         del machine.env[name]
     machine.run("true")
@@ -99,7 +124,9 @@ def test_killing_everything_leaves_a_readable_recording(machine):
     assert "has no end" in machine.call("show").stdout
 
 
-@pytest.mark.parametrize(("number", "cause"), [(signal.SIGKILL, "was killed"), (signal.SIGSTOP, "did not finish")])
+@pytest.mark.parametrize(
+    ("number", "cause"), [(signal.SIGKILL, "was killed"), (signal.SIGSTOP, "did not finish")]
+)
 def test_dead_or_stuck_recorder_does_not_touch_the_job(machine, number, cause):
     wrapper, _ = start_and_await_peak(machine, "--summary", "s.json", stderr=PIPE)
     recorder = helper_of(wrapper.pid, "gputime-record")
@@ -117,7 +144,9 @@ def test_dead_or_stuck_recorder_does_not_touch_the_job(machine, number, cause):
 def test_output_keeps_earlier_recordings(machine):
     ids = [machine.run("-o", "r.gputime", "true").summary["id"] for _ in range(2)]
     quiet = machine.run("-q", "-o", "r.gputime", "true")
-    assert re.fullmatch(r"gputime: The earlier recording is now \S+/r\.2\.gputime\.\n", quiet.stderr)
+    assert re.fullmatch(
+        r"gputime: The earlier recording is now \S+/r\.2\.gputime\.\n", quiet.stderr
+    )
     names = ["r.1.gputime", "r.2.gputime", "r.gputime"]
     assert [machine.json("show", name)["id"] for name in names] == [*ids, quiet.summary["id"]]
     assert [os.path.basename(run["path"]) for run in machine.json("list")] == names
@@ -244,12 +273,16 @@ def test_cut_and_damaged_files(machine):
     assert opened > 130
 
 
-@pytest.mark.parametrize(("content", "message"), [
-    (b"", "not a gputime recording"),
-    (b"timestamp, utilization.gpu [%]\n" * 9, "not a gputime recording"),
-    (b"\x89GPUTIME\x02\0\0\0", "upgrade gputime"),
-    (b"\x89GPUTIME\x01\0\0\0" + bytes(5000), "cut off or damaged"),
-], ids=["empty", "csv", "newer", "zeros"])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a gputime recording"),
+        (b"timestamp, utilization.gpu [%]\n" * 9, "not a gputime recording"),
+        (b"\x89GPUTIME\x02\0\0\0", "upgrade gputime"),
+        (b"\x89GPUTIME\x01\0\0\0" + bytes(5000), "cut off or damaged"),
+    ],
+    ids=["empty", "csv", "newer", "zeros"],
+)
 def test_foreign_files(machine, content, message):
     machine.store.mkdir()
     (machine.store / "x.gputime").write_bytes(content)
@@ -273,4 +306,6 @@ def test_recording_of_format_1_still_opens(machine):
             assert actual == expected
 
     fixture = ROOT / "tests/e2e/recordings/format-1.gputime"
-    assert_contains(machine.json("show", fixture), json.loads(fixture.with_suffix(".json").read_text()))
+    assert_contains(
+        machine.json("show", fixture), json.loads(fixture.with_suffix(".json").read_text())
+    )

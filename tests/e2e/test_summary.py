@@ -21,17 +21,22 @@ def test_every_key_is_documented_and_unknown_is_null(machine):
 
 
 @pytest.mark.parametrize("count", [1, 8])
-@pytest.mark.parametrize("name", ["NVIDIA H100 80GB HBM3", "Simulated RTX PRO 6000 Blackwell Max-Q 工作站 Edition"])
+@pytest.mark.parametrize(
+    "name", ["NVIDIA H100 80GB HBM3", "Simulated RTX PRO 6000 Blackwell Max-Q 工作站 Edition"]
+)
 def test_text_fits_80_columns_and_lines_up(machine, count, name):
     sim = machine.simulate(count)
     for index in range(count):
         sim.set_gpu(index, name=name)
-    run = machine.run(*gpu_job(f"""
+    run = machine.run(
+        *gpu_job(f"""
         for gpu in range({count}):
             hold(gpu, 61.2 * GIB if gpu != 1 else 512 * MIB)
             load(gpu, 1)
         time.sleep(1.5)
-    """), "训练" * 50)
+    """),
+        "训练" * 50,
+    )
     lines = run.stderr.splitlines()
     table = lines[2 : 3 + count]
     assert max(map(width, lines)) <= 80

@@ -52,7 +52,9 @@ class Terminal:
 
     def expect(self, pattern):
         while not (match := re.search(pattern, self.unread)):
-            assert select.select([self.master], [], [], 30)[0], f"{pattern!r} not in {self.unread!r}"
+            assert select.select([self.master], [], [], 30)[0], (
+                f"{pattern!r} not in {self.unread!r}"
+            )
             self.unread += os.read(self.master, 4096).decode(errors="replace")
         self.unread = self.unread[match.end() :]
         return match

@@ -28,8 +28,12 @@ while (number := signal.sigwait(signal.valid_signals())) != signal.SIGRTMAX:
 
 
 @settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck), database=None)
-@given(st.lists(st.binary().filter(lambda word: b"\0" not in word) | st.sampled_from(
-    [b"", b"--", b"-q", b"--help", b"a b", b"$HOME", b"'", b"*", b"--token"])))
+@given(
+    st.lists(
+        st.binary().filter(lambda word: b"\0" not in word)
+        | st.sampled_from([b"", b"--", b"-q", b"--help", b"a b", b"$HOME", b"'", b"*", b"--token"])
+    )
+)
 def test_arguments_pass_exactly(machine, arguments):
     result = machine.call("printf", r"%s\0", "first", *arguments, text=False)
     assert result.stdout.split(b"\0")[1:-1] == arguments
@@ -169,7 +173,9 @@ def test_helpers_hold_none_of_the_jobs_descriptors_and_survive_its_signals(machi
 
 
 def test_job_that_is_stopped_and_continued_by_its_own_pid(machine):
-    wrapper = machine.start(PROGRAM, "-q", "sh", "-c", "echo $$; kill -STOP $$; exit 5", stdout=PIPE)
+    wrapper = machine.start(
+        PROGRAM, "-q", "sh", "-c", "echo $$; kill -STOP $$; exit 5", stdout=PIPE
+    )
     job = int(wrapper.stdout.readline())
     wait_until(lambda: psutil.Process(wrapper.pid).status() == psutil.STATUS_STOPPED, "the stop")
     os.kill(job, signal.SIGCONT)
@@ -232,9 +238,9 @@ def test_survivor_is_named_and_left_alone(machine):
     survivor = psutil.Process(int((machine.directory / "pid").read_text()))
     try:
         assert is_alive(survivor)
-        assert [(s["pid"], s["name"], s["gpu"], s["memory_bytes"]) for s in run.summary["survivors"]] == [
-            (survivor.pid, survivor.name(), 0, 4 * GIB)
-        ]
+        assert [
+            (s["pid"], s["name"], s["gpu"], s["memory_bytes"]) for s in run.summary["survivors"]
+        ] == [(survivor.pid, survivor.name(), 0, 4 * GIB)]
         assert f"(PID {survivor.pid}) with 4.0 GiB on GPU 0" in run.prose
     finally:
         survivor.kill()

@@ -16,7 +16,7 @@ endif()
 add_library(unit_support STATIC json_syntax.c rows.c)
 target_include_directories(unit_support SYSTEM PUBLIC "${CMOCKA_INCLUDE_DIR}")
 target_compile_definitions(unit_support PUBLIC _POSIX_C_SOURCE=200809L)
-target_link_libraries(unit_support PUBLIC gputime_core "${CMOCKA_LIBRARY}")
+target_link_libraries(unit_support PUBLIC gputime_core "${CMOCKA_LIBRARY}" m)
 
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.c)
 if(NOT NVML_INCLUDE_DIR)

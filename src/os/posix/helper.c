@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -33,8 +34,26 @@ static void close_unless_kept(int handle, const int *keep, size_t count)
     close(handle);
 }
 
+/* Linux 5.9 and later. */
+static bool close_by_ranges(int first, const int *keep, size_t count)
+{
+    enum { CLOSE_RANGE_CALL = 436 };
+    for (;;) {
+        int next_kept = INT_MAX;
+        for (size_t i = 0; i < count; i++)
+            next_kept = keep[i] >= first ? MIN(next_kept, keep[i]) : next_kept;
+        if (next_kept > first && syscall(CLOSE_RANGE_CALL, first, next_kept - 1, 0) < 0)
+            return false;
+        if (next_kept == INT_MAX)
+            return true;
+        first = next_kept + 1;
+    }
+}
+
 void posix_close_others(int first, const int *keep, size_t count)
 {
+    if (close_by_ranges(first, keep, count))
+        return;
     struct open_handles handles = {0};
     if (!os_directory_list("/proc/self/fd", note_handle, &handles))
         for (int handle = first; handle < 1024; handle++)

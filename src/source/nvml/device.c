@@ -12,11 +12,7 @@
 #define LOST_RETRY_PERIOD (5 * SECOND)
 #define MAX_EVENTS_AT_ONCE 64
 
-static struct {
-    char version[80];
-    void *events;
-    struct nv_device *devices[MAX_GPUS];
-} driver;
+static char driver_version[80];
 
 static bool is_lost(int status)
 {
@@ -85,10 +81,8 @@ static bool open_driver(size_t *device_count, struct problem *problem)
         return problem_set(problem, "no-gpu",
                            "The NVIDIA driver shows no GPU. Ask the scheduler for one, or start "
                            "the container with --gpus all.");
-    if (NV_CALL(driver_version, driver.version, sizeof driver.version - 1) != NV_OK)
-        driver.version[0] = '\0';
-    if (NV_CALL(events_create, &driver.events) != NV_OK)
-        driver.events = NULL;
+    if (NV_CALL(driver_version, driver_version, sizeof driver_version - 1) != NV_OK)
+        driver_version[0] = '\0';
     *device_count = MIN(count, MAX_GPUS);
     return true;
 }
@@ -147,8 +141,8 @@ static void read_identity(void *handle, struct device_facts *facts)
 
 static void *open_device(size_t index, struct device_facts *facts, struct problem *problem)
 {
-    snprintf(facts->driver_version, sizeof facts->driver_version, "%s", driver.version);
-    facts->lists_host_pids = predates_pid_translation(driver.version);
+    snprintf(facts->driver_version, sizeof facts->driver_version, "%s", driver_version);
+    facts->lists_host_pids = predates_pid_translation(driver_version);
 
     void *handle = NULL;
     int status = NV_CALL(handle, (unsigned)index, &handle);
@@ -166,29 +160,21 @@ static void *open_device(size_t index, struct device_facts *facts, struct proble
     find_parts(device, facts);
     read_memory_facts(device, facts);
     /* ECC errors come from their counters: one unsupported bit would reject the whole mask. */
-    if (driver.events)
-        (void)NV_CALL(events_register, handle, NV_EVENT_XID, driver.events);
-    driver.devices[index] = device;
+    if (NV_CALL(events_create, &device->events) != NV_OK ||
+        NV_CALL(events_register, handle, NV_EVENT_XID, device->events) != NV_OK)
+        device->events = NULL;
     return device;
 }
 
-/* All GPUs share one queue, so any device's turn empties it. */
-static struct task_result read_events(struct nv_device *unused, const struct task_request *request)
+/* Each GPU has its own queue, so that a lost one does not block the others'. */
+static struct task_result read_events(struct nv_device *device, const struct task_request *request)
 {
-    (void)unused;
-    static int64_t last_read;
     struct nv_event event;
-    if (!driver.events || (request->run_end == NEVER && os_now() - last_read < SECOND / 4))
-        return (struct task_result){0};
-    last_read = os_now();
-    for (int n = 0; n < MAX_EVENTS_AT_ONCE; n++) {
-        if (NV_CALL(events_wait, driver.events, &event, 0) != NV_OK)
+    for (int n = 0; device->events && n < MAX_EVENTS_AT_ONCE; n++) {
+        if (NV_CALL(events_wait, device->events, &event, 0) != NV_OK)
             break;
-        for (size_t i = 0; i < MAX_GPUS && event.type == NV_EVENT_XID; i++) {
-            const struct nv_device *device = driver.devices[i];
-            if (device && device->handle == event.device)
-                request->outlet->xid(request->outlet->context, device->index, (int64_t)event.data);
-        }
+        if (event.type == NV_EVENT_XID)
+            request->outlet->xid(request->outlet->context, (int64_t)event.data);
     }
     return (struct task_result){0};
 }

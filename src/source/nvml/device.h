@@ -38,7 +38,7 @@ struct gpm_reader {
 };
 
 struct nv_device {
-    void *handle;
+    void *handle, *events;
     int64_t index;
     /* What holds memory and processes: the MIG instances, or else the GPU itself. */
     void *parts[MAX_MIG_INSTANCES];
