@@ -6,10 +6,11 @@ BIN := $(VENV)/bin
 CMAKE := $(or $(shell command -v cmake),$(BIN)/cmake)
 CTEST := $(dir $(CMAKE))ctest
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
-C_FILES = $(shell find src tests bench -name '*.[ch]')
+C_FILES = $(shell find src tests -name '*.[ch]')
 
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
-CONFIGURE = $(CMAKE) -S . -DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
+CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+	-DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
 	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV) -name nvml.h | head -n 1))
 
 export GPUTIME_PROGRAM := $(BUILD)/release/gputime
@@ -18,7 +19,7 @@ export GPUSIM_BUILD := $(BUILD)/release/sim
 .PHONY: all demo test test-sanitized lint format bench clean
 
 all: $(VENV)/tests/sim/requirements.txt
-	$(CONFIGURE) -B $(BUILD)/release --log-level=WARNING
+	$(CONFIGURE) -B $(BUILD)/release
 	$(CMAKE) --build $(BUILD)/release -j $(JOBS) -- --no-print-directory -s
 
 demo: all

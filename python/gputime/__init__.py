@@ -1,1 +1,1 @@
-"""`time` for GPUs. The `gputime` command is a native program that is installed with this package."""
+"""`time` for GPUs. The `gputime` command is a native program, installed with this package."""

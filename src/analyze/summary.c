@@ -186,9 +186,13 @@ static void draw_host(struct summary *summary)
     double exact = number_or_nan(tally->end.largest_process_size);
     summary->host_peak_memory = (struct measure){
         larger_known(sampled, exact), tally->host_peak_has_many_processes && !(exact >= sampled)};
-    /* Only a parent learns what a process used after the last look at it. */
     summary->host_cpu_time = statistic_total(&tally->host[METRIC_TREE_CPU], summary->extent);
-    summary->host_cpu_time.is_estimate |= tally->run.mode != RUN_WRAPPED;
+    summary->disk_read = statistic_total(&tally->host[METRIC_DISK_READ], summary->extent);
+    summary->disk_written = statistic_total(&tally->host[METRIC_DISK_WRITTEN], summary->extent);
+    /* Only a parent learns what a process used after the last look at it. */
+    if (tally->run.mode != RUN_WRAPPED)
+        summary->host_peak_memory.is_estimate = summary->host_cpu_time.is_estimate =
+            summary->disk_read.is_estimate = summary->disk_written.is_estimate = true;
 }
 
 void summary_draw(struct summary *summary, const struct tally *tally)

@@ -33,7 +33,7 @@ struct summary {
     enum absence absence;
     enum attribution attribution;
     struct measure peak_memory, peak_single_memory, energy;
-    struct measure host_peak_memory, host_cpu_time;
+    struct measure host_peak_memory, host_cpu_time, disk_read, disk_written;
 };
 
 void summary_draw(struct summary *summary, const struct tally *tally);

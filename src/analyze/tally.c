@@ -118,24 +118,31 @@ static void add_unlisted(struct statistic *statistics, const struct row_record *
     add_points(statistics, &without);
 }
 
+static enum attribution attribution_in(const struct row_record *row, enum metric_id metric)
+{
+    double value = row_value(row, metric);
+    return value > 0 && value <= (int)ATTRIBUTION_UNLISTED ? (enum attribution)value
+                                                           : ATTRIBUTION_NONE;
+}
+
 static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)
 {
-    double kind = row_value(row, METRIC_JOB_ATTRIBUTION), bytes = row_value(row, METRIC_JOB_MEMORY);
+    enum attribution kind = attribution_in(row, METRIC_JOB_ATTRIBUTION);
+    double bytes = row_value(row, METRIC_JOB_MEMORY);
     if (kind == ATTRIBUTION_UNLISTED) {
         add_unlisted(gpu->of, row, METRIC_JOB_MEMORY, &gpu->unlisted_peak);
         return;
     }
     double peak = gpu->of[METRIC_JOB_MEMORY].max;
     bool is_stronger = bytes == peak && kind < gpu->attribution_at_peak;
-    if (kind >= ATTRIBUTION_PROCESS && kind <= ATTRIBUTION_DEVICE &&
-        (bytes > peak || is_stronger || (isnan(bytes) && peak == 0)))
-        gpu->attribution_at_peak = (enum attribution)kind;
+    if (kind != ATTRIBUTION_NONE && (bytes > peak || is_stronger || (isnan(bytes) && peak == 0)))
+        gpu->attribution_at_peak = kind;
     add_points(gpu->of, row);
 }
 
 static void take_host_row(struct tally *tally, const struct row_record *row)
 {
-    if (row_value(row, METRIC_TOTAL_ATTRIBUTION) == ATTRIBUTION_UNLISTED) {
+    if (attribution_in(row, METRIC_TOTAL_ATTRIBUTION) == ATTRIBUTION_UNLISTED) {
         add_unlisted(tally->host, row, METRIC_TOTAL_MEMORY, &tally->unlisted_peak);
         return;
     }

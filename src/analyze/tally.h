@@ -46,7 +46,9 @@ struct tally {
 };
 
 void tally_start(struct tally *tally);
-void tally_take(void *tally, const struct record *record);
+
+/* A record sink, whose context is the tally. */
+void tally_take(void *context, const struct record *record);
 void tally_free(struct tally *tally);
 
 #endif

@@ -105,7 +105,8 @@ bool text_ends_with(const char *text, const char *suffix)
 void text_list_add(struct text_list *list, const char *text, size_t size)
 {
     char *copy = memcpy(alloc_zeroed(size + 1), text, size);
-    *ARRAY_APPEND(list->items, list->count) = copy;
+    list->items = (char **)alloc_one_more((void *)list->items, list->count, sizeof copy);
+    list->items[list->count++] = copy;
 }
 
 struct text_list text_list_copy(const struct text_list *list)

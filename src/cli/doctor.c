@@ -78,11 +78,12 @@ static size_t add_readings(struct buffer *sentence, const struct gpu_tally *gpu,
         {METRIC_GPU_PCIE_TX, "PCIe"},
         {METRIC_GPU_NVLINK_TX, "NVLink"},
     };
+    const char *opening = present ? " Gives " : " Lacks ";
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(readings); i++) {
         if ((gpu->of[readings[i].metric].rows > 0) != present)
             continue;
-        buffer_add_text(sentence, count++ ? ", " : (present ? " Gives " : " Lacks "));
+        buffer_add_text(sentence, count++ ? ", " : opening);
         buffer_add_text(sentence, readings[i].label);
     }
     buffer_add_text(sentence, count ? "." : "");

@@ -104,7 +104,7 @@ static int delete_old(struct buffer *out, const struct stored_runs *runs, double
     for (const struct stored_run *run = runs->items; run < runs->items + runs->count; run++) {
         if (run->outline.is_being_written || seconds_of(os_unix_time() - run->modified) < age)
             continue;
-        if (run->is_link) {
+        if (!run->is_ours) {
             kept_elsewhere++;
         } else if (remove(run->path) != 0) {
             status = command_fail(EXIT_FAILED, "cannot delete %s: %s", run->path, strerror(errno));
@@ -116,7 +116,8 @@ static int delete_old(struct buffer *out, const struct stored_runs *runs, double
     buffer_printf(out, "Deleted %zu %s (%s).", deleted, deleted == 1 ? "run" : "runs",
                   units_bytes((double)bytes).text);
     if (kept_elsewhere > 0)
-        buffer_printf(out, " Kept %zu written with -o; remove those yourself.", kept_elsewhere);
+        buffer_printf(out, " Kept %zu that you placed or named; remove those yourself.",
+                      kept_elsewhere);
     buffer_add_text(out, "\n");
     return status;
 }

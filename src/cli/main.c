@@ -13,7 +13,8 @@ static const struct command {
     int (*run)(const struct settings *settings);
 } commands[] = {
     {"run", "[--] COMMAND...", "Run and record a job; the summary goes to stderr",
-     RECORDING_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD), 1, SIZE_MAX, command_run},
+     RECORDING_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD) | TAKES(NO_HOOKS), 1, SIZE_MAX,
+     command_run},
     {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
      1, command_attach},
     {"show", "[RECORDING...]", "Print the summary of a run, by default the latest", TAKES(JSON), 0,

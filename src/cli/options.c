@@ -12,6 +12,15 @@
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_INTERVAL_S 3600.0
 
+static bool take_path(struct settings *settings, const char *value, struct error *err)
+{
+    (void)settings;
+    return value[0] != '-' || error_set(err,
+                                        "a file name is missing before \"%s\"; if that is the "
+                                        "name, write ./%s (standard output is /dev/stdout)",
+                                        value, value);
+}
+
 static bool take_tag(struct settings *settings, const char *value, struct error *err)
 {
     size_t key_size = strcspn(value, "=");
@@ -71,8 +80,9 @@ static const struct option {
     bool (*take)(struct settings *settings, const char *value, struct error *err);
 } options[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "FILE",
-                       "Write the recording here. An earlier one is renamed, not replaced.", NULL},
-    [OPTION_SUMMARY] = {"summary", 0, "FILE", "Write the summary here as JSON.", NULL},
+                       "Write the recording here. An earlier one is renamed, not replaced.",
+                       take_path},
+    [OPTION_SUMMARY] = {"summary", 0, "FILE", "Write the summary here as JSON.", take_path},
     [OPTION_TAG] = {"tag", 0, "KEY=VALUE", "Label the run; may be repeated.", take_tag},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "Print no summary.", NULL},
     [OPTION_GPUS] = {"gpus", 0, "LIST",
@@ -87,6 +97,8 @@ static const struct option {
          "signal a whole group.",
          NULL},
     [OPTION_NO_FORWARD] = {"no-forward", 0, NULL, "Do not pass signals on to the job.", NULL},
+    [OPTION_NO_HOOKS] = {"no-hooks", 0, NULL, "Load nothing into the job. This version never does.",
+                         NULL},
     [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
     [OPTION_DELETE_OLDER_THAN] = {"delete-older-than", 0, "AGE",
                                   "Delete runs that ended longer ago, such as 30d or 12h. Files "

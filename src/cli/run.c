@@ -1,12 +1,11 @@
 #include <errno.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "cli/session.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
-#define RUN_ID_VARIABLE "GPUTIME_RUN_ID"
 
 static int report_start_failure(const char *program, int reason)
 {
@@ -21,7 +20,9 @@ static int report_start_failure(const char *program, int reason)
         return command_fail(EXIT_NOT_FOUND, "cannot run %s: %s", program,
                             has_path ? "the interpreter that its first line names was not found"
                                      : "it is not on PATH; put ./ or its interpreter before it");
-    return command_fail(EXIT_NOT_FOUND, "%s: command not found; see `gputime --help`", program);
+    return command_fail(EXIT_NOT_FOUND, "%s: command not found; %s", program,
+                        strchr(program, '=') ? "set variables before the word gputime"
+                                             : "check its spelling and PATH");
 }
 
 static _Noreturn void wrap(struct session *session)
@@ -29,6 +30,7 @@ static _Noreturn void wrap(struct session *session)
     const struct settings *settings = session->settings;
     struct job_news news = {.end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN}};
     tree_open(&session->plan.tree, os_own_pid(), true);
+    session->plan.wrapper_leads_group = os_leads_process_group();
     os_job_prepare();
     session_start_recorder(session);
 
@@ -54,8 +56,10 @@ static _Noreturn void wrap(struct session *session)
 static int become_job(struct session *session)
 {
     struct recorder_plan *plan = &session->plan;
-    static char *variable;
-    variable = text_format(RUN_ID_VARIABLE "=%s", plan->id);
+    /* The id is in the name, so that nested runs keep each other's. */
+    static char name[48], variable[sizeof name + 2];
+    snprintf(name, sizeof name, "GPUTIME_RUN_%s", plan->id);
+    snprintf(variable, sizeof variable, "%s=1", name);
     tree_open(&plan->tree, os_own_pid(), false);
     plan->tree.variable = variable;
 
@@ -73,7 +77,7 @@ static int become_job(struct session *session)
     if (side < 0)
         command_fail(0, "cannot start the recorder (%s), so the job runs unrecorded",
                      strerror(errno));
-    os_set_variable(RUN_ID_VARIABLE, plan->id);
+    os_set_variable(name, "1");
     os_job_exec(session->settings->operands);
     return report_start_failure(session->settings->operands[0], errno);
 }

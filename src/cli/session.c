@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
-#include "record/reader.h"
 #include "record/writer.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
@@ -32,16 +30,18 @@ struct recorder_plan session_plan(const struct settings *settings, enum run_mode
     return plan;
 }
 
-static bool is_same_path(const char *first, const char *second)
+/* A recording, or a script whose name was taken for the option's value, must not be replaced. */
+static bool may_hold_summary(const char *path)
 {
-    char *a = os_path_absolute(first), *b = os_path_absolute(second);
-    bool is_same = strcmp(a, b) == 0;
-    free(a);
-    free(b);
-    return is_same;
+    char first = '{';
+    int handle = os_file_open(path);
+    os_read(handle, &first, 1);
+    os_close(handle);
+    return first == '{';
 }
 
-static bool prepare_summary(struct session *session, const char *path, struct error *err)
+static bool prepare_summary(struct session *session, const char *path, enum run_mode mode,
+                            struct error *err)
 {
     const char *output = session->settings->given[OPTION_OUTPUT];
     struct os_file_status status;
@@ -50,12 +50,18 @@ static bool prepare_summary(struct session *session, const char *path, struct er
         return error_set(err, "--summary %s is a directory; name a file", path);
     if (os_path_names_handle(path) || (exists && !status.is_regular)) {
         /* Now, since the wrapper lets go of the descriptors that such a name may stand for. */
-        session->summary_handle = os_file_append_to(path);
+        session->summary_handle =
+            os_path_names_handle(path) ? os_handle_named(path) : os_file_append_to(path);
         return session->summary_handle >= 0 ||
                error_set(err, "cannot open --summary %s: %s", path, strerror(errno));
     }
-    if ((output && is_same_path(path, output)) || (exists && reader_recognises(path)))
-        return error_set(err, "--summary %s would replace a recording; choose another name", path);
+    if ((output && strcmp(path, output) == 0) || !may_hold_summary(path))
+        return error_set(
+            err, "--summary %s would replace a file that is not a summary; choose another name",
+            path);
+    /* The summary comes after the job has ended, and a script must not find the last run's. */
+    if (mode == RUN_EXEC)
+        remove(path);
     return true;
 }
 
@@ -70,7 +76,7 @@ bool session_prepare(struct session *session, const struct settings *settings, e
         .recorder = {.channel = -1},
     };
     if ((output && !writer_accepts(output, err)) ||
-        (summary && !prepare_summary(session, summary, err)))
+        (summary && !prepare_summary(session, summary, mode, err)))
         return false;
     session->plan = session_plan(settings, mode);
     return true;
@@ -167,12 +173,17 @@ static bool save_summary(const struct session *session)
 {
     const char *path = session->settings->given[OPTION_SUMMARY];
     const struct buffer *json = &session->parts[PART_JSON];
-    if (!path ||
-        (session->summary_handle >= 0 ? os_write(session->summary_handle, json->data, json->size)
-                                      : os_file_replace(path, json->data, json->size)))
+    const char *reason = "it now holds something else";
+    if (!path)
         return true;
+    if (session->summary_handle >= 0 || may_hold_summary(path)) {
+        if (session->summary_handle >= 0 ? os_write(session->summary_handle, json->data, json->size)
+                                         : os_file_replace(path, json->data, json->size))
+            return true;
+        reason = strerror(errno);
+    }
     command_fail(0, "cannot write the summary to %s: %s; `gputime show --json` prints it", path,
-                 strerror(errno));
+                 reason);
     return false;
 }
 

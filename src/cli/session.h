@@ -43,7 +43,7 @@ bool session_finish(struct session *session, const struct job_news *news, bool p
 /* A new plan that starts now. */
 struct recorder_plan session_plan(const struct settings *settings, enum run_mode mode);
 
-/* session_recorder.c: the recorder process's whole life. */
-void session_record(void *session, int channel);
+/* session_recorder.c: the recorder process's whole life. Its context is the session. */
+void session_record(void *context, int channel);
 
 #endif

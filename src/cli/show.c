@@ -15,7 +15,8 @@ static bool add_summary(struct buffer *out, const struct settings *settings, con
     bool ok = command_read_recording(path, &tally, err);
     summary_draw(&summary, &tally);
     if (ok && settings->given[OPTION_JSON]) {
-        summary_json(&(struct json){.out = out, .one_line = settings->operand_count > 1}, &summary);
+        summary_json(&(struct json){.out = out, .one_line = !os_terminal_width(OS_STDOUT)},
+                     &summary);
     } else if (ok) {
         buffer_add_text(out, out->size > 0 ? "\n" : "");
         summary_text(out, &style, &summary, NULL);

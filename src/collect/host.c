@@ -74,7 +74,8 @@ void host_sample(struct host *host)
 {
     int64_t now = os_now();
     bool is_slow_turn = now >= host->slow_due;
-    tree_refresh(host->tree, is_slow_turn);
+    /* Without a wrapper to inherit them, a process's totals go with it. */
+    tree_refresh(host->tree, is_slow_turn || host->tree->wrapper == UNKNOWN);
     /* The lesser of two looks, so that one preemption does not slow the sampling. */
     int64_t cost = os_now() - now, typical_cost = MIN(cost, host->cost);
     host->cost = cost;

@@ -32,7 +32,6 @@ void owners_start(struct owners *owners, const struct timeline *timeline, struct
 static void settle(struct owners *owners, struct gpu_user *user, enum process_owner owner)
 {
     user->owner = owner;
-    user->is_undecided = false;
     struct record record = {
         .type = RECORD_PROCESS,
         .process = {user->memory.process, user->gpu, user->pid, owner,
@@ -51,7 +50,7 @@ static void identify(struct owners *owners, struct gpu_user *user, bool lists_ho
     bool exists = may_be_local && os_process_exists(user->pid);
     owners->pids_are_local |= !owners->in_namespace && (is_member || exists);
     /* Outside a container, a PID that is not there has most likely just ended. */
-    user->is_foreign = user->is_undecided = !is_member && !exists && !owners->pids_are_local;
+    user->is_foreign = !is_member && !exists && !owners->pids_are_local;
     if (user->is_foreign)
         return;
 
@@ -131,13 +130,13 @@ enum os_answer owners_job_has_open(struct owners *owners, const struct device_fa
     return holds_minor(&holders, facts->minor) ? OS_YES : OS_NO;
 }
 
-static size_t count_pids(const struct owners *owners, bool undecided, enum process_owner owner)
+static size_t count_pids(const struct owners *owners, enum process_owner owner)
 {
     size_t count = 0;
     FOR_EACH_USER (user, owners) {
-        bool counts = user->is_undecided == undecided && user->owner == owner;
+        bool counts = user->owner == owner;
         for (const struct gpu_user *earlier = owners->users; counts && earlier < user; earlier++)
-            counts = earlier->pid != user->pid || earlier->is_undecided != undecided;
+            counts = earlier->pid != user->pid || earlier->owner != owner;
         count += counts;
     }
     return count;
@@ -148,7 +147,7 @@ static void settle_if_plain(struct owners *owners, struct gpu_user *user,
                             const struct gpu_holders *holders)
 {
     FOR_EACH_USER (twin, owners)
-        if (twin->pid == user->pid && !twin->is_undecided) {
+        if (twin->pid == user->pid && twin->owner != OWNER_UNDECIDED) {
             settle(owners, user, twin->owner);
             return;
         }
@@ -167,18 +166,18 @@ static void settle_if_plain(struct owners *owners, struct gpu_user *user,
 
 void owners_decide(struct owners *owners)
 {
-    if (count_pids(owners, true, 0) == 0)
+    if (count_pids(owners, OWNER_UNDECIDED) == 0)
         return;
     struct gpu_holders holders = tree_gpu_holders(owners->tree);
     FOR_EACH_USER (user, owners)
-        if (user->is_undecided)
+        if (user->owner == OWNER_UNDECIDED)
             settle_if_plain(owners, user, &holders);
 
-    size_t claimed = count_pids(owners, false, OWNER_JOB), fresh = count_pids(owners, true, 0);
-    bool fits = claimed + fresh <= holders.count && count_pids(owners, false, OWNER_UNCLEAR) == 0;
+    size_t claimed = count_pids(owners, OWNER_JOB), fresh = count_pids(owners, OWNER_UNDECIDED);
+    bool fits = claimed + fresh <= holders.count && count_pids(owners, OWNER_UNCLEAR) == 0;
     enum process_owner owner = fits ? OWNER_JOB : OWNER_UNCLEAR;
     FOR_EACH_USER (user, owners)
-        if (user->is_undecided)
+        if (user->owner == OWNER_UNDECIDED)
             settle(owners, user, claimed >= holders.count ? OWNER_OTHER : owner);
 }
 

@@ -10,7 +10,7 @@ struct gpu_user {
     int64_t gpu, minor, pid;
     int64_t bytes, listed_at;
     bool is_foreign; /* the PID is of another namespace, and means nothing here */
-    bool is_undecided, was_there_first;
+    bool was_there_first;
     enum process_owner owner;
     char name[32];
     struct track memory, utilization;

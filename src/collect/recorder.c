@@ -63,6 +63,10 @@ static void end_with_wrapper(struct recorder *recorder)
     const struct os_watch *watch = &recorder->plan->watch;
     if (watch->started == UNKNOWN)
         return;
+    /* Without a wrapper, the group that the job has made would have been the one that was killed.
+     */
+    if (recorder->plan->wrapper_leads_group)
+        os_process_group_kill(watch->pid);
     if (!os_watch_has_ended(watch))
         os_process_kill(watch->pid);
     os_wait_readable(&watch->handle, 1, os_now() + 100 * MILLISECOND);

@@ -14,6 +14,7 @@ struct recorder_plan {
     int64_t interval;
     int64_t start, started_at; /* monotonic and Unix time */
     int64_t detach_at;         /* or NEVER; the sink may bring it forward */
+    bool wrapper_leads_group;
     struct tree tree;
     struct os_watch watch; /* on the job, unless it is wrapped */
 };

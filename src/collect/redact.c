@@ -25,22 +25,51 @@ static bool ends_with_word(const char *text, size_t size, const char *word)
     return true;
 }
 
+static bool ends_with_any(const char *text, size_t size, const char *const *words)
+{
+    while (*words && !ends_with_word(text, size, *words))
+        words++;
+    return *words != NULL;
+}
+
+static size_t without_trailing_marks(const char *name, size_t size)
+{
+    while (size > 0 && !isalpha((unsigned char)name[size - 1]))
+        size--;
+    return size;
+}
+
+/* Language models are full of tokens and keys, so these two count only at a name's end. */
+static bool names_token_or_key(const char *name, size_t size)
+{
+    static const char *const nouns[] = {"token", "key", "keys", NULL};
+    static const char *const harmless[] = {"bos",  "eos", "pad",  "unk",    "sep",  "cls",
+                                           "mask", "max", "sort", "metric", "text", NULL};
+    size = without_trailing_marks(name, size);
+    if (ends_with_word(name, size, "id"))
+        size = without_trailing_marks(name, size - strlen("id"));
+    for (const char *const *noun = nouns; *noun; noun++)
+        if (ends_with_word(name, size, *noun))
+            return !ends_with_any(name, without_trailing_marks(name, size - strlen(*noun)),
+                                  harmless);
+    return false;
+}
+
 /* HF_TOKEN, --api-key, apiKey and db.password are secrets; --tokenizer and --max-tokens are not. */
 static bool is_secret_name(const char *name, size_t size)
 {
     static const char *const words[] = {
-        "token",  "key",        "keys",       "secret",      "secrets",       "password",
-        "passwd", "passphrase", "credential", "credentials", "authorization",
+        "secret",     "secrets",     "password",      "passwd", "passphrase",
+        "credential", "credentials", "authorization", NULL,
     };
     for (size_t end = 1; end <= size; end++) {
         bool ends_word =
             end == size || !isalpha((unsigned char)name[end]) ||
             (islower((unsigned char)name[end - 1]) && isupper((unsigned char)name[end]));
-        for (size_t i = 0; ends_word && i < COUNT_OF(words); i++)
-            if (ends_with_word(name, end, words[i]))
-                return true;
+        if (ends_word && ends_with_any(name, end, words))
+            return true;
     }
-    return false;
+    return names_token_or_key(name, size);
 }
 
 static size_t name_size(const char *text)
@@ -107,8 +136,9 @@ static const char *mask_value(struct buffer *out, const char *text, bool takes_a
 static const char *pass_separator(struct buffer *out, const char *name, const char *after)
 {
     const char *at = skip_blanks(after + strspn(after, "\\\"']"));
-    if (*at == '=' || *at == ':') {
-        bool is_spaced = at != after || *at == ':';
+    /* The comma is that of a list of arguments in a script: ['--token', 'x']. */
+    if (*at == '=' || *at == ':' || (*at == ',' && name[0] == '-')) {
+        bool is_spaced = at != after || *at != '=';
         at += 1 + (is_spaced ? strspn(at + 1, BLANKS) : 0);
     } else if (name[0] != '-' || at == after || text_starts_with(at, "--")) {
         return NULL;
@@ -141,7 +171,9 @@ static void redact_text(struct buffer *out, const char *text, bool is_script)
         at += starts_login ? strlen("://") : MAX(size, 1);
         buffer_add(out, name, (size_t)(at - name));
 
-        const char *value = is_secret_name(name, size) ? pass_separator(out, name, at) : NULL;
+        bool is_in_path = name > text && name[-1] == '/' && *at == ':';
+        const char *value =
+            !is_in_path && is_secret_name(name, size) ? pass_separator(out, name, at) : NULL;
         if (starts_login)
             at = mask_url_login(out, at);
         else if (value)

@@ -56,7 +56,7 @@ void share_start(struct share *share, const struct timeline *timeline, struct ow
 void share_add_gpu(struct share *share);
 
 /* used is UNKNOWN where readings stop. */
-void share_take_reading(struct share *share, int64_t gpu, int64_t time, int64_t used,
+void share_take_reading(struct share *share, int64_t number, int64_t time, int64_t used,
                         bool continues);
 void share_end_sweep(struct share *share, int64_t time);
 
@@ -66,7 +66,7 @@ struct list_outcome {
 };
 
 /* Call once the list's owners are decided. Returns whether the job is on the GPU. */
-bool share_take_list(struct share *share, int64_t gpu, const struct device_facts *facts,
+bool share_take_list(struct share *share, int64_t number, const struct device_facts *facts,
                      const struct list_outcome *list);
 
 /* Readings have stopped on all GPUs, for now or for good. */

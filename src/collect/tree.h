@@ -17,7 +17,8 @@ struct member {
     struct {
         bool is_known, shares_with_parent;
         int64_t resident, anonymous;
-        int64_t charge, charged_at; /* its part of the total, and its size when that was set */
+        int64_t charge; /* its part of the total, when its sizes were these: */
+        int64_t anonymous_then, mapped_then;
         int64_t proportional, unshared;
     } memory;
 };

@@ -1,8 +1,9 @@
 /*
- * Resident sizes are cheap but count a forked worker's shared pages again; proportional sizes are
- * right but cost 10 ms a GiB. So each process carries a charge: its resident size, or for a fork
- * what it has added since. A survey of proportional sizes, at 0.1 % of the time, scales the
- * charges to the true total, and in between each follows its process's growth.
+ * Resident sizes are cheap but count shared pages again in each process; proportional sizes are
+ * right but cost 10 ms a GiB. So each process carries a charge, which a survey of proportional
+ * sizes, at 0.1 % of the time, scales to the true total. In between, the charge follows the
+ * process's anonymous memory, which is its own from a fork onwards. Files and shared memory are
+ * often mapped by every rank, so only their largest growth in any one process counts.
  */
 #include "collect/tree_memory.h"
 
@@ -18,10 +19,22 @@
 /* Copying a shared page changes no size, only the count of faults. */
 #define BYTES_PER_FAULT (4 * KIB)
 
-static int64_t own_size(const struct member *member)
+static int64_t mapped_size(const struct member *member)
 {
-    /* A fork faults its parent's files and shared memory in again, which adds nothing. */
-    return member->memory.shares_with_parent ? member->memory.anonymous : member->memory.resident;
+    return member->memory.resident - member->memory.anonymous;
+}
+
+/* Whose pages a fork started with: its parent's, or for an orphan most likely the largest's. */
+static const struct member *origin_of(struct tree *tree, const struct member *fork)
+{
+    const struct member *origin = tree_find(tree, fork->process.parent);
+    if (origin && origin->memory.resident > 0)
+        return origin;
+    origin = NULL;
+    for (const struct member *at = tree->members; at < fork; at++)
+        if (at->memory.anonymous > (origin ? origin->memory.anonymous : 0))
+            origin = at;
+    return origin;
 }
 
 static void read_sizes(struct tree *tree, struct member *member)
@@ -36,14 +49,12 @@ static void read_sizes(struct tree *tree, struct member *member)
     if (member->memory.is_known && !has_run_exec)
         return;
 
-    const struct member *parent = tree_find(tree, member->process.parent);
+    const struct member *origin = member->process.is_plain_fork ? origin_of(tree, member) : NULL;
     member->memory.is_known = true;
-    member->memory.shares_with_parent =
-        member->process.is_plain_fork && parent && parent->memory.resident > 0;
-    member->memory.charge = 0;
-    member->memory.charged_at = member->memory.shares_with_parent
-                                    ? MIN(parent->memory.anonymous, member->memory.anonymous)
-                                    : 0;
+    member->memory.shares_with_parent = origin != NULL;
+    member->memory.charge = member->memory.mapped_then = 0;
+    member->memory.anonymous_then =
+        origin ? MIN(origin->memory.anonymous, member->memory.anonymous) : 0;
 }
 
 static int64_t unscaled_charge(const struct member *member)
@@ -61,7 +72,8 @@ static void apply_survey(struct tree *tree)
     for (struct member *at = tree->members; unscaled > 0 && at < tree->members + tree->count;
          at++) {
         at->memory.charge = (int64_t)((double)unscaled_charge(at) * truth / unscaled);
-        at->memory.charged_at = own_size(at);
+        at->memory.anonymous_then = at->memory.anonymous;
+        at->memory.mapped_then = mapped_size(at);
     }
 }
 
@@ -92,15 +104,21 @@ struct totals {
 static struct totals add_up(const struct tree *tree)
 {
     struct totals totals = {0};
+    int64_t mapped_growth = UNKNOWN;
     for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
         if (at->memory.resident == 0)
             continue;
-        totals.charged += MAX(at->memory.charge + own_size(at) - at->memory.charged_at, 0);
+        totals.charged +=
+            MAX(at->memory.charge + at->memory.anonymous - at->memory.anonymous_then, 0);
+        /* A fork faults its parent's files in again, which adds nothing. */
+        if (!at->memory.shares_with_parent)
+            mapped_growth = MAX(mapped_growth, mapped_size(at) - at->memory.mapped_then);
         totals.resident += at->memory.resident;
         totals.largest = MAX(totals.largest, at->memory.resident);
         totals.faults += at->process.page_faults;
         totals.count++;
     }
+    totals.charged += mapped_growth == UNKNOWN ? 0 : mapped_growth;
     return totals;
 }
 

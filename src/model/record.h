@@ -32,7 +32,7 @@ struct gpu_record {
     int64_t memory_total, unified_memory, mig_instances;
 };
 
-enum process_owner { OWNER_OTHER = 1, OWNER_JOB = 2, OWNER_UNCLEAR = 3 };
+enum process_owner { OWNER_UNDECIDED = 0, OWNER_OTHER = 1, OWNER_JOB = 2, OWNER_UNCLEAR = 3 };
 
 struct process_record {
     int64_t number; /* within this recording */

@@ -55,6 +55,15 @@ void os_file_make_private(int handle);
 /* True for /dev/stdout and its like, which mean something else to a helper. */
 bool os_path_names_handle(const char *path);
 
+/* A copy of the descriptor that such a path names. Reopening it would lose its position. */
+int os_handle_named(const char *path);
+
+/* True once the file has no name left. */
+bool os_file_is_deleted(int handle);
+
+/* Reads, from its start, the file that a handle writes to. */
+int os_file_reopen(int handle);
+
 /* Atomic, so that nobody opens half a file. */
 bool os_file_replace(const char *path, const char *bytes, size_t size);
 
@@ -64,7 +73,7 @@ bool os_file_link(const char *target, const char *link_path);
 bool os_file_seek(int handle, int64_t offset);
 bool os_file_truncate(int handle, int64_t size);
 
-/* From now on forces the file to disk every period, without holding up the caller. */
+/* From now on forces this file, and no earlier one, to disk without holding up the caller. */
 void os_file_sync_every(int handle, int64_t period);
 
 /* Returns the count, 0 at the end, or -1. */
@@ -153,6 +162,13 @@ struct os_job_end os_job_wait(int64_t pid, bool forward_signals);
 /* From now on a crash of ours, or the deadline, ends this process the way the job ended. */
 void os_job_guarantee_exit(struct os_exit how, int64_t deadline);
 _Noreturn void os_job_exit_alike(struct os_exit how);
+
+/* ---- Process groups (terminal.c) ---- */
+
+bool os_leads_process_group(void);
+
+/* Does nothing unless that process has made a group. */
+void os_process_group_kill(int64_t leader);
 
 /* ---- Waiting for a process that is not our child (watch.c) ---- */
 

@@ -55,13 +55,12 @@ struct scan {
     int64_t bytes, deadline;
 };
 
-/* A link is stale once another run has taken its target's name. */
-static bool link_is_current(const struct scan *scan, const struct stored_run *run)
+static bool has_generated_name(const struct scan *scan, const struct stored_run *run)
 {
     char *expected = store_path_in(scan->directory, run->outline.id, run->outline.started_at);
-    bool current = strcmp(expected, run->path) == 0;
+    bool matches = strcmp(expected, run->path) == 0;
     free(expected);
-    return current;
+    return matches;
 }
 
 static bool scan_entry(void *context, const char *name)
@@ -78,8 +77,11 @@ static bool scan_entry(void *context, const char *name)
     run.size = status.size;
     run.modified = status.modified;
     scan->bytes += is_file && !run.is_link ? run.size : 0;
-    if (is_file && scan->runs && reader_outline(run.path, &run.outline, &ignored) &&
-        (!run.is_link || link_is_current(scan, &run))) {
+    bool is_recording = is_file && scan->runs && reader_outline(run.path, &run.outline, &ignored);
+    bool is_named_by_us = is_recording && has_generated_name(scan, &run);
+    run.is_ours = is_named_by_us && !run.is_link;
+    /* A link is stale once another run has taken its target's name. */
+    if (is_recording && (is_named_by_us || !run.is_link)) {
         *ARRAY_APPEND(scan->runs->items, scan->runs->count) = run;
     } else {
         outline_free(&run.outline);

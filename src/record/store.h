@@ -20,6 +20,7 @@ int64_t store_size(int64_t deadline);
 struct stored_run {
     char *path;
     bool is_link;
+    bool is_ours; /* a file under the name that gputime gave it, and so ours to delete */
     int64_t size, modified;
     struct outline outline;
 };

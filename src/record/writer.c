@@ -123,7 +123,8 @@ static bool begin_in(struct writer *writer, const char *directory, const char *i
 static bool begin_wanted(struct writer *writer, const char *wanted, const char *id, int64_t started)
 {
     struct os_file_status status;
-    char *path = os_path_absolute(wanted);
+    char *absolute = os_path_absolute(wanted), *path = os_path_resolved(absolute);
+    free(absolute);
     bool ok, is_file = true;
     if (text_ends_with(path, "/") || (os_file_status(path, &status) && status.is_directory)) {
         if (text_ends_with(path, "/") && path[1])
@@ -134,14 +135,15 @@ static bool begin_wanted(struct writer *writer, const char *wanted, const char *
         int handle = open_chosen(writer, path, &is_file);
         ok = begin_file(writer, handle, path, is_file);
     }
-    if (ok && is_file)
+    writer->is_outside_store = ok && is_file;
+    if (writer->is_outside_store)
         store_link(writer->path, id, started);
     return ok;
 }
 
 void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at)
 {
-    *writer = (struct writer){.handle = -1, .opened = os_now()};
+    *writer = (struct writer){.handle = -1, .opened = os_now(), .id = id, .started_at = started_at};
     char *usual = store_directory(), *fallback = os_temporary_directory();
     bool as_planned = wanted ? begin_wanted(writer, wanted, id, started_at)
                              : begin_in(writer, usual, id, started_at);
@@ -161,6 +163,40 @@ void writer_open(struct writer *writer, const char *wanted, const char *id, int6
     free(fallback);
 }
 
+static bool copy_file(int from, int to)
+{
+    char bytes[16 * KIB];
+    int64_t count;
+    while ((count = os_read(from, bytes, sizeof bytes)) > 0)
+        if (!os_write(to, bytes, (size_t)count))
+            return false;
+    return count == 0;
+}
+
+/* Jobs often clear their output directory as they start. What was written is still open here. */
+static void move_to_store(struct writer *writer)
+{
+    char *directory = store_directory();
+    char *path = store_path_in(directory, writer->id, writer->started_at);
+    remove(path); /* the link */
+    int from = os_file_reopen(writer->handle), to = os_file_create(path);
+    writer->is_outside_store = false;
+    if (to >= 0 && copy_file(from, to)) {
+        add_notice(writer, text_format("%s was deleted during the run, so the recording is %s.",
+                                       writer->path, path));
+        os_close(writer->handle);
+        free(writer->path);
+        writer->handle = to;
+        writer->path = path;
+        writer->is_syncing = false;
+    } else {
+        os_close(to);
+        free(path);
+    }
+    os_close(from);
+    free(directory);
+}
+
 static void write_backlog(struct writer *writer)
 {
     size_t written;
@@ -173,6 +209,8 @@ void writer_append(struct writer *writer, const struct buffer *frames)
 {
     if (!writer->path)
         return;
+    if (writer->is_outside_store && os_file_is_deleted(writer->handle))
+        move_to_store(writer);
     /* A short write is finished later rather than undone, so the file only ever grows. */
     if (writer->backlog.size >= MAX_BACKLOG)
         write_backlog(writer);
@@ -192,6 +230,10 @@ void writer_close(struct writer *writer)
 {
     if (!writer->path)
         return;
+    if (writer->is_file && os_file_is_deleted(writer->handle)) {
+        add_notice(writer, text_format("%s was deleted during the run.", writer->path));
+        writer->is_file = false;
+    }
     bool whole = writer->backlog.size == 0 && !writer->has_dropped;
     if (!os_close(writer->handle)) {
         writer->failure = errno;

@@ -8,6 +8,9 @@
 struct writer {
     char *path;   /* NULL if no place would do */
     bool is_file; /* rather than /dev/null or a pipe */
+    bool is_outside_store;
+    const char *id;
+    int64_t started_at;
     int handle;
     struct buffer backlog; /* what a full disk has not taken yet */
     int failure;           /* errno of the last write that failed */

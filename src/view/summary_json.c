@@ -142,8 +142,8 @@ static void put_host(struct document *document)
     put(document, "peak_memory_bytes", summary->host_peak_memory, 0);
     put(document, "cpu_s", summary->host_cpu_time, 3);
     json_number(json, "peak_processes", statistic_max(&host[METRIC_TREE_PROCESSES]), 0);
-    json_number(json, "disk_read_bytes", statistic_sum(&host[METRIC_DISK_READ]), 0);
-    json_number(json, "disk_written_bytes", statistic_sum(&host[METRIC_DISK_WRITTEN]), 0);
+    put(document, "disk_read_bytes", summary->disk_read, 0);
+    put(document, "disk_written_bytes", summary->disk_written, 0);
     json_number(json, "memory_limit_bytes", statistic_max(&host[METRIC_CGROUP_LIMIT]), 0);
     json_integer(json, "cpu_count", summary->tally->run.cpu_count);
     json_integer(json, "machine_memory_total_bytes", summary->tally->run.host_memory);

@@ -227,6 +227,14 @@ static void print_activity(struct page *page)
     print_line(page, LEAD_ACTIVITY, &line);
 }
 
+static void add_disk_traffic(struct page *page, struct buffer *line, struct measure bytes,
+                             const char *verb)
+{
+    if (bytes.value >= DISK_WORTH_SHOWING)
+        buffer_printf(line, "%s%s %s", comma(line),
+                      marked(page, bytes, units_bytes(bytes.value)).text, verb);
+}
+
 static void print_host(struct page *page)
 {
     const struct summary *summary = page->summary;
@@ -241,12 +249,8 @@ static void print_host(struct page *page)
         buffer_printf(&line, " of %s allowed", units_bytes(limit).text);
     if (isfinite(cores))
         buffer_printf(&line, "%s%.1f cores", comma(&line), cores);
-    if (host[METRIC_DISK_READ].sum >= DISK_WORTH_SHOWING)
-        buffer_printf(&line, "%s%s read", comma(&line),
-                      units_bytes(host[METRIC_DISK_READ].sum).text);
-    if (host[METRIC_DISK_WRITTEN].sum >= DISK_WORTH_SHOWING)
-        buffer_printf(&line, "%s%s written", comma(&line),
-                      units_bytes(host[METRIC_DISK_WRITTEN].sum).text);
+    add_disk_traffic(page, &line, summary->disk_read, "read");
+    add_disk_traffic(page, &line, summary->disk_written, "written");
     print_line(page, LEAD_HOST, &line);
 }
 

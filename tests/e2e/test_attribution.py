@@ -142,7 +142,12 @@ def test_without_any_list_it_is_the_rise_since_the_start(machine):
 
 
 def test_empty_list_does_not_prove_an_idle_gpu(machine):
-    job = "await_first_list(); f = open('/dev/nvidia0'); sim.neighbour(0, 6 * GIB, listed=False); settle()"
+    job = """
+        await_first_list()
+        gpu_file = open("/dev/nvidia0")
+        sim.neighbour(0, 6 * GIB, listed=False)
+        settle()
+    """
     run = machine.run(*gpu_job(job), prefix=container())
     assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (6 * GIB, "device")
 

@@ -22,6 +22,7 @@ from harness import GIB, PROGRAM, gpu_job, require
         ("--bogus true", 125, "unknown option --bogus"),
         ("-o", 125, "--output needs a value"),
         ("-o /dev/stdout true", 125, "-o needs the name of a file"),
+        ("-o -q true", 125, "a file name is missing"),
         ("--quiet=yes true", 125, "takes no value"),
         ("--interval 0 true", 125, "from 0.01 to 3600"),
         ("--interval nan true", 125, "from 0.01 to 3600"),
@@ -84,8 +85,9 @@ def start_attached(machine):
         *gpu_job("""
         while time.process_time() < 1:
             pass
-        os.mkfifo("ready")
-        rank = child("os.setsid(); hold(0, 2 * GIB); open('ready', 'w').close(); open('ready').read()")
+        os.mkfifo("ready"), os.mkfifo("done")
+        rank = child("os.setsid(); hold(0, 2 * GIB); "
+                     "open('ready', 'w').close(); open('done').read()")
         open("ready").read()
         print(flush=True)
         try:
@@ -93,7 +95,7 @@ def start_attached(machine):
             hold(0, 5 * GIB)
             settle()
         finally:
-            open("ready", "w").close()
+            open("done", "w").close()
         rank.wait()
         sys.exit(4)
     """),

@@ -254,7 +254,11 @@ def test_energy_counter_that_drops_or_goes(machine, fault):
 
 def test_same_xid_twice_is_two_events(machine):
     machine.simulate(3)
-    job = "await_first_list(); sim.xid(0, 48); sim.set_gpu(2, lost=True); sim.xid(1, 13); sim.xid(1, 13)"
+    job = """
+        await_first_list()
+        sim.set_gpu(2, lost=True)
+        sim.xid(0, 48), sim.xid(1, 13), sim.xid(1, 13)
+    """
     run = machine.run("-o", "r.gputime", *gpu_job(job))
     assert sorted((xid["gpu"], xid["xid"], xid["count"]) for xid in run.summary["xids"]) == [
         (0, 48, 1),

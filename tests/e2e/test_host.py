@@ -163,7 +163,7 @@ CGROUPS = {
 
 @pytest.mark.parametrize("version", CGROUPS)
 def test_tightest_cgroup_limit(machine, version):
-    """The files are laid out in a private mount namespace as the kernel's documentation has them."""
+    """The files are the test's own, in a private mount namespace."""
     membership, mount, file, unlimited = CGROUPS[version]
     prefix = namespaces(f"""
         mount -t tmpfs none /sys/fs/cgroup
@@ -178,3 +178,37 @@ def test_tightest_cgroup_limit(machine, version):
     )
     assert run.summary["host"]["memory_limit_bytes"] == 2 * GIB
     assert "RAM of 2.0 GiB allowed" in run.stderr
+
+
+def test_file_that_every_rank_maps_counts_once(machine):
+    (machine.directory / "data").write_bytes(bytes(300 * MIB))
+    one = "import mmap, time; m = mmap.mmap(0, 0, prot=1); time.sleep(1); m[::4096]; time.sleep(2)"
+    host = host_of(
+        machine,
+        f"""
+import subprocess, sys
+one = [sys.executable, "-c", {one!r}]
+for child in [subprocess.Popen(one, stdin=open("data")) for _ in range(4)]:
+    child.wait()
+""",
+    )
+    assert host["peak_memory_bytes"] == approx(335 * MIB, abs=40 * MIB)
+
+
+def test_orphaned_forks_count_once(machine):
+    host = host_of(
+        machine,
+        """
+data = b"x" * (300 * MIB)
+time.sleep(0.5)
+for _ in range(4):
+    os.waitpid(fork(lambda: fork(lambda: time.sleep(2))), 0)
+time.sleep(2.5)
+""",
+    )
+    assert host["peak_memory_bytes"] == approx(310 * MIB, abs=40 * MIB)
+
+
+def test_figures_from_the_side_are_estimates(machine):
+    estimated = machine.run("--exec", "sleep", "0.5").summary["estimated"]
+    assert {"host.cpu_s", "host.peak_memory_bytes", "host.disk_written_bytes"} <= set(estimated)

@@ -309,3 +309,57 @@ def test_recording_of_format_1_still_opens(machine):
     assert_contains(
         machine.json("show", fixture), json.loads(fixture.with_suffix(".json").read_text())
     )
+
+
+def test_recording_outlives_a_job_that_clears_its_output_directory(machine):
+    (machine.directory / "out").mkdir()
+    job = "until [ -s out/r.gputime ]; do sleep 0.1; done; sleep 0.6; rm -r out; sleep 1"
+    run = machine.run("-o", "out/r.gputime", "sh", "-c", job)
+    assert "was deleted during the run, so the recording is" in run.prose
+    assert machine.json("show") == run.summary
+
+
+def test_summary_never_replaces_anything_else(machine):
+    (machine.directory / "train.py").write_text("precious")
+    assert machine.call("--summary", "train.py", "true").returncode == 125
+    result = machine.call("-o", "x.gputime", "--summary", "./x.gputime", "true")
+    assert "cannot write the summary" in result.stderr
+    assert machine.json("show", "x.gputime")["complete"]
+
+
+def test_exec_leaves_no_stale_summary(machine):
+    (machine.directory / "s.json").write_text("{}")
+    job = ["sh", "-c", "test -e s.json"]
+    assert machine.call("--exec", "--summary", "s.json", *job).returncode == 1
+
+
+def test_summary_shares_standard_outputs_position(machine):
+    prefix = ["sh", "-c", '("$@"; echo after) > file', "sh"]
+    machine.call("--summary", "/dev/stdout", "echo", "before", prefix=prefix)
+    first, *summary, last = (machine.directory / "file").read_text().splitlines()
+    assert (first, json.loads("".join(summary))["exit_code"], last) == ("before", 0, "after")
+
+
+def test_deleting_spares_a_named_file_inside_the_store(machine):
+    machine.store.mkdir()
+    machine.run("-o", "store/baseline.gputime", "true")
+    assert "Deleted 0 runs" in machine.call("list", "--delete-older-than", "0s").stdout
+    assert len(machine.json("list")) == 1
+
+
+@pytest.mark.parametrize(
+    ("argument", "stored"),
+    [
+        ("--num_key_value_heads=8", None),
+        ("--token-budget=100", None),
+        ("--eos_token=</s>", None),
+        ("sort_key=loss", None),
+        ("/data/key:/mnt", None),
+        ("AWS_ACCESS_KEY_ID=x", "AWS_ACCESS_KEY_ID=***"),
+        ("SECRET_KEY_BASE=x", "SECRET_KEY_BASE=***"),
+        ("run(['--token', 'x'])", "run(['--token', ***"),
+        ('environ["HF_TOKEN"]="x"', 'environ["HF_TOKEN"]=***'),
+    ],
+)
+def test_what_counts_as_a_secret(machine, argument, stored):
+    assert machine.run("true", argument).summary["command"][1] == (stored or argument)

@@ -98,7 +98,8 @@ def test_ctrl_c_stops_a_shell_loop(machine, shell):
 
 @pytest.mark.parametrize("stop", ["", "os.kill(os.getpid(), 19)"], ids=["ctrl-z", "by itself"])
 def test_stop_and_continue(machine, shell, stop):
-    job = f"import os; print('job', os.getpid(), os.isatty(0), flush=True); {stop}\nexit(int(input()))"
+    job = "import os; print('job', os.getpid(), os.isatty(0), flush=True)\n"
+    job += f"{stop}\nexit(int(input()))"
     shell.type(f"{PROGRAM} {script(machine, job)}\n")
     pid = int(shell.expect(r"job (\d+) True")[1])
     if not stop:
@@ -132,3 +133,32 @@ def test_colour_only_where_wanted(shell):
         shell.type(f"{prefix} {PROGRAM} true\n")
         assert ("\x1b[" in shell.expect(r"(?s).*--json")[0]) == has_colour
         shell.expect("prompt> ")
+
+
+def test_terminal_follows_a_job_that_makes_its_own_group(machine, shell):
+    job = script(machine, "print('job ready', flush=True); exit(int(input()))")
+    shell.type(f"{PROGRAM} timeout 60 {job}\n")
+    shell.expect("job ready")
+    shell.type("\x1a")
+    shell.expect("Stopped(?s:.*)prompt> ")
+    shell.type("fg; echo status $?\n")
+    shell.expect("fg; echo(?s:.*)timeout")
+    shell.type("14\n")
+    assert shell.expect(r"status (\d+)")[1] == "14"
+
+
+def test_shells_own_hang_up_is_not_forwarded(machine):
+    job = """
+import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+print("job ready", flush=True)
+senders = [signal.sigwaitinfo([signal.SIGHUP]).si_pid]
+while info := signal.sigtimedwait([signal.SIGHUP], 1):
+    senders.append(info.si_pid)
+os._exit(9 if os.getppid() in senders else 8)
+"""
+    shell = Terminal(machine, "bash", "--norc", "--noprofile", "--noediting", "-i")
+    shell.type(f"{PROGRAM} {script(machine, job)}\n")
+    shell.expect("job ready")
+    os.close(shell.master)
+    assert machine.latest_when(lambda run: run["complete"], "the end")["exit_code"] == 8

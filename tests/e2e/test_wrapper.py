@@ -56,7 +56,12 @@ def test_exit_status(machine, mode, status):
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGSEGV", "SIGINT", "SIGTERM", "SIGABRT", "SIGPIPE"])
 def test_fatal_signal_is_raised_again(machine, name):
     number = getattr(signal, name)
-    job = f"import os, signal\nif {number} != 9: signal.signal({number}, 0)\nos.kill(os.getpid(), {number})"
+    job = f"""
+        import os, signal
+        if {number} != signal.SIGKILL:
+            signal.signal({number}, signal.SIG_DFL)
+        os.kill(os.getpid(), {number})
+    """
     run = machine.run(*python(job), status=-number)
     assert (run.summary["signal"], run.summary["exit_code"]) == (number, None)
     assert f"killed by {name}" in run.stderr
@@ -262,3 +267,16 @@ def test_low_descriptor_limit(machine, limit):
     prefix = ["sh", "-c", f'ulimit -n {limit}; exec "$@"', "sh"]
     result = machine.call("sh", "-c", "echo out; exit 3", prefix=prefix)
     assert (result.returncode, result.stdout) == (3, "out\n")
+
+
+def test_signal_from_the_job_to_its_parent_does_not_come_back(machine):
+    assert machine.call("sh", "-c", "kill -USR1 $PPID; sleep 0.5; exit 3").returncode == 3
+
+
+def test_killing_the_group_reaches_a_group_that_the_job_has_made(machine):
+    job = ["timeout", "60", "sh", "-c", "echo $$; exec sleep 60"]
+    wrapper = machine.start(PROGRAM, *job, stdout=PIPE, start_new_session=True)
+    trainer = psutil.Process(int(wrapper.stdout.readline()))
+    machine.latest_when(lambda summary: summary, "the recorder")
+    os.killpg(wrapper.pid, signal.SIGKILL)
+    wait_until(lambda: not is_alive(trainer), "the trainer to end")

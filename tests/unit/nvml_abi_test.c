@@ -7,6 +7,7 @@
 #include <nvml.h>
 
 #include "check.h"
+#include "os/os.h"
 #include "source/nvml/api.h"
 
 #define SIZE_OF_FIELD(type, field) sizeof(((type *)0)->field)
@@ -212,11 +213,11 @@ TEST(texts_have_the_room_that_the_header_asks_for)
 static struct buffer read_header(void)
 {
     struct buffer text = {0};
-    FILE *file = fopen(NVML_HEADER, "rb");
-    assert_non_null(file);
-    for (size_t size; (size = fread(buffer_reserve(&text, BUFSIZ), 1, BUFSIZ, file)) > 0;)
-        buffer_resize(&text, text.size + size);
-    fclose(file);
+    int file = os_file_open(NVML_HEADER);
+    assert_true(file >= 0);
+    for (int64_t size; (size = os_read(file, buffer_reserve(&text, BUFSIZ), BUFSIZ)) > 0;)
+        buffer_resize(&text, text.size + (size_t)size);
+    os_close(file);
     return text;
 }
 

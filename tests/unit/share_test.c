@@ -164,6 +164,7 @@ TEST(a_neighbour_that_the_driver_hides_is_not_the_job)
     begin_with(GIB, 0);
     sweep(20, 9 * GIB);
     list(0, 25, GIB, 0);
+    sweep(2000, 9 * GIB);
     assert_exactly(peak(METRIC_JOB_MEMORY), GIB);
     assert_exactly(peak(METRIC_OTHERS_COUNT), 1);
 }

@@ -124,7 +124,9 @@ TEST(no_interval_changes_the_mean_or_the_extremes)
         begin_run(1000000, interval);
         for (int i = 0; i < 500; i++) {
             int64_t span = 1 + random_below(&seed, 200);
-            double watts = i == 123 ? 700 : i == 321 ? 5 : 100 + random_below(&seed, 100);
+            double watts = 100 + random_below(&seed, 100);
+            if (i == 123 || i == 321)
+                watts = i == 123 ? 700 : 5;
             add(METRIC_GPU_POWER, now, now + span, watts);
             integral += watts * (double)(span * MILLISECOND);
             now += span;

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <pwd.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,30 @@ bool os_path_names_handle(const char *path)
            text_starts_with(path, "/proc/self/fd/");
 }
 
+int os_handle_named(const char *path)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    char *end;
+    long handle = strtol(strrchr(path, '/') + 1, &end, 10);
+    handle = *end || handle > INT32_MAX ? -1 : handle;
+    for (size_t i = 0; i < COUNT_OF(standard); i++)
+        handle = strcmp(path, standard[i]) == 0 ? (long)i : handle;
+    return fcntl((int)handle, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+bool os_file_is_deleted(int handle)
+{
+    struct stat found;
+    return fstat(handle, &found) == 0 && found.st_nlink == 0;
+}
+
+int os_file_reopen(int handle)
+{
+    char path[48];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
+    return os_file_open(path);
+}
+
 bool os_file_replace(const char *path, const char *bytes, size_t size)
 {
     char *target = os_path_resolved(path);
@@ -68,6 +93,9 @@ bool os_file_replace(const char *path, const char *bytes, size_t size)
     int handle = open(temporary, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, 0666);
     bool ok = handle >= 0;
     if (ok) {
+        struct stat earlier;
+        if (stat(target, &earlier) == 0)
+            fchmod(handle, earlier.st_mode & 0777);
         ok = os_write(handle, bytes, size);
         /* NFS may report a full quota only on close. */
         ok = os_close(handle) && ok && rename(temporary, target) == 0;
@@ -112,7 +140,7 @@ bool os_file_truncate(int handle, int64_t size)
 }
 
 struct sync_plan {
-    int handle;
+    atomic_int handle;
     int64_t period;
 };
 
@@ -131,7 +159,10 @@ void os_file_sync_every(int handle, int64_t period)
 {
     /* A thread, because a sync can take many seconds while the job writes a checkpoint. */
     static struct sync_plan plan;
-    plan = (struct sync_plan){handle, period};
+    plan.handle = handle;
+    if (plan.period)
+        return;
+    plan.period = period;
     pthread_t thread;
     if (pthread_create(&thread, NULL, sync_forever, &plan) == 0)
         pthread_detach(thread);

@@ -1,7 +1,7 @@
 /*
  * The wrapper's side of the job. Whoever started gputime must not be able to tell it from the
  * job, so we stay in the job's process group, pass on what is sent to us alone, stop when it
- * stops and die as it dies. All signals stay blocked and are taken with sigwaitinfo(), which
+ * stops and die as it dies. All signals stay blocked and are taken with sigtimedwait(), which
  * leaves the dispositions that the job inherits untouched.
  */
 #include <errno.h>
@@ -15,6 +15,9 @@
 
 #include "os/posix/posix.h"
 
+#define LONGEST_TERMINAL_CHECK_PERIOD SECOND
+
+static bool had_terminal, may_lend_terminal;
 static sigset_t inherited_mask;
 static struct sigaction inherited_child_action;
 static int64_t inherited_cpu_time;
@@ -54,6 +57,8 @@ void os_job_prepare(void)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited_child_action);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     inherited_cpu_time = reaped_cpu_time();
+    had_terminal = posix_has_terminal();
+    may_lend_terminal = had_terminal && posix_may_lend_terminal();
 }
 
 void os_job_exec(char *const *command)
@@ -130,6 +135,9 @@ static void stop_with(pid_t job, int number)
 
 static bool was_sent_to_group(const siginfo_t *info)
 {
+    /* A shell whose terminal has gone tells each of its jobs' groups. */
+    if (info->si_signo == SIGHUP && info->si_code == SI_USER && info->si_pid == getsid(0))
+        return had_terminal && !posix_has_terminal();
     if (info->si_code != SI_KERNEL)
         return false;
     switch (info->si_signo) {
@@ -149,20 +157,29 @@ static bool was_sent_to_group(const siginfo_t *info)
     }
 }
 
+static void lend_terminal(pid_t job)
+{
+    /* It may have been stopped for reading too early. */
+    if (may_lend_terminal && getpgid(job) == job && posix_move_terminal(getpid(), job))
+        kill(-job, SIGCONT);
+}
+
 static void forward(pid_t job, const siginfo_t *info)
 {
     struct os_process process;
     pid_t group = getpgid(job);
     bool left_our_group = group == job;
     if (was_sent_to_group(info)) {
-        /* `timeout` and its like start a group, which would have been the terminal's own. */
+        /* Its own group would have been the terminal's. */
         if (left_our_group && getsid(job) == getsid(0))
             kill(-group, info->si_signo);
     } else if (info->si_signo == SIGCONT) {
+        lend_terminal(job);
         /* `fg` has continued the whole group already. */
         if (!os_process_read(job, &process) || process.is_stopped)
             kill(left_our_group ? -group : job, SIGCONT);
-    } else if (info->si_pid != getpid()) {
+    } else if (info->si_pid != getpid() && info->si_pid != job) {
+        /* What the job itself sent was meant for its parent, or has reached it with the group. */
         kill(job, info->si_signo);
     }
 }
@@ -194,16 +211,20 @@ struct os_job_end os_job_wait(int64_t pid, bool forward_signals)
     sigset_t all;
     sigfillset(&all);
     struct os_job_end end = {0};
-    for (;;) {
+    /* Nothing tells us when the job makes a group, so on a terminal we look, ever more rarely. */
+    for (int64_t pause = MILLISECOND;; pause = MIN(2 * pause, LONGEST_TERMINAL_CHECK_PERIOD)) {
         siginfo_t info;
-        int number = sigwaitinfo(&all, &info);
-        if (number == SIGCHLD) {
-            if (reap((pid_t)pid, &end))
-                break;
-        } else if (number > 0 && forward_signals) {
+        struct timespec timeout = posix_timespec(pause);
+        int number = sigtimedwait(&all, &info, may_lend_terminal ? &timeout : NULL);
+        if (number == SIGCHLD && reap((pid_t)pid, &end))
+            break;
+        if (number > 0 && number != SIGCHLD && forward_signals)
             forward((pid_t)pid, &info);
-        }
+        else
+            lend_terminal((pid_t)pid);
     }
+    if (may_lend_terminal)
+        posix_move_terminal(pid, getpid());
     end.cpu_time = reaped_cpu_time() - inherited_cpu_time;
     return end;
 }

@@ -18,6 +18,12 @@ void posix_close_others(int first, const int *keep, size_t count);
 /* Points the standard descriptors up to last at /dev/null. */
 void posix_blank_standard_handles(int last);
 
+bool posix_has_terminal(void);
+bool posix_may_lend_terminal(void);
+
+/* Changes the terminal's foreground group, if it is from_group. */
+bool posix_move_terminal(int64_t from_group, int64_t to_group);
+
 /* Reads the start of a kernel file as a string. */
 bool posix_read_text(char *text, size_t capacity, const char *path_format, ...) PRINTF_LIKE(3, 4);
 

@@ -50,7 +50,7 @@ void posix_set_title(const char *name)
     prctl(PR_SET_NAME, name);
     if (title_size > 0) {
         memset(title, 0, title_size);
-        memcpy(title, name, MIN(strlen(name), title_size - 1));
+        snprintf(title, title_size, "%s", name);
     }
 }
 

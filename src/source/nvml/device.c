@@ -27,9 +27,9 @@ static void explain_unusable(int64_t index, int status, struct problem *problem)
                     nv_describe(status));
     else
         problem_set(problem, "gpu-lost",
-                    "GPU %" PRId64 " is lost (%s). Look for an Xid in dmesg; it needs a reset or "
-                    "a reboot.",
-                    index, nv_describe(status));
+                    "GPU %" PRId64 " is lost (NVML error %d). Look for an Xid in dmesg; it needs "
+                    "a reset or a reboot.",
+                    index, status);
 }
 
 static void report_unusable(struct nv_device *device, const struct outlet *outlet, int status)

@@ -129,7 +129,7 @@ struct task_result nv_read_utilization(struct nv_device *device, const struct ta
     }
 
     struct sample sample = {.group = GROUP_UTILIZATION};
-    struct nv_utilization point;
+    struct nv_utilization point = {0};
     if (needs_point(ring, request, &sample)) {
         int status = NV_CALL(utilization, device->handle, &point);
         if (!nv_succeeded(device, request->outlet, status))
@@ -161,7 +161,7 @@ struct task_result nv_read_power(struct nv_device *device, const struct task_req
     }
 
     struct sample sample = {.group = GROUP_POWER};
-    unsigned milliwatts;
+    unsigned milliwatts = 0;
     if (needs_point(ring, request, &sample)) {
         if (!nv_succeeded(device, request->outlet, NV_CALL(power, device->handle, &milliwatts)))
             return (struct task_result){0};

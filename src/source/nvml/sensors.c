@@ -19,7 +19,7 @@ static double checked(struct nv_device *device, const struct outlet *outlet, int
 static double read_temperature(struct nv_device *device, const struct outlet *outlet)
 {
     struct nv_temperature reading = {NV_VERSION(struct nv_temperature, 1), NV_SENSOR_GPU, 0};
-    unsigned celsius;
+    unsigned celsius = 0;
     if (NV_CALL(temperature_v2, device->handle, &reading) == NV_OK)
         return nv_plausible(device, reading.celsius, HOTTEST_CELSIUS);
     return checked(device, outlet, NV_CALL(temperature_v1, device->handle, NV_SENSOR_GPU, &celsius),
@@ -28,7 +28,7 @@ static double read_temperature(struct nv_device *device, const struct outlet *ou
 
 static double read_clock(struct nv_device *device, const struct outlet *outlet, int clock)
 {
-    unsigned megahertz;
+    unsigned megahertz = 0;
     return checked(device, outlet, NV_CALL(clock, device->handle, clock, &megahertz), &megahertz,
                    FASTEST_MHZ);
 }
@@ -59,8 +59,8 @@ struct task_result nv_read_sensors(struct nv_device *device, const struct task_r
         sample.start = now;
     device->sensors_read = now;
 
-    unsigned value;
-    uint64_t reasons;
+    unsigned value = 0;
+    uint64_t reasons = 0;
     device->power_limit = checked(device, outlet, NV_CALL(power_limit, device->handle, &value),
                                   &value, LARGEST_LIMIT_WATTS * 1000) /
                           1000;

@@ -52,7 +52,7 @@ static void set_rates(struct nv_device *device, struct sample *sample, enum metr
 
 static double blocking_look(struct nv_device *device, const struct outlet *outlet, int direction)
 {
-    unsigned kilobytes;
+    unsigned kilobytes = 0;
     int status = NV_CALL(pcie_throughput, device->handle, direction, &kilobytes);
     return nv_succeeded(device, outlet, status) ? (double)kilobytes * KIB : (double)NAN;
 }

@@ -56,7 +56,7 @@ int gpusim_close(struct state *state)
 
 static int gpu_set(struct state *state, int gpu, int id, double value)
 {
-    if ((id == GPU_MIG && value > MAX_INSTANCES) || (id == GPU_RING_PERIOD && value < 0.001))
+    if ((id == GPU_MIG && value > (int)MAX_INSTANCES) || (id == GPU_RING_PERIOD && value < 0.001))
         return EINVAL;
     double previous = atomic_exchange(&state->gpus[gpu].setting[id], value);
     if (id == GPU_IDLE_W || id == GPU_BUSY_W)
@@ -106,7 +106,8 @@ int gpusim_set_text(struct state *state, int gpu, const char *name, const char *
         if (strlen(text) >= TEXT_SIZE)
             return EINVAL;
         control_lock(state);
-        strcpy(gpu == NO_GPU ? state->driver_version : state->gpus[gpu].name, text);
+        memcpy(gpu == NO_GPU ? state->driver_version : state->gpus[gpu].name, text,
+               strlen(text) + 1);
         state_unlock(state);
         return 0;
     }

@@ -84,7 +84,8 @@ static int job_attach(int gpu)
         const char *path = getenv("GPUSIM_STATE");
         if (!path)
             return ENOENT;
-        if (!(state = state_open(path)))
+        state = state_open(path);
+        if (!state)
             return errno;
     }
     if (gpu < 0 || gpu >= state->gpu_count)

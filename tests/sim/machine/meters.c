@@ -37,7 +37,7 @@ double meters_read(const struct state *state, int index, enum meter meter, int64
         [METER_NVLINK_RX] = GPU_NVLINK_RX,
     };
     double rate = gpu->setting[rates[meter]];
-    enum channel channel = CHANNEL_TRAFFIC + meter;
+    enum channel channel = CHANNEL_TRAFFIC + (unsigned)meter;
     double seconds = elapsed / SECOND + noise_drift(state, index, channel, now) -
                      noise_drift(state, index, channel, gpu->meters_at);
     return gpu->meter[meter] + (isnan(rate) ? 0 : rate * seconds);

@@ -193,6 +193,6 @@ nvmlReturn_t reply_text(char *output, unsigned size, const char *text)
         return NVML_ERROR_INVALID_ARGUMENT;
     if (strlen(text) >= size)
         return NVML_ERROR_INSUFFICIENT_SIZE;
-    strcpy(output, text);
+    memcpy(output, text, strlen(text) + 1);
     return NVML_SUCCESS;
 }

@@ -36,7 +36,8 @@ nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
     SYSTEM_CALL(EventSetCreate);
     if (!set)
         return NVML_ERROR_INVALID_ARGUMENT;
-    if (!(*set = calloc(1, sizeof **set)))
+    *set = calloc(1, sizeof **set);
+    if (!*set)
         return NVML_ERROR_MEMORY;
     (*set)->next = call.state->event_count;
     return NVML_SUCCESS;
