@@ -23,10 +23,11 @@ struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_
     return mean;
 }
 
-int64_t summary_gpu_index(const struct summary *summary, int64_t number)
+const struct gpu_record *summary_gpu_facts(const struct summary *summary, int64_t number)
 {
+    static const struct gpu_record nobody = {.index = UNKNOWN};
     bool exists = number >= 0 && number < MAX_GPUS && summary->tally->gpus[number];
-    return exists ? summary->tally->gpus[number]->facts.index : UNKNOWN;
+    return exists ? &summary->tally->gpus[number]->facts : &nobody;
 }
 
 static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
@@ -38,10 +39,27 @@ static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
     gpu->energy.is_estimate |=
         integrated->sum > energy->sum * (integrated->nonzero_time > 0.5 ? 0.02 : 0.25);
     /* Power readings cover a quarter of the time on some cards; the counter covers all of it. */
-    if (energy->covered >= 1)
+    if (energy->covered >= 5)
         gpu->power = (struct measure){energy->sum / energy->covered, gpu->energy.is_estimate};
     else
         gpu->power = summary_gpu_mean(summary, gpu, METRIC_GPU_POWER);
+}
+
+/* A list can show the job while device memory is unreadable, or between two readings of it. */
+static void raise_to_listed(const struct tally *tally, struct gpu_summary *gpu)
+{
+    for (size_t i = 0; i < tally->process_count; i++) {
+        const struct process_tally *process = &tally->processes[i];
+        double listed = statistic_max(&process->memory);
+        if (process->facts.gpu != gpu->tally->facts.number || process->facts.owner != OWNER_JOB ||
+            isnan(listed) || listed <= gpu->peak_memory.value)
+            continue;
+        gpu->peak_memory.is_estimate |= gpu->attribution == ATTRIBUTION_NONE;
+        gpu->peak_memory.value = listed;
+        gpu->attribution = MAX(gpu->attribution, ATTRIBUTION_PROCESS);
+        if (listed > gpu->peak_device_memory.value)
+            gpu->peak_device_memory = (struct measure){listed, true};
+    }
 }
 
 static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, bool job_was_listed)
@@ -58,7 +76,9 @@ static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, 
         gpu->peak_memory.value = gpu->tally->unlisted_peak;
         gpu->attribution = ATTRIBUTION_DEVICE;
     }
+    raise_to_listed(summary->tally, gpu);
     gpu->is_shared = of[METRIC_OTHERS_COUNT].max > 0;
+    gpu->memory_doubt = of[METRIC_JOB_MEMORY_AT_MOST].max - gpu->peak_memory.value;
 
     if (gpu->attribution != ATTRIBUTION_NONE) {
         gpu->use = GPU_USED;
@@ -70,9 +90,11 @@ static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, 
             gpu->peak_memory = MEASURE_UNKNOWN;
     } else {
         bool was_brief = summary->extent.seconds < QUICKEST_CONTEXT_S && of[METRIC_GPU_MEMORY].rows;
-        gpu->use = of[METRIC_JOB_MEMORY].rows || was_brief ? GPU_UNUSED : GPU_USE_UNKNOWN;
         if (gpu->peak_memory.is_estimate || of[METRIC_JOB_MEMORY_AT_MOST].max > 0)
             gpu->peak_memory = MEASURE_UNKNOWN;
+        gpu->use = was_brief || !isnan(gpu->peak_memory.value) ? GPU_UNUSED : GPU_USE_UNKNOWN;
+        /* Nothing waited for the counter to step after so short a run. */
+        gpu->energy.is_estimate |= summary->extent.seconds < 2;
     }
 }
 
@@ -137,6 +159,9 @@ static enum absence explain_absence(const struct summary *summary)
         const struct statistic *count = &gpu->tally->of[METRIC_OTHERS_COUNT];
         const struct statistic *memory = &gpu->tally->of[METRIC_OTHERS_MEMORY];
         others_grew |= count->max > count->first || memory->max > memory->first + OTHERS_GROWTH;
+        /* A server that was loaded already takes up the work without growing. */
+        const struct statistic *busy = &gpu->tally->of[METRIC_GPU_UTILIZATION];
+        others_grew |= busy->first < 10 && busy->max > 50;
         any_is_measured |= !isnan(gpu->peak_memory.value);
         any_could_hide |= could_hide_job(gpu);
     }
@@ -155,7 +180,8 @@ static void draw_totals(struct summary *summary)
     struct measure single = {0}, energy = {0}, total = {0};
     for (const struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count;
          gpu++) {
-        total.is_estimate |= gpu->use == GPU_USE_UNKNOWN && could_hide_job(gpu);
+        if (gpu->use == GPU_USE_UNKNOWN && could_hide_job(gpu))
+            total.is_estimate = energy.is_estimate = true;
         if (gpu->use != GPU_USED)
             continue;
         /* One unknown makes each of these unknown. */
@@ -212,6 +238,8 @@ void summary_draw(struct summary *summary, const struct tally *tally)
         draw_totals(summary);
     else
         summary->peak_memory = summary->peak_single_memory = summary->energy = MEASURE_UNKNOWN;
-    for (size_t i = 0; i < summary->gpu_count && summary->absence == ABSENCE_OUTSIDE; i++)
+    for (size_t i = 0; i < summary->gpu_count && summary->absence == ABSENCE_OUTSIDE; i++) {
         summary->gpus[i].peak_memory = MEASURE_UNKNOWN;
+        summary->gpus[i].use = GPU_USE_UNKNOWN;
+    }
 }

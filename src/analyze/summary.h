@@ -12,6 +12,7 @@ struct gpu_summary {
     enum attribution attribution;
     bool is_shared;
     double memory_period; /* seconds, if short spikes could slip through; else NAN */
+    double memory_doubt;  /* bytes beyond its peak that may have been the job's too */
     struct measure peak_memory, peak_device_memory;
     struct measure utilization, power, energy;
 };
@@ -42,7 +43,7 @@ void summary_draw(struct summary *summary, const struct tally *tally);
 struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
                                 enum metric_id metric);
 
-/* The driver's index for a GPU number of the recording, or UNKNOWN. */
-int64_t summary_gpu_index(const struct summary *summary, int64_t number);
+/* For a GPU number of the recording; all unknown if there is no such GPU. */
+const struct gpu_record *summary_gpu_facts(const struct summary *summary, int64_t number);
 
 #endif

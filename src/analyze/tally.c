@@ -135,7 +135,7 @@ static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)
     }
     double peak = gpu->of[METRIC_JOB_MEMORY].max;
     bool is_stronger = bytes == peak && kind < gpu->attribution_at_peak;
-    if (kind != ATTRIBUTION_NONE && (bytes > peak || is_stronger || (isnan(bytes) && peak == 0)))
+    if (kind != ATTRIBUTION_NONE && (bytes > peak || is_stronger || (peak == 0 && !(bytes > 0))))
         gpu->attribution_at_peak = kind;
     add_points(gpu->of, row);
 }

@@ -13,6 +13,9 @@
 /* Long enough for two turns of the slowest readings. */
 #define TRIAL (2200 * MILLISECOND)
 
+/* Without persistence mode, each GPU takes 1.5 s to open. */
+#define LONGEST_START (20 * SECOND)
+
 enum verdict { VERDICT_OK, VERDICT_NOTE, VERDICT_FAILED };
 
 struct checkup {
@@ -51,6 +54,8 @@ static void take(void *context, const struct record *record)
     bool is_problem = record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM;
     if (is_problem && !checkup->tally.gpus[0])
         checkup->plan.detach_at = 0;
+    if (record->type == RECORD_GPU)
+        checkup->plan.detach_at = os_now() + TRIAL;
 }
 
 static void keep_in_memory(void *context)
@@ -99,6 +104,15 @@ static void note_if(struct checkup *checkup, const struct gpu_summary *gpu, bool
     }
 }
 
+static bool lacks_process_memory(const struct tally *tally, const struct gpu_summary *gpu)
+{
+    bool lacks = gpu->attribution == ATTRIBUTION_DEVICE;
+    for (size_t i = 0; i < tally->process_count; i++)
+        lacks |= tally->processes[i].facts.gpu == gpu->tally->facts.number &&
+                 tally->processes[i].memory.rows == 0;
+    return lacks;
+}
+
 static void check_gpu(struct checkup *checkup, const struct gpu_summary *gpu)
 {
     const struct gpu_record *facts = &gpu->tally->facts;
@@ -109,17 +123,18 @@ static void check_gpu(struct checkup *checkup, const struct gpu_summary *gpu)
                   facts->unified_memory == 1 ? "unified memory"
                                              : units_bytes(number_or_nan(facts->memory_total)).text,
                   facts->uuid);
+    double integrated_s = of[METRIC_GPU_ENERGY_INTEGRATED].nonzero_time;
     size_t working = add_readings(sentence, gpu->tally, true);
     add_readings(sentence, gpu->tally, false);
     conclude(checkup, "gpu", working > 0 ? VERDICT_OK : VERDICT_FAILED);
 
     note_if(checkup, gpu, of[METRIC_GPU_UTILIZATION_POLLED].covered > 1, "no-sample-ring",
             "has no utilization history, at least while idle; means may be estimates.");
-    note_if(checkup, gpu, of[METRIC_GPU_ENERGY_INTEGRATED].nonzero_time > 1, "no-energy-counter",
-            "has no energy counter, so energy is estimated from power.");
+    note_if(checkup, gpu, integrated_s > 1 && of[METRIC_GPU_ENERGY].covered - integrated_s < 0.5,
+            "no-energy-counter", "has no energy counter, so energy is estimated from power.");
     note_if(checkup, gpu, !isnan(gpu->memory_period), "slow-memory",
             "is slow to tell its memory, so short spikes may be missed. Watch fewer with --gpus.");
-    note_if(checkup, gpu, gpu->attribution == ATTRIBUTION_DEVICE, "no-process-memory",
+    note_if(checkup, gpu, lacks_process_memory(&checkup->tally, gpu), "no-process-memory",
             "does not tell each process's memory; a job's is the rise since its start.");
     note_if(checkup, gpu, facts->mig_instances > 0, "mig",
             "is in MIG mode: memory is summed over its instances, and there is no utilization.");
@@ -164,7 +179,8 @@ static void check_host(struct checkup *checkup)
         buffer_printf(sentence, ", cgroup limit %s", units_bytes(limit).text);
     buffer_add_text(sentence, tally->host[METRIC_DISK_READ].rows ? "." : ". Lacks disk traffic.");
     conclude(checkup, "host", VERDICT_OK);
-    if (os_in_pid_namespace()) {
+    const char *driver = tally->gpus[0] ? tally->gpus[0]->facts.driver_version : NULL;
+    if (os_in_pid_namespace() && driver && strtol(driver, NULL, 10) < 565) {
         buffer_add_text(sentence,
                         "In a container, drivers before 565 do not say which memory is the "
                         "job's, so it is inferred. For certainty, upgrade or use --pid=host.");
@@ -194,7 +210,7 @@ int command_doctor(const struct settings *settings)
     struct json json = {.out = &checkup.out};
     checkup.style = text_style_for(OS_STDOUT);
     checkup.plan = session_plan(settings, RUN_ATTACHED);
-    checkup.plan.detach_at = checkup.plan.start + TRIAL;
+    checkup.plan.detach_at = checkup.plan.start + LONGEST_START;
     tree_open(&checkup.plan.tree, os_own_pid(), false);
     os_watch_open(&checkup.plan.watch, os_own_pid());
     tally_start(&checkup.tally);

@@ -4,8 +4,10 @@
 #define TOTAL_SHARE 0.0088
 #define MEMORY_SHARE 0.0055
 #define RINGS_PART_OF_REMAINDER 0.5
-#define REST_PART_OF_REMAINDER 0.45
+#define REST_PART_OF_REMAINDER 0.4
+#define TRAFFIC_PART_OF_REMAINDER 0.15
 #define MAX_LIST_CREDIT (90 * MILLISECOND)
+#define MAX_LIST_DEBT (450 * MILLISECOND)
 
 void cost_add(struct cost *cost, int64_t spent)
 {
@@ -38,7 +40,8 @@ struct budget budget_start(int64_t now)
 void budget_plan(struct budget *budget, const double demand[PRIORITY_COUNT])
 {
     static const double most_of_remainder[PRIORITY_COUNT] = {
-        MEMORY_SHARE / TOTAL_SHARE, RINGS_PART_OF_REMAINDER, REST_PART_OF_REMAINDER};
+        MEMORY_SHARE / TOTAL_SHARE, RINGS_PART_OF_REMAINDER, REST_PART_OF_REMAINDER,
+        TRAFFIC_PART_OF_REMAINDER};
     double remainder = TOTAL_SHARE;
     for (size_t i = 0; i < PRIORITY_COUNT; i++) {
         double granted = MIN(demand[i], remainder * most_of_remainder[i]);
@@ -54,6 +57,8 @@ bool budget_allows_list(struct budget *budget, enum list_need need, int64_t now)
         [LIST_ROUTINE] = MAX_LIST_CREDIT * 2 / 3,
         [LIST_AFTER_MOVE] = MAX_LIST_CREDIT / 3,
         [LIST_URGENT] = 0,
+        [LIST_LASTING_PEAK] = -MAX_LIST_DEBT * 2 / 3,
+        [LIST_ARRIVAL] = -MAX_LIST_DEBT,
     };
     int64_t earned = (int64_t)((double)(now - budget->refilled) * budget->list_share);
     budget->list_credit = MIN(budget->list_credit + earned, MAX_LIST_CREDIT);

@@ -8,7 +8,7 @@
 
 #include "base/common.h"
 
-enum priority { PRIORITY_MEMORY, PRIORITY_RINGS, PRIORITY_REST, PRIORITY_COUNT };
+enum priority { PRIORITY_MEMORY, PRIORITY_RINGS, PRIORITY_REST, PRIORITY_TRAFFIC, PRIORITY_COUNT };
 
 struct cost {
     int64_t recent[5];
@@ -31,9 +31,9 @@ struct budget budget_start(int64_t now);
 /* demand is the share of wall time that each priority would take at its usual periods. */
 void budget_plan(struct budget *budget, const double demand[PRIORITY_COUNT]);
 
-enum list_need { LIST_ROUTINE, LIST_AFTER_MOVE, LIST_URGENT };
+enum list_need { LIST_ROUTINE, LIST_AFTER_MOVE, LIST_URGENT, LIST_LASTING_PEAK, LIST_ARRIVAL };
 
-/* The lesser needs leave credit for the greater. */
+/* The lesser needs leave credit for the greater, and the last two may run up a debt. */
 bool budget_allows_list(struct budget *budget, enum list_need need, int64_t now);
 
 #endif

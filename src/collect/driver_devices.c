@@ -113,7 +113,7 @@ bool driver_open(struct driver *driver)
         struct polled_device *device = &driver->devices[i];
         device->facts.index = (int64_t)i;
         device->facts.minor = device->facts.memory_total = device->facts.mig_instances = UNKNOWN;
-        device->used = device->listed_level = UNKNOWN;
+        device->used = device->lists.level = UNKNOWN;
     }
     driver_open_devices(driver);
     report_unknown_choices(driver);

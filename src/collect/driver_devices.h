@@ -2,7 +2,7 @@
 #ifndef GPUTIME_COLLECT_DRIVER_DEVICES_H
 #define GPUTIME_COLLECT_DRIVER_DEVICES_H
 
-#include "collect/budget.h"
+#include "collect/list_policy.h"
 #include "collect/outbox.h"
 
 struct appointment {
@@ -20,8 +20,7 @@ struct polled_device {
     struct appointment tasks[TASK_COUNT];
 
     int64_t used, polled_at;
-    int64_t listed_at, listed_level, highest_listed_level;
-    int64_t moved_at; /* when device memory left listed_level; 0 if it has not */
+    struct list_history lists;
     bool has_processes;
 };
 

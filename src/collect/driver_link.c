@@ -84,12 +84,15 @@ void driver_link_open(struct driver_link *link, int64_t run_start, const char *c
 
 static int64_t avoidance_after(unsigned faults)
 {
-    return os_now() + MIN(FIRST_AVOIDANCE << MIN(faults - 1, 8), LONGEST_AVOIDANCE);
+    if (faults == 1)
+        return os_now();
+    return os_now() + MIN(FIRST_AVOIDANCE << MIN(faults - 2, 8), LONGEST_AVOIDANCE);
 }
 
 /*
- * The first fault takes out one call on one GPU. If the same GPU fails again it goes whole, and
- * if the same call fails on another GPU it goes everywhere; each time for longer.
+ * One fault may be a passing stall, and a repeat takes out that call on that GPU. If another call
+ * fails on the same GPU it goes whole, and if the same call fails on another GPU it goes
+ * everywhere; each time for longer.
  */
 static void avoid(struct driver_link *link, int step, int gpu)
 {
@@ -231,10 +234,12 @@ void driver_link_stop(struct driver_link *link, const struct driver_stop *stop)
 void driver_link_close(struct driver_link *link, int64_t deadline)
 {
     while (link->process.channel >= 0) {
-        if (os_now() < deadline && os_wait_readable(&link->process.channel, 1, deadline)) {
+        bool has_news =
+            os_now() < deadline && os_wait_readable(&link->process.channel, 1, deadline);
+        int step = atomic_load(&link->orders.board->step);
+        if (has_news) {
             driver_link_receive(link);
-        } else if (atomic_load(&link->orders.board->step) >= STEP_OPEN_DEVICE &&
-                   os_now() - link->started_at < LONGEST_DEVICE_OPEN) {
+        } else if (step == STEP_OPEN_DEVICE || step == STEP_OPEN_DRIVER) {
             struct problem problem;
             problem_set(&problem, "driver-slow",
                         "The NVIDIA driver hung, or was still starting when the job ended. "

@@ -9,9 +9,7 @@
 
 #define MEMORY_PERIOD (20 * MILLISECOND)
 #define REPORT_PERIOD (500 * MILLISECOND)
-#define ROUTINE_LIST_PERIOD (5 * SECOND)
 #define LIST_PERIOD_WITHOUT_DEVICE_MEMORY (35 * MILLISECOND)
-#define LIST_OVERDUE (3 * SECOND)
 #define LATE_POLL (500 * MILLISECOND)
 #define LONGEST_END_WAIT (450 * MILLISECOND)
 
@@ -23,11 +21,11 @@ static const struct {
     /* The rings wrap after 11.8 s and 2.4 s. */
     [TASK_UTILIZATION] = {REPORT_PERIOD, 10 * SECOND, PRIORITY_RINGS},
     [TASK_POWER] = {REPORT_PERIOD, 2 * SECOND, PRIORITY_RINGS},
-    [TASK_ENERGY] = {SECOND, 60 * SECOND, PRIORITY_REST},
+    [TASK_ENERGY] = {SECOND, 10 * SECOND, PRIORITY_REST},
     [TASK_EVENTS] = {SECOND, 5 * SECOND, PRIORITY_REST},
     [TASK_SENSORS] = {SECOND, 25 * SECOND, PRIORITY_REST},
     [TASK_ACTIVITY] = {2 * SECOND, 600 * SECOND, PRIORITY_REST},
-    [TASK_TRAFFIC] = {2 * SECOND, 600 * SECOND, PRIORITY_REST},
+    [TASK_TRAFFIC] = {2 * SECOND, 600 * SECOND, PRIORITY_TRAFFIC},
     [TASK_PROCESS_UTILIZATION] = {2 * SECOND, 10 * SECOND, PRIORITY_REST},
 };
 
@@ -47,13 +45,17 @@ static bool is_avoided(const struct driver *driver, const struct polled_device *
     return now < driver->orders->avoid_until[device->facts.index][task];
 }
 
+static bool is_used_by_job(const struct driver *driver, const struct polled_device *device)
+{
+    return atomic_load_explicit(&driver->orders->board->job_uses[device->facts.index],
+                                memory_order_relaxed);
+}
+
 static enum priority priority_of(const struct driver *driver, const struct polled_device *device,
                                  enum task task)
 {
     /* A job may set CUDA_VISIBLE_DEVICES anew, so hidden GPUs are only the first to slow down. */
-    if (task == TASK_MEMORY && !device->cuda_may_use &&
-        !atomic_load_explicit(&driver->orders->board->job_uses[device->facts.index],
-                              memory_order_relaxed))
+    if (task == TASK_MEMORY && !device->cuda_may_use && !is_used_by_job(driver, device))
         return PRIORITY_REST;
     return usual[task].priority;
 }
@@ -101,8 +103,8 @@ static bool note_memory(struct driver *driver, struct polled_device *device, int
     bool has_moved = used != device->used;
     device->used = used;
     device->polled_at = now;
-    if (used != UNKNOWN && used != device->listed_level && !device->moved_at)
-        device->moved_at = now;
+    if (used != UNKNOWN)
+        list_history_note_memory(&device->lists, used, now);
     if (!has_moved && (used == UNKNOWN || (reading.continues && !must_send)))
         return false;
     outbox_add(&driver->outbox, MESSAGE_MEMORY, device->facts.index, now, &reading, sizeof reading);
@@ -137,41 +139,37 @@ static void read_list(struct driver *driver, struct polled_device *device)
     static struct process_list list;
     int64_t began = driver_begin_step(driver, TASK_PROCESSES, device->facts.index);
     bool ok = driver->backend->read_processes(device->state, &driver->outbox.outlet, &list);
-    int64_t spent = driver_end_step(driver, began), since_last = began - device->listed_at;
-    /* The first list comes free, and a long wait for the job's own call is not all ours. */
-    if (device->listed_at)
-        driver->budget.list_credit -= MIN(spent, 20 * MILLISECOND);
-    device->listed_at = began;
-    device->moved_at = 0;
-    if (!ok)
-        return;
+    /* A long wait for the job's own call is not all ours, and the first list comes free. */
+    int64_t spent = driver_end_step(driver, began), since_last = began - device->lists.listed_at;
+    spent = MIN(spent, 20 * MILLISECOND);
+    if (device->lists.listed_at)
+        driver->budget.list_credit -= spent;
 
-    if (device->facts.unified_memory &&
+    if (ok && device->facts.unified_memory &&
         note_memory(driver, device, list.device_memory,
                     device->used == UNKNOWN ? MEMORY_PERIOD : since_last, true))
         outbox_add(&driver->outbox, MESSAGE_SWEEP_DONE, NOBODY, os_now(), NULL, 0);
-    device->listed_level = list.device_memory == device->used ? device->used : UNKNOWN;
-    device->highest_listed_level = MAX(device->highest_listed_level, device->listed_level);
-    device->has_processes = list.bytes.count > 0;
-    device->moved_at = 0;
-    outbox_add_list(&driver->outbox, device->facts.index, os_now(), &list);
+    list_history_note_list(&device->lists, began, spent, device->used,
+                           ok ? list.device_memory : UNKNOWN);
+    if (ok) {
+        device->has_processes = list.bytes.count > 0;
+        outbox_add_list(&driver->outbox, device->facts.index, os_now(), &list);
+    }
 }
 
 static bool wants_list(struct driver *driver, const struct polled_device *device, int64_t now)
 {
+    enum list_need need;
     if (is_avoided(driver, device, TASK_PROCESSES, now))
         return false;
-    if (!device->listed_at)
+    if (!device->lists.listed_at)
         return true;
     if (device->facts.unified_memory)
-        return now - device->listed_at >= LIST_PERIOD_WITHOUT_DEVICE_MEMORY &&
+        return now - device->lists.listed_at >= LIST_PERIOD_WITHOUT_DEVICE_MEMORY &&
                budget_allows_list(&driver->budget, LIST_URGENT, now);
-    if (!device->moved_at)
-        return now - device->listed_at >= ROUTINE_LIST_PERIOD &&
-               budget_allows_list(&driver->budget, LIST_ROUTINE, now);
-    bool is_urgent =
-        device->used > device->highest_listed_level || now - device->moved_at > LIST_OVERDUE;
-    return budget_allows_list(&driver->budget, is_urgent ? LIST_URGENT : LIST_AFTER_MOVE, now);
+    return list_history_need(&device->lists, device->used, is_used_by_job(driver, device), now,
+                             &need) &&
+           budget_allows_list(&driver->budget, need, now);
 }
 
 /* The device whose list has waited longest, among those not listed since the given time. */
@@ -179,7 +177,8 @@ static struct polled_device *next_to_list(struct driver *driver, int64_t since, 
 {
     struct polled_device *next = NULL;
     FOR_EACH_DEVICE (device, driver)
-        if (device->listed_at < since && (!next || device->listed_at < next->listed_at) &&
+        if (device->lists.listed_at < since &&
+            (!next || device->lists.listed_at < next->lists.listed_at) &&
             wants_list(driver, device, now))
             next = device;
     return next;
@@ -307,7 +306,7 @@ static void list_at_end(struct driver *driver, bool for_survivors)
     secure_urgent(driver);
     FOR_EACH_DEVICE (device, driver) {
         bool is_wanted = for_survivors ? device->has_processes
-                                       : device->moved_at || device->facts.unified_memory;
+                                       : device->lists.moved_at || device->facts.unified_memory;
         if (is_wanted && !is_avoided(driver, device, TASK_PROCESSES, os_now()))
             read_list(driver, device);
     }

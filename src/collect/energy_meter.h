@@ -4,8 +4,8 @@
 
 #include "collect/timeline.h"
 
-/* Five seconds of the power ring. */
-#define POWER_HISTORY 256
+/* Twelve seconds of the power ring: more than the longest time between two counter readings. */
+#define POWER_HISTORY 600
 
 struct power_span {
     int64_t start, end;

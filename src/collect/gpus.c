@@ -125,8 +125,8 @@ static void judge_lists(struct gpus *gpus)
         if (!gpu || !gpu->has_fresh_list)
             continue;
         gpu->has_fresh_list = false;
-        if (share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list))
-            atomic_store(&gpus->link.orders.board->job_uses[index], true);
+        atomic_store(&gpus->link.orders.board->job_uses[index],
+                     share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list));
     }
 }
 

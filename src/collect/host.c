@@ -72,12 +72,12 @@ static int64_t next_on_grid(const struct host *host, int64_t now, int64_t period
 
 void host_sample(struct host *host)
 {
-    int64_t now = os_now();
+    int64_t now = os_now(), began = os_cpu_time();
     bool is_slow_turn = now >= host->slow_due;
     /* Without a wrapper to inherit them, a process's totals go with it. */
     tree_refresh(host->tree, is_slow_turn || host->tree->wrapper == UNKNOWN);
-    /* The lesser of two looks, so that one preemption does not slow the sampling. */
-    int64_t cost = os_now() - now, typical_cost = MIN(cost, host->cost);
+    /* The lesser of two looks, so that an occasional full scan does not slow the sampling. */
+    int64_t cost = os_cpu_time() - began, typical_cost = MIN(cost, host->cost);
     host->cost = cost;
 
     struct usage usage = tree_usage(host->tree);

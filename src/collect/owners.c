@@ -204,13 +204,13 @@ struct split owners_split(const struct owners *owners, int64_t gpu)
 double owners_take_utilization(struct owners *owners, int64_t gpu, int64_t start, int64_t end,
                                struct process_values *percents)
 {
-    /* Some drivers list a container's PIDs but credit the host's: then absent is not idle. */
+    /* The busy one may be the job's: not listed yet, or credited under the host's PID. */
     bool any_matches = false, any_is_busy = false;
     for (size_t i = 0; i < percents->count; i++) {
         any_matches |= find_user(owners, gpu, percents->items[i].pid) != NULL;
         any_is_busy |= percents->items[i].value > 0;
     }
-    if (owners->in_namespace && any_is_busy && !any_matches)
+    if (any_is_busy && !any_matches)
         return (double)NAN;
 
     /* The driver forgets what a process did once it has ended. */

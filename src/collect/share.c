@@ -12,11 +12,7 @@
 #include "base/alloc.h"
 
 #define LONGEST_WAIT (10 * SECOND)
-
-/* Beyond what processes are charged with, the driver keeps a few MiB for each of them. */
-#define DRIVER_OVERHEAD (64 * MIB)
-#define OVERHEAD_PER_PROCESS (16 * MIB)
-#define LARGEST_RESERVE GIB
+#define SHORTEST_VISIT (600 * MILLISECOND)
 #define LONGEST_CONTEXT_CHANGE (1500 * MILLISECOND)
 
 void share_start(struct share *share, const struct timeline *timeline, struct owners *owners)
@@ -45,15 +41,19 @@ static struct figure figure_of_listing(const struct listing *listing)
         .at_most = listing->job,
         .others = listing->others,
         .other_count = listing->other_count,
+        .job_is_listed = listing->job_is_listed,
         .has_hidden = listing->has_hidden,
+        .hidden_rise = listing->hidden_rise,
     };
 }
 
-/* after is NULL if no list came in time. */
+/* after is NULL if no list came in time; sees_all if nobody can have come and gone between. */
 static struct figure figure_between(int64_t used, const struct listing *before,
-                                    const struct listing *after)
+                                    const struct listing *after, bool sees_all)
 {
-    bool is_bracketed = after && before->exists;
+    bool is_bracketed = after && before->exists && sees_all;
+    if (!after && before->exists && used == before->level)
+        return figure_of_listing(before);
     if (after && used == after->level)
         return figure_of_listing(after);
     before = before->exists ? before : after;
@@ -66,7 +66,9 @@ static struct figure figure_between(int64_t used, const struct listing *before,
         .attribution = MAX(before->attribution, after->attribution),
         .others = used,
         .other_count = MAX(before->other_count, after->other_count),
+        .job_is_listed = before->job_is_listed || after->job_is_listed,
         .has_hidden = before->has_hidden || after->has_hidden,
+        .hidden_rise = MIN(before->hidden_rise, after->hidden_rise),
     };
     if (before->job == UNKNOWN || after->job == UNKNOWN) {
         figure.job = figure.at_least = figure.at_most = figure.others = UNKNOWN;
@@ -78,14 +80,14 @@ static struct figure figure_between(int64_t used, const struct listing *before,
         figure.at_most =
             is_alone ? figure.job : MAX(used - MIN(before->others, after->others), figure.job);
         figure.others = used - figure.job;
-    } else if (!is_bracketed) {
-        figure.at_most = MAX(used - before->others, 0);
+    } else if (!is_bracketed && used > MAX(before->others, after->others) + DRIVER_OVERHEAD) {
+        figure.at_most = used - MAX(before->others, after->others);
     }
     return figure;
 }
 
 /* The job's own memory is unlisted for a moment too, while a context is made or torn down. */
-static bool shows_outsider(struct gpu_share *gpu, const struct waiting_reading *reading)
+static bool hidden_has_lasted(struct gpu_share *gpu, const struct waiting_reading *reading)
 {
     bool is_first = !gpu->track.has_sample && !gpu->track.is_holding;
     if (!reading->figure.has_hidden)
@@ -95,10 +97,28 @@ static bool shows_outsider(struct gpu_share *gpu, const struct waiting_reading *
     return reading->figure.has_hidden && reading->time >= gpu->hidden_counts_from;
 }
 
+/* Lasting unlisted memory is an outsider's, or the job's own managed memory: no list has either. */
+static struct figure judge_figure(struct share *share, struct gpu_share *gpu,
+                                  const struct waiting_reading *reading)
+{
+    struct figure figure = reading->figure;
+    if (hidden_has_lasted(gpu, reading)) {
+        bool may_be_managed = figure.job_is_listed && figure.hidden_rise > DRIVER_OVERHEAD;
+        if (may_be_managed && figure.at_most != UNKNOWN)
+            figure.at_most += figure.hidden_rise;
+        if (!may_be_managed || share->owners->in_namespace)
+            figure.other_count++;
+    }
+    if (!figure.job_is_listed && figure.job == 0)
+        figure.attribution = ATTRIBUTION_NONE;
+    return figure;
+}
+
 static void hold_figure(struct share *share, const struct waiting_reading *reading)
 {
     struct gpu_share *gpu = &share->gpus[reading->gpu];
-    const struct figure *figure = &reading->figure;
+    gpu->current = judge_figure(share, gpu, reading);
+    const struct figure *figure = &gpu->current;
     struct sample sample = {.group = GROUP_SHARE, .start = reading->time};
     /* A reading after the end says nothing of the job, not even as the only one. */
     if (figure->exists && reading->time <= share->timeline->end) {
@@ -107,11 +127,9 @@ static void hold_figure(struct share *share, const struct waiting_reading *readi
         sample_set(&sample, METRIC_JOB_MEMORY_AT_MOST, number_or_nan(figure->at_most));
         sample_set(&sample, METRIC_JOB_ATTRIBUTION, figure->attribution);
         sample_set(&sample, METRIC_OTHERS_MEMORY, number_or_nan(figure->others));
-        sample_set(&sample, METRIC_OTHERS_COUNT,
-                   (double)figure->other_count + shows_outsider(gpu, reading));
+        sample_set(&sample, METRIC_OTHERS_COUNT, (double)figure->other_count);
     }
     track_hold(share->timeline, &gpu->track, &sample, reading->continues);
-    gpu->current = *figure;
 }
 
 static void hold_total(struct share *share, int64_t time)
@@ -138,10 +156,10 @@ static void hold_total(struct share *share, int64_t time)
 }
 
 static void resolve(struct share *share, struct waiting_reading *reading,
-                    const struct listing *after)
+                    const struct listing *after, bool sees_all)
 {
     struct gpu_share *gpu = &share->gpus[reading->gpu];
-    reading->figure = figure_between(reading->used, &gpu->listing, after);
+    reading->figure = figure_between(reading->used, &gpu->listing, after, sees_all);
     reading->is_resolved = true;
     gpu->waiting--;
 }
@@ -155,7 +173,7 @@ static void release(struct share *share, int64_t give_up_before)
         if (!reading->is_resolved && reading->time >= give_up_before)
             break;
         if (!reading->is_resolved)
-            resolve(share, reading, NULL);
+            resolve(share, reading, NULL, false);
         if (reading->gpu == NOBODY)
             hold_total(share, reading->time);
         else
@@ -189,76 +207,33 @@ void share_end_sweep(struct share *share, int64_t time)
     release(share, time - LONGEST_WAIT);
 }
 
-static void note_start(struct share *share, struct gpu_share *gpu, const struct device_facts *facts,
-                       const struct split *split, const struct list_outcome *list)
+/* Whether memory stood above both lists for long enough that a process could come and go. */
+static bool had_time_for_visitor(const struct share *share, int64_t number,
+                                 const struct listing *after)
 {
-    gpu->start_listed = split->other_bytes;
-    gpu->start_unlisted = gpu->unlisted;
-    /* If the job got there first, the level at the start is not to be had. */
-    if (split->job_count > 0 || share->owners->is_attached ||
-        (!list->is_supported && owners_job_has_open(share->owners, facts) == OS_YES))
-        gpu->start_level = UNKNOWN;
-}
-
-static enum attribution attribution_of(struct share *share, struct gpu_share *gpu,
-                                       const struct device_facts *facts, const struct split *split,
-                                       const struct list_outcome *list)
-{
-    if (split->job_is_unmeasured || !list->is_supported)
-        return ATTRIBUTION_DEVICE;
-    if (split->job_count > 0)
-        return split->is_inferred ? ATTRIBUTION_INFERRED : ATTRIBUTION_PROCESS;
-    if (share->job_was_listed || split->other_is_unmeasured)
-        return ATTRIBUTION_NONE;
-    /* An empty list does not prove an idle GPU: some drivers list nobody in a container. */
-    if (!gpu->rose_unlisted && gpu->unlisted - gpu->start_unlisted > DRIVER_OVERHEAD)
-        gpu->rose_unlisted = owners_job_has_open(share->owners, facts) != OS_NO;
-    return gpu->rose_unlisted ? ATTRIBUTION_UNLISTED : ATTRIBUTION_NONE;
-}
-
-static struct listing listing_of(struct share *share, struct gpu_share *gpu,
-                                 const struct device_facts *facts, const struct list_outcome *list)
-{
-    struct split split = owners_split(share->owners, gpu - share->gpus);
-    bool stood_still = list->level_before == list->level_after && list->level_after != UNKNOWN;
-    if (stood_still)
-        gpu->unlisted = MAX(list->level_after - split.job_bytes - split.other_bytes, 0);
-    if (!gpu->listing.exists)
-        note_start(share, gpu, facts, &split, list);
-    share->job_was_listed |= split.job_count > 0;
-
-    struct listing listing = {
-        .exists = true,
-        .attribution = attribution_of(share, gpu, facts, &split, list),
-        .level = stood_still ? list->level_after : UNKNOWN,
-        .job = split.job_bytes,
-        .others = split.other_bytes + gpu->unlisted,
-        .other_count = split.other_count,
-    };
-    if (listing.attribution >= ATTRIBUTION_DEVICE) {
-        listing.job = listing.others = UNKNOWN;
-        if (gpu->start_level != UNKNOWN) {
-            listing.others = MAX(gpu->start_level + split.other_bytes - gpu->start_listed, 0);
-            listing.job = MAX(MAX(list->level_after, listing.others) - listing.others, 0);
-        }
+    const struct listing *before = &share->gpus[number].listing;
+    double top = larger_known(number_or_nan(before->job) + number_or_nan(before->others),
+                              number_or_nan(after->job) + number_or_nan(after->others));
+    int64_t above_since = NEVER;
+    for (const struct waiting_reading *at = share->queue; at < share->queue + share->queued; at++) {
+        if (at->gpu != number || at->is_resolved)
+            continue;
+        if (at->time - above_since > SHORTEST_VISIT)
+            return true;
+        above_since = (double)at->used > top + DRIVER_OVERHEAD ? MIN(above_since, at->time) : NEVER;
     }
-
-    /* In a container the driver leaves outsiders off the list, but their memory shows. */
-    int64_t explained = split.other_bytes + DRIVER_OVERHEAD +
-                        OVERHEAD_PER_PROCESS * (int64_t)(split.job_count + split.other_count) +
-                        (facts->memory_includes_reserve ? LARGEST_RESERVE : 0);
-    listing.has_hidden = listing.others > explained && !split.other_is_unmeasured;
-    return listing;
+    return false;
 }
 
 bool share_take_list(struct share *share, int64_t number, const struct device_facts *facts,
                      const struct list_outcome *list)
 {
     struct gpu_share *gpu = &share->gpus[number];
-    struct listing listing = listing_of(share, gpu, facts, list);
+    struct listing listing = share_listing_of(share, gpu, facts, list);
+    bool sees_all = !had_time_for_visitor(share, number, &listing);
     for (struct waiting_reading *at = share->queue; at < share->queue + share->queued; at++)
         if (at->gpu == number && !at->is_resolved && at->time <= list->time)
-            resolve(share, at, &listing);
+            resolve(share, at, &listing, sees_all);
     gpu->listing = listing;
     release(share, 0);
 

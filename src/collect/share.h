@@ -4,6 +4,9 @@
 
 #include "collect/owners.h"
 
+/* Beyond what processes are charged with, the driver keeps a few MiB for each of them. */
+#define DRIVER_OVERHEAD (64 * MIB)
+
 /* What one process list says of a GPU. */
 struct listing {
     bool exists;
@@ -11,7 +14,9 @@ struct listing {
     int64_t level;       /* device memory, if it stood still while the list was read */
     int64_t job, others; /* UNKNOWN under device attribution without a level at the start */
     size_t other_count;
-    bool has_hidden; /* memory that no listed process explains */
+    bool job_is_listed;
+    bool has_hidden;     /* memory that no listed process explains */
+    int64_t hidden_rise; /* of that, since the start */
 };
 
 /* The job's memory on one GPU at one reading. */
@@ -20,7 +25,9 @@ struct figure {
     enum attribution attribution;
     int64_t job, at_least, at_most, others;
     size_t other_count;
-    bool has_hidden; /* memory that no listed process explains */
+    bool job_is_listed;
+    bool has_hidden;     /* memory that no listed process explains */
+    int64_t hidden_rise; /* of that, since the start */
 };
 
 struct gpu_share {
@@ -68,6 +75,10 @@ struct list_outcome {
 /* Call once the list's owners are decided. Returns whether the job is on the GPU. */
 bool share_take_list(struct share *share, int64_t number, const struct device_facts *facts,
                      const struct list_outcome *list);
+
+/* share_listing.c: what a list says of the job, given the lists before it. */
+struct listing share_listing_of(struct share *share, struct gpu_share *gpu,
+                                const struct device_facts *facts, const struct list_outcome *list);
 
 /* Readings have stopped on all GPUs, for now or for good. */
 void share_interrupt(struct share *share);

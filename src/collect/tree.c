@@ -69,8 +69,9 @@ static void discover(struct tree *tree)
     int64_t now = os_now(), newest = tree->trusts_newest_pid ? os_newest_pid() : UNKNOWN;
     struct pid_search search = {tree, tree->examined_pid, newest};
     if (now >= tree->full_scan_due) {
+        int64_t began = os_cpu_time();
         os_process_list(adopt_if_in_range, &(struct pid_search){.tree = tree});
-        int64_t pause = (os_now() - now) * FULL_SCAN_STRETCH;
+        int64_t pause = (os_cpu_time() - began) * FULL_SCAN_STRETCH;
         tree->full_scan_due = now + MAX(pause, newest == UNKNOWN ? 0 : FULL_SCAN_PERIOD);
     } else if (newest == UNKNOWN || newest == search.after) {
         return;

@@ -81,15 +81,15 @@ static void continue_survey(struct tree_memory *memory, struct tree *tree)
 {
     /* Shares measured before and after a process came or went do not add up. */
     bool is_valid = tree->changes == memory->surveyed_changes;
-    int64_t began = os_now();
-    while (is_valid && memory->surveyed < tree->count && os_now() - began < SURVEY_SLICE) {
+    int64_t began = os_cpu_time();
+    while (is_valid && memory->surveyed < tree->count && os_cpu_time() - began < SURVEY_SLICE) {
         struct member *member = &tree->members[memory->surveyed++];
         member->memory.proportional = member->memory.unshared = 0;
         is_valid = member->memory.resident == 0 ||
                    os_process_memory_share(member->process.pid, &member->memory.proportional,
                                            &member->memory.unshared);
     }
-    memory->time_spent += os_now() - began;
+    memory->time_spent += os_cpu_time() - began;
     memory->survey_allowed = os_now() + SHORTEST_SURVEY_PERIOD;
     memory->is_surveying = is_valid && memory->surveyed < tree->count;
     if (is_valid && !memory->is_surveying)

@@ -14,6 +14,7 @@ char **os_init(int argc, char **argv);
 
 int64_t os_now(void); /* monotonic */
 int64_t os_unix_time(void);
+int64_t os_cpu_time(void); /* of this thread, so that waiting for a core is not a cost */
 void os_sleep(int64_t duration);
 void os_format_time(char *out, size_t size, const char *format, int64_t unix_time, bool local);
 uint64_t os_random(void);

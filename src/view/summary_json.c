@@ -99,11 +99,11 @@ static void put_gpu_readings(struct document *document, const struct gpu_summary
     };
     for (size_t i = 0; i < COUNT_OF(readings); i++) {
         enum metric_id metric = readings[i].metric;
-        put(document, readings[i].key,
-            readings[i].reduce
-                ? (struct measure){readings[i].reduce(&gpu->tally->of[metric]), false}
-                : summary_gpu_mean(document->summary, gpu, metric),
-            readings[i].decimals);
+        /* The gaps that make a mean an estimate may hide a maximum or a count too. */
+        struct measure measure = summary_gpu_mean(document->summary, gpu, metric);
+        if (readings[i].reduce)
+            measure.value = readings[i].reduce(&gpu->tally->of[metric]);
+        put(document, readings[i].key, measure, readings[i].decimals);
     }
     put_throttle_reasons(document->json, &gpu->tally->of[METRIC_GPU_THROTTLE_REASONS]);
 }
@@ -158,7 +158,8 @@ static void open_gpu_entry(const struct document *document, int64_t number)
 {
     json_open(document->json, NULL, '{');
     json_text(document->json, "hostname", document->summary->tally->run.hostname);
-    json_integer(document->json, "gpu", summary_gpu_index(document->summary, number));
+    json_integer(document->json, "gpu", summary_gpu_facts(document->summary, number)->index);
+    json_text(document->json, "gpu_uuid", summary_gpu_facts(document->summary, number)->uuid);
 }
 
 static void put_processes(const struct document *document)
@@ -232,6 +233,7 @@ void summary_json(struct json *json, const struct summary *summary)
     json_text(json, "id", tally->run.id);
     json_texts(json, "command", &tally->run.command);
     summary_json_tags(json, &tally->run.tags);
+    json_text(json, "gpu_selection", tally->run.gpu_selection);
     json_number(json, "started_at", seconds_of(tally->run.started_at), 6);
     json_number(json, "duration_s", summary->extent.seconds, 6);
     json_integer(json, "exit_code", tally->end.exit_code);

@@ -3,6 +3,7 @@
 #include "view/summary_text.h"
 
 #define MOST_SURVIVORS_NAMED 8
+#define DOUBT_WORTH_SAYING (256.0 * MIB)
 
 struct remarks {
     struct buffer out, sentence;
@@ -30,7 +31,7 @@ static void note(struct remarks *remarks, const char *rest)
 
 static void add_gpu_name(struct remarks *remarks, int64_t number)
 {
-    int64_t index = summary_gpu_index(remarks->summary, number);
+    int64_t index = summary_gpu_facts(remarks->summary, number)->index;
     buffer_printf(&remarks->sentence, index == UNKNOWN ? "a GPU" : "GPU %" PRId64, index);
 }
 
@@ -103,6 +104,16 @@ static bool is_polled_slowly(const struct gpu_summary *gpu)
     return gpu->use == GPU_USED && !isnan(gpu->memory_period);
 }
 
+static bool is_in_doubt(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && gpu->memory_doubt > DOUBT_WORTH_SAYING;
+}
+
+static bool may_hide_job(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USE_UNKNOWN && gpu->tally->facts.uuid;
+}
+
 static bool has_mig(const struct gpu_summary *gpu)
 {
     return gpu->use == GPU_USED && gpu->tally->facts.mig_instances > 0;
@@ -120,9 +131,12 @@ static const struct {
     {is_inferred, note, ": the driver lists the host's PIDs, so the job's were inferred."},
     {is_by_device, note, ": no per-process memory, so this is the device's rise since the start."},
     {lacks_start_level, note,
-     ": the driver does not tell the job's memory, and it was in use before the first reading."},
+     ": the driver does not tell the job's memory, and the device's level does not show it."},
     {is_polled_slowly, note,
      ": memory is slow to read, so it was read less often and short spikes may be missing."},
+    {is_in_doubt, note,
+     ": no process list accounts for some of the memory. If it is the job's (managed memory, or a "
+     "short spike), the peak is higher."},
     {has_mig, note, ": MIG. Memory is summed over the instances, and there is no utilization."},
 };
 
@@ -170,6 +184,11 @@ void summary_remarks(struct buffer *out, const struct text_style *style,
     for (size_t i = 0; i < COUNT_OF(about_gpus); i++)
         if (summary_name_gpus(&remarks.sentence, summary, about_gpus[i].applies) > 0)
             about_gpus[i].say(&remarks, about_gpus[i].text);
+    if (summary->absence == ABSENCE_NONE &&
+        summary_name_gpus(&remarks.sentence, summary, may_hide_job) > 0)
+        note(&remarks, ": readings are missing, so the job may have been there too.");
+    if (summary->absence == ABSENCE_NONE && summary->tally->run.gpu_selection)
+        note(&remarks, "Only the GPUs that --gpus chose are counted.");
     if (absence_text(summary))
         note(&remarks, absence_text(summary));
     if (shows_estimate)

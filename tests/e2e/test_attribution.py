@@ -291,3 +291,78 @@ def test_mig_instances_are_read_and_utilization_is_absent(machine):
     assert run.gpu["utilization_mean_percent"] is None
     assert run.gpu["power_mean_w"] > 70
     assert "n/a" in run.stderr
+
+
+FILL_IN_TURN = """
+await_first_list()
+for gpu in range(8):
+    for gigabytes in range(1, 21):
+        hold(gpu, gigabytes * GIB)
+        time.sleep(0.03)
+time.sleep(2)
+"""
+
+
+def test_model_that_loads_onto_one_gpu_after_another(machine):
+    machine.simulate(8, latencies=True)
+    run = machine.run(*gpu_job(FILL_IN_TURN))
+    assert [gpu["peak_memory_bytes"] for gpu in run.summary["gpus"]] == [20 * GIB] * 8
+    assert run.summary["peak_gpu_memory_bytes"] == 160 * GIB
+
+
+def test_visitor_while_the_budget_for_lists_is_spent(machine):
+    machine.simulate(8, latencies=True)
+    visit = "sim.neighbour(3, 30 * GIB, pid=1); time.sleep(3); sim.neighbour(3, 0, pid=1); settle()"
+    run = machine.run(*gpu_job(FILL_IN_TURN + visit))
+    assert run.summary["peak_single_gpu_memory_bytes"] == 20 * GIB
+    assert run.summary["gpus"][3]["shared"]
+
+
+def test_gpu_without_a_list_in_time_is_not_called_unused(machine):
+    machine.simulate(2)
+    run = machine.run(
+        *gpu_job("""
+        hold(0, GIB)
+        await_first_list()
+        sim.fault("nvmlDeviceGetComputeRunningProcesses", 999, gpu=1)
+        hold(1, 30 * GIB)
+        time.sleep(1.5)
+    """)
+    )
+    assert [gpu["used_by_job"] for gpu in run.summary["gpus"]] == [True, None]
+    assert {"peak_gpu_memory_bytes", "energy_j"} <= set(run.summary["estimated"])
+    assert "GPU 1: readings are missing" in run.prose
+
+
+def test_list_that_fails_once_is_read_again(machine):
+    machine.sim.neighbour(0, 10 * GIB, pid=1)
+    job = SPIKE + 'sim.fault("nvmlDeviceGetComputeRunningProcesses", 999, times=1)\n'
+    run = machine.run(*gpu_job(job + "hold(0, 35 * GIB); settle()"))
+    assert (run.summary["peak_gpu_memory_bytes"], run.summary["attribution"]) == (
+        35 * GIB,
+        "process",
+    )
+    assert len(run.summary["processes"]) == 2
+
+
+def test_managed_memory_which_no_list_shows(machine):
+    job = "hold(0, GIB); settle(); sim.neighbour(0, 40 * GIB, listed=False); time.sleep(3)"
+    run = machine.run(*gpu_job(job))
+    assert (run.gpu["peak_memory_bytes"], run.gpu["peak_device_memory_bytes"]) == (GIB, 41 * GIB)
+    assert is_estimate(run)
+    assert "managed memory" in run.prose
+
+
+def test_listed_job_is_never_said_to_have_used_no_gpu(machine):
+    machine.simulate(process_memory="zero").neighbour(0, 30 * GIB, listed=False)
+    job = "await_first_list(); sim.neighbour(0, 0, listed=False); hold(0, 10 * GIB); settle()"
+    run = machine.run(*gpu_job(job))
+    assert (run.gpu["used_by_job"], run.summary["peak_gpu_memory_bytes"]) == (True, None)
+
+
+def test_server_outside_the_tree_that_takes_up_the_work(machine):
+    os.mkfifo(machine.directory / "go")
+    machine.sim.neighbour(0, 20 * GIB, pid=1)
+    machine.start(*gpu_job("open('go').read(); load(0, 1); time.sleep(60)"))
+    run = machine.run(*gpu_job("time.sleep(0.6); open('go', 'w').close(); time.sleep(2)"))
+    assert (run.summary["peak_gpu_memory_bytes"], run.gpu["used_by_job"]) == (None, None)

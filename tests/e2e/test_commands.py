@@ -225,3 +225,10 @@ def test_user_without_a_home_or_a_passwd_entry():
         assert subprocess.run([program, "-q", "/bin/sh", "-c", "exit 3"], **user).returncode == 3
         summary = json.loads(subprocess.check_output([program, "show", "--json"], **user))
     assert (summary["exit_code"], summary["host"]["peak_memory_bytes"] > 0) == (3, True)
+
+
+def test_doctor_waits_for_a_driver_without_persistence_mode(machine):
+    machine.simulate(init_delay=3.0)
+    checks = checks_of(machine, 0)
+    assert "no-energy-counter" not in checks
+    assert checks["gpu"]["message"].endswith("Lacks fan, NVLink.")

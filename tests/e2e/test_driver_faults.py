@@ -275,3 +275,34 @@ def test_slow_memory_calls_are_spaced_out_and_admitted(machine):
     assert machine.sim.calls()["nvmlDeviceGetMemoryInfo"][0] < 70  # of 200 at the usual period
     assert "peak_gpu_memory_bytes" in run.summary["estimated"]
     assert "short spikes may be missing" in run.prose
+
+
+def test_ring_that_skips_idle_bins_does_not_inflate_the_mean(machine):
+    machine.sim.set_gpu(0, ring="empty_when_idle")
+    run = machine.run(*gpu_job("hold(0, GIB); load(0, 0.3); time.sleep(12)"))
+    truth = machine.sim.true_utilization(0, *run.span)
+    assert run.gpu["utilization_mean_percent"] == approx(truth, abs=4)
+
+
+def test_one_stall_costs_only_its_own_time(machine):
+    run = machine.run(
+        *gpu_job("""
+        hold(0, GIB)
+        settle()
+        sim.fault("nvmlDeviceGetMemoryInfo", "hang", times=1)
+        time.sleep(5)
+        hold(0, 40 * GIB)
+        time.sleep(1)
+    """)
+    )
+    assert (run.gpu["peak_device_memory_bytes"], run.problems) == (40 * GIB, ["driver-hang"])
+    assert machine.sim.calls()["nvmlDeviceGetMemoryInfo"][0] > 50
+
+
+def test_blocking_pcie_calls_do_not_starve_the_other_readings(machine):
+    sim = machine.simulate(4, variant="r470", latencies=True)
+    for gpu in range(4):
+        sim.set_gpu(gpu, energy_counter=False)
+    run = machine.run(*gpu_job("for gpu in range(4): hold(gpu, GIB), load(gpu, 1)\ntime.sleep(15)"))
+    assert run.gpu["energy_j"] == approx(sim.true_energy(0, *run.span), rel=0.02)
+    assert sim.calls()["nvmlDeviceGetPcieThroughput"][0] == 8

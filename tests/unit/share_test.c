@@ -162,6 +162,7 @@ TEST(a_neighbour_that_leaves_while_the_list_is_late_is_not_the_job)
 TEST(a_neighbour_that_the_driver_hides_is_not_the_job)
 {
     begin_with(GIB, 0);
+    owners_of_run.in_namespace = true;
     sweep(20, 9 * GIB);
     list(0, 25, GIB, 0);
     sweep(2000, 9 * GIB);

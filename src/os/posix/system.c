@@ -77,6 +77,11 @@ int64_t os_unix_time(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t os_cpu_time(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void os_sleep(int64_t duration)
 {
     struct timespec left = posix_timespec(duration);

@@ -9,8 +9,9 @@
 struct ring_reader {
     uint64_t last_stamp;
     int64_t clock_offset; /* Unix less monotonic time, when last_stamp was taken */
-    int64_t last_bin_end, covered_until;
+    int64_t last_bin_end, covered_until, paused_at;
     bool is_polled;
+    struct sample last_point;
 };
 
 struct energy_reader {

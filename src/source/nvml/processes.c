@@ -96,7 +96,9 @@ bool nv_read_processes(struct nv_device *device, const struct outlet *outlet,
     list->bytes.count = 0;
     int status = merge_list(device, NV_LIST_COMPUTE, &list->bytes);
     list->is_supported = nv_succeeded(device, outlet, status);
-    if (status == NV_GPU_LOST || status == NV_RESET_REQUIRED)
+    /* Any other failure may pass, and must not look like an empty GPU. */
+    if (status != NV_OK && status != NV_NOT_SUPPORTED && status != NV_NO_PERMISSION &&
+        status != NV_FUNCTION_NOT_FOUND)
         return false;
 
     /* Each list takes milliseconds, so the rarer kinds are read only when they may matter. */

@@ -13,8 +13,19 @@
 #define POLL_PERIOD (100 * MILLISECOND)
 #define END_POLL_PERIOD (10 * MILLISECOND)
 
-/* Idle cards have been seen to sample once a second. Anything slower is a pause in the ring. */
-#define LONGEST_BIN (1250 * MILLISECOND)
+/* The driver may publish late, so only a longer silence counts until a ring has shown a pause. */
+#define LONGEST_SILENCE (1250 * MILLISECOND)
+#define PAUSE_MEMORY (10 * SECOND)
+
+/* Stamps further apart than longest_bin have a pause between them, as on some idle cards. */
+struct ring_kind {
+    int type;
+    int64_t usual_bin, longest_bin;
+};
+
+static const struct ring_kind gpu_ring = {NV_RING_GPU, 200 * MILLISECOND, 300 * MILLISECOND};
+static const struct ring_kind memory_ring = {NV_RING_MEMORY, 200 * MILLISECOND, 300 * MILLISECOND};
+static const struct ring_kind power_ring = {NV_RING_POWER, 20 * MILLISECOND, 250 * MILLISECOND};
 
 /* Stamps below this (the year 2001) count from boot, not from 1970. */
 #define EARLIEST_UNIX_STAMP UINT64_C(1000000000000000)
@@ -43,8 +54,8 @@ static int by_stamp(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void drain(struct nv_device *device, const struct task_request *request, int type,
-                  int64_t usual_bin, struct ring_reader *ring, struct bins *bins)
+static void drain(struct nv_device *device, const struct task_request *request,
+                  const struct ring_kind *kind, struct ring_reader *ring, struct bins *bins)
 {
     static struct nv_sample samples[RING_ROOM];
     int64_t clock_offset = os_unix_time() - os_now();
@@ -55,19 +66,21 @@ static void drain(struct nv_device *device, const struct task_request *request, 
 
     int value_type = NV_UINT;
     unsigned count = RING_ROOM;
-    int status =
-        NV_CALL(samples, device->handle, type, ring->last_stamp, &value_type, &count, samples);
+    int status = NV_CALL(samples, device->handle, kind->type, ring->last_stamp, &value_type, &count,
+                         samples);
     count = nv_succeeded(device, request->outlet, status) ? MIN(count, RING_ROOM) : 0;
     qsort(samples, count, sizeof *samples, by_stamp);
 
-    int64_t latest_possible = os_now() + usual_bin;
+    int64_t latest_possible = os_now() + kind->usual_bin;
     bins->count = 0;
     for (const struct nv_sample *at = samples; at < samples + count; at++) {
         int64_t end = nv_stamp_time(at->stamp, clock_offset), start = ring->last_bin_end;
         if (at->stamp <= ring->last_stamp || end > latest_possible)
             continue;
-        if (start >= end || end - start > LONGEST_BIN)
-            start = end - usual_bin;
+        if (start > 0 && end - start > kind->longest_bin)
+            ring->paused_at = end;
+        if (start >= end || end - start > kind->longest_bin)
+            start = end - kind->usual_bin;
         ring->last_stamp = at->stamp;
         ring->last_bin_end = end;
         if (end > MAX(request->run_start, ring->covered_until))
@@ -83,16 +96,24 @@ static void send(struct ring_reader *ring, const struct task_request *request,
         request->outlet->sample(request->outlet->context, sample);
 }
 
-/* Decides, after a drain, whether a point reading must stand in, and for what time. */
-static bool needs_point(struct ring_reader *ring, const struct task_request *request,
-                        struct sample *sample)
+static bool tends_to_pause(const struct ring_reader *ring)
 {
-    int64_t now = os_now();
-    ring->is_polled = ring->last_stamp == 0 || now - ring->last_bin_end > LONGEST_BIN;
+    return ring->paused_at && os_now() - ring->paused_at < PAUSE_MEMORY;
+}
+
+/* Decides, after a drain, whether a point reading must stand in, and for what time. */
+static bool needs_point(struct ring_reader *ring, const struct ring_kind *kind,
+                        const struct task_request *request, struct sample *sample)
+{
+    int64_t now = os_now(), silence = now - ring->last_bin_end;
     bool is_last_chance = request->run_end != NEVER && !request->may_wait;
-    sample->start = MAX(MAX(ring->covered_until, request->run_start), now - 2 * LONGEST_BIN);
-    sample->end = now;
-    return ring->is_polled || (is_last_chance && ring->covered_until == 0);
+    ring->is_polled = ring->last_stamp == 0 ||
+                      silence > (tends_to_pause(ring) ? kind->longest_bin : LONGEST_SILENCE);
+    /* The newest bin's time is left to the ring, which may be about to resume. */
+    sample->start = MAX(MAX(ring->covered_until, request->run_start), now - 2 * LONGEST_SILENCE);
+    sample->end = is_last_chance ? now : now - kind->usual_bin;
+    return sample->end > sample->start &&
+           (ring->is_polled || (is_last_chance && ring->covered_until == 0));
 }
 
 static struct task_result next_visit(const struct ring_reader *ring,
@@ -100,7 +121,28 @@ static struct task_result next_visit(const struct ring_reader *ring,
 {
     if (request->may_wait && ring->covered_until < request->run_end)
         return (struct task_result){.continue_after = END_POLL_PERIOD};
-    return (struct task_result){.period = ring->is_polled ? POLL_PERIOD : 0};
+    return (struct task_result){.period =
+                                    ring->is_polled || tends_to_pause(ring) ? POLL_PERIOD : 0};
+}
+
+/* The last point reading holds until the ring resumes. */
+static void send_bin(struct ring_reader *ring, const struct task_request *request,
+                     const struct sample *sample)
+{
+    struct sample bridge = ring->last_point;
+    bridge.start = bridge.end;
+    bridge.end = sample->start;
+    if (bridge.start == ring->covered_until && bridge.end > bridge.start &&
+        bridge.end - bridge.start < LONGEST_SILENCE)
+        send(ring, request, &bridge);
+    send(ring, request, sample);
+}
+
+static void send_point(struct ring_reader *ring, const struct task_request *request,
+                       const struct sample *sample)
+{
+    ring->last_point = *sample;
+    send(ring, request, sample);
 }
 
 static double value_near(const struct bins *bins, const struct bin *wanted)
@@ -114,30 +156,29 @@ static double value_near(const struct bins *bins, const struct bin *wanted)
 struct task_result nv_read_utilization(struct nv_device *device, const struct task_request *request)
 {
     static struct bins busy, memory;
-    const int64_t usual_bin = 200 * MILLISECOND;
-    struct ring_reader *ring = &device->utilization, memory_ring = *ring;
-    drain(device, request, NV_RING_GPU, usual_bin, ring, &busy);
+    struct ring_reader *ring = &device->utilization, memory_reader = *ring;
+    drain(device, request, &gpu_ring, ring, &busy);
     if (busy.count > 0)
-        drain(device, request, NV_RING_MEMORY, usual_bin, &memory_ring, &memory);
+        drain(device, request, &memory_ring, &memory_reader, &memory);
 
     for (const struct bin *bin = busy.items; bin < busy.items + busy.count; bin++) {
         struct sample sample = {.group = GROUP_UTILIZATION, .start = bin->start, .end = bin->end};
         sample_set(&sample, METRIC_GPU_UTILIZATION, nv_plausible(device, bin->value, 100));
         sample_set(&sample, METRIC_GPU_MEMORY_ACTIVITY,
                    nv_plausible(device, value_near(&memory, bin), 100));
-        send(ring, request, &sample);
+        send_bin(ring, request, &sample);
     }
 
     struct sample sample = {.group = GROUP_UTILIZATION};
     struct nv_utilization point = {0};
-    if (needs_point(ring, request, &sample)) {
+    if (needs_point(ring, &gpu_ring, request, &sample)) {
         int status = NV_CALL(utilization, device->handle, &point);
         if (!nv_succeeded(device, request->outlet, status))
             return (struct task_result){0};
         sample_set(&sample, METRIC_GPU_UTILIZATION, nv_plausible(device, point.gpu, 100));
         sample_set(&sample, METRIC_GPU_MEMORY_ACTIVITY, nv_plausible(device, point.memory, 100));
         sample_set(&sample, METRIC_GPU_UTILIZATION_POLLED, 1);
-        send(ring, request, &sample);
+        send_point(ring, request, &sample);
     }
     return next_visit(ring, request);
 }
@@ -153,20 +194,20 @@ struct task_result nv_read_power(struct nv_device *device, const struct task_req
 {
     static struct bins bins;
     struct ring_reader *ring = &device->power;
-    drain(device, request, NV_RING_POWER, 20 * MILLISECOND, ring, &bins);
+    drain(device, request, &power_ring, ring, &bins);
     for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {
         struct sample sample = {.group = GROUP_POWER, .start = bin->start, .end = bin->end};
         sample_set(&sample, METRIC_GPU_POWER, plausible_watts(device, bin->value));
-        send(ring, request, &sample);
+        send_bin(ring, request, &sample);
     }
 
     struct sample sample = {.group = GROUP_POWER};
     unsigned milliwatts = 0;
-    if (needs_point(ring, request, &sample)) {
+    if (needs_point(ring, &power_ring, request, &sample)) {
         if (!nv_succeeded(device, request->outlet, NV_CALL(power, device->handle, &milliwatts)))
             return (struct task_result){0};
         sample_set(&sample, METRIC_GPU_POWER, plausible_watts(device, milliwatts));
-        send(ring, request, &sample);
+        send_point(ring, request, &sample);
     }
     return next_visit(ring, request);
 }

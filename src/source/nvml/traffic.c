@@ -7,6 +7,7 @@
 #include "source/nvml/device.h"
 
 #define LOOK (20 * MILLISECOND)
+#define BLOCKING_LOOK_PERIOD (120 * SECOND)
 #define WRAP 4294967296.0
 
 /* Less than one wrap at PCIe 5's 64 GB/s. */
@@ -82,9 +83,10 @@ struct task_result nv_read_traffic(struct nv_device *device, const struct task_r
 
     struct sample sample = {.group = GROUP_TRAFFIC, .start = reader->nvlink.time, .end = pcie.time};
     set_rates(device, &sample, METRIC_GPU_NVLINK_TX, &reader->nvlink, &nvlink, 0);
+    bool has_blocked = reader->is_mid_look && !isnan(reader->sampled_tx);
     if (was_wide) {
         set_rates(device, &sample, METRIC_GPU_PCIE_TX, &reader->pcie, &pcie, 0);
-    } else if (reader->is_mid_look && !isnan(reader->sampled_tx)) {
+    } else if (has_blocked) {
         sample_set(&sample, METRIC_GPU_PCIE_TX, reader->sampled_tx);
         sample_set(&sample, METRIC_GPU_PCIE_RX, blocking_look(device, outlet, NV_PCIE_RX));
     } else if (reader->is_mid_look && pcie.time - reader->pcie.time < LONGEST_LOOK) {
@@ -97,5 +99,5 @@ struct task_result nv_read_traffic(struct nv_device *device, const struct task_r
     reader->is_mid_look = false;
     reader->nvlink = nvlink;
     reader->pcie = pcie;
-    return (struct task_result){0};
+    return (struct task_result){.period = has_blocked ? BLOCKING_LOOK_PERIOD : 0};
 }

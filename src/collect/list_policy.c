@@ -1,0 +1,57 @@
+/*
+ * A model that loads moves device memory hundreds of times, and a list for each move would spend
+ * the credit that the other GPUs need to find the job at all. So lists in quick succession are
+ * spaced ever wider, and the two that decide the summary may be read on debt: the one that shows
+ * who has arrived, and the one that confirms a lasting peak.
+ */
+#include "collect/list_policy.h"
+
+#define ROUTINE_PERIOD (5 * SECOND)
+#define OVERDUE (3 * SECOND)
+#define LASTING_PEAK (400 * MILLISECOND)
+#define SMALLEST_CONTEXT (64 * MIB)
+
+/* As multiples of a list's cost, so that cheap lists are never held back. */
+#define FIRST_PAUSE 20
+#define LONGEST_PAUSE 200
+
+void list_history_note_memory(struct list_history *history, int64_t used, int64_t now)
+{
+    if (used != history->level && !history->moved_at)
+        history->moved_at = now;
+    if (used <= history->highest_level)
+        history->high_at = 0;
+    else if (!history->high_at)
+        history->high_at = now;
+}
+
+void list_history_note_list(struct list_history *history, int64_t began, int64_t spent,
+                            int64_t used, int64_t used_after)
+{
+    bool follows_closely = began - history->listed_at < 2 * history->pause;
+    int64_t pause = follows_closely ? 3 * history->pause : FIRST_PAUSE * spent;
+    history->pause = history->listed_at ? MIN(pause, LONGEST_PAUSE * spent) : 0;
+    history->listed_at = began;
+    if (used_after == UNKNOWN && used != UNKNOWN)
+        return;
+    history->level = used_after == used ? used : UNKNOWN;
+    history->near_level = MAX(used, 0);
+    history->highest_level = MAX(history->highest_level, history->level);
+    history->moved_at = history->high_at = 0;
+}
+
+bool list_history_need(const struct list_history *history, int64_t used, bool job_is_known,
+                       int64_t now, enum list_need *need)
+{
+    if (!history->moved_at)
+        *need = LIST_ROUTINE;
+    else if (!job_is_known && used > history->near_level + SMALLEST_CONTEXT)
+        *need = LIST_ARRIVAL;
+    else if (history->high_at && now - history->high_at > LASTING_PEAK)
+        *need = LIST_LASTING_PEAK;
+    else if (history->high_at || now - history->moved_at > OVERDUE)
+        *need = LIST_URGENT;
+    else
+        *need = LIST_AFTER_MOVE;
+    return now - history->listed_at >= (history->moved_at ? history->pause : ROUTINE_PERIOD);
+}
