@@ -19,8 +19,8 @@ export GPUSIM_BUILD := $(BUILD)/release/sim
 .PHONY: all demo test test-sanitized lint format bench clean
 
 all: $(VENV)/tests/sim/requirements.txt
-	$(CONFIGURE) -B $(BUILD)/release
-	$(CMAKE) --build $(BUILD)/release -j $(JOBS) -- --no-print-directory -s
+	@$(CONFIGURE) -B $(BUILD)/release
+	@$(CMAKE) --build $(BUILD)/release -j $(JOBS) -- --no-print-directory -s
 
 demo: all
 	@if $(GPUTIME_PROGRAM) doctor --json | grep -q '"id": "gpu"'; then \

@@ -32,7 +32,8 @@ void list_history_note_list(struct list_history *history, int64_t began, int64_t
     int64_t pause = follows_closely ? 3 * history->pause : FIRST_PAUSE * spent;
     history->pause = history->listed_at ? MIN(pause, LONGEST_PAUSE * spent) : 0;
     history->listed_at = began;
-    if (used_after == UNKNOWN && used != UNKNOWN)
+    history->has_answered = used_after != UNKNOWN || used == UNKNOWN;
+    if (!history->has_answered)
         return;
     history->level = used_after == used ? used : UNKNOWN;
     history->near_level = MAX(used, 0);
@@ -53,5 +54,8 @@ bool list_history_need(const struct list_history *history, int64_t used, bool jo
         *need = LIST_URGENT;
     else
         *need = LIST_AFTER_MOVE;
+    /* Whoever comes to an empty GPU may not stay long, and is listed only once that way. */
+    if (*need == LIST_ARRIVAL && history->near_level < SMALLEST_CONTEXT && history->has_answered)
+        return true;
     return now - history->listed_at >= (history->moved_at ? history->pause : ROUTINE_PERIOD);
 }

@@ -70,17 +70,20 @@ static struct figure figure_between(int64_t used, const struct listing *before,
         .has_hidden = before->has_hidden || after->has_hidden,
         .hidden_rise = MIN(before->hidden_rise, after->hidden_rise),
     };
+    bool has_neighbours = figure.other_count > 0 || figure.has_hidden;
     if (before->job == UNKNOWN || after->job == UNKNOWN) {
         figure.job = figure.at_least = figure.at_most = figure.others = UNKNOWN;
     } else if (figure.attribution != ATTRIBUTION_NONE) {
         int64_t throughout = MIN(MIN(before->job, after->job), used);
-        bool is_alone = is_bracketed && figure.other_count == 0 && !figure.has_hidden;
+        bool is_alone = is_bracketed && !has_neighbours;
         figure.job = MAX(used - MAX(before->others, after->others), throughout);
         figure.at_least = is_alone ? figure.job : throughout;
         figure.at_most =
             is_alone ? figure.job : MAX(used - MIN(before->others, after->others), figure.job);
         figure.others = used - figure.job;
-    } else if (!is_bracketed && used > MAX(before->others, after->others) + DRIVER_OVERHEAD) {
+    } else if ((!is_bracketed || !has_neighbours) &&
+               used > MAX(before->others, after->others) + DRIVER_OVERHEAD) {
+        /* Somebody came and went unlisted, and it may have been the job. */
         figure.at_most = used - MAX(before->others, after->others);
     }
     return figure;

@@ -366,3 +366,16 @@ def test_server_outside_the_tree_that_takes_up_the_work(machine):
     machine.start(*gpu_job("open('go').read(); load(0, 1); time.sleep(60)"))
     run = machine.run(*gpu_job("time.sleep(0.6); open('go', 'w').close(); time.sleep(2)"))
     assert (run.summary["peak_gpu_memory_bytes"], run.gpu["used_by_job"]) == (None, None)
+
+
+def test_sweep_of_short_runs(machine):
+    machine.simulate(latencies=True)
+    run = machine.run(
+        *gpu_job("""
+        child("for step in range(1, 41): hold(0, step * GIB / 4); time.sleep(0.025)").wait()
+        for gigabytes in range(20, 50, 5):
+            time.sleep(0.5)
+            child(f"hold(0, {gigabytes} * GIB); time.sleep(0.3)").wait()
+    """)
+    )
+    assert run.summary["peak_gpu_memory_bytes"] == 45 * GIB

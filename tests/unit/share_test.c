@@ -170,6 +170,16 @@ TEST(a_neighbour_that_the_driver_hides_is_not_the_job)
     assert_exactly(peak(METRIC_OTHERS_COUNT), 1);
 }
 
+TEST(whoever_came_and_went_unlisted_may_have_been_the_job)
+{
+    begin_with(0, 0);
+    sweep(20, 9 * GIB);
+    sweep(320, 0);
+    list(0, 325, 0, 0);
+    assert_exactly(peak(METRIC_JOB_MEMORY), 0);
+    assert_exactly(peak(METRIC_JOB_MEMORY_AT_MOST), 9 * GIB);
+}
+
 TEST(readings_do_not_wait_for_ever_and_are_then_estimates)
 {
     begin_with(GIB, 0);
@@ -276,6 +286,7 @@ int main(void)
         cmocka_unit_test(a_neighbour_that_arrives_while_the_list_is_late_is_not_the_job),
         cmocka_unit_test(a_neighbour_that_leaves_while_the_list_is_late_is_not_the_job),
         cmocka_unit_test(a_neighbour_that_the_driver_hides_is_not_the_job),
+        cmocka_unit_test(whoever_came_and_went_unlisted_may_have_been_the_job),
         cmocka_unit_test(readings_do_not_wait_for_ever_and_are_then_estimates),
         cmocka_unit_test(memory_that_moves_between_gpus_counts_once_in_the_total),
         cmocka_unit_test(spikes_at_one_instant_add_up_however_late_their_lists_are),
