@@ -144,7 +144,8 @@ static struct os_exit release_process(struct driver_link *link, int64_t patience
 static void handle_exit(struct driver_link *link)
 {
     bool was_in_call = atomic_load(&link->orders.board->step) != STEP_NONE;
-    struct os_exit how = release_process(link, 50 * MILLISECOND);
+    bool is_expected = link->is_stopping && !was_in_call;
+    struct os_exit how = release_process(link, is_expected ? 0 : 50 * MILLISECOND);
     if (!was_in_call && how.signal == UNKNOWN) {
         /* It found no usable driver and said why; the driver may yet come. */
         plan_restart(link, FIRST_RETRY_DELAY);
@@ -227,6 +228,7 @@ void driver_link_supervise(struct driver_link *link)
 
 void driver_link_stop(struct driver_link *link, const struct driver_stop *stop)
 {
+    link->is_stopping = true;
     if (link->process.channel >= 0)
         os_channel_send(link->process.channel, stop, sizeof *stop);
 }

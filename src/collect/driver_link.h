@@ -18,6 +18,7 @@ struct driver_link {
     struct driver_orders orders;
     struct os_helper process; /* channel is -1 between processes */
     struct buffer inbox;
+    bool is_stopping;
 
     unsigned calls_seen;
     int64_t checked_at, stuck_for;

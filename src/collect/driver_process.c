@@ -273,7 +273,8 @@ static int64_t run_due_tasks(struct driver *driver, struct clockwork *clock, int
             if (appointment->is_underway)
                 next_continuation = MIN(next_continuation, appointment->due);
         }
-        if (is_finishing(driver))
+        /* The rings' last bins are worth saving from a later call that hangs. */
+        if (is_finishing(driver) && task == TASK_ENERGY)
             outbox_flush(&driver->outbox);
     }
     return next_continuation;

@@ -14,12 +14,12 @@ struct power_span {
 
 struct energy_meter {
     struct track track;
-    struct power_span history[POWER_HISTORY];
     size_t power_count;
     int64_t counted_until;
     int64_t counter; /* millijoules at counted_until, or UNKNOWN */
     bool is_stuck;   /* power has stood in since the counter last moved */
     double sent, total;
+    struct power_span history[POWER_HISTORY];
 };
 
 void energy_meter_start(struct energy_meter *meter, const struct timeline *timeline, int64_t gpu);

@@ -45,7 +45,7 @@ static struct watched_gpu *find_gpu(const struct gpus *gpus, const struct device
 {
     struct watched_gpu *by_index = NULL;
     for (size_t i = 0; i < gpus->count; i++) {
-        struct watched_gpu *gpu = gpus->all[i];
+        struct watched_gpu *gpu = &gpus->all[i];
         if (facts->uuid[0] && strcmp(gpu->facts.uuid, facts->uuid) == 0)
             return gpu;
         if (gpu->facts.index == facts->index && (!facts->uuid[0] || !gpu->facts.uuid[0]))
@@ -83,7 +83,7 @@ static void take_device(struct gpus *gpus, const struct message *message)
     if (gpus->count == 0 && gpus->reported_problems.count > 0)
         report_late_start(gpus, message->time);
     if (!gpu && gpus->count < MAX_GPUS) {
-        gpu = gpus->all[gpus->count] = alloc_zeroed(sizeof *gpu);
+        gpu = &gpus->all[gpus->count];
         gpu->number = (int64_t)gpus->count++;
         energy_meter_start(&gpu->energy, gpus->timeline, gpu->number);
         share_add_gpu(&gpus->share);
@@ -204,8 +204,8 @@ static void take_interruption(void *context)
     share_interrupt(&gpus->share);
     for (size_t i = 0; i < gpus->count; i++)
         for (enum group group = 0; group < GROUP_COUNT; group++)
-            if (gpus->all[i]->tracks[group])
-                track_finish(gpus->timeline, gpus->all[i]->tracks[group]);
+            if (gpus->all[i].tracks[group])
+                track_finish(gpus->timeline, gpus->all[i].tracks[group]);
     memset((void *)gpus->by_index, 0, sizeof gpus->by_index);
 }
 
@@ -213,6 +213,7 @@ void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree 
                 const char *chosen, bool is_attached)
 {
     gpus->timeline = timeline;
+    gpus->all = alloc_zeroed(MAX_GPUS * sizeof *gpus->all);
     owners_start(&gpus->owners, timeline, tree, is_attached);
     share_start(&gpus->share, timeline, &gpus->owners);
     driver_link_open(&gpus->link, timeline->start, chosen,
@@ -233,6 +234,6 @@ void gpus_finish(struct gpus *gpus, bool job_has_ended, int64_t deadline)
 {
     driver_link_close(&gpus->link, deadline);
     for (size_t i = 0; i < gpus->count; i++)
-        energy_meter_finish(&gpus->all[i]->energy, gpus->timeline);
+        energy_meter_finish(&gpus->all[i].energy, gpus->timeline);
     owners_finish(&gpus->owners, job_has_ended);
 }

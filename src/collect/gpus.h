@@ -10,9 +10,9 @@ struct watched_gpu {
     int64_t number;
     struct device_facts facts;
     struct track *tracks[GROUP_COUNT];
-    struct energy_meter energy;
     bool has_fresh_list;
     struct list_outcome list;
+    struct energy_meter energy;
 };
 
 struct gpus {
@@ -20,7 +20,8 @@ struct gpus {
     struct driver_link link;
     struct owners owners;
     struct share share;
-    struct watched_gpu *all[MAX_GPUS], *by_index[MAX_GPUS];
+    struct watched_gpu *all; /* MAX_GPUS of them, in pages that cost nothing until they are used */
+    struct watched_gpu *by_index[MAX_GPUS];
     size_t count;
     struct text_list reported_problems;
 };

@@ -109,6 +109,12 @@ struct usage tree_usage(const struct tree *tree)
     return total;
 }
 
+static void read_disk(struct tree *tree, struct member *member)
+{
+    tree->knows_disk |=
+        os_process_disk_traffic(member->process.pid, &member->disk_read, &member->disk_written);
+}
+
 static void reread(struct tree *tree, struct member *member, bool with_disk)
 {
     struct os_process process;
@@ -120,8 +126,7 @@ static void reread(struct tree *tree, struct member *member, bool with_disk)
                      process.has_ended != member->process.has_ended;
     member->process = process;
     if (with_disk)
-        tree->knows_disk |=
-            os_process_disk_traffic(process.pid, &member->disk_read, &member->disk_written);
+        read_disk(tree, member);
 }
 
 /* The kernel adds a child's totals to the parent that waits for it; the others we must keep. */
@@ -171,7 +176,7 @@ bool tree_open(struct tree *tree, int64_t pid, bool is_wrapper)
     add_member(tree, &process);
     if (pid == own_pid) {
         tree->full_scan_due = tree->trusts_newest_pid ? os_now() + FULL_SCAN_PERIOD : 0;
-        reread(tree, &tree->members[0], true);
+        read_disk(tree, &tree->members[0]);
     } else {
         tree_refresh(tree, true);
     }

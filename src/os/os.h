@@ -116,7 +116,8 @@ struct os_helper_plan {
     bool dies_with_parent; /* otherwise it must notice its channel closing */
 };
 
-/* A helper has none of our descriptors, and no signal but KILL ends it. */
+/* A helper has none of our descriptors, and no signal but KILL ends it. It reaps its own helpers.
+ */
 bool os_helper_start(struct os_helper *helper, const struct os_helper_plan *plan);
 
 /* Like os_write(), but a peer that has gone is only an error. */

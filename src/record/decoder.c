@@ -48,7 +48,7 @@ static struct track_memory *read_track(struct decoder *decoder, struct bit_reade
         return &decoder->tracks[number];
     if (number > decoder->track_count || number >= MAX_TRACKS)
         return NULL;
-    struct track_memory *track = ARRAY_APPEND(decoder->tracks, decoder->track_count);
+    struct track_memory *track = track_memory_add(&decoder->tracks, &decoder->track_count);
     track->layout = bits_unsigned(in, 0);
     track->gpu = bits_signed(in);
     track->process = bits_signed(in);

@@ -99,9 +99,11 @@ static struct track_memory *add_track_number(struct encoder *encoder, enum group
     if (number < encoder->track_count)
         return &encoder->tracks[number];
 
-    struct track_memory *track = ARRAY_APPEND(encoder->tracks, encoder->track_count);
+    struct track_memory *track = track_memory_add(&encoder->tracks, &encoder->track_count);
     struct metric_range range = metric_group(group);
-    *track = (struct track_memory){.layout = group, .gpu = row->gpu, .process = row->process};
+    track->layout = group;
+    track->gpu = row->gpu;
+    track->process = row->process;
     for (unsigned i = 0; i < range.count; i++) {
         enum reduction reduction = metrics[range.first + i].reduction;
         track->keeps_min |= (uint64_t)(reduction == REDUCE_MEAN || reduction == REDUCE_LEVEL) << i;

@@ -2,6 +2,7 @@
 #ifndef GPUTIME_RECORD_TRACK_MEMORY_H
 #define GPUTIME_RECORD_TRACK_MEMORY_H
 
+#include "base/alloc.h"
 #include "record/bits.h"
 
 struct metric_columns {
@@ -17,5 +18,15 @@ struct track_memory {
     struct column duration;
     struct metric_columns metrics[LAYOUT_MAX_METRICS];
 };
+
+/* Room for all tracks is reserved at once: unused pages are free, and growing would copy. */
+static inline struct track_memory *track_memory_add(struct track_memory **tracks, size_t *count)
+{
+    if (!*tracks)
+        *tracks = alloc_resize(NULL, MAX_TRACKS * sizeof **tracks);
+    struct track_memory *track = &(*tracks)[(*count)++];
+    *track = (struct track_memory){0};
+    return track;
+}
 
 #endif

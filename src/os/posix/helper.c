@@ -116,6 +116,10 @@ bool os_helper_start(struct os_helper *helper, const struct os_helper_plan *plan
         posix_blank_standard_handles(STDERR_FILENO);
         posix_close_others(STDERR_FILENO + 1, (int[]){ends[1], plan->shared_handle}, 2);
         plan->run(plan->context, ends[1]);
+        /* Exiting would close it only after our memory is torn down, which takes a while. */
+        close(ends[1]);
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
         _exit(0);
     }
 

@@ -66,15 +66,22 @@ void os_job_exec(char *const *command)
     execvp(command[0], command);
 }
 
-static pid_t fork_dependent(void)
+static void die_with(pid_t parent)
 {
-    pid_t parent = getpid(), pid = fork();
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != parent)
-            raise(SIGKILL);
-    }
-    return pid;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(1);
+}
+
+static _Noreturn void become_job(char *const *command, pid_t wrapper, int failure)
+{
+    die_with(wrapper);
+    sigaction(SIGCHLD, &inherited_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+    os_job_exec(command);
+    int reason = errno;
+    os_write(failure, &reason, sizeof reason);
+    _exit(reason == ENOENT ? 127 : 126);
 }
 
 int64_t os_job_start(char *const *command)
@@ -82,15 +89,12 @@ int64_t os_job_start(char *const *command)
     /* A successful exec closes the pipe; without one, the child's status still tells. */
     int failure[2] = {-1, -1};
     bool can_report = pipe2(failure, O_CLOEXEC) == 0;
-    pid_t pid = fork_dependent();
-    if (pid == 0) {
-        sigaction(SIGCHLD, &inherited_child_action, NULL);
-        sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-        os_job_exec(command);
-        int reason = errno;
-        os_write(failure[1], &reason, sizeof reason);
-        _exit(reason == ENOENT ? 127 : 126);
-    }
+    /* posix_spawn cannot tie the job's life to ours, and fork would copy our memory for nothing. */
+    /* NOLINTBEGIN(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    pid_t wrapper = getpid(), pid = vfork();
+    if (pid == 0)
+        become_job(command, wrapper, failure[1]);
+    /* NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
 
     int reason = errno;
     os_close(failure[1]);
@@ -116,8 +120,9 @@ void os_job_release_handles(const int *handles, size_t count)
  */
 static void stop_with(pid_t job, int number)
 {
-    pid_t wrapper = getpid(), lookout = fork_dependent();
+    pid_t wrapper = getpid(), lookout = fork();
     if (lookout == 0) {
+        die_with(wrapper);
         posix_set_title("gputime-lookout");
         for (;;) {
             struct os_process process;

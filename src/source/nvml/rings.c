@@ -69,7 +69,11 @@ static void drain(struct nv_device *device, const struct task_request *request,
     int status = NV_CALL(samples, device->handle, kind->type, ring->last_stamp, &value_type, &count,
                          samples);
     count = nv_succeeded(device, request->outlet, status) ? MIN(count, RING_ROOM) : 0;
-    qsort(samples, count, sizeof *samples, by_stamp);
+    bool is_sorted = true;
+    for (unsigned i = 1; i < count; i++)
+        is_sorted &= samples[i - 1].stamp <= samples[i].stamp;
+    if (!is_sorted)
+        qsort(samples, count, sizeof *samples, by_stamp);
 
     int64_t latest_possible = os_now() + kind->usual_bin;
     bins->count = 0;
