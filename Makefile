@@ -50,8 +50,8 @@ endef
 
 lint: $(VENV)/.ci/requirements.txt $(VENV)/tests/requirements.txt cmocka all
 	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
-	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet -p $(BUILD)/release
+	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet -p $(BUILD)/release
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

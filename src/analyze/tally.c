@@ -121,8 +121,8 @@ static void add_unlisted(struct statistic *statistics, const struct row_record *
 static enum attribution attribution_in(const struct row_record *row, enum metric_id metric)
 {
     double value = row_value(row, metric);
-    return value > 0 && value <= (int)ATTRIBUTION_UNLISTED ? (enum attribution)value
-                                                           : ATTRIBUTION_NONE;
+    return value > 0 && value <= (double)ATTRIBUTION_UNLISTED ? (enum attribution)value
+                                                              : ATTRIBUTION_NONE;
 }
 
 static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)

@@ -90,11 +90,12 @@ int64_t os_job_start(char *const *command)
     int failure[2] = {-1, -1};
     bool can_report = pipe2(failure, O_CLOEXEC) == 0;
     /* posix_spawn cannot tie the job's life to ours, and fork would copy our memory for nothing. */
-    /* NOLINTBEGIN(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
-    pid_t wrapper = getpid(), pid = vfork();
+    /* NOLINTBEGIN(bugprone-unsafe-functions,clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    pid_t wrapper = getpid();
+    pid_t pid = vfork();
     if (pid == 0)
         become_job(command, wrapper, failure[1]);
-    /* NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    /* NOLINTEND(bugprone-unsafe-functions,clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
 
     int reason = errno;
     os_close(failure[1]);

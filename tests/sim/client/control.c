@@ -56,7 +56,8 @@ int gpusim_close(struct state *state)
 
 static int gpu_set(struct state *state, int gpu, int id, double value)
 {
-    if ((id == GPU_MIG && value > (int)MAX_INSTANCES) || (id == GPU_RING_PERIOD && value < 0.001))
+    if ((id == GPU_MIG && value > (double)MAX_INSTANCES) ||
+        (id == GPU_RING_PERIOD && value < 0.001))
         return EINVAL;
     double previous = atomic_exchange(&state->gpus[gpu].setting[id], value);
     if (id == GPU_IDLE_W || id == GPU_BUSY_W)
