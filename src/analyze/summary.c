@@ -210,8 +210,8 @@ static void draw_host(struct summary *summary)
     /* The kernel's mark for the largest process catches what falls between two samples. */
     double sampled = statistic_max(&tally->host[METRIC_TREE_MEMORY]);
     double exact = number_or_nan(tally->end.largest_process_size);
-    summary->host_peak_memory = (struct measure){
-        larger_known(sampled, exact), tally->host_peak_has_many_processes && !(exact >= sampled)};
+    summary->host_peak_memory =
+        (struct measure){larger_known(sampled, exact), tally->host[METRIC_TREE_PROCESSES].max > 1};
     summary->host_cpu_time = statistic_total(&tally->host[METRIC_TREE_CPU], summary->extent);
     summary->disk_read = statistic_total(&tally->host[METRIC_DISK_READ], summary->extent);
     summary->disk_written = statistic_total(&tally->host[METRIC_DISK_WRITTEN], summary->extent);

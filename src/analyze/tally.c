@@ -146,8 +146,6 @@ static void take_host_row(struct tally *tally, const struct row_record *row)
         add_unlisted(tally->host, row, METRIC_TOTAL_MEMORY, &tally->unlisted_peak);
         return;
     }
-    if (row_value(row, METRIC_TREE_MEMORY) > tally->host[METRIC_TREE_MEMORY].max)
-        tally->host_peak_has_many_processes = row_value(row, METRIC_TREE_PROCESSES) > 1;
     add_points(tally->host, row);
 }
 

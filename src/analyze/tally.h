@@ -33,7 +33,6 @@ struct tally {
     struct gpu_tally *gpus[MAX_GPUS]; /* by number; NULL where there is none */
     struct statistic host[METRIC_COUNT];
     double unlisted_peak;
-    bool host_peak_has_many_processes;
 
     struct process_tally *processes;
     size_t process_count;

@@ -212,3 +212,8 @@ time.sleep(2.5)
 def test_figures_from_the_side_are_estimates(machine):
     estimated = machine.run("--exec", "sleep", "0.5").summary["estimated"]
     assert {"host.cpu_s", "host.peak_memory_bytes", "host.disk_written_bytes"} <= set(estimated)
+
+
+def test_peak_of_several_processes_is_an_estimate_even_if_one_dominates(machine):
+    job = PRELUDE + "fork(lambda: time.sleep(1)); os.wait(); b'x' * (100 * MIB)"
+    assert "host.peak_memory_bytes" in machine.run(*python(job)).summary["estimated"]
