@@ -136,11 +136,14 @@ def test_colour_only_where_wanted(shell):
 
 
 def test_terminal_follows_a_job_that_makes_its_own_group(machine, shell):
-    job = script(machine, "print('job ready', flush=True); exit(int(input()))")
+    job = script(machine, "import os; print('job', os.getpid(), flush=True); exit(int(input()))")
     shell.type(f"{PROGRAM} timeout 60 {job}\n")
-    shell.expect("job ready")
+    reader = psutil.Process(int(shell.expect(r"job (\d+)\r")[1]))
+    wait_until(lambda: os.tcgetpgrp(shell.master) == reader.ppid(), "the terminal to be lent")
     shell.type("\x1a")
     shell.expect("Stopped(?s:.*)prompt> ")
+    # The shell waits for `timeout` alone, and until its child has stopped that may still read.
+    wait_until(lambda: reader.status() == psutil.STATUS_STOPPED, "the reader to stop")
     shell.type("fg; echo status $?\n")
     shell.expect("fg; echo(?s:.*)timeout")
     shell.type("14\n")
