@@ -122,7 +122,7 @@ def test_job_that_ignores_ctrl_z_keeps_the_terminal(machine, shell):
 
 def test_hang_up_reaches_the_job_when_gputime_leads_the_session(machine):
     terminal = Terminal(machine, PROGRAM, "sh", "-c", "echo job $$; exec sleep 60")
-    job = psutil.Process(int(terminal.expect(r"job (\d+)")[1]))
+    job = psutil.Process(int(terminal.expect(r"job (\d+)\r\n")[1]))
     os.close(terminal.master)
     assert terminal.process.wait(20) == -signal.SIGHUP
     assert not is_alive(job)
@@ -162,6 +162,6 @@ os._exit(9 if os.getppid() in senders else 8)
 """
     shell = Terminal(machine, "bash", "--norc", "--noprofile", "--noediting", "-i")
     shell.type(f"{PROGRAM} {script(machine, job)}\n")
-    shell.expect("job ready")
+    shell.expect("job ready\r\n")  # all of it, since writing fails once the terminal has gone
     os.close(shell.master)
     assert machine.latest_when(lambda run: run["complete"], "the end")["exit_code"] == 8
