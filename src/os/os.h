@@ -72,7 +72,6 @@ bool os_file_replace(const char *path, const char *bytes, size_t size);
 bool os_file_move(const char *from, const char *to);
 bool os_file_link(const char *target, const char *link_path);
 bool os_file_seek(int handle, int64_t offset);
-bool os_file_truncate(int handle, int64_t size);
 
 /* From now on forces this file, and no earlier one, to disk without holding up the caller. */
 void os_file_sync_every(int handle, int64_t period);

@@ -134,11 +134,6 @@ bool os_file_seek(int handle, int64_t offset)
     return lseek(handle, offset, SEEK_SET) >= 0;
 }
 
-bool os_file_truncate(int handle, int64_t size)
-{
-    return ftruncate(handle, size) == 0;
-}
-
 struct sync_plan {
     atomic_int handle;
     int64_t period;
