@@ -130,7 +130,7 @@ static bool is_survey_due(const struct tree_memory *memory, const struct tree *t
     int64_t cost = totals->resident / MIB * SURVEY_COST_PER_GIB / KIB;
     bool may_have_drifted =
         tree->changes != memory->surveyed_changes ||
-        (totals->faults - memory->surveyed_faults) * BYTES_PER_FAULT > totals->charged / 20;
+        (totals->faults - memory->surveyed_faults) * BYTES_PER_FAULT > totals->charged / 100;
     return totals->count > 1 && totals->largest <= LARGEST_SURVEYED && may_have_drifted &&
            now >= memory->survey_allowed && memory->time_spent + cost <= credit;
 }

@@ -129,11 +129,14 @@ void outline_free(struct outline *outline)
     text_list_free(&outline->tags);
 }
 
-bool reader_recognises(const char *path)
+bool reader_is_foreign(const char *path)
 {
-    uint32_t version = 0;
+    /* Judged from one open file: another run may be moving this one aside and starting the next. */
+    unsigned char header[FILE_HEADER_SIZE];
     int handle = os_file_open(path);
-    bool recognised = handle >= 0 && read_version(handle, &version) && version > 0;
+    if (handle < 0)
+        return errno != ENOENT;
+    int64_t size = os_read(handle, header, sizeof header);
     os_close(handle);
-    return recognised;
+    return size < 0 || (size > 0 && wire_file_version(header, (size_t)size) == 0);
 }

@@ -22,7 +22,7 @@ struct outline {
 bool reader_outline(const char *path, struct outline *outline, struct error *err);
 void outline_free(struct outline *outline);
 
-/* True for any version, however damaged the rest is. */
-bool reader_recognises(const char *path);
+/* True if the file has content that is no recording of any version, or may not be read. */
+bool reader_is_foreign(const char *path);
 
 #endif

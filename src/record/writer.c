@@ -25,7 +25,7 @@ bool writer_accepts(const char *path, struct error *err)
     if (!*path || os_path_names_handle(path))
         return error_set(err, "-o needs the name of a file or directory, not \"%s\"", path);
     if (os_file_status(path, &status) && status.is_regular && status.size > 0 &&
-        !reader_recognises(path))
+        reader_is_foreign(path))
         return error_set(err,
                          "-o %s: that file exists and is not a recording, so it stays as it "
                          "is; choose another name",
