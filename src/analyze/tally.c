@@ -197,6 +197,8 @@ void tally_take(void *context, const struct record *record)
     case RECORD_ROW:
         take_row(tally, &record->row);
         break;
+    default:
+        break;
     }
 }
 

@@ -45,6 +45,10 @@ enum group {
     GROUP_TREE,
     GROUP_DISK,
     GROUP_MACHINE,
+    GROUP_ALLOCATOR,
+    GROUP_PHASE,
+    GROUP_STEPS,
+    GROUP_PROBES,
     GROUP_COUNT
 };
 
@@ -152,7 +156,51 @@ enum group {
     X(CGROUP_LIMIT, "cgroup.memory.limit", MACHINE, "B", 1, LEVEL, \
       "The tightest memory limit of the job's cgroup and its ancestors") \
     X(CGROUP_OOM_KILLS, "cgroup.oom_kills", MACHINE, "1", 1, LEVEL, \
-      "Processes in the job's cgroup that the kernel has killed for memory")
+      "Processes in the job's cgroup that the kernel has killed for memory") \
+    X(ALLOCATED, "allocator.allocated", ALLOCATOR, "B", 1, LEVEL, \
+      "Memory in tensors: the most and the least that it certainly reached") \
+    X(ALLOCATED_AT_MOST, "allocator.allocated.at_most", ALLOCATOR, "B", 1, MAX, \
+      "The allocator's own peak counter for allocator.allocated") \
+    X(RESERVED, "allocator.reserved", ALLOCATOR, "B", 1, LEVEL, \
+      "Memory that the allocator holds, in use or not") \
+    X(RESERVED_AT_MOST, "allocator.reserved.at_most", ALLOCATOR, "B", 1, MAX, \
+      "The allocator's own peak counter for allocator.reserved") \
+    X(ALLOCATOR_RETRIES, "allocator.retries", ALLOCATOR, "1", 1, SUM, \
+      "Allocations that were tried again after emptying the cache") \
+    X(ALLOCATOR_FINAL, "allocator.final", ALLOCATOR, "1", 1, MAX, \
+      "1 for the reading at the process's exit, or at the end of gputime.record()") \
+    X(PHASE_COUNT, "phase.count", PHASE, "1", 1, SUM, \
+      "Turns of the phase that ended") \
+    X(PHASE_TIME, "phase.time", PHASE, "s", 0.000001, SUM, \
+      "Their host time") \
+    X(PHASE_PEAK, "phase.allocated.peak", PHASE, "B", 1, MAX, \
+      "The most that was certainly allocated in any turn so far") \
+    X(PHASE_PEAK_AT_MOST, "phase.allocated.peak.at_most", PHASE, "B", 1, MAX, \
+      "The most that the allocator's peak counter leaves possible") \
+    X(STEP_COUNT, "step.count", STEPS, "1", 1, SUM, \
+      "Steps that ended") \
+    X(STEP_SAMPLES, "step.samples", STEPS, "1", 1, SUM, \
+      "The samples that they processed") \
+    X(STEP_TIME, "step.time", STEPS, "s", 0.000001, MEAN, \
+      "Host time from one step's end to the next") \
+    X(STEP_MEDIAN, "step.time.median", STEPS, "s", 0.000000001, MAX, \
+      "The median of step.time so far") \
+    X(STEP_THROUGHPUT, "step.throughput", STEPS, "1/s", 0.001, MAX, \
+      "Samples a second, from the end of the first step so far") \
+    X(STEP_UNTIMED, "step.untimed", STEPS, "1", 1, SUM, \
+      "Steps that came too fast to be timed one by one, and are not in the median") \
+    X(MARKS_DROPPED, "probe.marks.dropped", PROBES, "1", 1, SUM, \
+      "Marks that were only counted") \
+    X(SPANS_AGGREGATED, "probe.spans.aggregated", PROBES, "1", 1, SUM, \
+      "Phases and steps that are in the totals, but not kept one by one") \
+    X(SPANS_DROPPED, "probe.spans.dropped", PROBES, "1", 1, SUM, \
+      "Phases and steps that are in no total, because there were too many threads") \
+    X(PHASES_UNNAMED, "probe.phases.unnamed", PROBES, "1", 1, SUM, \
+      "Phases that were added up under one name, because there were too many names") \
+    X(PHASES_UNBALANCED, "probe.phases.unbalanced", PROBES, "1", 1, SUM, \
+      "Phases that never ended or were nested too deeply, and ends without a phase") \
+    X(OOMS_DROPPED, "probe.ooms.dropped", PROBES, "1", 1, SUM, \
+      "Out-of-memory events that were only counted")
 /* clang-format on */
 
 enum metric_id {

@@ -7,11 +7,14 @@
 
 #include "base/buffer.h"
 #include "model/metric.h"
+#include "model/phase.h"
 
 #define MAX_GPUS 64
+#define MAX_PHASES 2048
+#define MAX_ALLOCATORS 512
 #define NOBODY (-1) /* in place of a GPU or process number */
 
-enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3 };
+enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3, RUN_SELF = 4 };
 
 struct run_record {
     const char *id, *version, *hostname;
@@ -23,6 +26,7 @@ struct run_record {
     /* Lets a reader on the same machine see whether the writer lives. */
     const char *pid_space;
     int64_t recorder_pid, recorder_started;
+    int64_t has_hooks; /* 1 if they were offered to the job */
 };
 
 struct gpu_record {
@@ -40,14 +44,14 @@ struct process_record {
     const char *name; /* only where the PID is certain to be one of ours to look up */
 };
 
-enum event_kind { EVENT_PROBLEM = 1, EVENT_XID = 2, EVENT_SURVIVOR = 3 };
+enum event_kind { EVENT_PROBLEM = 1, EVENT_XID = 2, EVENT_SURVIVOR = 3, EVENT_HOOKS = 4 };
 
 /* The driver came after all: this replaces the problems before it. */
 #define PROBLEM_DRIVER_LATE "driver-late"
 
 struct event_record {
     int64_t kind, time, gpu;
-    const char *name; /* a problem's id, a survivor's name */
+    const char *name; /* an id, or a survivor's name */
     const char *text;
     int64_t number; /* the Xid, a survivor's PID */
     int64_t bytes;
@@ -61,13 +65,54 @@ struct end_record {
     int64_t peak_gpu_memory, peak_is_estimate;
 };
 
+/* One name, or one way of counting steps, in one rank. Its totals are rows. */
+struct phase_record {
+    int64_t number; /* within this recording */
+    int64_t rank, kind;
+    const char *name; /* NULL for steps */
+};
+
+/* One turn of a phase, or one step. Not all are kept in a long run or a flood. */
+struct span_record {
+    int64_t phase, thread;
+    int64_t start, end;
+    int64_t allocated_before, reserved_before, allocated_after, reserved_after;
+};
+
+struct mark_record {
+    int64_t time, rank, pid;
+    const char *name;
+    int64_t resident, allocated, reserved;
+};
+
+/* A framework's allocator for one GPU in one process. Its levels are rows. */
+struct allocator_record {
+    int64_t number; /* within this recording */
+    int64_t rank, pid;
+    const char *framework, *backend, *gpu_uuid;
+};
+
+/* An allocator's highest point so far. */
+struct peak_record {
+    int64_t allocator, time, allocated, step;
+    const char *phase;
+    int64_t parameters, gradients, optimizer_state, split_is_estimate;
+};
+
+struct oom_record {
+    int64_t time, rank, pid, step;
+    const char *gpu_uuid, *phase, *stack;
+    int64_t request, allocated, reserved, free, limit;
+};
+
 struct point {
     enum metric_id metric;
     double value, min, max;
 };
 
 struct row_record {
-    int64_t gpu, process;
+    int64_t gpu;
+    int64_t process; /* or, as the metrics imply, the number of a phase or an allocator */
     int64_t start, end;
     unsigned count;
     struct point points[GROUP_MAX_METRICS];
@@ -81,6 +126,12 @@ enum record_type {
     RECORD_EVENT = 4,
     RECORD_END = 5,
     RECORD_ROW = 7,
+    RECORD_PHASE = 8,
+    RECORD_SPAN = 9,
+    RECORD_MARK = 10,
+    RECORD_ALLOCATOR = 11,
+    RECORD_PEAK = 12,
+    RECORD_OOM = 13,
 };
 
 struct record {
@@ -92,6 +143,12 @@ struct record {
         struct event_record event;
         struct end_record end;
         struct row_record row;
+        struct phase_record phase;
+        struct span_record span;
+        struct mark_record mark;
+        struct allocator_record allocator;
+        struct peak_record peak;
+        struct oom_record oom;
     };
 };
 

@@ -31,6 +31,7 @@ static const struct field fields[] = {
     FIELD(RUN, 13, TEXT, run.pid_space),
     FIELD(RUN, 14, INTEGER, run.recorder_pid),
     FIELD(RUN, 15, INTEGER, run.recorder_started),
+    FIELD(RUN, 16, INTEGER, run.has_hooks),
 
     FIELD(GPU, 1, INTEGER, gpu.number),
     FIELD(GPU, 2, INTEGER, gpu.index),
@@ -63,6 +64,49 @@ static const struct field fields[] = {
     FIELD(END, 5, INTEGER, end.largest_process_size),
     FIELD(END, 6, INTEGER, end.peak_gpu_memory),
     FIELD(END, 7, INTEGER, end.peak_is_estimate),
+
+    FIELD(PHASE, 1, INTEGER, phase.number),
+    FIELD(PHASE, 2, INTEGER, phase.rank),
+    FIELD(PHASE, 3, INTEGER, phase.kind),
+    FIELD(PHASE, 4, TEXT, phase.name),
+
+    FIELD(MARK, 1, INTEGER, mark.time),
+    FIELD(MARK, 2, INTEGER, mark.rank),
+    FIELD(MARK, 3, INTEGER, mark.pid),
+    FIELD(MARK, 4, TEXT, mark.name),
+    FIELD(MARK, 5, INTEGER, mark.resident),
+    FIELD(MARK, 6, INTEGER, mark.allocated),
+    FIELD(MARK, 7, INTEGER, mark.reserved),
+
+    FIELD(ALLOCATOR, 1, INTEGER, allocator.number),
+    FIELD(ALLOCATOR, 2, INTEGER, allocator.rank),
+    FIELD(ALLOCATOR, 3, INTEGER, allocator.pid),
+    FIELD(ALLOCATOR, 4, TEXT, allocator.framework),
+    FIELD(ALLOCATOR, 5, TEXT, allocator.backend),
+    FIELD(ALLOCATOR, 6, TEXT, allocator.gpu_uuid),
+
+    FIELD(PEAK, 1, INTEGER, peak.allocator),
+    FIELD(PEAK, 2, INTEGER, peak.time),
+    FIELD(PEAK, 3, INTEGER, peak.allocated),
+    FIELD(PEAK, 4, INTEGER, peak.step),
+    FIELD(PEAK, 5, TEXT, peak.phase),
+    FIELD(PEAK, 6, INTEGER, peak.parameters),
+    FIELD(PEAK, 7, INTEGER, peak.gradients),
+    FIELD(PEAK, 8, INTEGER, peak.optimizer_state),
+    FIELD(PEAK, 9, INTEGER, peak.split_is_estimate),
+
+    FIELD(OOM, 1, INTEGER, oom.time),
+    FIELD(OOM, 2, INTEGER, oom.rank),
+    FIELD(OOM, 3, INTEGER, oom.pid),
+    FIELD(OOM, 4, INTEGER, oom.step),
+    FIELD(OOM, 5, TEXT, oom.gpu_uuid),
+    FIELD(OOM, 6, TEXT, oom.phase),
+    FIELD(OOM, 7, TEXT, oom.stack),
+    FIELD(OOM, 8, INTEGER, oom.request),
+    FIELD(OOM, 9, INTEGER, oom.allocated),
+    FIELD(OOM, 10, INTEGER, oom.reserved),
+    FIELD(OOM, 11, INTEGER, oom.free),
+    FIELD(OOM, 12, INTEGER, oom.limit),
 };
 
 #define FOR_EACH_FIELD(field, record_type) \

@@ -1,0 +1,39 @@
+/*
+ * What the Python package calls besides gputime.h. Not public: each copy of the package carries
+ * its own copy of the library. A negative number of bytes is unknown.
+ */
+#ifndef GPUTIME_LIB_PROBE_H
+#define GPUTIME_LIB_PROBE_H
+
+#define GPUTIME_API __attribute__((visibility("default")))
+
+#include "gputime.h"
+#include "model/channel.h"
+
+/* Adds or removes a recorder, beside those that the environment named at the first call. */
+GPUTIME_API int gputime_probe_attach(const char *path);
+GPUTIME_API void gputime_probe_detach(const char *path);
+
+/* Replaces the rank that the launcher's variables gave. Forked children inherit it. */
+GPUTIME_API void gputime_probe_set_rank(int64_t rank);
+
+/*
+ * kind is an enum phase_kind, and peak the allocator's peak counter as it stands. An end closes
+ * the thread's innermost phase of that kind and name, so coroutines may interleave theirs.
+ */
+GPUTIME_API void gputime_probe_begin(int kind, const char *name, int64_t allocated,
+                                     int64_t reserved, int64_t peak);
+GPUTIME_API void gputime_probe_end(int kind, const char *name, int64_t allocated, int64_t reserved,
+                                   int64_t peak);
+
+/* The job is about to reset the peak counter, which reads peak, to allocated. */
+GPUTIME_API void gputime_probe_reset(int64_t allocated, int64_t peak);
+
+/* kind is one of the STEPS_ kinds. */
+GPUTIME_API void gputime_probe_step(int kind, int64_t samples);
+
+GPUTIME_API void gputime_probe_allocator(const struct allocator_message *message);
+GPUTIME_API void gputime_probe_oom(const struct oom_message *message);
+GPUTIME_API void gputime_probe_notice(const char *id, const char *text);
+
+#endif

@@ -1,0 +1,188 @@
+/*
+ * The memory through which a job's probes (lib/) talk to the recorder. A job may be linked against
+ * another release's library, so any change to this layout needs a new CHANNEL_VERSION.
+ *
+ * Nobody waits for anybody. The job only writes, and never trusts what it finds here; the recorder
+ * copies before it checks. Pages exist only once they are written, so the sizes cost nothing.
+ *
+ * - A thread that has phases or steps owns a *lane*: running totals, which no flood can lose, and
+ *   a ring of the latest single spans.
+ * - Rarer messages go into *logs*, which all threads share. A log never overwrites its first
+ *   messages, and keeps the later ones in a ring.
+ */
+#ifndef GPUTIME_MODEL_CHANNEL_H
+#define GPUTIME_MODEL_CHANNEL_H
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "model/phase.h"
+
+/* Paths, separated by colons: one for each recorder around the job. */
+#define CHANNEL_VARIABLE "GPUTIME_CHANNEL"
+#define CHANNEL_NAME "gputime-channel"
+#define CHANNEL_MAGIC UINT64_C(0x656D697475706789)
+#define CHANNEL_VERSION 1
+
+#define NAME_SIZE 201 /* with its NUL */
+#define LANE_COUNT 512
+#define LANE_NAMES 256
+#define LANE_DEPTH 64
+#define LANE_SPANS 4096
+
+/* ---- Lanes ---- */
+
+/* Times are monotonic; bytes are UNKNOWN where no allocator was read. */
+struct lane_span {
+    int64_t name; /* in the lane's totals */
+    int64_t start, end;
+    int64_t allocated_before, reserved_before, allocated_after, reserved_after;
+};
+
+struct lane_total {
+    _Atomic int64_t count, time;
+    _Atomic int64_t peak, peak_at_most;     /* of a phase's allocated bytes */
+    _Atomic int64_t samples, first_samples; /* of steps; the first step has no duration */
+    _Atomic int64_t first_end, last_end;
+    int64_t kind;
+    char name[NAME_SIZE];
+};
+
+struct lane {
+    _Atomic uint64_t magic; /* set last */
+    _Atomic int64_t rank, thread;
+    _Atomic int64_t name_count, span_count, depth;
+    _Atomic int64_t unnamed, unbalanced; /* phases; the first go under PHASE_OTHER */
+    struct {
+        _Atomic int64_t name, start;
+    } open[LANE_DEPTH];
+    struct lane_total totals[LANE_NAMES];
+    struct lane_span spans[LANE_SPANS];
+};
+
+/* ---- Logs ---- */
+
+struct message_head {
+    _Atomic uint64_t stamp; /* its place in the log plus one; set last */
+    uint32_t check, size;   /* of what follows these two */
+    int64_t time;
+    int32_t pid, rank; /* -1 for an unknown rank */
+};
+
+struct mark_message {
+    int64_t resident, allocated, reserved;
+    char name[NAME_SIZE];
+};
+
+enum { ALLOCATOR_IS_LAST = 1, ALLOCATOR_SPLIT_IS_ESTIMATE = 2 };
+
+/* One device's allocator in one process, since the message before. Texts may be empty. */
+struct allocator_message {
+    int64_t device, flags;
+    int64_t allocated_low, allocated_high; /* both were certainly reached */
+    int64_t allocated_at_most;             /* the allocator's own peak counter */
+    int64_t reserved_low, reserved_high, reserved_at_most;
+    int64_t retries; /* new ones */
+    /* These and phase describe the moment of allocated_high. */
+    int64_t step, parameters, gradients, optimizer_state;
+    char framework[48], backend[24], gpu_uuid[48];
+    char phase[NAME_SIZE];
+};
+
+struct oom_message {
+    int64_t request, allocated, reserved, free, limit, step;
+    char gpu_uuid[48];
+    char phase[NAME_SIZE];
+    char stack[7800];
+};
+
+/* Something that the user should know about the hooks. */
+struct notice_message {
+    char id[32];
+    char text[440];
+};
+
+/* id, message, slot size, slots that are never overwritten, slots of the ring after them */
+#define LOGS(X) \
+    X(MARKS, mark_message, 256, 131072, 4096) \
+    X(ALLOCATORS, allocator_message, 512, 0, 1024) \
+    X(OOMS, oom_message, 8192, 256, 64) \
+    X(NOTICES, notice_message, 512, 64, 8)
+
+enum log_id {
+#define X(id, ...) LOG_##id,
+    LOGS(X)
+#undef X
+        LOG_COUNT
+};
+
+/* ---- The whole ---- */
+
+#define CHANNEL_PAGE 65536 /* the largest page size in use */
+#define CHECK_IN_SLOTS 65536
+
+struct channel {
+    /* These three never move, so that a library of another version can say that it came. */
+    uint64_t magic, version;
+    _Atomic uint64_t other_version;
+
+    _Atomic int64_t is_closed;
+    _Atomic int64_t laneless; /* phases and steps of threads that found no lane */
+    _Atomic uint64_t log_length[LOG_COUNT];
+    _Atomic int64_t lane_owner[LANE_COUNT]; /* a PID, or 0 */
+
+    /* A Python that has run our sitecustomize writes 1 at its PID modulo the size. */
+    _Alignas(CHANNEL_PAGE) _Atomic unsigned char checked_in[CHECK_IN_SLOTS];
+
+#define X(id, message, size, kept, ring) \
+    _Alignas(CHANNEL_PAGE) unsigned char message##s[(kept) + (ring)][size];
+    LOGS(X)
+#undef X
+    _Alignas(CHANNEL_PAGE) struct lane lanes[LANE_COUNT];
+};
+
+_Static_assert(offsetof(struct channel, checked_in) == 65536, "the Python hooks write there");
+
+#define X(id, message, size, kept, ring) \
+    _Static_assert(sizeof(struct message_head) + sizeof(struct message) <= (size), #message);
+LOGS(X)
+#undef X
+
+struct log_shape {
+    size_t offset, slot_size, message_size;
+    uint64_t kept, ring;
+};
+
+static inline struct log_shape log_shape(enum log_id log)
+{
+    static const struct log_shape shapes[LOG_COUNT] = {
+#define X(id, message, size, kept, ring) \
+    {offsetof(struct channel, message##s), size, sizeof(struct message), kept, ring},
+        LOGS(X)
+#undef X
+    };
+    return shapes[log];
+}
+
+static inline struct message_head *log_slot(struct channel *channel, enum log_id log,
+                                            uint64_t place)
+{
+    struct log_shape shape = log_shape(log);
+    uint64_t slot = place < shape.kept ? place : shape.kept + place % shape.ring;
+    return (void *)((char *)channel + shape.offset + slot * shape.slot_size);
+}
+
+/* Exposes a stray write, and two writers that met in one slot of a ring. */
+static inline uint32_t message_check(const struct message_head *head, const void *message,
+                                     uint64_t place)
+{
+    uint64_t sum = place ^ (uint64_t)head->time ^ (uint64_t)head->pid << 32 ^ (uint32_t)head->rank;
+    for (size_t at = 0; at < head->size; at += sizeof sum) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)message + at, MIN(sizeof word, head->size - at));
+        sum = (sum ^ word ^ sum >> 29) * UINT64_C(0x9E3779B97F4A7C15);
+    }
+    return (uint32_t)(sum >> 32);
+}
+
+#endif
