@@ -11,7 +11,7 @@ C_FILES = $(shell find src tests -name '*.[ch]')
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
 CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
 	-DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
-	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV) -name nvml.h | head -n 1))
+	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV)/ -name nvml.h | head -n 1))
 
 export GPUTIME_PROGRAM := $(BUILD)/release/gputime
 export GPUSIM_BUILD := $(BUILD)/release/sim
