@@ -1,0 +1,141 @@
+#include "analyze/series.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+/* Merging a few bins at a time finds them still in the cache. */
+#define BATCH 64
+#define FIRST_GRID 20 /* about a millisecond */
+#define LAST_GRID 62
+
+struct series_bin series_bin_of(const struct point *point, int64_t start, int64_t end)
+{
+    double seconds = (double)(end - start) * 1e-9;
+    switch (metrics[point->metric].reduction) {
+    case REDUCE_SUM: {
+        double rate = seconds > 0 ? point->value / seconds : 0;
+        return (struct series_bin){start, end, rate, rate, point->value, seconds};
+    }
+    case REDUCE_BITS: {
+        double bits = CLAMP(point->value, 0, UINT32_MAX);
+        return (struct series_bin){start, end, bits, bits, bits > 0 ? seconds : 0, seconds};
+    }
+    default:
+        return (struct series_bin){start,  end, point->min, point->max, point->value * seconds,
+                                   seconds};
+    }
+}
+
+static void absorb(const struct series *series, struct series_bin *bin,
+                   const struct series_bin *next)
+{
+    bin->end = MAX(bin->end, next->end);
+    bin->min = MIN(bin->min, next->min);
+    bin->max = series->holds_bits ? (double)((uint32_t)bin->max | (uint32_t)next->max)
+                                  : MAX(bin->max, next->max);
+    bin->sum += next->sum;
+    bin->weight += next->weight;
+}
+
+static bool is_near_moment(const struct series_bin *bin, const struct series_limits *limits)
+{
+    for (size_t i = 0; i < limits->moment_count; i++)
+        if (bin->end >= limits->moments[i] - limits->reach &&
+            bin->start <= limits->moments[i] + limits->reach)
+            return true;
+    return false;
+}
+
+/* What kept bins apart, other than the grid. */
+struct obstacles {
+    size_t gaps, detailed;
+};
+
+static struct obstacles settle(struct series *series, const struct series_limits *limits)
+{
+    struct obstacles obstacles = {0};
+    struct series_bin *bins = series->bins;
+    size_t at = MAX(series->settled, 1), kept = at, end = series->count - SERIES_RECENT_BINS;
+    bool follows_detail = is_near_moment(&bins[kept - 1], limits);
+    for (; at < end; at++) {
+        struct series_bin *last = &bins[kept - 1], *bin = &bins[at];
+        bool is_detailed = is_near_moment(bin, limits);
+        bool is_gap = bin->start - last->end > series->bridged;
+        /* A long bin stays out, or its neighbour's peak would seem to last as long. */
+        bool shares_cell = last->start >> series->grid == bin->start >> series->grid &&
+                           (bin->end - bin->start) >> series->grid == 0;
+        if (shares_cell && !is_gap && !is_detailed && !follows_detail)
+            absorb(series, last, bin);
+        else
+            bins[kept++] = *bin;
+        obstacles.gaps += is_gap;
+        obstacles.detailed += is_detailed;
+        follows_detail = is_detailed;
+    }
+    series->settled = kept;
+    while (at < series->count)
+        bins[kept++] = bins[at++];
+    series->count = kept;
+    return obstacles;
+}
+
+void series_fit(struct series *series, const struct series_limits *limits)
+{
+    struct series_limits narrowed = *limits;
+    size_t capacity = MAX(limits->capacity, SERIES_LEAST_CAPACITY);
+    if (series->count < capacity)
+        return;
+    /* The first pass keeps the grid: it may be enough to merge around moments that have passed. */
+    for (series->grid = MAX(series->grid, FIRST_GRID);;) {
+        series->settled = 0;
+        struct obstacles obstacles = settle(series, &narrowed);
+        if (series->count <= capacity - capacity / 8)
+            return;
+        if (obstacles.gaps > capacity / 4)
+            series->bridged = MAX(2 * series->bridged, MILLISECOND);
+        else if (obstacles.detailed > capacity / 3 && narrowed.reach > 0)
+            narrowed.reach /= 2;
+        else if (obstacles.detailed > capacity / 3)
+            narrowed.moment_count = 0;
+        else
+            series->grid = MIN(series->grid + 1, LAST_GRID);
+    }
+}
+
+static bool repeats(const struct series_bin *last, const struct series_bin *bin)
+{
+    return bin->min == bin->max && last->min == bin->min && last->max == bin->max &&
+           last->end == bin->start;
+}
+
+void series_add(struct series *series, const struct series_bin *bin,
+                const struct series_limits *limits)
+{
+    int64_t covered_until = 0;
+    if (series->count > 0) {
+        struct series_bin *last = &series->bins[series->count - 1];
+        if (repeats(last, bin)) {
+            absorb(series, last, bin);
+            return;
+        }
+        covered_until = last->end;
+    }
+    if (series->count == series->room) {
+        series->room += MAX(series->room / 2, BATCH);
+        series->bins = alloc_resize(series->bins, series->room * sizeof *series->bins);
+    }
+    struct series_bin *added = &series->bins[series->count++];
+    *added = *bin;
+    added->start = MAX(bin->start, covered_until);
+    added->end = MAX(bin->end, added->start);
+    if (series->grid > 0 && series->count - series->settled >= SERIES_RECENT_BINS + BATCH)
+        settle(series, limits);
+    if (series->count >= limits->capacity)
+        series_fit(series, limits);
+}
+
+void series_free(struct series *series)
+{
+    free(series->bins);
+}

@@ -1,0 +1,59 @@
+/*
+ * One metric over time, for a chart, in bounded memory.
+ *
+ * Rows are kept as they come until the series is full. From then on neighbours merge on a grid
+ * that doubles whenever it fills again. A merged bin keeps the least and the greatest value, and
+ * the true mean. The newest bins never merge, so a moment that turns out to matter still has its
+ * past in full; naming it in the limits keeps that detail for good. Bins merge across a gap only
+ * once gaps alone fill a quarter of the series, and then across the shortest.
+ */
+#ifndef GPUTIME_ANALYZE_SERIES_H
+#define GPUTIME_ANALYZE_SERIES_H
+
+#include "model/record.h"
+
+#define SERIES_RECENT_BINS 96
+#define SERIES_LEAST_CAPACITY 512
+
+struct series_bin {
+    int64_t start, end;
+    double min, max;
+    double sum, weight; /* the mean is their quotient; weight is in seconds unless stated */
+};
+
+struct series_limits {
+    size_t capacity; /* bins; it may shrink between calls */
+    const int64_t *moments;
+    size_t moment_count;
+    int64_t reach; /* detail is kept this far to each side of a moment */
+};
+
+/* A zeroed one is empty. */
+struct series {
+    struct series_bin *bins;
+    size_t count, room;
+    size_t settled;  /* the bins before this one are on the present grid */
+    unsigned grid;   /* a cell is 2^grid nanoseconds; 0 before the first merge */
+    int64_t bridged; /* the longest gap that a bin may span */
+    bool holds_bits; /* set by the owner: max is a bitwise or */
+};
+
+/* A row's point as a bin. A sum becomes a rate, and bits have the share of time with any as mean.
+ */
+struct series_bin series_bin_of(const struct point *point, int64_t start, int64_t end);
+
+/* Bins must come in order; one that starts before the last one's end is cut to fit. */
+void series_add(struct series *series, const struct series_bin *bin,
+                const struct series_limits *limits);
+
+/* Merges until the series is within a capacity that has shrunk since its last bin. */
+void series_fit(struct series *series, const struct series_limits *limits);
+
+void series_free(struct series *series);
+
+static inline double series_mean(const struct series_bin *bin)
+{
+    return bin->weight > 0 ? bin->sum / bin->weight : bin->max;
+}
+
+#endif
