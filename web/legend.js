@@ -1,0 +1,100 @@
+/** A chart's lines with their value at the cursor, and their figures over the range shown. */
+
+import { button, element } from "./dom.js";
+import { firstReaching, statistics } from "./series.js";
+
+/**
+ * Minimum, mean and maximum as text. A level is stored as its extremes, so where those differ its
+ * mean is an estimate.
+ * @param {import("./chart.js").Line} line
+ * @param {import("./units.js").Unit} unit
+ * @param {import("./axis.js").TimeAxis} axis
+ */
+export function lineFigures(line, unit, axis) {
+  const { min, mean, max } = statistics(line.series, axis.from, axis.to);
+  const text = (/** @type {number} */ value, isEstimate = line.isEstimate) =>
+    `${isEstimate && !Number.isNaN(value) ? "~" : ""}${unit.format(value)}`;
+  return [text(min), text(mean, line.isEstimate || (line.isLevel && min < max)), text(max)];
+}
+
+export class Legend {
+  root = element("table", { class: "legend" });
+  /** @type {import("./chart.js").Content | null} */
+  #content = null;
+  /** @type {{toggle: HTMLElement, cells: HTMLElement[]}[]} */
+  #rows = [];
+  #shape = "";
+  #hidden;
+  #redraw;
+
+  /**
+   * @param {Set<string>} hidden The labels of the lines that are switched off.
+   * @param {() => void} redraw
+   */
+  constructor(hidden, redraw) {
+    this.#hidden = hidden;
+    this.#redraw = redraw;
+  }
+
+  /**
+   * @param {import("./chart.js").Content} content
+   * @param {import("./axis.js").TimeAxis} axis
+   */
+  show(content, axis) {
+    this.#content = content;
+    // The rows stay while they can, so that the keyboard's focus does.
+    const shape = JSON.stringify(content.lines.map((line) => [line.label, line.color]));
+    if (shape !== this.#shape) this.#build(content.lines);
+    this.#shape = shape;
+    content.lines.forEach((line, at) => {
+      const { toggle, cells } = this.#rows[at];
+      toggle.setAttribute("aria-pressed", `${!this.#hidden.has(line.label)}`);
+      lineFigures(line, content.unit, axis).forEach((text, column) => {
+        cells[column + 1].textContent = text;
+      });
+    });
+  }
+
+  /**
+   * Shows the values drawn at a time, and returns them as texts.
+   * @param {number | null} time
+   * @param {import("./chart.js").TimeChart["drawn"]} drawn
+   */
+  point(time, { edges, cells }) {
+    const content = this.#content;
+    const cell = Math.max(firstReaching(edges, time ?? 0) - 1, 0);
+    this.root.classList.toggle("pointed", time !== null);
+    if (!content) return [];
+    return content.lines.flatMap((line, at) => {
+      const isShown = time !== null && !this.#hidden.has(line.label);
+      const value = cells[at][line.isLevel ? "max" : "mean"][cell];
+      const mark = line.isEstimate && !Number.isNaN(value) ? "~" : "";
+      const text = isShown ? mark + content.unit.format(value) : "";
+      this.#rows[at].cells[0].textContent = text;
+      return isShown && line.style !== "limit" ? [`${line.label}: ${text}`] : [];
+    });
+  }
+
+  #build(/** @type {import("./chart.js").Line[]} */ lines) {
+    this.#rows = lines.map((line) => {
+      const toggle = button(line.label, () => {
+        if (!this.#hidden.delete(line.label)) this.#hidden.add(line.label);
+        this.#redraw();
+      });
+      toggle.className = `key ${line.style ?? ""}`;
+      toggle.style.setProperty("--key", `var(--${line.color})`);
+      return { toggle, cells: [0, 1, 2, 3].map(() => element("td")) };
+    });
+    const headings = ["cursor", "min", "mean", "max"].map((text) =>
+      element("th", { scope: "col" }, text),
+    );
+    const rows = this.#rows.map(({ toggle, cells }) =>
+      element("tr", {}, element("th", { scope: "row" }, toggle), ...cells),
+    );
+    this.root.hidden = lines.length === 0;
+    this.root.replaceChildren(
+      element("thead", {}, element("tr", {}, element("td"), ...headings)),
+      element("tbody", {}, ...rows),
+    );
+  }
+}

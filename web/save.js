@@ -1,0 +1,97 @@
+/** A chart as a PNG or CSV file. Both cover the range that is shown. */
+
+import { element, themeColor } from "./dom.js";
+import { lineFigures } from "./legend.js";
+import { binsWithin } from "./series.js";
+
+const MARGIN_PX = 16;
+const LINE_PX = 20;
+
+/**
+ * @param {string} title
+ * @param {string} extension
+ * @param {Blob} blob
+ */
+function download(title, extension, blob) {
+  const href = URL.createObjectURL(blob);
+  const name = title.toLowerCase().replace(/[^a-z0-9]+/g, "-");
+  element("a", { href, download: `gputime-${name}.${extension}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A spreadsheet would run text that starts like a formula, so that gets an apostrophe. */
+function csvCell(/** @type {string | number} */ value) {
+  if (typeof value === "number") return Number.isFinite(value) ? `${value}` : "";
+  const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
+  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+/**
+ * @param {string} title
+ * @param {(string | number)[][]} rows
+ */
+export function saveCsv(title, rows) {
+  const lines = rows.map((row) => `${row.map(csvCell).join(",")}\r\n`);
+  download(title, "csv", new Blob([lines.join("")], { type: "text/csv" }));
+}
+
+/**
+ * Every bin in range, at the detail that the page holds rather than that of its pixels.
+ * @param {Pick<import("./chart.js").TimeChart, "content" | "axis">} chart
+ */
+export function linesAsRows({ content, axis }) {
+  /** @type {(string | number)[][]} */
+  const rows = [["series", "source", "start_s", "end_s", "min", "mean", "max", "unit"]];
+  const origin = axis.origin ?? 0;
+  for (const line of content?.lines ?? [])
+    for (const series of line.series) {
+      const [first, last] = binsWithin(series, axis.from, axis.to);
+      for (let at = first; at < last; at++) {
+        const times = [origin + series.start[at], origin + series.end[at]];
+        const values = [series.min[at], series.mean[at], series.max[at]];
+        rows.push([line.label, series.source ?? "", ...times, ...values, content?.unit.name ?? ""]);
+      }
+    }
+  return rows;
+}
+
+/** With the title and the legend, so that the picture stands alone. */
+export function savePng(/** @type {import("./chart.js").TimeChart} */ chart) {
+  const { plot, content, axis } = chart;
+  const canvas = element("canvas");
+  const context = canvas.getContext("2d");
+  if (!plot || !content || !context) return;
+  const lines = content.lines.filter((line) => !chart.hidden.has(line.label));
+  const ratio = plot.ctx.canvas.width / plot.width;
+  const top = MARGIN_PX + 2 * LINE_PX;
+  canvas.width = ratio * (plot.width + 2 * MARGIN_PX);
+  canvas.height = ratio * (top + plot.height + lines.length * LINE_PX + MARGIN_PX);
+  context.fillStyle = themeColor("card");
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.scale(ratio, ratio);
+  context.drawImage(plot.ctx.canvas, MARGIN_PX, top, plot.width, plot.height);
+
+  const family = getComputedStyle(chart.root).fontFamily;
+  const write = (
+    /** @type {string} */ text,
+    /** @type {number} */ y,
+    color = "text",
+    indent = 0,
+  ) => {
+    context.fillStyle = themeColor(color);
+    context.fillText(text, MARGIN_PX + indent, y, plot.width - indent);
+  };
+  context.textBaseline = "top";
+  context.font = `600 15px ${family}`;
+  write(chart.title, MARGIN_PX);
+  context.font = `12px ${family}`;
+  write([document.title, content.note].filter(Boolean).join(" · "), MARGIN_PX + LINE_PX, "faint");
+  lines.forEach((line, at) => {
+    const y = top + plot.height + at * LINE_PX + 4;
+    const [min, mean, max] = lineFigures(line, content.unit, axis);
+    write(`${line.label}: min ${min}, mean ${mean}, max ${max}`, y, "text", 20);
+    context.fillStyle = themeColor(line.color);
+    context.fillRect(MARGIN_PX, y + 4, 12, 4);
+  });
+  canvas.toBlob((blob) => blob && download(chart.title, "png", blob));
+}

@@ -1,0 +1,197 @@
+/** Stretches of time with their least, mean and greatest value, and their reduction to pixels. */
+
+/**
+ * Bins in order, in seconds. They do not overlap, and time between two is a gap.
+ * @typedef {object} Series
+ * @property {ArrayLike<number>} start
+ * @property {ArrayLike<number>} end
+ * @property {ArrayLike<number>} min
+ * @property {ArrayLike<number>} mean
+ * @property {ArrayLike<number>} max
+ * @property {ArrayLike<number>} [weight] Of each mean; by default the bin's length.
+ * @property {string} [source] Whose it is, such as "GPU 3", for CSV files.
+ */
+
+/**
+ * What src/view/series_json.c writes.
+ * @typedef {Record<"gap" | "length" | "min" | "mean" | "max", string>
+ *   & {step: number, weight?: string}} PackedSeries
+ */
+
+const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+const DIGIT_VALUES = new Uint8Array(128);
+for (let value = 0; value < DIGITS.length; value++) DIGIT_VALUES[DIGITS.charCodeAt(value)] = value;
+
+/**
+ * Reads a column of integers; src/view/packed.h gives the code.
+ * @param {string} text
+ */
+export function unpackColumn(text) {
+  const numbers = new Float64Array(text.length);
+  let count = 0;
+  let code = 0;
+  let place = 1;
+  for (let at = 0; at < text.length; at++) {
+    const digit = DIGIT_VALUES[text.charCodeAt(at)];
+    code += (digit & 31) * place;
+    place *= 32;
+    if (digit >= 32) continue;
+    numbers[count++] = code % 2 ? -(code + 1) / 2 : code / 2;
+    code = 0;
+    place = 1;
+  }
+  const column = numbers.slice(1, count);
+  for (let at = 0, sum = 0; at < column.length; at++) {
+    sum += column[at];
+    column[at] = sum * numbers[0];
+  }
+  return column;
+}
+
+/**
+ * @param {PackedSeries} packed
+ * @returns {Series}
+ */
+export function unpackSeries(packed) {
+  const start = unpackColumn(packed.gap);
+  const end = unpackColumn(packed.length);
+  for (let at = 0, milliseconds = 0; at < start.length; at++) {
+    start[at] = (milliseconds += start[at]) / 1000;
+    end[at] = (milliseconds += end[at]) / 1000;
+  }
+  const scaled = (/** @type {string} */ text, /** @type {number} */ divisor) =>
+    unpackColumn(text).map((steps) => steps / divisor);
+  const [min, mean, max] = [packed.min, packed.mean, packed.max].map((text) =>
+    scaled(text, Math.round(1 / packed.step)),
+  );
+  return {
+    start,
+    end,
+    min,
+    mean,
+    max,
+    weight: packed.weight ? scaled(packed.weight, 1e3) : undefined,
+  };
+}
+
+/**
+ * The position of the first of some rising values that is not below a bound.
+ * @param {ArrayLike<number>} values
+ * @param {number} bound
+ */
+export function firstReaching(values, bound) {
+  let low = 0;
+  for (let high = values.length; low < high;) {
+    const middle = (low + high) >>> 1;
+    if (values[middle] < bound) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/**
+ * The bins that lie in a stretch of time, as the first position and the one after the last.
+ * @param {Series} series
+ * @param {number} from
+ * @param {number} to
+ */
+export function binsWithin({ start, end }, from, to) {
+  let first = firstReaching(end, from);
+  if (end[first] === from && start[first] < from) first++;
+  let last = firstReaching(start, to);
+  if (start[last] === to && end[last] === to) last++;
+  return [first, last];
+}
+
+/**
+ * Where to cut time for drawing: at every bin's ends if there is room, or else evenly.
+ * @param {Series[]} all
+ * @param {number} from
+ * @param {number} to
+ * @param {number} columns
+ */
+export function edgesFor(all, from, to, columns) {
+  const width = (to - from) / columns;
+  // On multiples of the width, so that a chart that scrolls does not shimmer.
+  const origin = Math.floor(from / width);
+  const even = () =>
+    Array.from({ length: columns + 2 }, (_, at) => (origin + at) * width)
+      .filter((edge) => edge > from && edge < to)
+      .concat(from, to);
+  const exact = new Set([from, to]);
+  for (const series of all) {
+    const [first, last] = binsWithin(series, from, to);
+    for (let at = first; at < last && exact.size <= columns; at++)
+      exact.add(Math.max(series.start[at], from)).add(Math.min(series.end[at], to));
+  }
+  return Float64Array.from(exact.size <= columns ? exact : even()).sort();
+}
+
+/** @typedef {Record<"min" | "mean" | "max", Float64Array>} Cells NaN where nothing was measured. */
+
+/**
+ * Combines all that some series hold between each edge and the next. No extreme is lost.
+ * @param {Series[]} all
+ * @param {ArrayLike<number>} edges
+ * @returns {Cells}
+ */
+export function resample(all, edges) {
+  const count = edges.length - 1;
+  const [min, max] = [0, 1].map(() => new Float64Array(count).fill(NaN));
+  const [sums, weights] = [0, 1].map(() => new Float64Array(count));
+  for (const series of all) {
+    const [first, last] = binsWithin(series, edges[0], edges[count]);
+    for (let at = first, opening = 0; at < last; at++) {
+      const start = series.start[at];
+      const end = series.end[at];
+      const density = series.weight && end > start ? series.weight[at] / (end - start) : 1;
+      while (opening + 1 < count && edges[opening + 1] <= start) opening++;
+      for (let cell = opening; cell === opening || (cell < count && edges[cell] < end); cell++) {
+        const overlap = Math.min(end, edges[cell + 1]) - Math.max(start, edges[cell]);
+        // A reading at an instant has no length, and counts only where there is nothing else.
+        const weight = Math.max(overlap * density, 1e-12);
+        sums[cell] += series.mean[at] * weight;
+        weights[cell] += weight;
+        if (!(min[cell] <= series.min[at])) min[cell] = series.min[at];
+        if (!(max[cell] >= series.max[at])) max[cell] = series.max[at];
+      }
+    }
+  }
+  const mean = sums.map((sum, at) => Math.min(Math.max(sum / weights[at], min[at]), max[at]));
+  return { min, mean, max };
+}
+
+/**
+ * Over a stretch of time; NaN where nothing was measured.
+ * @param {Series[]} all
+ * @param {number} from
+ * @param {number} to
+ */
+export function statistics(all, from, to) {
+  const { min, mean, max } = resample(all, [from, to]);
+  return { min: min[0], mean: mean[0], max: max[0] };
+}
+
+/**
+ * The same series in another unit, such as percent of a capacity.
+ * @param {Series} series
+ * @param {number} factor
+ * @returns {Series}
+ */
+export function scaleSeries(series, factor) {
+  const [min, mean, max] = [series.min, series.mean, series.max].map((values) =>
+    Float64Array.from(values).map((value) => value * factor),
+  );
+  return { ...series, min, mean, max };
+}
+
+/**
+ * One value all along, such as a capacity.
+ * @param {number} value
+ * @param {number} from
+ * @param {number} to
+ * @returns {Series}
+ */
+export function constantSeries(value, from, to) {
+  return { start: [from], end: [to], min: [value], mean: [value], max: [value] };
+}
