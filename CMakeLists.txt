@@ -53,6 +53,8 @@ else()
     install(TARGETS gputime)
 endif()
 
+add_subdirectory(lib)
+
 if(NVML_INCLUDE_DIR)
     add_subdirectory(tests/sim)
 endif()

@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 CMAKE := $(or $(shell command -v cmake),$(BIN)/cmake)
 CTEST := $(dir $(CMAKE))ctest
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
-C_FILES = $(shell find src tests -name '*.[ch]')
+C_FILES = $(shell find include lib src tests bench -name '*.[ch]')
 
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
 CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \

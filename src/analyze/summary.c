@@ -30,6 +30,16 @@ const struct gpu_record *summary_gpu_facts(const struct summary *summary, int64_
     return exists ? &summary->tally->gpus[number]->facts : &nobody;
 }
 
+const struct gpu_record *summary_gpu_with(const struct summary *summary, const char *uuid)
+{
+    for (size_t i = 0; uuid && i < summary->gpu_count; i++) {
+        const struct gpu_record *facts = &summary->gpus[i].tally->facts;
+        if (facts->uuid && strcmp(facts->uuid, uuid) == 0)
+            return facts;
+    }
+    return summary_gpu_facts(summary, NOBODY);
+}
+
 static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
 {
     const struct statistic *energy = &gpu->tally->of[METRIC_GPU_ENERGY];

@@ -43,7 +43,8 @@ void summary_draw(struct summary *summary, const struct tally *tally);
 struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
                                 enum metric_id metric);
 
-/* For a GPU number of the recording; all unknown if there is no such GPU. */
+/* For a GPU number of the recording, or a UUID; all unknown if there is no such GPU. */
 const struct gpu_record *summary_gpu_facts(const struct summary *summary, int64_t number);
+const struct gpu_record *summary_gpu_with(const struct summary *summary, const char *uuid);
 
 #endif

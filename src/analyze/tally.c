@@ -12,14 +12,6 @@ void tally_start(struct tally *tally)
     tally->end = (struct end_record){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
-static void keep(struct tally *tally, const char **text)
-{
-    if (*text) {
-        text_list_add(&tally->texts, *text, strlen(*text));
-        *text = tally->texts.items[tally->texts.count - 1];
-    }
-}
-
 static void take_run(struct tally *tally, const struct run_record *run)
 {
     if (tally->has_run)
@@ -28,11 +20,11 @@ static void take_run(struct tally *tally, const struct run_record *run)
     tally->run = *run;
     tally->run.command = text_list_copy(&run->command);
     tally->run.tags = text_list_copy(&run->tags);
-    keep(tally, &tally->run.id);
-    keep(tally, &tally->run.version);
-    keep(tally, &tally->run.hostname);
-    keep(tally, &tally->run.gpu_selection);
-    keep(tally, &tally->run.pid_space);
+    text_list_keep(&tally->texts, &tally->run.id);
+    text_list_keep(&tally->texts, &tally->run.version);
+    text_list_keep(&tally->texts, &tally->run.hostname);
+    text_list_keep(&tally->texts, &tally->run.gpu_selection);
+    text_list_keep(&tally->texts, &tally->run.pid_space);
 }
 
 static struct gpu_tally *gpu_numbered(struct tally *tally, int64_t number)
@@ -54,10 +46,10 @@ static void take_gpu(struct tally *tally, const struct gpu_record *facts)
     if (!gpu || gpu->facts.uuid || (gpu->facts.index != UNKNOWN && !facts->uuid))
         return;
     gpu->facts = *facts;
-    keep(tally, &gpu->facts.uuid);
-    keep(tally, &gpu->facts.name);
-    keep(tally, &gpu->facts.pci_bus_id);
-    keep(tally, &gpu->facts.driver_version);
+    text_list_keep(&tally->texts, &gpu->facts.uuid);
+    text_list_keep(&tally->texts, &gpu->facts.name);
+    text_list_keep(&tally->texts, &gpu->facts.pci_bus_id);
+    text_list_keep(&tally->texts, &gpu->facts.driver_version);
 }
 
 static struct process_tally *process_numbered(struct tally *tally, int64_t number)
@@ -74,7 +66,7 @@ static void take_process(struct tally *tally, const struct process_record *facts
         return;
     struct process_tally *process = ARRAY_APPEND(tally->processes, tally->process_count);
     process->facts = *facts;
-    keep(tally, &process->facts.name);
+    text_list_keep(&tally->texts, &process->facts.name);
 }
 
 static void take_event(struct tally *tally, const struct event_record *event)
@@ -96,8 +88,8 @@ static void take_event(struct tally *tally, const struct event_record *event)
         return;
     struct event_tally *added = ARRAY_APPEND(tally->events, tally->event_count);
     *added = (struct event_tally){*event, 1};
-    keep(tally, &added->first.name);
-    keep(tally, &added->first.text);
+    text_list_keep(&tally->texts, &added->first.name);
+    text_list_keep(&tally->texts, &added->first.text);
 }
 
 static void add_points(struct statistic *statistics, const struct row_record *row)
@@ -163,7 +155,6 @@ static void take_process_row(struct tally *tally, const struct row_record *row)
 static void take_row(struct tally *tally, const struct row_record *row)
 {
     struct gpu_tally *gpu = gpu_numbered(tally, row->gpu);
-    tally->newest_time = MAX(tally->newest_time, row->end);
     if (row->process != NOBODY)
         take_process_row(tally, row);
     else if (row->gpu == NOBODY)
@@ -177,6 +168,10 @@ static void take_row(struct tally *tally, const struct row_record *row)
 void tally_take(void *context, const struct record *record)
 {
     struct tally *tally = context;
+    if (record->type == RECORD_ROW)
+        tally->newest_time = MAX(tally->newest_time, record->row.end);
+    if (probe_tally_take(&tally->probes, record))
+        return;
     switch (record->type) {
     case RECORD_RUN:
         take_run(tally, &record->run);
@@ -208,6 +203,7 @@ void tally_free(struct tally *tally)
         free(tally->gpus[i]);
     free(tally->processes);
     free(tally->events);
+    probe_tally_free(&tally->probes);
     text_list_free(&tally->run.command);
     text_list_free(&tally->run.tags);
     text_list_free(&tally->texts);

@@ -2,7 +2,7 @@
 #ifndef GPUTIME_ANALYZE_TALLY_H
 #define GPUTIME_ANALYZE_TALLY_H
 
-#include "analyze/statistic.h"
+#include "analyze/probe_tally.h"
 
 #define MAX_TALLIED_PROCESSES 256
 #define MAX_TALLIED_EVENTS 256
@@ -38,6 +38,7 @@ struct tally {
     size_t process_count;
     struct event_tally *events;
     size_t event_count;
+    struct probe_tally probes;
     struct text_list texts; /* owns what the records above point to */
 
     /* What only the reader of the file can know. */

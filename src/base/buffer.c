@@ -109,6 +109,14 @@ void text_list_add(struct text_list *list, const char *text, size_t size)
     list->items[list->count++] = copy;
 }
 
+void text_list_keep(struct text_list *list, const char **text)
+{
+    if (*text) {
+        text_list_add(list, *text, strlen(*text));
+        *text = list->items[list->count - 1];
+    }
+}
+
 struct text_list text_list_copy(const struct text_list *list)
 {
     struct text_list copy = {0};

@@ -31,6 +31,9 @@ struct text_list {
 };
 
 void text_list_add(struct text_list *list, const char *text, size_t size);
+
+/* Makes the list own a copy of *text, and points *text at it. NULL stays NULL. */
+void text_list_keep(struct text_list *list, const char **text);
 struct text_list text_list_copy(const struct text_list *list);
 void text_list_free(struct text_list *list);
 

@@ -46,6 +46,35 @@ struct quantity units_duration(double seconds)
     return quantity_of("%lld d %lld h", hours / 24, hours % 24);
 }
 
+struct quantity units_short_duration(double seconds)
+{
+    if (isnan(seconds) || seconds >= 0.00995)
+        return units_duration(seconds);
+    if (seconds >= 0.0009995)
+        return quantity_of("%.1f ms", seconds * 1e3);
+    return quantity_of(seconds >= 9.95e-6 ? "%.0f us" : "%.2g us", seconds * 1e6);
+}
+
+struct quantity units_count(double count)
+{
+    if (isnan(count))
+        return quantity_of("n/a");
+    if (count < 99.5 && count != (double)nearest_integer(MAX(count, 0)))
+        return quantity_of("%.2g", count);
+    struct quantity digits = quantity_of("%.0f", MIN(count, 1e24)), grouped = {""};
+    for (size_t left = strlen(digits.text), from = 0, to = 0; left > 0; left--) {
+        grouped.text[to++] = digits.text[from++];
+        if (left > 1 && left % 3 == 1)
+            grouped.text[to++] = ',';
+    }
+    return grouped;
+}
+
+struct quantity units_counted(double count, const char *one, const char *many)
+{
+    return quantity_of("%s %s", units_count(count).text, count == 1 ? one : many);
+}
+
 struct quantity units_energy(double joules)
 {
     double watt_hours = joules / 3600;

@@ -11,6 +11,9 @@ struct quantity {
 
 struct quantity units_bytes(double bytes);
 struct quantity units_duration(double seconds);
+struct quantity units_short_duration(double seconds); /* also below a millisecond */
+struct quantity units_count(double count);
+struct quantity units_counted(double count, const char *one, const char *many);
 struct quantity units_energy(double joules);
 struct quantity units_whole(double value, const char *unit);
 

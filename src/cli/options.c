@@ -97,8 +97,8 @@ static const struct option {
          "signal a whole group.",
          NULL},
     [OPTION_NO_FORWARD] = {"no-forward", 0, NULL, "Do not pass signals on to the job.", NULL},
-    [OPTION_NO_HOOKS] = {"no-hooks", 0, NULL, "Load nothing into the job. This version never does.",
-                         NULL},
+    [OPTION_NO_HOOKS] = {"no-hooks", 0, NULL,
+                         "Load nothing into the job: no Python hooks, and no NVTX.", NULL},
     [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
     [OPTION_DELETE_OLDER_THAN] = {"delete-older-than", 0, "AGE",
                                   "Delete runs that ended longer ago, such as 30d or 12h. Files "

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/job_probes.h"
 #include "cli/session.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
@@ -25,7 +26,7 @@ static int report_start_failure(const char *program, int reason)
                                              : "check its spelling and PATH");
 }
 
-static _Noreturn void wrap(struct session *session)
+static _Noreturn void wrap(struct session *session, const struct job_probes *probes)
 {
     const struct settings *settings = session->settings;
     struct job_news news = {.end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN}};
@@ -34,6 +35,7 @@ static _Noreturn void wrap(struct session *session)
     os_job_prepare();
     session_start_recorder(session);
 
+    job_probes_announce(probes, os_own_pid());
     news.pid = os_job_start(settings->operands);
     bool has_started = news.pid > 0;
     if (!has_started) {
@@ -41,7 +43,8 @@ static _Noreturn void wrap(struct session *session)
         news.pid = UNKNOWN;
     }
     session_tell(session, &news);
-    os_job_release_handles((int[]){session->recorder.channel, session->summary_handle}, 2);
+    os_job_release_handles(
+        (int[]){session->recorder.channel, session->summary_handle, probes->handle}, 3);
     if (has_started)
         news.end = os_job_wait(news.pid, !settings->given[OPTION_NO_FORWARD]);
     news.time = os_now();
@@ -53,7 +56,7 @@ static _Noreturn void wrap(struct session *session)
 }
 
 /* The same as attaching to ourselves from a process on the side, and then becoming the job. */
-static int become_job(struct session *session)
+static int become_job(struct session *session, const struct job_probes *probes)
 {
     struct recorder_plan *plan = &session->plan;
     /* The id is in the name, so that nested runs keep each other's. */
@@ -63,10 +66,11 @@ static int become_job(struct session *session)
     tree_open(&plan->tree, os_own_pid(), false);
     plan->tree.variable = variable;
 
-    int side = -1;
+    int64_t side = -1;
     if (os_watch_open(&plan->watch, os_own_pid()))
-        side = os_side_process_start("gputime-side",
-                                     (int[]){plan->watch.handle, session->summary_handle}, 2);
+        side = os_side_process_start(
+            "gputime-side", (int[]){plan->watch.handle, session->summary_handle, probes->handle},
+            3);
     if (side == 0) {
         session_start_recorder(session);
         session_follow(session, -1);
@@ -77,6 +81,8 @@ static int become_job(struct session *session)
     if (side < 0)
         command_fail(0, "cannot start the recorder (%s), so the job runs unrecorded",
                      strerror(errno));
+    else
+        job_probes_announce(probes, side);
     os_set_variable(name, "1");
     os_job_exec(session->settings->operands);
     return report_start_failure(session->settings->operands[0], errno);
@@ -90,7 +96,9 @@ int command_run(const struct settings *settings)
     if (!session_prepare(&session, settings, takes_our_pid ? RUN_EXEC : RUN_WRAPPED, &err))
         return command_fail(EXIT_RUN_USAGE, "%s", err.text);
     session.plan.command = (struct text_list){settings->operands, settings->operand_count};
+    struct job_probes probes =
+        job_probes_prepare(&session.plan.probes, !settings->given[OPTION_NO_HOOKS]);
     if (takes_our_pid)
-        return become_job(&session);
-    wrap(&session);
+        return become_job(&session, &probes);
+    wrap(&session, &probes);
 }

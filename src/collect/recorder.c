@@ -9,6 +9,7 @@
 #define SUPERVISION_PERIOD (500 * MILLISECOND)
 #define LONGEST_UNFLUSHED (550 * MILLISECOND)
 #define SHORTEST_FLUSH_PERIOD (100 * MILLISECOND)
+#define MOST_LAST_READS 20
 #define SIGNAL_KILL 9
 
 static const struct os_job_end unknown_end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN};
@@ -20,6 +21,7 @@ struct recorder {
     struct timeline timeline;
     struct host host;
     struct gpus gpus;
+    struct probes probes;
     struct os_job_end end;
     bool is_detached;
 };
@@ -50,7 +52,8 @@ static void send_run(struct recorder *recorder, int64_t pid)
                 .cpu_count = os_cpu_count(),
                 .pid_space = os_pid_space(),
                 .recorder_pid = self.pid,
-                .recorder_started = self.started},
+                .recorder_started = self.started,
+                .has_hooks = plan->probes.has_hooks},
     };
     record_send(&recorder->output->sink, &record);
     text_list_free(&record.run.command);
@@ -84,7 +87,7 @@ static void take_news(struct recorder *recorder)
         recorder->end = news.end;
     else if (recorder->plan->mode == RUN_WRAPPED)
         end_with_wrapper(recorder);
-    else if (recorder->plan->mode == RUN_ATTACHED || has_news)
+    else if (recorder->plan->mode != RUN_EXEC || has_news)
         recorder->is_detached = true;
     else /* only the process that would have printed the summary has gone */
         recorder->timeline.end = NEVER;
@@ -101,8 +104,9 @@ static void follow_job(struct recorder *recorder)
     while (recorder->timeline.end == NEVER) {
         int handles[] = {recorder->channel, link->process.channel,
                          watches_job ? watch->handle : -1};
-        unsigned ready = os_wait_readable(handles, COUNT_OF(handles),
-                                          MIN(recorder->host.due, os_now() + SUPERVISION_PERIOD));
+        int64_t due = MIN(recorder->host.due, recorder->probes.due);
+        unsigned ready =
+            os_wait_readable(handles, COUNT_OF(handles), MIN(due, os_now() + SUPERVISION_PERIOD));
         if (watches_job && ((ready & JOB_END) || watch->handle < 0) && os_watch_has_ended(watch)) {
             recorder->timeline.end = os_now();
             recorder->end.how = os_watch_exit(watch);
@@ -117,6 +121,8 @@ static void follow_job(struct recorder *recorder)
             if (os_now() >= recorder->host.due)
                 host_sample(&recorder->host);
             driver_link_supervise(link);
+            if (probes_read(&recorder->probes))
+                flush_due = MIN(flush_due, os_now() + SHORTEST_FLUSH_PERIOD);
         }
 
         /* The driver's reports set the pace, so that their readings do not wait. */
@@ -130,6 +136,15 @@ static void follow_job(struct recorder *recorder)
     }
 }
 
+static void finish_probes(struct recorder *recorder)
+{
+    /* A bound, since a process that outlives the job may go on writing. */
+    for (int round = 0; round < MOST_LAST_READS && probes_read_last(&recorder->probes); round++)
+        recorder->output->flush(recorder->output->sink.context);
+    bool has_exited = recorder->end.how.code != UNKNOWN;
+    probes_finish(&recorder->probes, has_exited ? &recorder->plan->command : NULL);
+}
+
 struct end_record recorder_run(struct recorder_plan *plan, int channel,
                                const struct recorder_output *output)
 {
@@ -141,7 +156,7 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     recorder.end = unknown_end;
     /* First, so that the GPUs are seen as they were before the job. */
     gpus_start(&recorder.gpus, &recorder.timeline, &plan->tree, plan->gpus,
-               plan->mode == RUN_ATTACHED);
+               plan->mode == RUN_ATTACHED || plan->mode == RUN_SELF);
 
     /* The output gets ready while the wrapper is still starting the job. */
     output->flush(output->sink.context);
@@ -152,10 +167,12 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     }
     send_run(&recorder, plan->tree.root);
     host_start(&recorder.host, &recorder.timeline, &plan->tree);
+    probes_start(&recorder.probes, &recorder.timeline, &plan->tree, &plan->probes);
     follow_job(&recorder);
 
     gpus_begin_finish(&recorder.gpus);
     host_finish(&recorder.host, recorder.end.cpu_time);
+    finish_probes(&recorder);
     gpus_finish(&recorder.gpus, !recorder.is_detached, recorder.timeline.end + LAST_READINGS_TIME);
     return (struct end_record){
         .duration = recorder.timeline.end - plan->start,

@@ -2,6 +2,7 @@
 #ifndef GPUTIME_COLLECT_RECORDER_H
 #define GPUTIME_COLLECT_RECORDER_H
 
+#include "collect/probes.h"
 #include "collect/tree.h"
 #include "model/record.h"
 
@@ -16,6 +17,7 @@ struct recorder_plan {
     int64_t detach_at;         /* or NEVER; the sink may bring it forward */
     bool wrapper_leads_group;
     struct tree tree;
+    struct probe_plan probes;
     struct os_watch watch; /* on the job, unless it is wrapped */
 };
 

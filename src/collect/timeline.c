@@ -117,8 +117,13 @@ void track_finish(const struct timeline *timeline, struct track *track)
     track_hold(timeline, track, &(struct sample){0}, false);
 }
 
+int64_t timeline_time(const struct timeline *timeline, int64_t time)
+{
+    return CLAMP(time, timeline->start, timeline->end) - timeline->start;
+}
+
 struct record timeline_event(const struct timeline *timeline, enum event_kind kind, int64_t time,
                              int64_t gpu)
 {
-    return record_event(kind, CLAMP(time, timeline->start, timeline->end) - timeline->start, gpu);
+    return record_event(kind, timeline_time(timeline, time), gpu);
 }

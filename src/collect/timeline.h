@@ -41,7 +41,10 @@ void track_hold(const struct timeline *timeline, struct track *track, const stru
 /* Sends whatever is waiting. */
 void track_finish(const struct timeline *timeline, struct track *track);
 
-/* An event record, for a monotonic time that is brought into the run. */
+/* A monotonic time as records have it: brought into the run, and counted from its start. */
+int64_t timeline_time(const struct timeline *timeline, int64_t time);
+
+/* An event record, for a monotonic time. */
 struct record timeline_event(const struct timeline *timeline, enum event_kind kind, int64_t time,
                              int64_t gpu);
 

@@ -24,17 +24,19 @@
 #define CHANNEL_MAGIC UINT64_C(0x656D697475706789)
 #define CHANNEL_VERSION 1
 
-#define NAME_SIZE 201 /* with its NUL */
+#define CHANNEL_PAGE 65536 /* the largest page size in use */
+#define NAME_SIZE 201      /* with its NUL */
 #define LANE_COUNT 512
-#define LANE_NAMES 256
+#define LANE_NAMES 1024
 #define LANE_DEPTH 64
 #define LANE_SPANS 4096
 
 /* ---- Lanes ---- */
 
-/* Times are monotonic; bytes are UNKNOWN where no allocator was read. */
+/* Times are monotonic. Throughout the channel, a negative number is unknown. */
 struct lane_span {
-    int64_t name; /* in the lane's totals */
+    int32_t name; /* in the lane's totals */
+    int32_t thread;
     int64_t start, end;
     int64_t allocated_before, reserved_before, allocated_after, reserved_after;
 };
@@ -50,7 +52,7 @@ struct lane_total {
 
 struct lane {
     _Atomic uint64_t magic; /* set last */
-    _Atomic int64_t rank, thread;
+    _Atomic int64_t rank;
     _Atomic int64_t name_count, span_count, depth;
     _Atomic int64_t unnamed, unbalanced; /* phases; the first go under PHASE_OTHER */
     struct {
@@ -64,9 +66,9 @@ struct lane {
 
 struct message_head {
     _Atomic uint64_t stamp; /* its place in the log plus one; set last */
-    uint32_t check, size;   /* of what follows these two */
+    uint32_t check, size;   /* of the message, without the unused end of its last text */
     int64_t time;
-    int32_t pid, rank; /* -1 for an unknown rank */
+    int32_t pid, rank;
 };
 
 struct mark_message {
@@ -102,12 +104,16 @@ struct notice_message {
     char text[440];
 };
 
-/* id, message, slot size, slots that are never overwritten, slots of the ring after them */
+/* id, message, its last text, slot size, slots that are never overwritten, slots of the ring */
 #define LOGS(X) \
-    X(MARKS, mark_message, 256, 131072, 4096) \
-    X(ALLOCATORS, allocator_message, 512, 0, 1024) \
-    X(OOMS, oom_message, 8192, 256, 64) \
-    X(NOTICES, notice_message, 512, 64, 8)
+    X(MARKS, mark_message, name, 256, 131072, 4096) \
+    X(ALLOCATORS, allocator_message, phase, 512, 0, 1024) \
+    X(OOMS, oom_message, stack, 8192, 256, 64) \
+    X(NOTICES, notice_message, text, 512, 64, 64)
+
+/* The NUL of the last text is not sent. */
+#define LONGEST(message, last) \
+    (offsetof(struct message, last) + sizeof((struct message *)0)->last - 1)
 
 enum log_id {
 #define X(id, ...) LOG_##id,
@@ -118,33 +124,42 @@ enum log_id {
 
 /* ---- The whole ---- */
 
-#define CHANNEL_PAGE 65536 /* the largest page size in use */
 #define CHECK_IN_SLOTS 65536
 
 struct channel {
-    /* These three never move, so that a library of another version can say that it came. */
-    uint64_t magic, version;
-    _Atomic uint64_t other_version;
+    union {
+        struct {
+            /* These three never move, so that another version's library can say that it came. */
+            uint64_t magic, version;
+            _Atomic uint64_t other_version;
 
-    _Atomic int64_t is_closed;
-    _Atomic int64_t laneless; /* phases and steps of threads that found no lane */
-    _Atomic uint64_t log_length[LOG_COUNT];
-    _Atomic int64_t lane_owner[LANE_COUNT]; /* a PID, or 0 */
+            _Atomic int64_t is_closed;
+            _Atomic int64_t laneless; /* phases and steps of threads that found no lane */
+            _Atomic uint64_t log_length[LOG_COUNT];
+            _Atomic int32_t lane_owner[LANE_COUNT]; /* a PID, or 0 */
+        };
+        char first_page[CHANNEL_PAGE];
+    };
 
     /* A Python that has run our sitecustomize writes 1 at its PID modulo the size. */
-    _Alignas(CHANNEL_PAGE) _Atomic unsigned char checked_in[CHECK_IN_SLOTS];
+    _Atomic unsigned char checked_in[CHECK_IN_SLOTS];
 
-#define X(id, message, size, kept, ring) \
-    _Alignas(CHANNEL_PAGE) unsigned char message##s[(kept) + (ring)][size];
+#define X(id, message, last, size, kept, ring) unsigned char message##s[(kept) + (ring)][size];
     LOGS(X)
 #undef X
-    _Alignas(CHANNEL_PAGE) struct lane lanes[LANE_COUNT];
+    union {
+        struct lane lane;
+        char pages[8 * CHANNEL_PAGE];
+    } lanes[LANE_COUNT];
 };
 
 _Static_assert(offsetof(struct channel, checked_in) == 65536, "the Python hooks write there");
+_Static_assert(sizeof(struct lane) <= 8 * CHANNEL_PAGE &&
+                   offsetof(struct channel, lanes) % CHANNEL_PAGE == 0,
+               "a lane is emptied by discarding its pages");
 
-#define X(id, message, size, kept, ring) \
-    _Static_assert(sizeof(struct message_head) + sizeof(struct message) <= (size), #message);
+#define X(id, message, last, size, kept, ring) \
+    _Static_assert(sizeof(struct message_head) + LONGEST(message, last) <= (size), #message);
 LOGS(X)
 #undef X
 
@@ -156,8 +171,8 @@ struct log_shape {
 static inline struct log_shape log_shape(enum log_id log)
 {
     static const struct log_shape shapes[LOG_COUNT] = {
-#define X(id, message, size, kept, ring) \
-    {offsetof(struct channel, message##s), size, sizeof(struct message), kept, ring},
+#define X(id, message, last, size, kept, ring) \
+    {offsetof(struct channel, message##s), size, LONGEST(message, last), kept, ring},
         LOGS(X)
 #undef X
     };
@@ -172,17 +187,27 @@ static inline struct message_head *log_slot(struct channel *channel, enum log_id
     return (void *)((char *)channel + shape.offset + slot * shape.slot_size);
 }
 
+static inline uint64_t channel_hash(uint64_t seed, const void *bytes, size_t size)
+{
+    const unsigned char *at = bytes;
+    uint64_t hash = seed * UINT64_C(0x9E3779B97F4A7C15) + size, word;
+    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = (hash ^ word) * UINT64_C(0xBF58476D1CE4E5B9);
+        hash ^= hash >> 31;
+    }
+    for (word = 0; size > 0; size--)
+        word = word << 8 | *at++;
+    hash = (hash ^ word) * UINT64_C(0x94D049BB133111EB);
+    return hash ^ hash >> 32;
+}
+
 /* Exposes a stray write, and two writers that met in one slot of a ring. */
 static inline uint32_t message_check(const struct message_head *head, const void *message,
                                      uint64_t place)
 {
-    uint64_t sum = place ^ (uint64_t)head->time ^ (uint64_t)head->pid << 32 ^ (uint32_t)head->rank;
-    for (size_t at = 0; at < head->size; at += sizeof sum) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)message + at, MIN(sizeof word, head->size - at));
-        sum = (sum ^ word ^ sum >> 29) * UINT64_C(0x9E3779B97F4A7C15);
-    }
-    return (uint32_t)(sum >> 32);
+    uint64_t sender = (uint64_t)head->pid << 32 ^ (uint32_t)head->rank;
+    return (uint32_t)channel_hash(place ^ (uint64_t)head->time ^ sender, message, head->size);
 }
 
 #endif

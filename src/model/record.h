@@ -49,6 +49,9 @@ enum event_kind { EVENT_PROBLEM = 1, EVENT_XID = 2, EVENT_SURVIVOR = 3, EVENT_HO
 /* The driver came after all: this replaces the problems before it. */
 #define PROBLEM_DRIVER_LATE "driver-late"
 
+#define NOTICE_NOT_ATTACHED "not-attached"
+#define NOTICE_CHANNEL_DAMAGED "channel-damaged"
+
 struct event_record {
     int64_t kind, time, gpu;
     const char *name; /* an id, or a survivor's name */

@@ -21,6 +21,7 @@ uint64_t os_random(void);
 int64_t os_own_pid(void);
 const char *os_hostname(void);
 void os_set_variable(const char *name, const char *value);
+char *os_program_directory(void);           /* the caller frees it; NULL if unknown */
 const char *os_signal_name(int64_t number); /* NULL if it has none */
 
 enum { OS_STDOUT = 1, OS_STDERR = 2 };
@@ -132,12 +133,25 @@ void os_process_kill(int64_t pid);
 
 /*
  * Forks a process that is not our child and keeps only standard error and the given handles.
- * Returns 0 in it, 1 in the caller, or -1.
+ * Returns 0 in it, its PID in the caller, or -1.
  */
-int os_side_process_start(const char *name, const int *handles, size_t count);
+int64_t os_side_process_start(const char *name, const int *handles, size_t count);
+
+/* ---- Shared memory (memory.c) ---- */
 
 /* Zeroed memory that helpers started later share with us. */
 void *os_shared_memory(size_t size);
+
+/*
+ * The same, but our user's other processes can map it too, by the path that os_handle_path()
+ * gives while the handle is open. Nobody can resize it, it takes no room on any file system, and
+ * nothing is left of it after a crash.
+ */
+void *os_named_memory(const char *name, size_t size, int *handle);
+char *os_handle_path(int64_t holder_pid, int handle); /* the caller frees it */
+
+/* Gives whole pages of named memory back, which then read as zeros everywhere. */
+void os_memory_discard(void *pages, size_t size);
 
 /* ---- The job (job.c) ---- */
 
@@ -212,6 +226,12 @@ bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshar
 bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_written);
 void os_process_command(int64_t pid, struct text_list *command);
 bool os_process_has_variable(int64_t pid, const char *assignment);
+
+/* Whether the name of its program's file starts so, whatever the process calls itself. */
+bool os_process_runs(int64_t pid, const char *name_start);
+
+/* Whether it has loaded a file with one of these texts in its path; they end with NULL. */
+bool os_process_has_loaded(int64_t pid, const char *const *texts);
 
 /* False where using a GPU leaves no trace among a process's open files, as under WSL. */
 bool os_has_gpu_files(void);

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "record/fields.h"
+#include "record/spans.h"
 
 /* Keeps times in nanoseconds, and sums of a few, within 64 bits: 34 years. */
 #define LATEST_MILLISECOND (INT64_C(1) << 40)
@@ -136,6 +137,8 @@ static bool decode_frame(struct decoder *decoder, const struct frame *frame)
         return decode_layout(decoder, frame->payload);
     case FRAME_ROWS:
         return decode_rows(decoder, frame->payload);
+    case RECORD_SPAN:
+        return spans_decode(frame->payload, &decoder->sink);
     default:
         return fields_decode(frame->type, frame->payload, &decoder->sink);
     }

@@ -41,8 +41,15 @@ static void add_layout(struct encoder *encoder, enum group group)
     encoder->layout_written[group] = true;
 }
 
+static void finish_spans(struct encoder *encoder)
+{
+    if (encoder->spans.payload.size > 0)
+        add_frame(encoder, RECORD_SPAN, &encoder->spans.payload, false);
+}
+
 void encoder_flush(struct encoder *encoder)
 {
+    finish_spans(encoder);
     if (encoder->row_count == 0)
         return;
     struct buffer payload = {0};
@@ -196,11 +203,18 @@ void encoder_add(struct encoder *encoder, const struct record *record)
         add_row(encoder, &record->row);
         return;
     }
+    if (record->type == RECORD_SPAN) {
+        spans_encode(&encoder->spans, &record->span);
+        if (encoder->spans.payload.size > MAX_BLOCK_SIZE)
+            finish_spans(encoder);
+        return;
+    }
     struct buffer payload = {0};
     encoder_flush(encoder);
     fields_encode(&payload, record);
     add_frame(encoder, record->type, &payload,
-              record->type == RECORD_RUN || record->type == RECORD_GPU);
+              record->type == RECORD_RUN || record->type == RECORD_GPU ||
+                  record->type == RECORD_PHASE || record->type == RECORD_ALLOCATOR);
 }
 
 void encoder_free(struct encoder *encoder)
@@ -208,5 +222,6 @@ void encoder_free(struct encoder *encoder)
     buffer_free(&encoder->frames);
     buffer_free(&encoder->definitions);
     buffer_free(&encoder->rows.bytes);
+    buffer_free(&encoder->spans.payload);
     free(encoder->tracks);
 }

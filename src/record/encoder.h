@@ -3,6 +3,7 @@
 #define GPUTIME_RECORD_ENCODER_H
 
 #include "model/record.h"
+#include "record/spans.h"
 #include "record/track_memory.h"
 
 /* A zeroed one is ready. */
@@ -11,6 +12,7 @@ struct encoder {
     struct buffer definitions; /* frames that are repeated, so that damage is not fatal */
     struct bit_writer rows;    /* of the block being filled */
     size_t row_count;
+    struct span_block spans;
     bool block_is_key;
     bool layout_written[GROUP_COUNT];
     struct track_memory *tracks;
@@ -21,7 +23,7 @@ struct encoder {
 
 void encoder_add(struct encoder *encoder, const struct record *record);
 
-/* Finishes the rows that are waiting. */
+/* Finishes the rows and spans that are waiting. */
 void encoder_flush(struct encoder *encoder);
 void encoder_free(struct encoder *encoder);
 

@@ -4,16 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "view/summary_document.h"
+
 #define SCHEMA 1
 
-struct document {
-    struct json *json;
-    const struct summary *summary;
-    char path[32]; /* of the object being written, for the list of estimates */
-    struct text_list estimated;
-};
-
-static void put(struct document *document, const char *key, struct measure measure, int decimals)
+void document_put(struct document *document, const char *key, struct measure measure, int decimals)
 {
     json_number(document->json, key, measure.value, decimals);
     if (measure.is_estimate && isfinite(measure.value)) {
@@ -21,6 +16,12 @@ static void put(struct document *document, const char *key, struct measure measu
         text_list_add(&document->estimated, path, strlen(path));
         free(path);
     }
+}
+
+void document_put_time(const struct document *document, const char *key, int64_t time)
+{
+    double start = seconds_of(document->summary->tally->run.started_at);
+    json_number(document->json, key, start + seconds_of(time), 3);
 }
 
 static void put_maybe(struct json *json, const char *key, bool is_known, bool value)
@@ -103,7 +104,7 @@ static void put_gpu_readings(struct document *document, const struct gpu_summary
         struct measure measure = summary_gpu_mean(document->summary, gpu, metric);
         if (readings[i].reduce)
             measure.value = readings[i].reduce(&gpu->tally->of[metric]);
-        put(document, readings[i].key, measure, readings[i].decimals);
+        document_put(document, readings[i].key, measure, readings[i].decimals);
     }
     put_throttle_reasons(document->json, &gpu->tally->of[METRIC_GPU_THROTTLE_REASONS]);
 }
@@ -122,12 +123,12 @@ static void put_gpu(struct document *document, const struct gpu_summary *gpu)
     put_maybe(json, "used_by_job", gpu->use != GPU_USE_UNKNOWN, gpu->use == GPU_USED);
     json_text(json, "attribution", attribution_name(gpu->attribution));
     json_integer(json, "memory_total_bytes", facts->memory_total);
-    put(document, "peak_memory_bytes", gpu->peak_memory, 0);
-    put(document, "peak_device_memory_bytes", gpu->peak_device_memory, 0);
+    document_put(document, "peak_memory_bytes", gpu->peak_memory, 0);
+    document_put(document, "peak_device_memory_bytes", gpu->peak_device_memory, 0);
     put_maybe(json, "shared", gpu->tally->of[METRIC_OTHERS_COUNT].rows > 0, gpu->is_shared);
-    put(document, "utilization_mean_percent", gpu->utilization, 2);
-    put(document, "power_mean_w", gpu->power, 1);
-    put(document, "energy_j", gpu->energy, 1);
+    document_put(document, "utilization_mean_percent", gpu->utilization, 2);
+    document_put(document, "power_mean_w", gpu->power, 1);
+    document_put(document, "energy_j", gpu->energy, 1);
     put_gpu_readings(document, gpu);
     json_close(json, '}');
 }
@@ -139,11 +140,11 @@ static void put_host(struct document *document)
     const struct statistic *host = summary->tally->host;
     snprintf(document->path, sizeof document->path, "host.");
     json_open(json, "host", '{');
-    put(document, "peak_memory_bytes", summary->host_peak_memory, 0);
-    put(document, "cpu_s", summary->host_cpu_time, 3);
+    document_put(document, "peak_memory_bytes", summary->host_peak_memory, 0);
+    document_put(document, "cpu_s", summary->host_cpu_time, 3);
     json_number(json, "peak_processes", statistic_max(&host[METRIC_TREE_PROCESSES]), 0);
-    put(document, "disk_read_bytes", summary->disk_read, 0);
-    put(document, "disk_written_bytes", summary->disk_written, 0);
+    document_put(document, "disk_read_bytes", summary->disk_read, 0);
+    document_put(document, "disk_written_bytes", summary->disk_written, 0);
     json_number(json, "memory_limit_bytes", statistic_max(&host[METRIC_CGROUP_LIMIT]), 0);
     json_integer(json, "cpu_count", summary->tally->run.cpu_count);
     json_integer(json, "machine_memory_total_bytes", summary->tally->run.host_memory);
@@ -197,8 +198,7 @@ static void put_events(const struct document *document, const char *key, enum ev
             json_text(json, "name", event->name);
             json_integer(json, "memory_bytes", event->bytes);
         } else {
-            json_number(json, "time", seconds_of(tally->run.started_at) + seconds_of(event->time),
-                        3);
+            document_put_time(document, "time", event->time);
         }
         if (kind == EVENT_XID) {
             json_integer(json, "xid", event->number);
@@ -210,18 +210,6 @@ static void put_events(const struct document *document, const char *key, enum ev
         json_close(json, '}');
     }
     json_close(json, ']');
-}
-
-/* These come from probes inside the job and from analysis, which no recording holds yet. */
-static void put_unmeasured(struct json *json)
-{
-    json_texts(json, "ranks", &(struct text_list){0});
-    json_open(json, "steps", '{');
-    json_null(json, "count");
-    json_null(json, "median_s");
-    json_close(json, '}');
-    json_texts(json, "phases", &(struct text_list){0});
-    json_texts(json, "findings", &(struct text_list){0});
 }
 
 void summary_json(struct json *json, const struct summary *summary)
@@ -241,10 +229,10 @@ void summary_json(struct json *json, const struct summary *summary)
     json_bool(json, "complete", tally->has_end);
     json_bool(json, "running", tally->is_running);
     json_bool(json, "damaged", tally->is_damaged);
-    put(&document, "peak_gpu_memory_bytes", summary->peak_memory, 0);
-    put(&document, "peak_single_gpu_memory_bytes", summary->peak_single_memory, 0);
+    document_put(&document, "peak_gpu_memory_bytes", summary->peak_memory, 0);
+    document_put(&document, "peak_single_gpu_memory_bytes", summary->peak_single_memory, 0);
     json_text(json, "attribution", attribution_name(summary->attribution));
-    put(&document, "energy_j", summary->energy, 1);
+    document_put(&document, "energy_j", summary->energy, 1);
 
     json_open(json, "gpus", '[');
     for (size_t i = 0; i < summary->gpu_count; i++) {
@@ -257,7 +245,8 @@ void summary_json(struct json *json, const struct summary *summary)
     put_events(&document, "survivors", EVENT_SURVIVOR);
     put_events(&document, "xids", EVENT_XID);
     put_events(&document, "problems", EVENT_PROBLEM);
-    put_unmeasured(json);
+    document_put_training(&document);
+    json_texts(json, "findings", &(struct text_list){0});
     json_texts(json, "estimated", &document.estimated);
     json_close(json, '}');
     text_list_free(&document.estimated);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analyze/training.h"
 #include "view/summary_text.h"
 
 #define MOST_SURVIVORS_NAMED 8
@@ -37,7 +38,8 @@ static void add_gpu_name(struct remarks *remarks, int64_t number)
 
 static void warn_of_event(struct remarks *remarks, const struct event_tally *event)
 {
-    if (event->first.kind == EVENT_PROBLEM && event->first.text) {
+    bool has_sentence = event->first.kind == EVENT_PROBLEM || event->first.kind == EVENT_HOOKS;
+    if (has_sentence && event->first.text) {
         warn(remarks, event->first.text);
     } else if (event->first.kind == EVENT_XID) {
         buffer_printf(&remarks->sentence, "Xid %" PRId64 " on ", event->first.number);
@@ -72,6 +74,57 @@ static void warn_of_survivors(struct remarks *remarks)
         buffer_printf(sentence, "; and %zu more", count - MOST_SURVIVORS_NAMED);
     if (count > 0)
         warn(remarks, ".");
+}
+
+static void add_bytes(struct buffer *sentence, const char *before, int64_t bytes, const char *after)
+{
+    if (bytes != UNKNOWN)
+        buffer_printf(sentence, "%s%s%s", before, units_bytes((double)bytes).text, after);
+}
+
+static void tell_of_ooms(struct remarks *remarks)
+{
+    const struct tally *tally = remarks->summary->tally;
+    struct buffer *sentence = &remarks->sentence;
+    if (tally->probes.kept_oom_count == 0)
+        return;
+    const struct oom_record *last = &tally->probes.ooms[tally->probes.kept_oom_count - 1].facts;
+    double count = (double)tally->probes.oom_count + training_losses(tally, METRIC_OOMS_DROPPED);
+    buffer_add_text(sentence, "Out of GPU memory");
+    if (count > 1)
+        buffer_printf(sentence, " %s times, the last", units_count(count).text);
+    buffer_printf(sentence, " after %s", units_duration(seconds_of(last->time)).text);
+    if (last->phase)
+        buffer_printf(sentence, ", in %s", last->phase);
+    if (last->rank > 0)
+        buffer_printf(sentence, ", on rank %" PRId64, last->rank);
+    add_bytes(sentence, ": asked for ", last->request, "");
+    add_bytes(sentence, ", with ", last->allocated, " allocated");
+    add_bytes(sentence, ", ", last->reserved, " reserved");
+    add_bytes(sentence, ", ", last->free, " free");
+    /* Batch-size finders and cuDNN catch theirs. */
+    (tally->end.exit_code == 0 ? note : warn)(remarks, ". The JSON has the stack.");
+}
+
+static void note_losses(struct remarks *remarks)
+{
+    static const struct {
+        enum metric_id metric;
+        const char *text;
+    } losses[] = {
+        {METRIC_MARKS_DROPPED, "Marks that were only counted, being too many to keep"},
+        {METRIC_SPANS_AGGREGATED, "Phases and steps that are in the totals but not kept singly"},
+        {METRIC_SPANS_DROPPED, "Phases and steps that are missing, for too many threads or ranks"},
+        {METRIC_PHASES_UNNAMED, "Phases that count as \"(other)\", for too many names"},
+        {METRIC_PHASES_UNBALANCED, "Phases that never began, never ended or were nested too deep"},
+    };
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        double count = training_losses(remarks->summary->tally, losses[i].metric);
+        if (count > 0) {
+            buffer_printf(&remarks->sentence, "%s: %s", losses[i].text, units_count(count).text);
+            note(remarks, ".");
+        }
+    }
 }
 
 static bool has_new_ecc_errors(const struct gpu_summary *gpu)
@@ -177,6 +230,7 @@ void summary_remarks(struct buffer *out, const struct text_style *style,
     struct remarks remarks = {.style = style, .summary = summary};
     for (size_t i = 0; i < summary->tally->event_count; i++)
         warn_of_event(&remarks, &summary->tally->events[i]);
+    tell_of_ooms(&remarks);
     warn_of_survivors(&remarks);
     warn_of_recording(&remarks);
     for (size_t i = 0; warnings && i < warnings->count; i++)
@@ -191,6 +245,7 @@ void summary_remarks(struct buffer *out, const struct text_style *style,
         note(&remarks, "Only the GPUs that --gpus chose are counted.");
     if (absence_text(summary))
         note(&remarks, absence_text(summary));
+    note_losses(&remarks);
     if (shows_estimate)
         text_paragraph(&remarks.out, style, "  ~ ", EMPHASIS_FAINT, "marks an estimate.");
 

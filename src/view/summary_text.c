@@ -6,6 +6,7 @@
 
 #include "base/utf8.h"
 #include "os/os.h"
+#include "view/summary_page.h"
 
 #define LEAD_ACTIVITY "  activity  "
 #define LEAD_UNUSED "  unused    "
@@ -13,14 +14,7 @@
 #define LEAD_TAGS "  tags      "
 #define DISK_WORTH_SHOWING (10.0 * MIB)
 
-struct page {
-    struct buffer *out;
-    const struct text_style *style;
-    const struct summary *summary;
-    bool shows_estimate;
-};
-
-static struct quantity marked(struct page *page, struct measure measure, struct quantity quantity)
+struct quantity page_marked(struct page *page, struct measure measure, struct quantity quantity)
 {
     page->shows_estimate |= measure.is_estimate && !isnan(measure.value);
     return text_marked(measure, quantity);
@@ -88,7 +82,7 @@ static void print_title(const struct page *page)
 static void add_memory_cell(struct page *page, struct table *table, struct measure used,
                             const struct gpu_record *facts)
 {
-    struct quantity amount = marked(page, used, units_bytes(used.value));
+    struct quantity amount = page_marked(page, used, units_bytes(used.value));
     struct quantity total = units_bytes(number_or_nan(facts->memory_total));
     const char *unit = strchr(total.text, ' ');
     char cell[2 * sizeof amount.text + 8];
@@ -107,9 +101,9 @@ static void add_memory_cell(struct page *page, struct table *table, struct measu
 static void add_load_cells(struct page *page, struct table *table, struct measure utilization,
                            struct measure power, struct measure energy)
 {
-    table_cell(table, marked(page, utilization, units_whole(utilization.value, "%")).text);
-    table_cell(table, marked(page, power, units_whole(power.value, "W")).text);
-    table_cell(table, marked(page, energy, units_energy(energy.value)).text);
+    table_cell(table, page_marked(page, utilization, units_whole(utilization.value, "%")).text);
+    table_cell(table, page_marked(page, power, units_whole(power.value, "W")).text);
+    table_cell(table, page_marked(page, energy, units_energy(energy.value)).text);
 }
 
 static void add_gpu_row(struct page *page, struct table *table, const struct gpu_summary *gpu)
@@ -152,8 +146,9 @@ static void add_total_row(struct page *page, struct table *table)
     char label[32];
     snprintf(label, sizeof label, "all %zu at once", summary->used_gpu_count);
     table_cell(table, label);
-    table_cell(table,
-               marked(page, summary->peak_memory, units_bytes(summary->peak_memory.value)).text);
+    table_cell(
+        table,
+        page_marked(page, summary->peak_memory, units_bytes(summary->peak_memory.value)).text);
     add_load_cells(page, table, utilization, power, summary->energy);
     table_cell(table, "");
 }
@@ -176,16 +171,11 @@ static void print_table(struct page *page)
     buffer_add_text(page->out, "\n");
 }
 
-static void print_line(const struct page *page, const char *lead, struct buffer *line)
+void page_line(const struct page *page, const char *lead, struct buffer *line)
 {
     if (line->size > 0)
         text_paragraph(page->out, page->style, lead, EMPHASIS_FAINT, line->data);
     buffer_free(line);
-}
-
-static const char *comma(const struct buffer *line)
-{
-    return line->size > 0 ? ", " : "";
 }
 
 static bool is_unused(const struct gpu_summary *gpu)
@@ -199,7 +189,7 @@ static void print_unused(const struct page *page)
     if (summary_name_gpus(&line, page->summary, is_unused) > 0 &&
         page->summary->absence == ABSENCE_CERTAIN)
         buffer_add_text(&line, " (the job used no GPU)");
-    print_line(page, LEAD_UNUSED, &line);
+    page_line(page, LEAD_UNUSED, &line);
 }
 
 static void print_activity(struct page *page)
@@ -222,9 +212,9 @@ static void print_activity(struct page *page)
                        summary->used_gpu_count);
         if (!isnan(mean.value))
             buffer_printf(&line, "%s%s %s", comma(&line), parts[part].label,
-                          marked(page, mean, units_whole(mean.value, "%")).text);
+                          page_marked(page, mean, units_whole(mean.value, "%")).text);
     }
-    print_line(page, LEAD_ACTIVITY, &line);
+    page_line(page, LEAD_ACTIVITY, &line);
 }
 
 static void add_disk_traffic(struct page *page, struct buffer *line, struct measure bytes,
@@ -232,7 +222,7 @@ static void add_disk_traffic(struct page *page, struct buffer *line, struct meas
 {
     if (bytes.value >= DISK_WORTH_SHOWING)
         buffer_printf(line, "%s%s %s", comma(line),
-                      marked(page, bytes, units_bytes(bytes.value)).text, verb);
+                      page_marked(page, bytes, units_bytes(bytes.value)).text, verb);
 }
 
 static void print_host(struct page *page)
@@ -244,14 +234,14 @@ static void print_host(struct page *page)
     double cores = summary->host_cpu_time.value / summary->extent.seconds;
     struct buffer line = {0};
     if (!isnan(memory.value))
-        buffer_printf(&line, "%s RAM", marked(page, memory, units_bytes(memory.value)).text);
+        buffer_printf(&line, "%s RAM", page_marked(page, memory, units_bytes(memory.value)).text);
     if (!isnan(memory.value) && limit < number_or_nan(summary->tally->run.host_memory))
         buffer_printf(&line, " of %s allowed", units_bytes(limit).text);
     if (isfinite(cores))
         buffer_printf(&line, "%s%.1f cores", comma(&line), cores);
     add_disk_traffic(page, &line, summary->disk_read, "read");
     add_disk_traffic(page, &line, summary->disk_written, "written");
-    print_line(page, LEAD_HOST, &line);
+    page_line(page, LEAD_HOST, &line);
 }
 
 static void print_tags(const struct page *page)
@@ -260,7 +250,7 @@ static void print_tags(const struct page *page)
     struct buffer line = {0};
     for (size_t i = 0; i < tags->count; i++)
         buffer_printf(&line, "%s%s", comma(&line), tags->items[i]);
-    print_line(page, LEAD_TAGS, &line);
+    page_line(page, LEAD_TAGS, &line);
 }
 
 void summary_text(struct buffer *out, const struct text_style *style, const struct summary *summary,
@@ -273,7 +263,10 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
     print_activity(&page);
     if (summary->absence == ABSENCE_NONE || summary->absence == ABSENCE_CERTAIN)
         print_unused(&page);
+    page_allocator(&page);
     print_host(&page);
+    page_steps(&page);
     print_tags(&page);
+    page_phases_and_marks(&page);
     summary_remarks(out, style, summary, warnings, page.shows_estimate);
 }

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -169,28 +168,29 @@ void os_process_kill(int64_t pid)
         kill((pid_t)pid, SIGKILL);
 }
 
-int os_side_process_start(const char *name, const int *handles, size_t count)
+int64_t os_side_process_start(const char *name, const int *handles, size_t count)
 {
-    /* Forks twice, since a job that waits for all its children must not wait for ours. */
-    pid_t middle = fork_apart(name);
-    if (middle < 0)
+    int news[2];
+    if (pipe2(news, O_CLOEXEC) < 0)
         return -1;
+    /* Forks twice, since a job that waits for all its children must not wait for ours. */
+    pid_t side = -1, middle = fork_apart(name);
     if (middle == 0) {
-        pid_t side = fork();
-        if (side != 0)
-            _exit(side < 0 ? errno : 0);
+        side = fork();
+        if (side != 0) {
+            os_write(news[1], &(pid_t){side < 0 ? -errno : side}, sizeof side);
+            _exit(0);
+        }
         os_job_release_handles(handles, count);
         return 0;
     }
-    int status = 0;
-    while (waitpid(middle, &status, 0) < 0 && errno == EINTR)
+    side = -errno;
+    close(news[1]);
+    if (middle > 0 && !os_read_exactly(news[0], &side, sizeof side))
+        side = -ECHILD;
+    close(news[0]);
+    while (middle > 0 && waitpid(middle, NULL, 0) < 0 && errno == EINTR)
         continue;
-    errno = WEXITSTATUS(status);
-    return status == 0 ? 1 : -1;
-}
-
-void *os_shared_memory(size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    errno = -MIN(side, 0);
+    return side > 0 ? side : -1;
 }

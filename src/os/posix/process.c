@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -183,6 +184,26 @@ bool os_process_has_variable(int64_t pid, const char *assignment)
         found = strcmp(variables.items[i], assignment) == 0;
     text_list_free(&variables);
     return found;
+}
+
+bool os_process_runs(int64_t pid, const char *name_start)
+{
+    char link[64], path[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%" PRId64 "/exe", pid);
+    ssize_t size = readlink(link, path, sizeof path - 1);
+    path[MAX(size, 0)] = '\0';
+    const char *slash = strrchr(path, '/');
+    return slash && text_starts_with(slash + 1, name_start);
+}
+
+bool os_process_has_loaded(int64_t pid, const char *const *texts)
+{
+    struct text_list maps = {0};
+    read_strings(pid, "maps", &maps);
+    while (*texts && !(maps.count > 0 && strstr(maps.items[0], *texts)))
+        texts++;
+    text_list_free(&maps);
+    return *texts;
 }
 
 struct gpu_search {

@@ -1,6 +1,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,6 +123,14 @@ const char *os_hostname(void)
 void os_set_variable(const char *name, const char *value)
 {
     setenv(name, value, 1);
+}
+
+char *os_program_directory(void)
+{
+    char path[PATH_MAX];
+    ssize_t size = readlink("/proc/self/exe", path, sizeof path);
+    const char *slash = size > 0 ? memrchr(path, '/', (size_t)size) : NULL;
+    return slash ? text_format("%.*s", (int)(slash - path), path) : NULL;
 }
 
 const char *os_signal_name(int64_t number)

@@ -1,0 +1,71 @@
+# libgputime, and the two copies of the Python probes that carry it.
+if(SKBUILD)
+    set(CMAKE_INSTALL_LIBDIR lib)
+endif()
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+add_library(libgputime SHARED api.c lanes.c links.c nvtx.c posix.c)
+set_source_files_properties(posix.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+set_target_properties(libgputime PROPERTIES
+    OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)
+target_include_directories(libgputime PUBLIC ../include PRIVATE ../src)
+target_link_libraries(libgputime PRIVATE Threads::Threads)
+# A process may hold two copies, each of which must call only itself. Threads that end and forks
+# call into it, so it is never unloaded.
+target_link_options(libgputime PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
+
+# The program looks for the hooks in lib/gputime, beside itself or one level up.
+set(hooks_dir lib/gputime)
+set(package ${PROJECT_SOURCE_DIR}/python/gputime)
+file(GLOB probe_sources CONFIGURE_DEPENDS ${package}/_probe/*.py)
+file(GLOB package_sources CONFIGURE_DEPENDS ${package}/*.py)
+file(GLOB site_source CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/sitecustomize.py)
+
+set(copies "")
+function(copy_into_build directory)
+    foreach(source IN LISTS ARGN)
+        if(source STREQUAL "libgputime")
+            set(copy ${PROJECT_BINARY_DIR}/${directory}/libgputime.so)
+            set(file $<TARGET_FILE:libgputime>)
+        else()
+            get_filename_component(name ${source} NAME)
+            set(copy ${PROJECT_BINARY_DIR}/${directory}/${name})
+            set(file ${source})
+        endif()
+        add_custom_command(OUTPUT ${copy} DEPENDS ${source}
+                           COMMAND ${CMAKE_COMMAND} -E copy ${file} ${copy})
+        list(APPEND copies ${copy})
+    endforeach()
+    set(copies ${copies} PARENT_SCOPE)
+endfunction()
+copy_into_build(${hooks_dir} ${site_source})
+copy_into_build(${hooks_dir}/_gputime_probe ${probe_sources} libgputime)
+copy_into_build(python/gputime ${package_sources})
+copy_into_build(python/gputime/_probe ${probe_sources} libgputime)
+add_custom_target(python_copies ALL DEPENDS ${copies})
+
+set(prefix "")
+if(SKBUILD)
+    install(FILES ${PROJECT_BINARY_DIR}/python/gputime/_probe/libgputime.so
+            DESTINATION gputime/_probe)
+    set(prefix ${SKBUILD_DATA_DIR}/)
+endif()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${hooks_dir}/ DESTINATION ${prefix}${hooks_dir}
+        PATTERN __pycache__ EXCLUDE)
+install(TARGETS libgputime LIBRARY DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR})
+install(FILES ${PROJECT_SOURCE_DIR}/include/gputime.h
+        DESTINATION ${prefix}${CMAKE_INSTALL_INCLUDEDIR})
+
+file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(gputime.pc.in gputime.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gputime.pc
+        DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+configure_package_config_file(gputimeConfig.cmake.in gputimeConfig.cmake
+    INSTALL_DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/gputime
+    PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
+write_basic_package_version_file(gputimeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gputimeConfig.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/gputimeConfigVersion.cmake
+        DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR}/cmake/gputime)

@@ -1,0 +1,104 @@
+/* The exported calls that record something. */
+#include "lanes.h"
+#include "links.h"
+#include "probe.h"
+#include "system.h"
+
+_Static_assert(NAME_SIZE == GPUTIME_NAME_LIMIT + 1, "the limit is public");
+
+#define C_PHASE_KEY 0
+
+/* More in one step is a mistake, and would overflow the total. */
+#define MOST_SAMPLES (INT64_C(1) << 40)
+
+static const char *or_unnamed(const char *name)
+{
+    return name ? name : "(unnamed)";
+}
+
+void gputime_mark_memory(const char *name, int64_t allocated, int64_t reserved)
+{
+    if (!gputime_is_recording())
+        return;
+    int64_t now = system_now();
+    struct mark_message mark;
+    mark.resident = system_resident_bytes();
+    mark.allocated = allocated;
+    mark.reserved = reserved;
+    size_t size = text_copy(mark.name, sizeof mark.name, or_unnamed(name));
+    links_post(LOG_MARKS, now, &mark, offsetof(struct mark_message, name) + size);
+}
+
+void gputime_mark(const char *name)
+{
+    gputime_mark_memory(name, -1, -1);
+}
+
+void gputime_phase_begin(const char *name)
+{
+    if (links.count == 0)
+        return;
+    struct phase_name phase = lanes_name(PHASE_MANUAL, or_unnamed(name));
+    lanes_begin(&phase, C_PHASE_KEY, NULL);
+}
+
+void gputime_phase_end(void)
+{
+    lanes_end(C_PHASE_KEY, NULL);
+}
+
+void gputime_step(int64_t samples)
+{
+    gputime_probe_step(STEPS_MANUAL, samples);
+}
+
+void gputime_probe_step(int kind, int64_t samples)
+{
+    if (phase_counts_steps(kind))
+        lanes_step(kind, samples > 0 && samples <= MOST_SAMPLES ? samples : 0);
+}
+
+static struct phase_name python_name(int kind, const char *name)
+{
+    return lanes_name(kind == PHASE_AUTOMATIC ? PHASE_AUTOMATIC : PHASE_MANUAL, or_unnamed(name));
+}
+
+void gputime_probe_begin(int kind, const char *name, int64_t allocated, int64_t reserved,
+                         int64_t peak)
+{
+    struct phase_name phase = python_name(kind, name);
+    lanes_begin(&phase, phase.hash, &(struct reading){allocated, reserved, peak});
+}
+
+void gputime_probe_end(int kind, const char *name, int64_t allocated, int64_t reserved,
+                       int64_t peak)
+{
+    lanes_end(python_name(kind, name).hash, &(struct reading){allocated, reserved, peak});
+}
+
+void gputime_probe_reset(int64_t allocated, int64_t peak)
+{
+    lanes_reset_peak(&(struct reading){allocated, -1, peak});
+}
+
+#define SIZE_UP_TO(message, text) \
+    ((size_t)((message)->text - (const char *)(message)) + \
+     text_fitting((message)->text, sizeof(message)->text))
+
+void gputime_probe_allocator(const struct allocator_message *message)
+{
+    links_post(LOG_ALLOCATORS, system_now(), message, SIZE_UP_TO(message, phase));
+}
+
+void gputime_probe_oom(const struct oom_message *message)
+{
+    links_post(LOG_OOMS, system_now(), message, SIZE_UP_TO(message, stack));
+}
+
+void gputime_probe_notice(const char *id, const char *text)
+{
+    struct notice_message notice = {0};
+    text_copy(notice.id, sizeof notice.id, id);
+    text_copy(notice.text, sizeof notice.text, text);
+    links_post(LOG_NOTICES, system_now(), &notice, SIZE_UP_TO(&notice, text));
+}

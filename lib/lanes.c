@@ -1,0 +1,350 @@
+/*
+ * Anything in the job can overwrite the channel, so every index and size that is used here lives
+ * in private memory, and the lane only gets copies.
+ */
+#include "lanes.h"
+
+#include "links.h"
+#include "system.h"
+
+/* Each for manual and NVTX names, so that neither crowds out the other, or the automatic ones. */
+#define NAMES_OF_A_KIND 500
+#define NAME_BUCKETS (2 * LANE_NAMES)
+
+/* Only the owner writes to a lane, so plain stores do where the operators would lock the bus. */
+#define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
+#define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define ADD(field, amount) PUT(field, (int64_t)((uint64_t)GET(field) + (uint64_t)(amount)))
+
+struct open_phase {
+    uint64_t key;
+    int32_t name;
+    bool is_read;
+    int64_t start, allocated, reserved, peak, peak_at_most;
+};
+
+struct writer {
+    uint64_t generation;
+    struct lane *lane;
+    size_t depth;
+    size_t forgotten; /* phases that are no longer on the stack, but whose ends are no mistake */
+    int64_t span_count, last_peak, resets_seen;
+    int64_t last_step[STEPS_BATCH + 1];
+    int32_t name_count, names_of[STEPS_BATCH + 1], other_name;
+    struct open_phase open[LANE_DEPTH];
+    uint64_t hashes[NAME_BUCKETS];
+    int16_t names[NAME_BUCKETS];
+};
+
+/* A thread that ends hands its lanes to the next, so a stream of short threads needs few. */
+struct thread {
+    struct thread *next_spare;
+    int32_t id;
+    struct writer *writers[MAX_LINKS];
+};
+
+static _Thread_local struct thread *own_thread;
+static struct thread *spare_threads;
+static _Atomic int64_t reset_count, highest_reset_peak;
+
+static const struct reading unread = {-1, -1, -1};
+
+static struct thread *start_thread(void)
+{
+    system_lock();
+    struct thread *thread = spare_threads;
+    spare_threads = thread ? thread->next_spare : NULL;
+    system_unlock();
+    thread = thread ? thread : system_allocate(sizeof *thread);
+    if (thread) {
+        thread->id = system_thread();
+        system_watch_thread(thread);
+    }
+    return own_thread = thread;
+}
+
+static bool claim_lane(struct writer *writer, const struct link *link)
+{
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        _Atomic int32_t *owner = &link->channel->lane_owner[i];
+        if (GET(*owner) != 0 || !atomic_compare_exchange_strong(owner, &(int32_t){0}, system_pid()))
+            continue;
+        size_t forgotten = writer->forgotten + writer->depth;
+        memset(writer, 0, sizeof *writer);
+        writer->generation = link->generation;
+        writer->lane = &link->channel->lanes[i].lane;
+        writer->forgotten = forgotten;
+        writer->other_name = -1;
+        PUT(writer->lane->rank, links.rank);
+        PUT(writer->lane->magic, CHANNEL_MAGIC);
+        return true;
+    }
+    return false;
+}
+
+/* NULL if there is no lane to be had. */
+static struct writer *writer_for(const struct link *link)
+{
+    struct thread *thread = own_thread ? own_thread : start_thread();
+    if (!thread)
+        return NULL;
+    struct writer **writer = &thread->writers[link - links.all];
+    if (!*writer)
+        *writer = system_allocate(sizeof **writer);
+    if (!*writer || ((*writer)->generation != link->generation && !claim_lane(*writer, link)))
+        return NULL;
+    PUT((*writer)->lane->rank, links.rank);
+    return *writer;
+}
+
+/* For a call that completes a phase or a step, which is lost without a lane. */
+static struct writer *writer_or_count(const struct link *link)
+{
+    struct writer *writer = writer_for(link);
+    if (!writer)
+        link->channel->laneless++;
+    return writer;
+}
+
+struct phase_name lanes_name(enum phase_kind kind, const char *text)
+{
+    size_t size = text_fitting(text, NAME_SIZE);
+    uint64_t hash = channel_hash(kind, text, size);
+    return (struct phase_name){kind, text, size, hash ? hash : 1};
+}
+
+static int32_t publish_name(struct writer *writer, const struct phase_name *name)
+{
+    struct lane_total *total = &writer->lane->totals[writer->name_count];
+    total->kind = name->kind;
+    memcpy(total->name, name->text, name->size);
+    PUT(total->peak, -1);
+    PUT(total->peak_at_most, -1);
+    writer->names_of[name->kind]++;
+    PUT(writer->lane->name_count, writer->name_count + 1);
+    return writer->name_count++;
+}
+
+static int32_t find_name(struct writer *writer, const struct phase_name *name)
+{
+    size_t bucket = name->hash % COUNT_OF(writer->hashes);
+    for (; writer->hashes[bucket]; bucket = (bucket + 1) % COUNT_OF(writer->hashes))
+        if (writer->hashes[bucket] == name->hash)
+            return writer->names[bucket];
+
+    if (writer->names_of[name->kind] < NAMES_OF_A_KIND && writer->name_count < LANE_NAMES - 1) {
+        writer->hashes[bucket] = name->hash;
+        return writer->names[bucket] = (int16_t)publish_name(writer, name);
+    }
+    if (writer->other_name < 0)
+        writer->other_name = publish_name(writer, &(struct phase_name){PHASE_OTHER, "", 0, 0});
+    return writer->other_name;
+}
+
+/*
+ * The peak counter is never reset for us. If it has moved since the last boundary, it was reached
+ * within every phase that is open; if not, it is only a bound.
+ */
+static void observe(struct writer *writer, const struct reading *reading)
+{
+    if (!reading || reading->allocated < 0)
+        return;
+    int64_t reached = reading->peak != writer->last_peak ? reading->peak : reading->allocated;
+    int64_t at_most = reading->peak, resets = reset_count;
+    if (resets != writer->resets_seen) /* by another thread */
+        at_most = MAX(at_most, highest_reset_peak);
+    for (struct open_phase *open = writer->open; open < writer->open + writer->depth; open++) {
+        if (open->is_read) {
+            open->peak = MAX(open->peak, reached);
+            open->peak_at_most = MAX(open->peak_at_most, at_most);
+        }
+    }
+    writer->last_peak = reading->peak;
+    writer->resets_seen = resets;
+}
+
+static void add_span(struct writer *writer, const struct open_phase *phase, int64_t end,
+                     const struct reading *after)
+{
+    struct lane *lane = writer->lane;
+    atomic_thread_fence(memory_order_release);
+    lane->spans[writer->span_count % LANE_SPANS] = (struct lane_span){
+        phase->name,      own_thread->id,  phase->start,     end,
+        phase->allocated, phase->reserved, after->allocated, after->reserved,
+    };
+    PUT(lane->span_count, ++writer->span_count);
+    ADD(lane->totals[phase->name].time, end - phase->start);
+}
+
+static void add_phase(struct writer *writer, const struct open_phase *phase, int64_t end,
+                      const struct reading *after)
+{
+    struct lane_total *total = &writer->lane->totals[phase->name];
+    add_span(writer, phase, end, after);
+    if (phase->peak_at_most >= 0) {
+        PUT(total->peak_at_most, MAX(GET(total->peak_at_most), phase->peak_at_most));
+        PUT(total->peak, MAX(GET(total->peak), phase->peak));
+    }
+    if (phase->name == writer->other_name)
+        ADD(writer->lane->unnamed, 1);
+    ADD(total->count, 1);
+}
+
+static void publish_open(struct writer *writer, size_t from)
+{
+    for (size_t i = from; i < writer->depth; i++) {
+        PUT(writer->lane->open[i].name, writer->open[i].name);
+        PUT(writer->lane->open[i].start, writer->open[i].start);
+    }
+    PUT(writer->lane->depth, (int64_t)writer->depth);
+}
+
+static void remove_open(struct writer *writer, size_t at)
+{
+    for (size_t i = at + 1; i < writer->depth; i++)
+        writer->open[i - 1] = writer->open[i];
+    writer->depth--;
+    publish_open(writer, at);
+}
+
+static struct open_phase unread_phase(int32_t name, int64_t start)
+{
+    return (struct open_phase){0, name, false, start, -1, -1, -1, -1};
+}
+
+void lanes_begin(const struct phase_name *name, uint64_t key, const struct reading *reading)
+{
+    FOR_EACH_LINK (link) {
+        struct writer *writer = writer_for(link);
+        if (!writer)
+            continue;
+        /* The oldest goes, so that phases which never end cannot shut out the others. */
+        if (writer->depth == LANE_DEPTH) {
+            remove_open(writer, 0);
+            writer->forgotten++;
+            ADD(writer->lane->unbalanced, 1);
+        }
+        observe(writer, reading);
+        const struct reading *level = reading ? reading : &unread;
+        writer->open[writer->depth++] = (struct open_phase){
+            .key = key,
+            .name = find_name(writer, name),
+            .is_read = reading != NULL,
+            .start = system_now(),
+            .allocated = level->allocated,
+            .reserved = level->reserved,
+            .peak = level->allocated,
+            .peak_at_most = -1,
+        };
+        publish_open(writer, writer->depth - 1);
+    }
+}
+
+void lanes_end(uint64_t key, const struct reading *reading)
+{
+    FOR_EACH_LINK (link) {
+        int64_t now = system_now();
+        struct writer *writer = writer_or_count(link);
+        if (!writer)
+            continue;
+        observe(writer, reading);
+        size_t above = writer->depth;
+        while (above > 0 && writer->open[above - 1].key != key)
+            above--;
+        if (above > 0) {
+            /* Off the stack first: after SIGKILL the recorder ends what it finds there. */
+            struct open_phase phase = writer->open[above - 1];
+            remove_open(writer, above - 1);
+            add_phase(writer, &phase, now, reading ? reading : &unread);
+        } else if (writer->forgotten > 0) {
+            writer->forgotten--;
+        } else {
+            ADD(writer->lane->unbalanced, 1);
+        }
+    }
+}
+
+void lanes_add(const struct phase_name *name, int64_t start)
+{
+    FOR_EACH_LINK (link) {
+        struct writer *writer = writer_or_count(link);
+        if (writer) {
+            struct open_phase phase = unread_phase(find_name(writer, name), start);
+            add_phase(writer, &phase, system_now(), &unread);
+        }
+    }
+}
+
+void lanes_count_unbalanced(void)
+{
+    FOR_EACH_LINK (link) {
+        struct writer *writer = writer_or_count(link);
+        if (writer)
+            ADD(writer->lane->unbalanced, 1);
+    }
+}
+
+void lanes_reset_peak(const struct reading *before)
+{
+    FOR_EACH_LINK (link) {
+        struct writer *writer = writer_for(link);
+        if (writer) {
+            observe(writer, before);
+            writer->last_peak = before->allocated;
+            writer->resets_seen = reset_count + 1;
+        }
+    }
+    highest_reset_peak = MAX(highest_reset_peak, before->peak);
+    reset_count++;
+}
+
+void lanes_step(enum phase_kind kind, int64_t samples)
+{
+    FOR_EACH_LINK (link) {
+        int64_t now = system_now();
+        struct writer *writer = writer_or_count(link);
+        if (!writer)
+            continue;
+        struct phase_name name = lanes_name(kind, "");
+        struct open_phase step = unread_phase(find_name(writer, &name), writer->last_step[kind]);
+        struct lane_total *total = &writer->lane->totals[step.name];
+        if (step.start == 0) {
+            PUT(total->first_end, now);
+            PUT(total->first_samples, samples);
+        } else {
+            add_span(writer, &step, now, &unread);
+        }
+        writer->last_step[kind] = now;
+        PUT(total->last_end, now);
+        ADD(total->samples, samples);
+        ADD(total->count, 1);
+    }
+}
+
+void library_thread_ended(void *ended)
+{
+    struct thread *thread = ended;
+    FOR_EACH_LINK (link) {
+        struct writer *writer = thread->writers[link - links.all];
+        while (writer && writer->generation == link->generation && writer->depth > 0) {
+            struct open_phase phase = writer->open[writer->depth - 1];
+            remove_open(writer, writer->depth - 1);
+            add_phase(writer, &phase, system_now(), &unread);
+            ADD(writer->lane->unbalanced, 1);
+        }
+    }
+    own_thread = NULL;
+    system_lock();
+    thread->next_spare = spare_threads;
+    spare_threads = thread;
+    system_unlock();
+}
+
+void library_forked(void)
+{
+    /* Another thread may have been changing the list. */
+    spare_threads = NULL;
+    if (own_thread)
+        own_thread->id = system_thread();
+    links_renew();
+}

@@ -1,0 +1,31 @@
+/* The calling thread's phases and steps, written to its lane in each recorder's channel. */
+#ifndef GPUTIME_LIB_LANES_H
+#define GPUTIME_LIB_LANES_H
+
+#include "model/channel.h"
+
+struct phase_name {
+    enum phase_kind kind;
+    const char *text;
+    size_t size;
+    uint64_t hash;
+};
+
+/* The allocator at a boundary. */
+struct reading {
+    int64_t allocated, reserved, peak;
+};
+
+struct phase_name lanes_name(enum phase_kind kind, const char *text);
+
+/* An end closes the innermost phase that began with its key. reading is NULL without allocator. */
+void lanes_begin(const struct phase_name *name, uint64_t key, const struct reading *reading);
+void lanes_end(uint64_t key, const struct reading *reading);
+
+/* A phase that began at start, maybe on another thread, and ends now. */
+void lanes_add(const struct phase_name *name, int64_t start);
+void lanes_count_unbalanced(void);
+void lanes_reset_peak(const struct reading *before);
+void lanes_step(enum phase_kind kind, int64_t samples);
+
+#endif

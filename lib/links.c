@@ -1,0 +1,128 @@
+#include "links.h"
+
+#include <stdlib.h>
+
+#include "probe.h"
+#include "system.h"
+
+struct links links = {.rank = -1};
+static uint64_t newest_generation;
+
+static struct link *link_to(const char *path)
+{
+    for (struct link *link = links.all; link < links.all + MAX_LINKS; link++)
+        if (link->generation != 0 && strcmp(link->path, path) == 0)
+            return link;
+    return NULL;
+}
+
+static void retire(struct link *link)
+{
+    link->generation = 0;
+    system_channel_retire(link->channel);
+}
+
+static bool attach(const char *path)
+{
+    for (struct link *link = links.all; link < links.all + MAX_LINKS; link++)
+        if (link->generation != 0 && link->channel->is_closed)
+            retire(link);
+    if (link_to(path))
+        return true;
+
+    struct link *link = links.all;
+    while (link < links.all + MAX_LINKS && link->generation != 0)
+        link++;
+    if (link == links.all + MAX_LINKS || strlen(path) >= sizeof link->path)
+        return false;
+    struct channel *channel = system_channel_open(path, link->channel);
+    if (!channel)
+        return false;
+    link->channel = channel;
+    text_copy(link->path, sizeof link->path, path);
+    link->generation = ++newest_generation;
+    links.count = MAX(links.count, (size_t)(link - links.all) + 1);
+    return true;
+}
+
+int gputime_probe_attach(const char *path)
+{
+    system_lock();
+    bool is_attached = attach(path);
+    system_unlock();
+    return is_attached;
+}
+
+void gputime_probe_detach(const char *path)
+{
+    system_lock();
+    struct link *link = link_to(path);
+    if (link)
+        retire(link);
+    system_unlock();
+}
+
+void gputime_probe_set_rank(int64_t rank)
+{
+    if (rank >= 0 && rank <= INT32_MAX)
+        links.rank = (int32_t)rank;
+}
+
+int gputime_is_recording(void)
+{
+    FOR_EACH_LINK (link)
+        return 1;
+    return 0;
+}
+
+void links_renew(void)
+{
+    for (struct link *link = links.all; link < links.all + MAX_LINKS; link++)
+        if (link->generation != 0)
+            link->generation = ++newest_generation;
+}
+
+void library_start(void)
+{
+    /* The innermost launcher first: srun may start torchrun or mpirun. */
+    static const char *const launchers[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(launchers) && links.rank < 0; i++) {
+        const char *number = system_variable(launchers[i]);
+        if (number && *number && !number[strspn(number, "0123456789")])
+            gputime_probe_set_rank(strtoll(number, NULL, 10));
+    }
+
+    for (const char *paths = system_variable(CHANNEL_VARIABLE); paths && *paths;) {
+        char path[sizeof links.all[0].path] = "";
+        size_t size = strcspn(paths, ":");
+        memcpy(path, paths, MIN(size, sizeof path - 1));
+        attach(path);
+        paths += size + (paths[size] == ':');
+    }
+}
+
+void links_post(enum log_id log, int64_t time, const void *message, size_t size)
+{
+    struct log_shape shape = log_shape(log);
+    struct message_head head = {
+        .size = (uint32_t)size, .time = time, .pid = system_pid(), .rank = links.rank};
+    FOR_EACH_LINK (link) {
+        uint64_t place = link->channel->log_length[log]++;
+        struct message_head *slot = log_slot(link->channel, log, place);
+        atomic_store_explicit(&slot->stamp, 0, memory_order_relaxed);
+        atomic_thread_fence(memory_order_release);
+        slot->check = message_check(&head, message, place);
+        slot->size = head.size;
+        slot->time = head.time;
+        slot->pid = head.pid;
+        slot->rank = head.rank;
+        memcpy(slot + 1, message, size);
+        atomic_store_explicit(&slot->stamp, place + 1, memory_order_release);
+
+        /* Otherwise marks would raise the very RSS that they measure. */
+        if (place > 0 && place <= shape.kept && place * shape.slot_size % CHANNEL_PAGE == 0)
+            system_channel_page_out(
+                log_slot(link->channel, log, place - CHANNEL_PAGE / shape.slot_size), CHANNEL_PAGE);
+    }
+}

@@ -1,0 +1,52 @@
+/* The process's links to its recorders. There are several when recordings nest. */
+#ifndef GPUTIME_LIB_LINKS_H
+#define GPUTIME_LIB_LINKS_H
+
+#include "model/channel.h"
+
+#define MAX_LINKS 4
+
+struct link {
+    /* 0 while unused. It changes whenever the lanes that threads hold stop being theirs. */
+    _Atomic uint64_t generation;
+    struct channel *channel;
+    char path[64];
+};
+
+extern struct links {
+    _Atomic size_t count; /* that were ever in use at once */
+    _Atomic int32_t rank;
+    struct link all[MAX_LINKS];
+} links;
+
+#define FOR_EACH_LINK(link) \
+    for (struct link * (link) = links.all; (link) < links.all + links.count; (link)++) \
+        if ((link)->generation != 0 && !(link)->channel->is_closed)
+
+void links_renew(void);
+
+/* size leaves out the unused end of the message's last text. */
+void links_post(enum log_id log, int64_t time, const void *message, size_t size);
+
+/* The bytes of text that fit in room with a NUL, without half a character at the end. */
+static inline size_t text_fitting(const char *text, size_t room)
+{
+    const char *end = memchr(text, 0, room);
+    if (end)
+        return (size_t)(end - text);
+    size_t size = room - 1;
+    while (size > room - 4 && (text[size] & 0xC0) == 0x80)
+        size--;
+    return size;
+}
+
+/* Returns the size of the copy, without its NUL. */
+static inline size_t text_copy(char *out, size_t room, const char *text)
+{
+    size_t size = text_fitting(text, room);
+    memcpy(out, text, size);
+    out[size] = '\0';
+    return size;
+}
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * All that the library needs of the operating system. It runs inside the job, so unlike src/os it
+ * never aborts, and keeps errno as it was.
+ */
+#ifndef GPUTIME_LIB_SYSTEM_H
+#define GPUTIME_LIB_SYSTEM_H
+
+#include "model/channel.h"
+
+/* Called when the library is loaded, in a forked child, and when a watched thread ends. */
+void library_start(void);
+void library_forked(void);
+void library_thread_ended(void *thread);
+
+void system_watch_thread(void *thread);
+void system_lock(void);
+void system_unlock(void);
+void *system_allocate(size_t size); /* zeroed, or NULL */
+const char *system_variable(const char *name);
+
+int64_t system_now(void);
+int32_t system_pid(void); /* as the recorder sees it */
+int32_t system_thread(void);
+int64_t system_resident_bytes(void); /* or -1 */
+
+/* Maps the channel at path, in place of a retired one if there is one; or returns NULL. */
+struct channel *system_channel_open(const char *path, struct channel *retired);
+
+/* Lets go of a channel but keeps its addresses, to which another thread may still be writing. */
+void system_channel_retire(struct channel *channel);
+
+/* Takes pages of a channel out of the process's resident memory; their content stays. */
+void system_channel_page_out(void *pages, size_t size);
+
+#endif

@@ -1,0 +1,61 @@
+/* The tally's part for what the probes saw inside the job. */
+#ifndef GPUTIME_ANALYZE_PROBE_TALLY_H
+#define GPUTIME_ANALYZE_PROBE_TALLY_H
+
+#include "analyze/statistic.h"
+
+#define MAX_TALLIED_MARK_NAMES 256
+#define MAX_TALLIED_OOMS 256
+
+/* The statistics of one group of metrics; see group_statistic(). */
+struct group_tally {
+    struct statistic of[GROUP_MAX_METRICS];
+};
+
+struct phase_tally {
+    struct phase_record facts;
+    struct group_tally rows; /* of GROUP_STEPS or GROUP_PHASE */
+    int64_t first_start, last_end;
+};
+
+struct allocator_tally {
+    struct allocator_record facts;
+    struct group_tally rows;
+    struct peak_record peak; /* its allocated is UNKNOWN until there is one */
+    char *peak_phase;        /* owns peak.phase */
+};
+
+/* The marks of one name; the bytes are the highest among them. */
+struct mark_tally {
+    const char *name;
+    size_t name_size;
+    int64_t count, resident, allocated, reserved;
+};
+
+struct oom_tally {
+    struct oom_record facts;
+    struct text_list texts;
+};
+
+/* A zeroed one is ready. */
+struct probe_tally {
+    struct phase_tally **phases; /* by number; NULL where there is none */
+    size_t phase_count;
+    struct allocator_tally **allocators; /* likewise */
+    size_t allocator_count;
+    struct mark_tally *mark_names;
+    size_t mark_name_count;
+    int64_t mark_count;
+    struct oom_tally *ooms; /* the first ones, and the latest */
+    size_t kept_oom_count;
+    int64_t oom_count;
+    struct text_list texts;
+};
+
+/* Returns false for a record that is not about the probes. */
+bool probe_tally_take(struct probe_tally *tally, const struct record *record);
+void probe_tally_free(struct probe_tally *tally);
+
+const struct statistic *group_statistic(const struct group_tally *rows, enum metric_id metric);
+
+#endif

@@ -1,0 +1,78 @@
+#include "cli/job_probes.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+
+/* Installed, the program is in bin/, beside lib/. In a build directory it is one level higher. */
+static char *find_hooks(void)
+{
+    char *directory = os_program_directory(), *hooks = NULL;
+    for (int level = 0; directory && !hooks && level < 2; level++) {
+        struct os_file_status status;
+        char *site = text_format("%s/lib/gputime/sitecustomize.py", directory);
+        char *slash = strrchr(directory, '/');
+        if (os_file_status(site, &status))
+            hooks = text_format("%s/lib/gputime", directory);
+        if (slash)
+            *slash = '\0';
+        free(site);
+    }
+    free(directory);
+    return hooks;
+}
+
+struct job_probes job_probes_prepare(struct probe_plan *plan, bool with_hooks)
+{
+    struct job_probes probes = {0};
+    plan->channel = probes_make_channel(&probes.handle);
+    plan->has_hooks = with_hooks;
+    if (!plan->channel && with_hooks)
+        plan->trouble =
+            text_format("The hooks could not attach, and marks are not recorded: there is no "
+                        "memory to share with the job (%s). Check ulimit -f, -n and -v.",
+                        strerror(errno));
+    if (!plan->channel || !with_hooks)
+        return probes;
+
+    probes.hooks = find_hooks();
+    if (!probes.hooks) {
+        plan->trouble = "The hooks could not attach: lib/gputime is not where this program was "
+                        "installed. Install gputime again, or link to the program instead of "
+                        "copying it.";
+    } else if (strchr(probes.hooks, ':')) {
+        plan->trouble = "The hooks could not attach: PYTHONPATH cannot hold the colon in the name "
+                        "of gputime's directory. Install it elsewhere.";
+        free(probes.hooks);
+        probes.hooks = NULL;
+    }
+    plan->seeks_unhooked = probes.hooks;
+    return probes;
+}
+
+static void prepend(const char *variable, const char *path)
+{
+    /* To Python, an empty entry would mean the working directory. */
+    const char *rest = getenv(variable);
+    char *list = rest && *rest ? text_format("%s:%s", path, rest) : NULL;
+    os_set_variable(variable, list ? list : path);
+    free(list);
+}
+
+void job_probes_announce(const struct job_probes *probes, int64_t holder)
+{
+    if (probes->handle < 0)
+        return;
+    char *path = os_handle_path(holder, probes->handle);
+    prepend(CHANNEL_VARIABLE, path);
+    free(path);
+    if (!probes->hooks)
+        return;
+    prepend("PYTHONPATH", probes->hooks);
+    if (!getenv(NVTX_VARIABLE)) {
+        char *library = text_format("%s/_gputime_probe/libgputime.so", probes->hooks);
+        os_set_variable(NVTX_VARIABLE, library);
+        free(library);
+    }
+}

@@ -1,0 +1,26 @@
+/* Adds up the phases and steps of a rank's threads and processes, and sends them as records. */
+#ifndef GPUTIME_COLLECT_PROBE_PHASES_H
+#define GPUTIME_COLLECT_PROBE_PHASES_H
+
+#include "collect/ration.h"
+#include "collect/timeline.h"
+#include "source/probe/lane.h"
+
+struct probe_phases {
+    const struct timeline *timeline;
+    struct rank_phase *all;
+    size_t count;
+    /* NVTX has a ration of its own, since libraries emit ranges that nobody asked for. */
+    struct ration spans, nvtx_spans;
+    int64_t unnamed, dropped;
+    int64_t rows_sent_at;
+};
+
+void probe_phases_start(struct probe_phases *phases, const struct timeline *timeline);
+struct lane_listener probe_phases_listener(struct probe_phases *phases);
+
+/* Returns how many it sent. */
+size_t probe_phases_send_rows(struct probe_phases *phases, int64_t now);
+void probe_phases_free(struct probe_phases *phases);
+
+#endif

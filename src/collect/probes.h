@@ -1,0 +1,55 @@
+/* Empties the channel from the job's probes into records. */
+#ifndef GPUTIME_COLLECT_PROBES_H
+#define GPUTIME_COLLECT_PROBES_H
+
+#include "collect/probe_allocators.h"
+#include "collect/probe_phases.h"
+#include "collect/unhooked.h"
+
+/* How the job was prepared for probes. A zeroed one has none. */
+struct probe_plan {
+    struct channel *channel;
+    bool has_hooks;      /* the user did not turn them off */
+    bool seeks_unhooked; /* they are on the job's PYTHONPATH */
+    const char *trouble; /* why they cannot work */
+};
+
+#define PROBE_COUNTERS 6
+
+struct probes {
+    const struct timeline *timeline;
+    const struct tree *tree;
+    struct channel *channel; /* NULL without one, or once it is damaged */
+    int64_t due, rows_due;
+
+    struct log_reader logs[LOG_COUNT];
+    struct lane_reader *lanes; /* LANE_COUNT of them, once there is one */
+    struct lane_losses losses;
+    int64_t laneless;
+    struct probe_phases phases;
+    struct probe_allocators allocators;
+    struct ration marks, ooms;
+
+    int64_t reported[PROBE_COUNTERS], reported_until;
+    bool seeks_unhooked;
+    struct unhooked_search search;
+    uint64_t notices[32]; /* hashes of those that were sent */
+    size_t notice_count;
+};
+
+/* Makes a channel for a job to find at os_handle_path(); or returns NULL. */
+struct channel *probes_make_channel(int *handle);
+
+void probes_start(struct probes *probes, const struct timeline *timeline, const struct tree *tree,
+                  const struct probe_plan *plan);
+
+/* Takes a bounded amount, and sets due. Returns true if it sent rows, which should not wait. */
+bool probes_read(struct probes *probes);
+
+/* Once the timeline has its end. Returns true while there is more to read. */
+bool probes_read_last(struct probes *probes);
+
+/* command is the job's if it has run to its own end, and NULL otherwise. */
+void probes_finish(struct probes *probes, const struct text_list *command);
+
+#endif

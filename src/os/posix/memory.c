@@ -1,0 +1,56 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "os/posix/posix.h"
+
+/* Declared here because older headers lack them (Linux 3.17). */
+enum { MEMORY_CLOSES_ON_EXEC = 1, MEMORY_ALLOWS_SEALS = 2 };
+enum { ADD_SEALS = 1033, SEAL_SEALS = 1, SEAL_SHRINKING = 2, SEAL_GROWING = 4 };
+
+void *os_shared_memory(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *os_named_memory(const char *name, size_t size, int *handle)
+{
+    /* ulimit -f applies, and going past it would raise SIGXFSZ. */
+    struct rlimit limit;
+    *handle = -1;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
+        errno = EFBIG;
+        return NULL;
+    }
+    void *memory = MAP_FAILED;
+    int file = (int)syscall(SYS_memfd_create, name, MEMORY_CLOSES_ON_EXEC | MEMORY_ALLOWS_SEALS);
+    if (file >= 0 && ftruncate(file, (off_t)size) == 0 &&
+        fcntl(file, ADD_SEALS, SEAL_SEALS | SEAL_SHRINKING | SEAL_GROWING) == 0)
+        memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (memory != MAP_FAILED) {
+        *handle = file;
+        return memory;
+    }
+    int reason = errno;
+    os_close(file);
+    errno = reason;
+    return NULL;
+}
+
+char *os_handle_path(int64_t holder_pid, int handle)
+{
+    return text_format("/proc/%" PRId64 "/fd/%d", holder_pid, handle);
+}
+
+void os_memory_discard(void *pages, size_t size)
+{
+    /* Some sandboxes cannot punch holes. */
+    if (madvise(pages, size, MADV_REMOVE) < 0)
+        memset(pages, 0, size);
+}

@@ -1,0 +1,45 @@
+/* Reads what is new in one thread's lane, whose every byte the job may have overwritten. */
+#ifndef GPUTIME_SOURCE_PROBE_LANE_H
+#define GPUTIME_SOURCE_PROBE_LANE_H
+
+#include "model/channel.h"
+
+/* What one name has gained. Negative is unknown. */
+struct phase_gain {
+    int64_t count, time, samples;
+    int64_t peak, peak_at_most;                 /* so far */
+    int64_t first_end, first_samples, last_end; /* of steps; the first two come once */
+};
+
+struct lane_listener {
+    /* Gives a name the number by which the other two know it. */
+    int64_t (*name)(void *context, int64_t rank, enum phase_kind kind, const char *name);
+    void (*gain)(void *context, int64_t number, const struct phase_gain *gain);
+    void (*span)(void *context, int64_t number, const struct lane_span *span);
+    void *context;
+};
+
+struct lane_losses {
+    int64_t spans, unnamed, unbalanced;
+};
+
+/* A zeroed one is ready. */
+struct lane_reader {
+    int64_t rank, span_count, unnamed, unbalanced;
+    struct known_name *names;
+    size_t name_count;
+    bool is_filling_fast;
+};
+
+/*
+ * Adds to losses. Times outside earliest to the present are damage. Returns false for damage,
+ * after which nothing in the channel can be trusted.
+ */
+bool lane_read(struct lane_reader *reader, const struct lane *lane, int64_t earliest,
+               const struct lane_listener *listener, struct lane_losses *losses);
+
+/* After the last read: ends the phases that are still open, and zeroes the reader. */
+void lane_finish(struct lane_reader *reader, const struct lane *lane, int64_t earliest, int64_t end,
+                 const struct lane_listener *listener, struct lane_losses *losses);
+
+#endif

@@ -1,0 +1,107 @@
+#include "source/probe/log.h"
+
+#include "os/os.h"
+
+/* A writer that takes longer has been stopped or killed in the middle of its message. */
+#define PATIENCE SECOND
+
+/* No job writes this many between two reads. */
+#define IMPOSSIBLE_BACKLOG (UINT64_C(1) << 40)
+
+#define END_TEXT(text) ((text)[sizeof(text) - 1] = '\0')
+
+static void end_texts(enum log_id log, struct probe_message *message)
+{
+    switch (log) {
+    case LOG_MARKS:
+        END_TEXT(message->mark.name);
+        break;
+    case LOG_ALLOCATORS:
+        END_TEXT(message->allocator.framework);
+        END_TEXT(message->allocator.backend);
+        END_TEXT(message->allocator.gpu_uuid);
+        END_TEXT(message->allocator.phase);
+        break;
+    case LOG_OOMS:
+        END_TEXT(message->oom.gpu_uuid);
+        END_TEXT(message->oom.phase);
+        END_TEXT(message->oom.stack);
+        break;
+    default:
+        END_TEXT(message->notice.id);
+        END_TEXT(message->notice.text);
+    }
+}
+
+static bool copy_message(const struct message_head *slot, enum log_id log, uint64_t place,
+                         struct probe_message *message)
+{
+    struct message_head head;
+    size_t room = log_shape(log).message_size;
+    memcpy(&head, slot, sizeof head);
+    atomic_thread_fence(memory_order_acquire);
+    if (head.size > room)
+        return false;
+    memset(&message->oom, 0, room + 1);
+    memcpy(&message->oom, slot + 1, head.size);
+    atomic_thread_fence(memory_order_acquire);
+    if (head.check != message_check(&head, &message->oom, place))
+        return false;
+    message->time = head.time;
+    message->pid = head.pid;
+    message->rank = MAX(head.rank, 0);
+    end_texts(log, message);
+    return true;
+}
+
+static bool is_worth_waiting(struct log_reader *reader, uint64_t length)
+{
+    if (reader->next < reader->abandoned_below)
+        return false;
+    if (reader->waiting_since == 0)
+        reader->waiting_since = os_now();
+    if (os_now() - reader->waiting_since < PATIENCE)
+        return true;
+    reader->abandoned_below = length;
+    return false;
+}
+
+static void discard_read_pages(struct log_reader *reader, struct channel *channel, enum log_id log)
+{
+    struct log_shape shape = log_shape(log);
+    size_t done = MIN(reader->next, shape.kept) * shape.slot_size / CHANNEL_PAGE * CHANNEL_PAGE;
+    if (done > reader->discarded)
+        os_memory_discard((char *)channel + shape.offset + reader->discarded,
+                          done - reader->discarded);
+    reader->discarded = done;
+}
+
+enum log_result log_read(struct log_reader *reader, struct channel *channel, enum log_id log,
+                         bool is_last, struct probe_message *message)
+{
+    struct log_shape shape = log_shape(log);
+    uint64_t length = channel->log_length[log];
+    if (length - reader->next > IMPOSSIBLE_BACKLOG)
+        return LOG_IS_DAMAGED;
+    discard_read_pages(reader, channel, log);
+    while (reader->next < length) {
+        if (reader->next >= shape.kept && length - reader->next > shape.ring) {
+            reader->lost += length - shape.ring - reader->next;
+            reader->next = length - shape.ring;
+        }
+        uint64_t place = reader->next;
+        const struct message_head *slot = log_slot(channel, log, place);
+        uint64_t stamp = slot->stamp;
+        if (stamp <= place && !is_last && is_worth_waiting(reader, length))
+            return LOG_IS_EMPTY;
+        reader->next++;
+        reader->waiting_since = 0;
+        if (stamp == place + 1 && copy_message(slot, log, place, message))
+            return LOG_HAS_MESSAGE;
+        /* Only in the ring does one writer ever overwrite another. */
+        if (place < shape.kept && stamp != 0)
+            return LOG_IS_DAMAGED;
+        reader->lost++;
+    }
+    return LOG_IS_EMPTY;
+}
