@@ -20,6 +20,7 @@ int command_attach(const struct settings *settings);
 int command_show(const struct settings *settings);
 int command_list(const struct settings *settings);
 int command_doctor(const struct settings *settings);
+int command_for_python(const struct settings *settings);
 
 /* Prints "gputime: " and the message on standard error, and returns status. */
 int command_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3);

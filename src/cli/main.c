@@ -27,6 +27,11 @@ static const struct command {
 
 #define RUN (&commands[0])
 
+static const struct command for_python = {
+    "--for-python", "REQUEST",          "", RECORDING_OPTIONS | TAKES(NO_HOOKS), 1,
+    SIZE_MAX,       command_for_python,
+};
+
 /* Kept free, so that `gputime top` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
     "report", "compare", "top", "serve", "agent", "export", "import", "load",
@@ -99,6 +104,7 @@ int main(int argc, char **argv)
                                 "`gputime run -- %s`",
                                 first, first);
 
-    const struct command *named = command_named(first);
+    const struct command *named =
+        strcmp(first, for_python.name) == 0 ? &for_python : command_named(first);
     return dispatch(named, argv + MIN(argc, named ? 2 : 1));
 }

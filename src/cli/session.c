@@ -119,6 +119,18 @@ static void receive(struct session *session)
     }
 }
 
+static void await_part(struct session *session, enum report_part part, int64_t deadline)
+{
+    while (session->recorder.channel >= 0 && session->parts[part].size == 0 &&
+           os_wait_readable(&session->recorder.channel, 1, deadline))
+        receive(session);
+}
+
+void session_await_readings(struct session *session, int64_t deadline)
+{
+    await_part(session, PART_READY, deadline);
+}
+
 void session_follow(struct session *session, int interrupt)
 {
     enum { REPORT = 1, INTERRUPT = 2 };
@@ -189,10 +201,7 @@ static bool save_summary(const struct session *session)
 
 bool session_finish(struct session *session, const struct job_news *news, bool prints_summary)
 {
-    int64_t deadline = (news ? news->time : os_now()) + REPORT_PATIENCE;
-    while (session->recorder.channel >= 0 && !has_report(session) &&
-           os_wait_readable(&session->recorder.channel, 1, deadline))
-        receive(session);
+    await_part(session, PART_DONE, (news ? news->time : os_now()) + REPORT_PATIENCE);
     if (!has_report(session))
         report_from_file(session, news);
 

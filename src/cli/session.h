@@ -7,7 +7,15 @@
 #include "view/text.h"
 
 /* What the recorder sends back. Each part is a struct part_head and its bytes. */
-enum report_part { PART_PATH, PART_TEXT, PART_JSON, PART_WARNINGS, PART_DONE, PART_COUNT };
+enum report_part {
+    PART_PATH,
+    PART_READY,
+    PART_TEXT,
+    PART_JSON,
+    PART_WARNINGS,
+    PART_DONE,
+    PART_COUNT
+};
 
 struct part_head {
     uint64_t part, size;
@@ -30,6 +38,9 @@ bool session_prepare(struct session *session, const struct settings *settings, e
 /* A failure is reported at the end; the job runs regardless. */
 void session_start_recorder(struct session *session);
 void session_tell(const struct session *session, const struct job_news *news);
+
+/* Returns once the GPUs are being read, or are known to be unreadable, or by the deadline. */
+void session_await_readings(struct session *session, int64_t deadline);
 
 /* For a job that is not our child: returns when it ends or interrupt (or -1) is readable. */
 void session_follow(struct session *session, int interrupt);

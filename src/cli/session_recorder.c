@@ -23,7 +23,7 @@ struct recording {
     struct decoder decoder;
     struct tally tally;
     struct writer writer;
-    bool is_open;
+    bool is_open, is_ready;
 };
 
 static void send_part(const struct recording *recording, enum report_part part, const char *text)
@@ -37,7 +37,14 @@ static void send_part(const struct recording *recording, enum report_part part, 
 
 static void take(void *context, const struct record *record)
 {
-    encoder_add(&((struct recording *)context)->encoder, record);
+    struct recording *recording = context;
+    encoder_add(&recording->encoder, record);
+    bool is_from_driver = record->type == RECORD_GPU ||
+                          (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM);
+    if (is_from_driver && !recording->is_ready && recording->session->plan.mode == RUN_SELF) {
+        send_part(recording, PART_READY, "ready");
+        recording->is_ready = true;
+    }
 }
 
 static void flush(void *context)
