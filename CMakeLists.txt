@@ -30,13 +30,14 @@ if(GPUTIME_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+include(cmake/web.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
 file(GLOB os_sources CONFIGURE_DEPENDS src/os/posix/*.c)
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
-add_library(gputime_core STATIC ${core_sources})
+add_library(gputime_core STATIC ${core_sources} "${web_source}")
 target_include_directories(gputime_core PUBLIC src)
 target_compile_definitions(gputime_core PUBLIC GPUTIME_VERSION="${PROJECT_VERSION}"
                                                _FILE_OFFSET_BITS=64)

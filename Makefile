@@ -5,12 +5,14 @@ VENV := $(BUILD)/venv
 BIN := $(VENV)/bin
 CMAKE := $(or $(shell command -v cmake),$(BIN)/cmake)
 CTEST := $(dir $(CMAKE))ctest
+WEB_TOOLS := web/node_modules/.package-lock.json
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find include lib src tests bench -name '*.[ch]')
 
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
 CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
-	-DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
+	-DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DGPUTIME_UPLOT=$(if $(CI),EMBED,AUTO) \
+	-DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
 	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV)/ -name nvml.h | head -n 1))
 
 export GPUTIME_PROGRAM := $(BUILD)/release/gputime
@@ -48,27 +50,32 @@ define unit_tests
 	cd $(BUILD)/$(1) && $(CTEST) --output-on-failure
 endef
 
-lint: $(VENV)/.ci/requirements.txt $(VENV)/tests/requirements.txt cmocka all
+lint: $(WEB_TOOLS) $(VENV)/.ci/requirements.txt $(VENV)/tests/requirements.txt cmocka all
 	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet -p $(BUILD)/release
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	cd web && npm run -s lint
 
-format: $(VENV)/.ci/requirements.txt
+format: $(WEB_TOOLS) $(VENV)/.ci/requirements.txt
 	$(BIN)/clang-format -i $(C_FILES)
 	$(BIN)/ruff format
+	cd web && npm run -s format
 
 bench: all
 	PYTHONPATH=tests/sim:tests/e2e $(BIN)/python bench/run.py $(ONLY)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) web/node_modules web/vendor
 
 .PHONY: cmocka
 cmocka:
 	tests/unit/get-cmocka.sh $(BUILD)/cmocka
+
+$(WEB_TOOLS): web/package-lock.json
+	cd web && npm ci --no-audit --no-fund --loglevel=error
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

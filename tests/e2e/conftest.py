@@ -1,5 +1,6 @@
 import pytest
 
+from chromium import browser, open_page  # noqa: F401
 from harness import Machine
 
 

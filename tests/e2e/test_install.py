@@ -25,7 +25,8 @@ def installed(tmp_path_factory):
     """The scripts directory. The repository is a copy of the working tree, so edits count."""
     home = tmp_path_factory.mktemp("install")
     source = home / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
+    ignored = shutil.ignore_patterns(".*", "build", "__pycache__", "node_modules", "vendor")
+    shutil.copytree(ROOT, source, ignore=ignored)
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):
         subprocess.run([*git, *step], check=True, capture_output=True)
