@@ -3,18 +3,19 @@
 import os
 import signal
 import sys
-from importlib.metadata import files
+
+from ._program import Error, program
 
 
 def main() -> None:
-    installed = files("gputime") or []
-    programs = [str(file.locate()) for file in installed if file.name == "gputime"]
-    if not programs:
-        sys.exit("gputime: the program is missing from this installation; install it again")
+    try:
+        path = program()
+    except Error as error:
+        sys.exit(f"gputime: {error}")
     # Python ignores these, and the job would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(programs[0], ["gputime", *sys.argv[1:]])
+    os.execv(path, ["gputime", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

@@ -76,6 +76,7 @@ static void take_mark(struct probe_tally *tally, const struct mark_record *mark)
             strcmp(at->name, name) != 0))
         at++;
     tally->mark_count++;
+    tally->most_resident = MAX(tally->most_resident, mark->resident);
     if (at == end && tally->mark_name_count == MAX_TALLIED_MARK_NAMES)
         return;
     if (at == end) {

@@ -45,7 +45,7 @@ struct probe_tally {
     size_t allocator_count;
     struct mark_tally *mark_names;
     size_t mark_name_count;
-    int64_t mark_count;
+    int64_t mark_count, most_resident;
     struct oom_tally *ooms; /* the first ones, and the latest */
     size_t kept_oom_count;
     int64_t oom_count;

@@ -217,9 +217,11 @@ static void draw_totals(struct summary *summary)
 static void draw_host(struct summary *summary)
 {
     const struct tally *tally = summary->tally;
-    /* The kernel's mark for the largest process catches what falls between two samples. */
+    /* The kernel's figure for the largest process, and marks, catch what falls between samples. */
     double sampled = statistic_max(&tally->host[METRIC_TREE_MEMORY]);
     double exact = number_or_nan(tally->end.largest_process_size);
+    if (tally->probes.most_resident > 0)
+        exact = larger_known(exact, (double)tally->probes.most_resident);
     summary->host_peak_memory =
         (struct measure){larger_known(sampled, exact), tally->host[METRIC_TREE_PROCESSES].max > 1};
     summary->host_cpu_time = statistic_total(&tally->host[METRIC_TREE_CPU], summary->extent);

@@ -1,0 +1,78 @@
+"""Calls the native program, which does all the measuring and reads the recordings."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+PRIVATE = "--for-python"
+
+
+class Error(Exception):
+    """gputime could not do what was asked. The message gives the cause and the remedy."""
+
+
+@functools.cache
+def program() -> str:
+    """The one that came with this package. PATH may lead to another release's."""
+    site = Path(__file__).parent.parent
+    listed = [
+        Path(str(file.locate()))
+        for distribution in metadata.distributions(name="gputime", path=[str(site)])
+        for file in distribution.files or []
+        if file.name == "gputime"
+    ]
+    # The other two are where `pip install --target` and a build directory have it.
+    for path in [*listed, site / "bin/gputime", site.parent / "gputime"]:
+        if path.is_file() and os.access(path, os.X_OK):
+            return str(path)
+    raise Error("the program is missing from this installation; install it again")
+
+
+def start(*arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [program(), *arguments], stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+    except OSError as error:
+        raise Error(f"cannot start {program()}: {error.strerror}") from error
+
+
+def complaint(stderr: bytes) -> str:
+    text = stderr.decode(errors="replace").strip().removeprefix("gputime: ")
+    return text.partition(f"; see `gputime {PRIVATE}")[0] or "the program was killed"
+
+
+def call(*arguments: str) -> bytes:
+    with start(*arguments) as process:
+        output, errors = process.communicate()
+    # Where the caller ignores SIGCHLD, every status reads as 0.
+    if process.returncode != 0 or (errors and not output):
+        raise Error(complaint(errors))
+    return output
+
+
+def records(path: Path, *wanted: str) -> Iterator[list[Any]]:
+    """The lines of src/view/records_json.c, as they come: a long recording has millions."""
+    with start(PRIVATE, "records", "--", str(path), *wanted) as process:
+        assert process.stdout and process.stderr
+        while lines := process.stdout.readlines(1 << 20):
+            yield from json.loads(b"[" + b",".join(lines) + b"]")
+        errors = process.stderr.read()
+    if process.returncode != 0 or errors:
+        raise Error(complaint(errors))
+
+
+def gpus() -> list[dict[str, Any]]:
+    """The current readings of each GPU, with None for what it does not tell.
+
+    Raises Error, with the reason, if there is no GPU to read.
+    """
+    readings: list[dict[str, Any]] = json.loads(call(PRIVATE, "gpus"))["gpus"]
+    return readings

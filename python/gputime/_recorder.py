@@ -1,0 +1,103 @@
+"""Records this very process, from a recorder on the side."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from . import _manual
+from ._program import PRIVATE, Error, complaint, start
+from ._run import Run
+
+CHANNEL_VARIABLE = "GPUTIME_CHANNEL"
+
+
+def record(
+    output: str | os.PathLike[str] | None = None,
+    *,
+    tags: Mapping[str, object] | None = None,
+    gpus: str | int | Sequence[str | int] | None = None,
+    interval: float | None = None,
+) -> Run:
+    """Records this process and its children until the `with` block ends, or `stop()`.
+
+    The arguments are the command's -o, --tag, --gpus and --interval.
+    """
+    options = [f"--tag={key}={value}" for key, value in (tags or {}).items()]
+    if output is not None:
+        options.append(f"--output={os.path.abspath(output)}")
+    if gpus is not None:
+        chosen = [gpus] if isinstance(gpus, (str, int)) else gpus
+        options.append(f"--gpus={','.join(map(str, chosen))}")
+    if interval is not None:
+        options.append(f"--interval={interval}")
+    recorder = Recorder(options)
+    return Run(recorder.path, recorder.stop)
+
+
+def read_text(stream: IO[bytes]) -> str:
+    return os.fsdecode(b"".join(iter(lambda: stream.read(1).strip(b"\0"), b"")))
+
+
+def tell_children(channel: str, is_open: bool) -> None:
+    """So that the marks of processes that are spawned meanwhile arrive too."""
+    others = [path for path in os.environ.pop(CHANNEL_VARIABLE, "").split(":") if path]
+    paths = [channel, *others] if is_open else [path for path in others if path != channel]
+    if paths:
+        os.environ[CHANNEL_VARIABLE] = ":".join(paths)
+
+
+class Recorder:
+    """The other end is record_caller() in src/cli/for_python.c."""
+
+    def __init__(self, options: list[str]) -> None:
+        self.owner = os.getpid()
+        self.process = start(PRIVATE, "record", *options, str(self.owner), stdin=subprocess.PIPE)
+        assert self.process.stdout
+        try:
+            self.process.wait()
+            self.channel = read_text(self.process.stdout)
+            path = read_text(self.process.stdout)
+        except BaseException:
+            self.finish()
+            raise
+        if not self.channel:
+            raise Error(complaint(self.finish()[1]))
+        self.path = Path(path) if path else None
+        tell_children(self.channel, True)
+        if not _manual.attach(self.channel):
+            warnings.warn(
+                "gputime: marks, phases and steps are not recorded, because libgputime could not "
+                "reach the recorder. At most 4 recordings can nest.",
+                stacklevel=3,
+            )
+
+    def finish(self) -> tuple[bytes, bytes]:
+        process = self.process
+        assert process.stdin and process.stdout and process.stderr
+        # A byte, since forked children keep the pipe from closing.
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(b"\n")
+        with process.stdout, process.stderr:
+            return process.stdout.read(), process.stderr.read()
+
+    def stop(self) -> dict[str, Any] | None:
+        """Returns the summary. Trouble is only a warning: the block's work must not be lost."""
+        if os.getpid() != self.owner:  # a forked child that leaves the block
+            return None
+        _manual.detach(self.channel)
+        tell_children(self.channel, False)
+        output, errors = self.finish()
+        if errors:
+            warnings.warn(f"gputime: {complaint(errors)}", stacklevel=4)
+        try:
+            summary: dict[str, Any] = json.loads(output)
+        except ValueError:
+            return None
+        return summary

@@ -1,0 +1,104 @@
+"""What printing a run gives: the least and the most memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ._series import ALLOCATED, DEVICE, HOST, JOB, MACHINE, RESERVED, Levels, Series
+from ._tables import Summary, gpus_of_interest
+
+
+class Line(NamedTuple):
+    label: str
+    least: float | None
+    most: float | None
+    capacity: int | None
+    is_estimate: bool = False
+
+
+def least_of(*series: Series) -> float | None:
+    return min((min(one.lows) for one in series if one.lows), default=None)
+
+
+def most_of(*series: Series) -> float | None:
+    return max((max(one.highs) for one in series if one.highs), default=None)
+
+
+def host_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
+    host, machine = summary["host"], levels.of[MACHINE][None]
+    ram = host["machine_memory_total_bytes"]
+    is_estimate = "host.peak_memory_bytes" in summary["estimated"]
+    yield Line(
+        "host, job", least_of(levels.of[HOST][None]), host["peak_memory_bytes"], ram, is_estimate
+    )
+    yield Line("host, everyone", least_of(machine), most_of(machine), ram)
+
+
+def gpu_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
+    for gpu in gpus_of_interest(summary):
+        index, capacity = gpu["index"], gpu["memory_total_bytes"]
+        for who, metric, key in (
+            ("job", JOB, "peak_memory_bytes"),
+            ("everyone", DEVICE, "peak_device_memory_bytes"),
+        ):
+            least = None if gpu[key] is None else least_of(levels.of[metric][index])
+            is_estimate = f"gpus[{summary['gpus'].index(gpu)}].{key}" in summary["estimated"]
+            yield Line(f"GPU {index}, {who}", least, gpu[key], capacity, is_estimate)
+
+
+def allocator_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
+    capacities = {gpu["uuid"]: gpu["memory_total_bytes"] for gpu in summary["gpus"] if gpu["uuid"]}
+    allocators = [allocator for rank in summary["ranks"] for allocator in rank["allocators"]]
+    for label, metric in (("allocated", ALLOCATED), ("reserved", RESERVED)):
+        key, series = f"peak_{label}_bytes", levels.of[metric].values()
+        if series and allocators:
+            fullest = max(allocators, key=lambda allocator: allocator[key] or 0)
+            is_estimate = any(
+                f"ranks[{place}].{key}" in summary["estimated"]
+                for place in range(len(summary["ranks"]))
+            )
+            capacity = capacities.get(fullest["gpu_uuid"])
+            yield Line(label, least_of(*series), most_of(*series), capacity, is_estimate)
+
+
+def readable(size: float) -> str:
+    if size < 2**30:
+        return f"{size / 2**20:.0f} MiB"
+    return f"{size / 2**30:.1f} GiB"
+
+
+def cells(size: float | None, capacity: int | None, mark: str = "") -> list[str]:
+    if size is None:
+        return ["n/a"] * 3
+    percent = f"{100 * size / capacity:.1f} %" if capacity else "n/a"
+    return [f"{mark}{size:,.0f}", readable(size), percent]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for label, *figures in rows:
+        padded = [figure.rjust(width) for figure, width in zip(figures, widths[1:])]
+        yield "  ".join([label.ljust(widths[0]), *padded]).rstrip()
+
+
+def memory_ranges(levels: Levels, summary: Summary) -> str:
+    lines = [
+        line for part in (host_lines, gpu_lines, allocator_lines) for line in part(levels, summary)
+    ]
+    rows = [["memory", "min bytes", "", "", "max bytes", "", ""]]
+    for label, least, most, capacity, is_estimate in lines:
+        rows.append([label, *cells(least, capacity), *cells(most, capacity, "~" * is_estimate)])
+    if not gpus_of_interest(summary):
+        rows.append(["GPU", *cells(None, None) * 2])
+    notes = [entry["message"] for entry in (*summary["problems"], *summary["hooks"]["notices"])]
+    if dropped := summary["probes"]["marks_dropped"]:
+        notes.append(f"{dropped:,} marks were only counted, being too many to keep.")
+    if any(line.is_estimate and line.most is not None for line in lines):
+        notes.append("~ marks an estimate.")
+    title = f"gputime run {(summary['id'] or '')[:8]}: {summary['duration_s']:.1f} s"
+    if steps := summary["steps"]["count"]:
+        title += f", {steps:,} step{'s' * (steps != 1)}"
+    # A message may quote the job's own text.
+    safe = ["".join(c if c.isprintable() else "?" for c in note or "") for note in (title, *notes)]
+    return "\n".join([safe[0], *aligned(rows), *safe[1:]])
