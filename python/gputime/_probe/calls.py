@@ -1,0 +1,93 @@
+"""What mark, phase and step do while somebody records. No argument makes them raise."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from . import faults, library, memory, progress
+from .library import NAME_LIMIT, PHASE_MANUAL, STEPS_MANUAL
+
+MOST_SAMPLES = 2**40  # as in lib/api.c
+MOST_PLACES = 4096
+
+# Default names, by file and line.
+places: dict[tuple[str, int], bytes] = {}
+
+
+def mark(name: object) -> None:
+    if name is not None:
+        text = encode(name)
+    else:
+        try:
+            frame = sys._getframe(2)
+            place = (frame.f_code.co_filename, frame.f_lineno)
+        except ValueError:  # called straight from C, as by atexit
+            place = ("unknown", 0)
+        text = places.get(place) or name_place(place)
+    if memory.allocators:
+        allocated, reserved, _ = memory.read()
+        library.mark_memory(text, allocated, reserved)
+    else:
+        library.mark(text)
+
+
+def name_place(place: tuple[str, int]) -> bytes:
+    if len(places) >= MOST_PLACES:
+        places.clear()
+    text = places[place] = encode(f"{place[0].rpartition('/')[2]}:{place[1]}")
+    return text
+
+
+def begin(name: object) -> None:
+    text = encode(name)
+    library.begin(PHASE_MANUAL, text, *memory.read())
+    progress.open_phase(text)
+
+
+def end(name: object, error: BaseException | None) -> None:
+    text = encode(name)
+    if error is not None:
+        memory.examine(error)
+    library.end(PHASE_MANUAL, text, *memory.read())
+    progress.close_phase(progress.thread.state, text)
+
+
+def step(samples: object) -> None:
+    memory.read()
+    progress.end_step(STEPS_MANUAL, 0 if samples is None else count(samples))
+
+
+def count(samples: Any) -> int:
+    try:
+        if not is_on_device(samples) and not isinstance(samples, (str, bytes)):
+            number = int(samples)
+            if 0 <= number <= MOST_SAMPLES:
+                return number
+    except Exception as error:
+        faults.pass_on_interruption(error)
+    faults.notify(
+        "bad-samples",
+        "gputime.step() got samples that are not a count in host memory, so those steps add "
+        "nothing to the throughput; pass an int, such as len(batch).",
+    )
+    return 0
+
+
+def is_on_device(value: object) -> bool:
+    """Reading such a tensor would wait for the GPU."""
+    return not getattr(value, "is_cpu", True)
+
+
+def encode(name: Any) -> bytes:
+    if type(name) is not str:
+        try:
+            name = type(name).__name__ if is_on_device(name) else str.__str__(str(name))
+        except Exception as error:
+            faults.pass_on_interruption(error)
+            name = type(name).__name__
+    if len(name) > NAME_LIMIT:
+        name = name[:NAME_LIMIT]
+    # C ends a string at NUL, and UTF-8 has no lone surrogates: both appear as Python's escapes.
+    text: bytes = name.replace("\0", "\\x00").encode("utf-8", "backslashreplace")
+    return text

@@ -1,0 +1,190 @@
+"""Reads the allocators that the job has started. Their counters are never reset."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from time import monotonic
+from typing import Any
+
+from . import faults, library
+from .ledger import Allocator, Ledger
+from .library import UNKNOWN
+from .wrapping import Arguments, Hook, Keywords
+
+MESSAGE_PERIOD_S = 0.25
+
+Levels = tuple[int, int, int]  # allocated, reserved, the peak counter; the highest of any device
+UNREAD = (UNKNOWN, UNKNOWN, UNKNOWN)
+
+allocators: list[Allocator] = []
+ledgers: list[Ledger] = []  # of the devices in use
+lock = threading.RLock()  # a signal handler or a finalizer may make a mark while we hold it
+due = 0.0  # the time of the next messages, and of the next search for devices
+was_searched = True  # at the reading before
+is_starting = False  # what is found now was there before the recording
+
+
+def add(allocator: Allocator) -> None:
+    with lock:
+        if allocator not in allocators:
+            allocators.append(allocator)
+    # A forked child of multiprocessing runs these, but no atexit handlers.
+    if "multiprocessing.util" in sys.modules and sys.modules["multiprocessing"].parent_process():
+        sys.modules["multiprocessing.util"].Finalize(None, finish, exitpriority=-100)
+
+
+def read(is_thorough: bool = False) -> Levels:
+    """Call this before the set of open phases changes: a new peak goes to the innermost."""
+    global due, was_searched
+    if not allocators:
+        return UNREAD
+    with lock:
+        now = monotonic()
+        is_due = now >= due
+        is_searching = is_thorough or is_due or not ledgers
+        allocated = reserved = peak = UNKNOWN
+        known = len(ledgers)
+        if is_searching:
+            search()
+        for at, ledger in enumerate(ledgers):
+            try:
+                reading = ledger.allocator.read(ledger.device)
+                if reading is None:
+                    continue
+                if is_starting:
+                    ledger.start_from(reading)
+                elif reading[1] < ledger.reading[1]:
+                    distrust(ledger.allocator)
+                ledger.note(reading, not is_starting and (at < known or was_searched))
+                if is_due and not ledger.is_sent:
+                    ledger.send()
+            except Exception as error:
+                drop(ledger.allocator, error)
+                return UNREAD
+            if reading[0] > allocated:
+                allocated = reading[0]
+            if reading[2] > reserved:
+                reserved = reading[2]
+            if reading[1] > peak:
+                peak = reading[1]
+        found_late = () if was_searched else ledgers[known:]
+        if found_late and peak in [each.reading[1] for each in found_late]:
+            library.move_counter(peak)
+        was_searched = is_searching
+        if is_due:
+            due = now + MESSAGE_PERIOD_S
+        return allocated, reserved, peak
+
+
+def read_if_due() -> None:
+    if allocators and monotonic() >= due:
+        read()
+
+
+def search() -> None:
+    """Reading all eight devices at every boundary would cost more than the rest of the hooks."""
+    for allocator in list(allocators):
+        try:
+            for device in allocator.devices():
+                if not find(allocator, device):
+                    reading = allocator.read(device)
+                    if reading and max(reading[:4]) > 0:
+                        ledgers.append(Ledger(allocator, device))
+        except Exception as error:
+            drop(allocator, error)
+
+
+def find(allocator: Allocator, device: int) -> Ledger | None:
+    matches = (each for each in ledgers if each.allocator is allocator and each.device == device)
+    return next(matches, None)
+
+
+def drop(allocator: Allocator, error: Exception) -> None:
+    faults.report(f"{allocator.framework}'s memory", error)
+    allocators[:] = [each for each in allocators if each is not allocator]
+    ledgers[:] = [each for each in ledgers if each.allocator is not allocator]
+
+
+def distrust(allocator: Allocator) -> None:
+    if allocator.sees_resets:
+        allocator.sees_resets = False
+        faults.notify(
+            "peak-reset-unseen",
+            f"Something reset {allocator.framework}'s peak counter without passing through its "
+            "Python functions, so the true peak may be higher; remove that reset to be sure.",
+        )
+
+
+def examine(error: BaseException) -> None:
+    for allocator in list(allocators):
+        try:
+            allocator.examine(error)
+        except Exception as fault:
+            faults.report("out-of-memory errors", fault)
+
+
+def flush(is_last: bool = False) -> None:
+    with lock:
+        read(is_thorough=True)
+        for ledger in ledgers:
+            is_whole = is_last and ledger.allocator.sees_resets
+            ledger.send(library.ALLOCATOR_IS_LAST if is_whole else 0)
+
+
+def take_baseline() -> None:
+    global is_starting
+    with lock:
+        is_starting = True
+        try:
+            read(is_thorough=True)
+        finally:
+            is_starting = False
+
+
+def finish() -> None:
+    """Also stops the readings: one that is under way as the interpreter ends could crash it."""
+    with lock:
+        if library.is_recording():
+            if uncaught := getattr(sys, "last_value", None):
+                examine(uncaught)
+            faults.attempt("the last of the memory", lambda: flush(is_last=True))
+        allocators.clear()
+        ledgers.clear()
+
+
+def forget_parent() -> None:
+    """A forked child cannot use its parent's devices."""
+    global lock, was_searched
+    lock = threading.RLock()
+    was_searched = True
+    allocators.clear()
+    ledgers.clear()
+
+
+class ResetHook(Hook):
+    """Saves what the counters hold just before the job resets them."""
+
+    subject = "resets of the peak counters"
+
+    def __init__(self, allocator: Allocator) -> None:
+        self.allocator = allocator
+
+    def before(self, args: Arguments, kwargs: Keywords) -> Any:
+        with lock:
+            levels = read(is_thorough=True)
+            # Until after(), a reading by another thread must not take the fall for a stray reset.
+            saw_resets, self.allocator.sees_resets = self.allocator.sees_resets, False
+        return levels, saw_resets
+
+    def after(self, token: Any, error: BaseException | None) -> None:
+        (allocated, _, peak), saw_resets = token
+        with lock:
+            new_peak = read()[2]
+            self.allocator.sees_resets |= saw_resets
+        if 0 <= new_peak < peak:
+            library.reset(allocated, peak)
+            library.move_counter(new_peak)  # another device's may still be higher
+
+    def abandon(self) -> None:
+        self.allocator.sees_resets = False

@@ -1,0 +1,55 @@
+"""Reads once a second, for the frameworks that offer no boundaries."""
+
+from __future__ import annotations
+
+import _thread
+import atexit
+import os
+import time
+from typing import Any
+
+from . import memory
+from .ledger import Allocator
+from .wrapping import Hook
+
+PERIOD_S = 1.0
+
+polling_pid = 0
+
+
+def start(allocator: Allocator) -> None:
+    """Only for a job that has an accelerator: a thread makes Python warn at each fork()."""
+    global polling_pid
+    memory.add(allocator)
+    # Handlers run newest first, and the framework's own may take its allocator down.
+    atexit.register(memory.finish)
+    if polling_pid != os.getpid():
+        polling_pid = os.getpid()
+        # Not through threading, where a job that joins all its threads would find it.
+        _thread.start_new_thread(poll, ())
+
+
+def poll() -> None:
+    while memory.allocators:
+        time.sleep(PERIOD_S)
+        if Hook.are_on:
+            memory.read(is_thorough=True)
+
+
+class StartHook(Hook):
+    """Around the call in which a framework starts its devices."""
+
+    def __init__(self, allocator: Allocator) -> None:
+        self.allocator = allocator
+        self.subject = f"{allocator.framework}'s memory"
+
+    def enter(self, args: Any, kwargs: Any) -> Any:
+        """Also while nobody records, or a later recording would go without."""
+        return args
+
+    def after(self, token: Any, error: BaseException | None) -> None:
+        if error is None and self.has_accelerator(token):
+            start(self.allocator)
+
+    def has_accelerator(self, args: Any) -> bool:
+        raise NotImplementedError

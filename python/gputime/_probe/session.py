@@ -1,0 +1,93 @@
+"""Turns the probes on and off as recorders come and go, and as the job imports frameworks."""
+
+from __future__ import annotations
+
+import atexit
+import importlib
+import os
+import sys
+import threading
+from typing import Any
+
+from . import faults, imports, library, memory, progress
+from .wrapping import Hook
+
+# Each has the functions `observe`, which only reads, and `install`, which adds the hooks.
+ADAPTERS = {"torch": "torch_hooks", "jax": "jax_hooks", "tensorflow": "tensorflow_hooks"}
+
+is_wrapped = imports.is_watched()  # by gputime, and without --no-hooks
+attached: list[bytes] = []
+done: set[tuple[str, str]] = set()
+lock = threading.RLock()
+
+
+def join() -> bool:
+    """Catches up with what the job has imported. False if nobody records."""
+    with lock:
+        is_recording = bool(library.is_recording())
+        Hook.are_on = is_recording and (is_wrapped or bool(attached))
+        if is_recording:
+            for framework in imports.imported():
+                start(framework, "observe")
+                if Hook.are_on:
+                    start(framework, "install")
+        return is_recording
+
+
+def start(framework: str, part: str) -> None:
+    if (framework, part) not in done:
+        done.add((framework, part))
+        try:
+            adapter: Any = importlib.import_module("." + ADAPTERS[framework], __package__)
+            getattr(adapter, part)(sys.modules[framework])
+        except Exception as error:
+            faults.report(framework, error)
+
+
+def follow_imports() -> None:
+    def listener() -> None:
+        join()
+
+    imports.watch(listener)
+
+
+def attach(path: bytes) -> bool:
+    with lock:
+        if library.is_recording():
+            join()
+            memory.flush()  # what came before belongs to the other recorders alone
+        else:
+            progress.restart()
+        if not library.attach(path):
+            return False
+        attached.append(path)
+        progress.best_kind = library.STEPS_BATCH
+        faults.repeat_notices()
+        join()
+        memory.take_baseline()
+        return True
+
+
+def detach(path: bytes) -> None:
+    with lock:
+        if path not in attached:
+            return
+        try:
+            memory.flush(is_last=True)
+        finally:
+            attached.remove(path)
+            library.detach(path)
+        if join():
+            memory.flush()  # for the other recorders that was not the last
+
+
+def after_fork() -> None:
+    global lock
+    lock = threading.RLock()
+    progress.restart()
+    memory.forget_parent()
+
+
+atexit.register(memory.finish)
+os.register_at_fork(after_in_child=after_fork)
+follow_imports()

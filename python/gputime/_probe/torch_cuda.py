@@ -1,0 +1,157 @@
+"""PyTorch's CUDA allocator. Nothing here touches it until the job has initialised CUDA."""
+
+from __future__ import annotations
+
+import re
+import sys
+import traceback
+import weakref
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from . import faults, library, memory, progress
+from .imports import UNSEEN_FILE
+from .ledger import Allocator, Reading, Split
+from .library import UNKNOWN
+from .torch_split import Splitter
+from .wrapping import Hook, wrap
+
+UNITS = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+
+
+class CudaAllocator(Allocator):
+    framework = "PyTorch"
+
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self.version = str(torch.__version__)
+        self.splitter: Splitter | None = Splitter(torch)
+        self.has_observer = False
+        self.last_error: weakref.ref[BaseException] | None = None
+
+    def start(self) -> None:
+        self.backend = self.torch._C._cuda_getAllocatorBackend()
+        memory.add(self)
+
+    def devices(self) -> Iterable[int]:
+        return range(self.torch._C._cuda_getDeviceCount())
+
+    def read(self, device: int) -> Reading | None:
+        native = self.torch._C
+        # The other backends ask the driver, and a call during capture can spoil a CUDA graph.
+        if self.backend != "native" and native._cuda_isCurrentStreamCapturing():
+            return None
+        # memory_allocated() would flatten and sort all of this, at six times the cost.
+        stats = native._cuda_memoryStats(device)
+        used, held = stats["allocated_bytes"]["all"], stats["reserved_bytes"]["all"]
+        retries = stats["num_alloc_retries"]
+        return used["current"], used["peak"], held["current"], held["peak"], retries
+
+    def uuid(self, device: int) -> str:
+        uuid = getattr(self.torch.cuda.get_device_properties(device), "uuid", None)  # since 2.5
+        return f"GPU-{uuid}" if uuid and not self.torch.version.hip else ""
+
+    def split(self, device: int, peak: int, allocated: int) -> Split:
+        try:
+            return self.splitter.split(device, peak, allocated) if self.splitter else Split()
+        except Exception as error:
+            faults.report("the split of the peak", error)
+            self.splitter = None
+            return Split()
+
+    def attach_observer(self) -> None:
+        if self.backend == "native":
+            self.torch._C._cuda_attach_out_of_memory_observer(self.on_out_of_memory)
+            self.has_observer = True
+
+    def on_out_of_memory(self, device: int, request: int, limit: int, free: int) -> None:
+        """Called just before PyTorch raises. An exception from here would replace that one."""
+        try:
+            if Hook.are_on:
+                frames = list(traceback.walk_stack(sys._getframe().f_back))[::-1]
+                # On autograd's own thread there is no Python caller, and the loop's says more.
+                if not progress.thread.state.runs_loop and progress.loop.automatic == b"backward":
+                    waiting = sys._current_frames().get(progress.loop.thread_id)
+                    frames[:0] = list(traceback.walk_stack(waiting))[::-1] if waiting else []
+                self.send_oom(device, request, limit, free, frames)
+        except Exception as error:
+            faults.report("out-of-memory errors", error)
+
+    def examine(self, error: BaseException) -> None:
+        """cudaMallocAsync takes no observer, which leaves the exception's text."""
+        if self.has_observer or not isinstance(error, self.torch.cuda.OutOfMemoryError):
+            return
+        if self.last_error and self.last_error() is error:  # on its way out through the phases
+            return
+        self.last_error = weakref.ref(error)
+        text = str(error)
+        device = re.search(r"on device (\d+)", text)
+        inner = list(traceback.walk_tb(error.__traceback__))
+        caller = inner[0][0].f_back if inner else None
+        self.send_oom(
+            int(device[1]) if device else UNKNOWN,
+            size_after("Requested", text),
+            size_after("Device limit", text),
+            size_after(r"Free \(according to CUDA\)", text),
+            (list(traceback.walk_stack(caller))[::-1] if caller else []) + inner,
+        )
+
+    def send_oom(
+        self, device: int, request: int, limit: int, free: int, frames: list[tuple[FrameType, int]]
+    ) -> None:
+        memory.flush()
+        reading = self.read(device) if device >= 0 else None
+        message = library.OomMessage(
+            request=request,
+            allocated=reading[0] if reading else UNKNOWN,
+            reserved=reading[2] if reading else UNKNOWN,
+            free=free,
+            limit=limit,
+            step=progress.current_step(),
+            gpu_uuid=self.uuid(device).encode()[:47] if device >= 0 else b"",
+            phase=progress.current_phase(),
+            stack=format_stack(frames),
+        )
+        library.send_oom(message)
+
+
+def size_after(label: str, text: str) -> int:
+    found = re.search(rf"{label}\s*: ([\d.]+) ({'|'.join(UNITS)})", text)
+    return round(float(found[1]) * UNITS[found[2]]) if found else UNKNOWN
+
+
+def format_stack(frames: list[tuple[FrameType, int]]) -> bytes:
+    """As in a traceback. One that is too long loses its middle: both ends say the most."""
+    shown = (each for each in frames if each[0].f_code.co_filename != UNSEEN_FILE)
+    entries = [
+        entry.replace("\0", " ").encode(errors="backslashreplace")
+        for entry in traceback.StackSummary.extract(shown).format()
+    ]
+    gap = b"  ...\n"
+    size, middle = sum(map(len, entries)), len(entries)
+    while size > library.STACK_LIMIT - len(gap):
+        middle = (len(entries) - 1) // 2
+        size -= len(entries.pop(middle))
+    if middle < len(entries):
+        entries.insert(middle, gap)
+    return b"".join(entries)
+
+
+allocator: CudaAllocator
+
+
+def observe(torch: Any) -> None:
+    global allocator
+    allocator = CudaAllocator(torch)
+    # It runs the function once CUDA is initialised, and fails the initialisation if that raises.
+    torch.cuda._lazy_call(lambda: faults.attempt("PyTorch's memory", allocator.start))
+
+
+def install(torch: Any) -> None:
+    hook = memory.ResetHook(allocator)
+    for name in ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats"):
+        if hasattr(torch._C, name):
+            setattr(torch._C, name, wrap(getattr(torch._C, name), hook))
+    allocator.sees_resets = True
+    torch.cuda._lazy_call(lambda: faults.attempt("out-of-memory errors", allocator.attach_observer))

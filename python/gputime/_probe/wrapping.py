@@ -1,0 +1,84 @@
+"""Wrappers that leave no trace in results, warnings, tracebacks or compiled graphs."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+from . import faults
+from .imports import UNSEEN_FILE, drop_own_frame
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+
+class Hook:
+    """What happens around a call. After its first exception it does nothing more."""
+
+    are_on: ClassVar[bool] = False
+    subject: str  # completes "gputime stopped recording ..."
+    gate: Any = SimpleNamespace(is_busy=False)  # while that is true, calls go straight through
+    has_failed = False
+
+    def before(self, args: Arguments, kwargs: Keywords) -> Any:
+        """Returns a token for after(), or None to be spared that call."""
+        return True
+
+    def after(self, token: Any, error: BaseException | None) -> None:
+        pass
+
+    def abandon(self) -> None:
+        """Puts right what an exception in before() or after() has left half done."""
+
+    def enter(self, args: Arguments, kwargs: Keywords) -> Any:
+        if self.has_failed or not Hook.are_on:
+            return None
+        try:
+            return self.before(args, kwargs)
+        except BaseException as error:
+            self.fail(error)
+            return None
+
+    def leave(self, token: Any, job_error: BaseException | None) -> None:
+        try:
+            self.after(token, job_error)
+        except BaseException as error:
+            self.fail(error)
+
+    def fail(self, error: BaseException) -> None:
+        self.abandon()
+        if not isinstance(error, Exception):
+            raise error
+        faults.report(self.subject, error)
+        self.has_failed = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """cloudpickle sends a script's optimizer class by value, maybe to where we are not."""
+        return SimpleNamespace, (), {"gate": SimpleNamespace(is_busy=True)}
+
+
+def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any:
+    """is_traced is true only for a compiler that reads this code instead of running it."""
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if is_traced():
+            return original(*args, **kwargs)
+        token = None
+        try:
+            if hook.gate.is_busy:
+                return original(*args, **kwargs)
+            token = hook.enter(args, kwargs)
+            result = original(*args, **kwargs)
+        except BaseException as error:
+            if token is not None:
+                hook.leave(token, error)
+            drop_own_frame(error)
+            raise
+        if token is not None:
+            hook.leave(token, None)
+        return result
+
+    wrapper.__code__ = wrapper.__code__.replace(co_filename=UNSEEN_FILE)
+    return functools.update_wrapper(wrapper, original)
