@@ -58,6 +58,8 @@ add_subdirectory(lib)
 
 if(NVML_INCLUDE_DIR)
     add_subdirectory(tests/sim)
+    add_executable(made_up_training tests/made_up/training.c)
+    target_link_libraries(made_up_training PRIVATE gputime_core)
 endif()
 if(GPUTIME_UNIT_TESTS)
     enable_testing()

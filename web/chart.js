@@ -55,6 +55,8 @@ const REACH_PX = 4;
 const VALUE_AXIS_PX = 64;
 const TIME_AXIS_PX = 24;
 const TOP_PX = 8;
+/** Painters may use this much below the plotting area. */
+const UNDER_AXIS_PX = 5;
 
 export const hasUplot = () => typeof uPlot !== "undefined";
 
@@ -220,6 +222,7 @@ export class TimeChart {
         {
           ...common,
           size: TIME_AXIS_PX,
+          gap: 9,
           grid: { show: false },
           splits: (plot) => timeTicks(plot).values,
           values: (plot) => timeTicks(plot).labels,
@@ -245,12 +248,14 @@ export class TimeChart {
           cap: /** @type {const} */ ("round"),
           points: { show: false },
           paths: (/** @type {import("uplot")} */ plot) =>
-            linePaths(
-              plot,
-              this.content?.lines[at] ?? line,
-              this.drawn.edges,
-              this.drawn.cells[at],
-            ),
+            content.rows
+              ? null
+              : linePaths(
+                  plot,
+                  this.content?.lines[at] ?? line,
+                  this.drawn.edges,
+                  this.drawn.cells[at],
+                ),
         })),
       ],
       hooks: {
@@ -269,7 +274,7 @@ export class TimeChart {
       context.save();
       context.setTransform(ratio, 0, 0, ratio, bbox.left, bbox.top);
       context.beginPath();
-      context.rect(0, 0, width, height);
+      context.rect(0, 0, width, height + UNDER_AXIS_PX);
       context.clip();
       context.setLineDash([]);
       Object.assign(context, { font: CHART_FONT, textAlign: "left", textBaseline: "middle" });

@@ -71,8 +71,13 @@ export class Legend {
       const mark = line.isEstimate && !Number.isNaN(value) ? "~" : "";
       const text = isShown ? mark + content.unit.format(value) : "";
       this.#rows[at].cells[0].textContent = text;
-      return isShown && line.style !== "limit" ? [`${line.label}: ${text}`] : [];
+      return isShown && !content.rows && line.style !== "limit" ? [`${line.label}: ${text}`] : [];
     });
+  }
+
+  /** The text of a line's value at the cursor. */
+  pointed(/** @type {number} */ at) {
+    return this.#rows[at].cells[0].textContent;
   }
 
   #build(/** @type {import("./chart.js").Line[]} */ lines) {
@@ -81,7 +86,7 @@ export class Legend {
         if (!this.#hidden.delete(line.label)) this.#hidden.add(line.label);
         this.#redraw();
       });
-      toggle.className = `key ${line.style ?? ""}`;
+      toggle.className = line.style === "limit" ? "key limit" : "key";
       toggle.style.setProperty("--key", `var(--${line.color})`);
       return { toggle, cells: [0, 1, 2, 3].map(() => element("td")) };
     });

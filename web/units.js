@@ -48,12 +48,12 @@ export const formatDuration = orUnknown((seconds) => {
   return `${Math.floor(hours / 24)} d ${hours % 24} h`;
 });
 
-/** With three digits, for steps and phases. */
+/** For steps and phases, which may be far shorter than a millisecond. */
 export const formatShortTime = orUnknown((seconds) => {
-  if (seconds >= 59.95) return formatDuration(seconds);
-  if (seconds >= 0.9995) return `${seconds.toPrecision(3)} s`;
-  if (seconds >= 0.0009995) return `${(seconds * 1e3).toPrecision(3)} ms`;
-  return `${fixed(seconds * 1e6, 0)} µs`;
+  if (seconds >= 0.00995) return formatDuration(seconds);
+  if (seconds >= 0.0009995) return `${fixed(seconds * 1e3, 1)} ms`;
+  const micro = seconds * 1e6;
+  return `${micro >= 9.95 ? fixed(micro, 0) : Number(micro.toPrecision(2))} µs`;
 });
 
 export const formatEnergy = orUnknown((joules) => {
@@ -64,7 +64,11 @@ export const formatEnergy = orUnknown((joules) => {
   return `${fixed(joules, joules < 9.95 ? 1 : 0)} J`;
 });
 
-export const formatCount = orUnknown((count) => count.toLocaleString("en-US"));
+export const formatCount = orUnknown((count) =>
+  count < 99.5 && !Number.isInteger(count)
+    ? `${Number(count.toPrecision(2))}`
+    : fixed(count, 0).replace(/\B(?=(\d{3})+$)/g, ","),
+);
 
 /**
  * @param {string} name

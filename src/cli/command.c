@@ -36,6 +36,12 @@ int command_print(struct buffer *text, int status)
 
 bool command_read_recording(const char *path, struct tally *tally, struct error *err)
 {
+    return command_read_through(path, tally, &(struct record_sink){tally_take, tally}, err);
+}
+
+bool command_read_through(const char *path, struct tally *tally, const struct record_sink *sink,
+                          struct error *err)
+{
     /* The outline first: a run that ends in between must not look as if it was cut short. */
     struct outline outline = {0};
     struct os_file_status status;
@@ -46,7 +52,7 @@ bool command_read_recording(const char *path, struct tally *tally, struct error 
     bool is_being_written = outline.is_being_written;
     outline_free(&outline);
 
-    if (!reader_read(path, &(struct record_sink){tally_take, tally}, &tally->is_damaged, err))
+    if (!reader_read(path, sink, &tally->is_damaged, err))
         return false;
     tally->is_running = is_being_written && !tally->has_end;
     if (!tally->has_run && !tally->has_end && tally->newest_time == 0)

@@ -18,6 +18,7 @@ enum {
 int command_run(const struct settings *settings);
 int command_attach(const struct settings *settings);
 int command_show(const struct settings *settings);
+int command_report(const struct settings *settings);
 int command_list(const struct settings *settings);
 int command_doctor(const struct settings *settings);
 int command_for_python(const struct settings *settings);
@@ -30,5 +31,9 @@ int command_print(struct buffer *text, int status);
 
 /* Starts the tally, which the caller frees either way, and fills it from a file. */
 bool command_read_recording(const char *path, struct tally *tally, struct error *err);
+
+/* The same through a sink that passes the records on to the tally. */
+bool command_read_through(const char *path, struct tally *tally, const struct record_sink *sink,
+                          struct error *err);
 
 #endif

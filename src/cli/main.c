@@ -4,7 +4,8 @@
 #include "os/os.h"
 
 #define RECORDING_OPTIONS \
-    (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | TAKES(INTERVAL))
+    (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(HTML) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | \
+     TAKES(INTERVAL))
 
 static const struct command {
     const char *name, *operands, *purpose;
@@ -19,6 +20,8 @@ static const struct command {
      1, command_attach},
     {"show", "[RECORDING...]", "Print the summary of a run, by default the latest", TAKES(JSON), 0,
      SIZE_MAX, command_show},
+    {"report", "[RECORDING]", "Write a run's charts as one HTML file, by default the latest's",
+     TAKES(OUTPUT), 0, SIZE_MAX, command_report},
     {"list", "", "List recorded and running jobs, or delete old ones",
      TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
     {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
@@ -34,7 +37,7 @@ static const struct command for_python = {
 
 /* Kept free, so that `gputime top` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
-    "report", "compare", "top", "serve", "agent", "export", "import", "load",
+    "compare", "top", "serve", "agent", "export", "import", "load",
 };
 
 static const struct command *command_named(const char *name)

@@ -79,10 +79,12 @@ static const struct option {
     const char *help;
     bool (*take)(struct settings *settings, const char *value, struct error *err);
 } options[OPTION_COUNT] = {
-    [OPTION_OUTPUT] = {"output", 'o', "FILE",
-                       "Write the recording here. An earlier one is renamed, not replaced.",
-                       take_path},
+    [OPTION_OUTPUT] =
+        {"output", 'o', "FILE",
+         "Write the recording, or the report, here. An earlier recording is renamed, not replaced.",
+         take_path},
     [OPTION_SUMMARY] = {"summary", 0, "FILE", "Write the summary here as JSON.", take_path},
+    [OPTION_HTML] = {"html", 0, "FILE", "Write the report with its charts here.", take_path},
     [OPTION_TAG] = {"tag", 0, "KEY=VALUE", "Label the run; may be repeated.", take_tag},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "Print no summary.", NULL},
     [OPTION_GPUS] = {"gpus", 0, "LIST",

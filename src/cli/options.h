@@ -8,6 +8,7 @@
 enum option_id {
     OPTION_OUTPUT,
     OPTION_SUMMARY,
+    OPTION_HTML,
     OPTION_TAG,
     OPTION_QUIET,
     OPTION_GPUS,

@@ -3,15 +3,20 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "cli/command.h"
+#include "cli/report.h"
 #include "record/writer.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
 
 /* The recorder gives up on the driver before this, and we must be gone within two seconds. */
 #define REPORT_PATIENCE (1650 * MILLISECOND)
+#define HTML_PATIENCE (1800 * MILLISECOND)
+#define GMON_FILE "gmon_gpu_memory_usage.html"
 #define READ_SIZE (16 * KIB)
 
 struct recorder_plan session_plan(const struct settings *settings, enum run_mode mode)
@@ -65,6 +70,33 @@ static bool prepare_summary(struct session *session, const char *path, enum run_
     return true;
 }
 
+static bool is_same_file(const char *path, const char *other)
+{
+    char *a = os_path_absolute(path), *b = other ? os_path_absolute(other) : NULL;
+    bool is_same = b && strcmp(a, b) == 0;
+    free(a);
+    free(b);
+    return is_same;
+}
+
+static bool prepare_html(struct session *session, enum run_mode mode, struct error *err)
+{
+    const char *const *given = session->settings->given, *path = given[OPTION_HTML];
+    const char *trace = mode == RUN_SELF ? NULL : getenv("GMON_TRACE");
+    session->html = path ? path : trace && strcmp(trace, "1") == 0 ? GMON_FILE : NULL;
+    if (path &&
+        (is_same_file(path, given[OPTION_OUTPUT]) || is_same_file(path, given[OPTION_SUMMARY])))
+        return error_set(err, "--html %s is also named for other output; choose another name",
+                         path);
+    /* A variable never stops a job: what is wrong with its file is said at the end. */
+    if (!session->html || !report_accepts(session->html, err))
+        return !path;
+    /* The report comes after the job has ended, and a script must not find the last run's. */
+    if (mode == RUN_EXEC)
+        remove(session->html);
+    return true;
+}
+
 bool session_prepare(struct session *session, const struct settings *settings, enum run_mode mode,
                      struct error *err)
 {
@@ -75,7 +107,7 @@ bool session_prepare(struct session *session, const struct settings *settings, e
         .summary_handle = -1,
         .recorder = {.channel = -1},
     };
-    if ((output && !writer_accepts(output, err)) ||
+    if ((output && !writer_accepts(output, err)) || !prepare_html(session, mode, err) ||
         (summary && !prepare_summary(session, summary, mode, err)))
         return false;
     session->plan = session_plan(settings, mode);
@@ -199,9 +231,35 @@ static bool save_summary(const struct session *session)
     return false;
 }
 
+/* The recorder writes it, and goes on with that if we have to leave. */
+static bool await_html(struct session *session, int64_t deadline, bool prints_summary)
+{
+    if (!session->html)
+        return true;
+    await_part(session, PART_HTML_DONE, deadline);
+    const char *failure = session->parts[PART_HTML_FAILURE].data;
+    if (session->parts[PART_HTML_DONE].size == 0 && session->recorder.channel >= 0)
+        return command_fail(false, "the report is not finished yet; it will be %s", session->html);
+    if (session->parts[PART_HTML_DONE].size == 0 || failure)
+        return command_fail(false, "%s; `gputime report` makes one from the recording",
+                            failure ? failure : "there is no report, for want of the recorder");
+    if (prints_summary) {
+        struct buffer line = {0};
+        text_emphasise(&line, &session->style, EMPHASIS_FAINT, "  Charts:       ");
+        utf8_add_printable(&line, session->html, SIZE_MAX);
+        buffer_add_text(&line, "\n");
+        os_write(OS_STDERR, line.data, line.size);
+        buffer_free(&line);
+    }
+    if (prints_summary && report_caveat())
+        command_fail(0, "%s", report_caveat());
+    return true;
+}
+
 bool session_finish(struct session *session, const struct job_news *news, bool prints_summary)
 {
-    await_part(session, PART_DONE, (news ? news->time : os_now()) + REPORT_PATIENCE);
+    int64_t ended = news ? news->time : os_now();
+    await_part(session, PART_DONE, ended + REPORT_PATIENCE);
     if (!has_report(session))
         report_from_file(session, news);
 
@@ -213,6 +271,7 @@ bool session_finish(struct session *session, const struct job_news *news, bool p
         os_write(OS_STDERR, text->data, text->size);
     else if (warnings->size > 0)
         command_fail(0, "%s", warnings->data);
+    is_saved &= await_html(session, ended + HTML_PATIENCE, prints_summary);
 
     struct os_exit how;
     if (!session->start_failure)

@@ -14,6 +14,8 @@ enum report_part {
     PART_JSON,
     PART_WARNINGS,
     PART_DONE,
+    PART_HTML_FAILURE,
+    PART_HTML_DONE,
     PART_COUNT
 };
 
@@ -26,6 +28,7 @@ struct session {
     struct recorder_plan plan;
     struct text_style style;
     int summary_handle; /* if --summary names a stream; else -1 */
+    const char *html;   /* where the HTML report goes, or NULL */
     struct os_helper recorder;
     int start_failure; /* errno */
     struct buffer inbox, parts[PART_COUNT];

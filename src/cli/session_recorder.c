@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/report.h"
 #include "cli/session.h"
 #include "record/decoder.h"
 #include "record/encoder.h"
@@ -22,6 +23,7 @@ struct recording {
     struct encoder encoder;
     struct decoder decoder;
     struct tally tally;
+    struct charts *charts; /* NULL unless a report is wanted */
     struct writer writer;
     bool is_open, is_ready;
 };
@@ -45,6 +47,14 @@ static void take(void *context, const struct record *record)
         send_part(recording, PART_READY, "ready");
         recording->is_ready = true;
     }
+}
+
+static void take_decoded(void *context, const struct record *record)
+{
+    struct recording *recording = context;
+    tally_take(&recording->tally, record);
+    if (recording->charts)
+        charts_take(recording->charts, record);
 }
 
 static void flush(void *context)
@@ -82,6 +92,10 @@ static void add_footer(struct buffer *text, const struct recording *recording, i
     }
     text_emphasise(text, &session->style, EMPHASIS_FAINT, "  Every figure:");
     buffer_printf(text, " gputime show %.*s --json\n", SHORT_ID_LENGTH, session->plan.id);
+    if (!session->html) {
+        text_emphasise(text, &session->style, EMPHASIS_FAINT, "  Charts:      ");
+        buffer_printf(text, " gputime report %.*s\n", SHORT_ID_LENGTH, session->plan.id);
+    }
 }
 
 static void send_report(const struct recording *recording, const struct summary *summary)
@@ -107,6 +121,15 @@ static void send_report(const struct recording *recording, const struct summary 
     buffer_free(&warnings);
 }
 
+/* After the summary, which must not wait for it. */
+static void save_html(const struct recording *recording, const struct summary *summary)
+{
+    struct error err;
+    if (!report_save(recording->session->html, summary, recording->charts, &err))
+        send_part(recording, PART_HTML_FAILURE, err.text);
+    send_part(recording, PART_HTML_DONE, "done");
+}
+
 void session_record(void *context, int channel)
 {
     static struct recording recording;
@@ -114,7 +137,8 @@ void session_record(void *context, int channel)
     struct session *session = context;
     recording.session = session;
     recording.channel = channel;
-    recording.decoder.sink = (struct record_sink){tally_take, &recording.tally};
+    recording.charts = session->html ? charts_new() : NULL;
+    recording.decoder.sink = (struct record_sink){take_decoded, &recording};
     tally_start(&recording.tally);
 
     struct record end = {.type = RECORD_END};
@@ -131,4 +155,6 @@ void session_record(void *context, int channel)
     flush(&recording);
     writer_close(&recording.writer);
     send_report(&recording, &summary);
+    if (session->html)
+        save_html(&recording, &summary);
 }

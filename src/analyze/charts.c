@@ -1,0 +1,342 @@
+#include "analyze/charts.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+/* About ten bytes a bin in the page, and 48 here. */
+#define BINS_FOR_ALL 300000
+#define FEWEST_BINS 1536
+#define MOST_BINS 20000
+#define MOST_SERIES 2048
+#define MOST_PROBE_SERIES 768 /* the rest is kept for the GPUs */
+
+#define ROWS_AROUND_MOMENT 50
+#define USUAL_INTERVAL (200 * MILLISECOND)
+#define LONGEST_INTERVAL (3600 * SECOND)
+#define LATEST_TIME (INT64_C(1) << 60)
+
+/* Counters tick coarsely, so that a rate over less than this would be noise. */
+#define SHORTEST_RATE (40 * MILLISECOND)
+
+/* An idle GPU's low clocks hold nothing back. */
+#define THROTTLE_IDLE 1u
+
+static const bool is_charted[METRIC_COUNT] = {
+    [METRIC_GPU_MEMORY] = true,
+    [METRIC_JOB_MEMORY] = true,
+    [METRIC_GPU_UTILIZATION] = true,
+    [METRIC_GPU_SM_ACTIVITY] = true,
+    [METRIC_GPU_TENSOR_ACTIVITY] = true,
+    [METRIC_GPU_POWER] = true,
+    [METRIC_GPU_POWER_LIMIT] = true,
+    [METRIC_GPU_TEMPERATURE] = true,
+    [METRIC_GPU_MEMORY_TEMPERATURE] = true,
+    [METRIC_GPU_SM_CLOCK] = true,
+    [METRIC_GPU_MEMORY_CLOCK] = true,
+    [METRIC_GPU_THROTTLE_REASONS] = true,
+    [METRIC_GPU_PCIE_TX] = true,
+    [METRIC_GPU_PCIE_RX] = true,
+    [METRIC_GPU_NVLINK_TX] = true,
+    [METRIC_GPU_NVLINK_RX] = true,
+    [METRIC_TREE_CPU] = true,
+    [METRIC_TREE_MEMORY] = true,
+    [METRIC_DISK_READ] = true,
+    [METRIC_DISK_WRITTEN] = true,
+    [METRIC_MACHINE_MEMORY] = true,
+    [METRIC_NETWORK_RECEIVED] = true,
+    [METRIC_NETWORK_SENT] = true,
+    [METRIC_ALLOCATED] = true,
+    [METRIC_RESERVED] = true,
+    [METRIC_STEP_TIME] = true,
+};
+
+struct charts *charts_new(void)
+{
+    struct charts *charts = alloc_zeroed(sizeof *charts);
+    charts->limits = (struct series_limits){MOST_BINS, charts->moments, MOMENT_COUNT,
+                                            ROWS_AROUND_MOMENT * USUAL_INTERVAL};
+    return charts;
+}
+
+static bool is_below(int64_t number, int64_t limit)
+{
+    return number >= 0 && number < limit;
+}
+
+static uint16_t *slot_for(struct charts *charts, const struct row_record *row,
+                          enum metric_id metric)
+{
+    if (metric == METRIC_STEP_TIME)
+        return is_below(row->process, MAX_PHASES) ? &charts->of_phase[row->process] : NULL;
+    if (metric == METRIC_ALLOCATED || metric == METRIC_RESERVED)
+        return is_below(row->process, MAX_ALLOCATORS)
+                   ? &charts->of_allocator[row->process][metric == METRIC_RESERVED]
+                   : NULL;
+    if (row->process != NOBODY || row->gpu < NOBODY || row->gpu >= MAX_GPUS)
+        return NULL;
+    return &charts->of_gpu[row->gpu == NOBODY ? MAX_GPUS : row->gpu][metric];
+}
+
+/* METRIC_COUNT stands for the guess. The result lasts until the next call. */
+static struct charted *charted_for(struct charts *charts, const struct row_record *row,
+                                   enum metric_id metric)
+{
+    uint16_t *slot = slot_for(charts, row, metric);
+    if (slot && *slot)
+        return &charts->all[*slot - 1];
+    if (!slot || charts->count >= (row->process == NOBODY ? MOST_SERIES : MOST_PROBE_SERIES)) {
+        charts->rows_left_out += slot != NULL;
+        return NULL;
+    }
+    struct charted *added = ARRAY_APPEND(charts->all, charts->count);
+    *added = (struct charted){
+        .series = {.holds_bits = metric == METRIC_GPU_THROTTLE_REASONS},
+        .metric = metric == METRIC_COUNT ? METRIC_JOB_MEMORY : metric,
+        .gpu = row->gpu,
+        .subject = row->process,
+        .is_guess = metric == METRIC_COUNT,
+    };
+    *slot = (uint16_t)charts->count;
+    charts->limits.capacity = CLAMP(BINS_FOR_ALL / charts->count, FEWEST_BINS, MOST_BINS);
+    return added;
+}
+
+static void add_point(struct charts *charts, struct charted *charted, const struct point *point,
+                      int64_t start, int64_t end)
+{
+    struct series_bin bin = series_bin_of(point, start, end);
+    series_add(&charted->series, &bin, &charts->limits);
+}
+
+static void release_held(struct charts *charts, struct charted *charted)
+{
+    const struct row_part *held = &charted->held;
+    if (charted->is_holding && held->end > held->start)
+        add_point(charts, charted, &(struct point){charted->metric, held->value}, held->start,
+                  held->end);
+    charted->is_holding = false;
+}
+
+static void add_sum(struct charts *charts, struct charted *charted, struct row_part part)
+{
+    struct row_part *held = &charted->held;
+    bool is_brief = MIN(part.end - part.start, held->end - held->start) < SHORTEST_RATE;
+    if (charted->is_holding && is_brief && part.start == held->end) {
+        held->end = part.end;
+        held->value += part.value;
+        return;
+    }
+    release_held(charts, charted);
+    charted->held = part;
+    charted->is_holding = true;
+}
+
+/* Weighted by steps and not by time, or slow steps would count more than once. */
+static void add_steps(struct charts *charts, struct charted *charted, const struct point *point,
+                      const struct row_record *row)
+{
+    struct series_bin bin = series_bin_of(point, row->start, row->end);
+    /* The very first step has no step before it, and so no time. */
+    bin.weight = larger_known(row_value(row, METRIC_STEP_COUNT) - !charted->has_rows, 1);
+    bin.sum = point->value * bin.weight;
+    series_add(&charted->series, &bin, &charts->limits);
+}
+
+const struct summit *charts_peak(const struct charts *charts)
+{
+    for (size_t kind = 0; kind < SUMMIT_COUNT; kind++)
+        if (charts->summits[kind].value > 0 && !(kind == SUMMIT_GUESS && charts->job_was_listed))
+            return &charts->summits[kind];
+    return NULL;
+}
+
+static void climb(struct charts *charts, enum summit_kind kind, double value,
+                  const struct row_record *row)
+{
+    if (value <= charts->summits[kind].value)
+        return;
+    charts->summits[kind] = (struct summit){value, (row->start + row->end) / 2, row->gpu};
+    const struct summit *peak = charts_peak(charts);
+    charts->moments[MOMENT_PEAK] = peak ? peak->time : 0;
+}
+
+/* Returns what is the job's if a list ever shows the job. */
+static struct point take_job_memory(struct charts *charts, const struct point *point,
+                                    const struct row_record *row)
+{
+    double attribution = row_value(row, METRIC_JOB_ATTRIBUTION);
+    bool is_unlisted = attribution == (double)ATTRIBUTION_UNLISTED;
+    charts->job_was_listed |= attribution > 0 && !is_unlisted;
+    struct charted *guess = charts->job_was_listed ? NULL : charted_for(charts, row, METRIC_COUNT);
+    if (guess)
+        add_point(charts, guess, point, row->start, row->end);
+    climb(charts, is_unlisted ? SUMMIT_GUESS : SUMMIT_JOB, point->max, row);
+    return is_unlisted ? (struct point){point->metric, 0, 0, 0} : *point;
+}
+
+static void take_point(struct charts *charts, struct point point, const struct row_record *row)
+{
+    if (point.metric == METRIC_JOB_MEMORY)
+        point = take_job_memory(charts, &point, row);
+    else if (point.metric == METRIC_GPU_MEMORY)
+        climb(charts, SUMMIT_DEVICE, point.max, row);
+    else if (point.metric == METRIC_TREE_MEMORY)
+        climb(charts, SUMMIT_HOST, point.max, row);
+    else if (point.metric == METRIC_GPU_THROTTLE_REASONS)
+        point.value = (uint32_t)CLAMP(point.value, 0, UINT32_MAX) & ~THROTTLE_IDLE;
+
+    struct charted *charted = charted_for(charts, row, point.metric);
+    if (!charted)
+        return;
+    if (metrics[point.metric].reduction == REDUCE_SUM)
+        add_sum(charts, charted, (struct row_part){row->start, row->end, point.value});
+    else if (point.metric == METRIC_STEP_TIME)
+        add_steps(charts, charted, &point, row);
+    else
+        add_point(charts, charted, &point, row->start, row->end);
+}
+
+static void take_row(struct charts *charts, const struct row_record *row)
+{
+    for (const struct point *point = row->points; point < row->points + row->count; point++)
+        if (is_charted[point->metric])
+            take_point(charts, *point, row);
+    struct charted *steps = row->points[0].metric == METRIC_STEP_COUNT
+                                ? charted_for(charts, row, METRIC_STEP_TIME)
+                                : NULL;
+    if (steps)
+        steps->has_rows = true;
+}
+
+static void add_event(struct charts *charts, struct charted_event event)
+{
+    if (charts->event_count < MAX_CHARTED_EVENTS && is_below(event.time, LATEST_TIME))
+        *ARRAY_APPEND(charts->events, charts->event_count) = event;
+}
+
+static void take_oom(struct charts *charts, const struct oom_record *oom)
+{
+    add_event(charts, (struct charted_event){"oom", oom->time, NOBODY, oom->rank});
+    if (!charts->has_oom && is_below(oom->time, LATEST_TIME))
+        charts->moments[MOMENT_OOM] = oom->time;
+    charts->has_oom = true;
+}
+
+static void take_peak(struct charts *charts, const struct peak_record *peak)
+{
+    if (peak->allocated > charts->tensor_peak && is_below(peak->time, LATEST_TIME)) {
+        charts->tensor_peak = peak->allocated;
+        charts->moments[MOMENT_TENSOR_PEAK] = peak->time;
+    }
+}
+
+static void take_phase(struct charts *charts, const struct phase_record *phase)
+{
+    if (!is_below(phase->number, MAX_PHASES) || charts->phases[phase->number])
+        return;
+    struct phase_record *kept = charts->phases[phase->number] = alloc_zeroed(sizeof *kept);
+    *kept = *phase;
+    kept->name = alloc_text(phase->name);
+}
+
+static void take_allocator(struct charts *charts, const struct allocator_record *allocator)
+{
+    if (!is_below(allocator->number, MAX_ALLOCATORS))
+        return;
+    struct allocator_record **kept = &charts->allocators[allocator->number];
+    if (!*kept) {
+        *kept = alloc_zeroed(sizeof **kept);
+        (*kept)->gpu_uuid = alloc_text(allocator->gpu_uuid);
+    }
+    /* A process may learn its rank late. */
+    (*kept)->rank = allocator->rank;
+}
+
+static void take_span(struct charts *charts, const struct span_record *span)
+{
+    if (is_below(span->phase, MAX_PHASES) && is_below(span->start, span->end + 1))
+        incidents_add(&charts->spans,
+                      &(struct incident){span->start, span->end, span->phase, UNKNOWN,
+                                         span->allocated_after, span->reserved_after, NULL},
+                      charts->moments, MOMENT_START);
+}
+
+static void take_mark(struct charts *charts, const struct mark_record *mark)
+{
+    if (is_below(mark->time, LATEST_TIME))
+        incidents_add(&charts->marks,
+                      &(struct incident){mark->time, mark->time, mark->rank, mark->resident,
+                                         mark->allocated, mark->reserved,
+                                         alloc_text(mark->name ? mark->name : "")},
+                      charts->moments, MOMENT_START);
+}
+
+void charts_take(void *context, const struct record *record)
+{
+    struct charts *charts = context;
+    const struct event_record *event = &record->event;
+    switch (record->type) {
+    case RECORD_ROW:
+        take_row(charts, &record->row);
+        break;
+    case RECORD_SPAN:
+        take_span(charts, &record->span);
+        break;
+    case RECORD_MARK:
+        take_mark(charts, &record->mark);
+        break;
+    case RECORD_RUN:
+        if (record->run.interval > 0)
+            charts->limits.reach = ROWS_AROUND_MOMENT * MIN(record->run.interval, LONGEST_INTERVAL);
+        break;
+    case RECORD_EVENT:
+        if (event->kind == EVENT_XID)
+            add_event(charts,
+                      (struct charted_event){"xid", event->time, event->gpu, event->number});
+        break;
+    case RECORD_OOM:
+        take_oom(charts, &record->oom);
+        break;
+    case RECORD_PEAK:
+        take_peak(charts, &record->peak);
+        break;
+    case RECORD_PHASE:
+        take_phase(charts, &record->phase);
+        break;
+    case RECORD_ALLOCATOR:
+        take_allocator(charts, &record->allocator);
+        break;
+    default:
+        break;
+    }
+}
+
+void charts_finish(struct charts *charts)
+{
+    for (struct charted *charted = charts->all; charted < charts->all + charts->count; charted++) {
+        release_held(charts, charted);
+        series_fit(&charted->series, &charts->limits);
+    }
+    incidents_finish(&charts->spans, charts->moments, MOMENT_START);
+    incidents_finish(&charts->marks, charts->moments, MOMENT_START);
+}
+
+void charts_free(struct charts *charts)
+{
+    for (size_t i = 0; i < charts->count; i++)
+        series_free(&charts->all[i].series);
+    for (size_t i = 0; i < MAX_PHASES; i++) {
+        free(charts->phases[i] ? (void *)charts->phases[i]->name : NULL);
+        free(charts->phases[i]);
+    }
+    for (size_t i = 0; i < MAX_ALLOCATORS; i++) {
+        free(charts->allocators[i] ? (void *)charts->allocators[i]->gpu_uuid : NULL);
+        free(charts->allocators[i]);
+    }
+    incidents_free(&charts->spans);
+    incidents_free(&charts->marks);
+    free(charts->all);
+    free(charts->events);
+    free(charts);
+}

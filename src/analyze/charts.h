@@ -1,0 +1,73 @@
+/* All that a report's charts show, from one pass over a run's records and in bounded memory. */
+#ifndef GPUTIME_ANALYZE_CHARTS_H
+#define GPUTIME_ANALYZE_CHARTS_H
+
+#include "analyze/incidents.h"
+#include "analyze/series.h"
+
+#define MAX_CHARTED_EVENTS 1024
+
+struct charted {
+    struct series series;
+    enum metric_id metric;
+    int64_t gpu, subject; /* the subject is an allocator or a phase; NOBODY where there is none */
+    /* The job's memory with the rises that no list explained, which count if none ever shows it. */
+    bool is_guess;
+    bool has_rows, is_holding;
+    struct row_part {
+        int64_t start, end;
+        double value;
+    } held; /* a sum's last row, to which a brief one may yet be added */
+};
+
+/* The first time that something was at its highest. The first of these that exists is the peak. */
+enum summit_kind { SUMMIT_JOB, SUMMIT_GUESS, SUMMIT_DEVICE, SUMMIT_HOST, SUMMIT_COUNT };
+
+struct summit {
+    double value;
+    int64_t time, gpu;
+};
+
+struct charted_event {
+    const char *kind; /* "xid" or "oom" */
+    int64_t time, gpu;
+    int64_t number; /* the Xid, or an OOM's rank */
+};
+
+/* Where detail is kept. Each is the start of the run until it happens. */
+enum { MOMENT_PEAK, MOMENT_TENSOR_PEAK, MOMENT_OOM, MOMENT_START, MOMENT_COUNT };
+
+struct charts {
+    struct charted *all;
+    size_t count;
+    int64_t rows_left_out; /* for want of room for their series */
+    struct incidents spans, marks;
+    struct charted_event *events;
+    size_t event_count;
+    struct phase_record *phases[MAX_PHASES]; /* by number; NULL where there is none */
+    struct allocator_record *allocators[MAX_ALLOCATORS];
+
+    struct summit summits[SUMMIT_COUNT];
+    int64_t tensor_peak;
+    int64_t moments[MOMENT_COUNT];
+    bool job_was_listed, has_oom;
+    struct series_limits limits;
+
+    /* One more than a position in all. The host comes after the GPUs, and guesses after metrics. */
+    uint16_t of_gpu[MAX_GPUS + 1][METRIC_COUNT + 1];
+    uint16_t of_allocator[MAX_ALLOCATORS][2], of_phase[MAX_PHASES];
+};
+
+struct charts *charts_new(void);
+
+/* A record sink, whose context is the charts. */
+void charts_take(void *context, const struct record *record);
+
+/* After the last record. */
+void charts_finish(struct charts *charts);
+
+/* NULL if no memory was measured. */
+const struct summit *charts_peak(const struct charts *charts);
+void charts_free(struct charts *charts);
+
+#endif

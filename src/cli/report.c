@@ -1,0 +1,137 @@
+#include "cli/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "os/os.h"
+#include "record/store.h"
+#include "view/report_html.h"
+#include "view/web.h"
+
+bool report_accepts(const char *path, struct error *err)
+{
+    struct os_file_status status;
+    bool exists = os_file_status(path, &status);
+    if (status.is_directory)
+        return error_set(err, "%s is a directory; name a file for the report", path);
+    if (os_path_names_handle(path) || (exists && !status.is_regular))
+        return error_set(err, "%s is no regular file; `gputime report -o` can write to it later",
+                         path);
+    if (!exists || status.size == 0)
+        return true;
+    char start[sizeof REPORT_SIGNATURE] = "";
+    int handle = os_file_open(path);
+    os_read_exactly(handle, start, sizeof start - 1);
+    os_close(handle);
+    return strcmp(start, REPORT_SIGNATURE) == 0 ||
+           error_set(err,
+                     "%s is not a gputime report, so it is not replaced; move it, or choose "
+                     "another name",
+                     path);
+}
+
+static bool fail_to_write(const char *path, struct error *err)
+{
+    return error_set(err, "cannot write the report to %s: %s", path, strerror(errno));
+}
+
+bool report_save(const char *path, const struct summary *summary, struct charts *charts,
+                 struct error *err)
+{
+    struct buffer page = {0};
+    charts_finish(charts);
+    report_html(&page, summary, charts);
+    bool ok = report_accepts(path, err) &&
+              (os_file_replace(path, page.data, page.size) || fail_to_write(path, err));
+    buffer_free(&page);
+    return ok;
+}
+
+const char *report_caveat(void)
+{
+    return web_file("uplot.js") ? NULL
+                                : "this gputime was built without npm, so the report's charts load "
+                                  "uPlot from a CDN; its text and tables need no network";
+}
+
+static bool is_stream(const char *path)
+{
+    struct os_file_status status;
+    return os_path_names_handle(path) ||
+           (os_file_status(path, &status) && !status.is_regular && !status.is_directory);
+}
+
+static bool send_to_stream(const char *path, const struct summary *summary, struct charts *charts,
+                           struct error *err)
+{
+    struct buffer page = {0};
+    charts_finish(charts);
+    report_html(&page, summary, charts);
+    int handle = os_path_names_handle(path) ? os_handle_named(path) : os_file_append_to(path);
+    bool ok = (handle >= 0 && os_write(handle, page.data, page.size)) || fail_to_write(path, err);
+    os_close(handle);
+    buffer_free(&page);
+    return ok;
+}
+
+/* The id comes from a file, so only as much of it is used as is harmless in a name. */
+static char *usual_name(const char *id)
+{
+    size_t size = id ? MIN(strspn(id, "0123456789abcdef"), SHORT_ID_LENGTH) : 0;
+    return size ? text_format("gputime-%.*s.html", (int)size, id) : text_format("gputime.html");
+}
+
+struct reading {
+    struct tally tally;
+    struct charts *charts;
+};
+
+static void take(void *context, const struct record *record)
+{
+    struct reading *reading = context;
+    tally_take(&reading->tally, record);
+    charts_take(reading->charts, record);
+}
+
+static bool make_report(const char *recording, const char *wanted, struct buffer *out,
+                        struct error *err)
+{
+    static struct reading reading;
+    static struct summary summary;
+    reading.charts = charts_new();
+    bool ok =
+        command_read_through(recording, &reading.tally, &(struct record_sink){take, &reading}, err);
+    summary_draw(&summary, &reading.tally);
+    char *usual = usual_name(reading.tally.run.id);
+    if (ok && wanted && is_stream(wanted))
+        ok = send_to_stream(wanted, &summary, reading.charts, err);
+    else if (ok)
+        ok = report_save(wanted ? wanted : usual, &summary, reading.charts, err);
+    if (ok && !wanted)
+        buffer_printf(out, "%s\n", usual);
+    free(usual);
+    charts_free(reading.charts);
+    tally_free(&reading.tally);
+    return ok;
+}
+
+int command_report(const struct settings *settings)
+{
+    if (settings->operand_count > 1)
+        return command_fail(EXIT_USAGE,
+                            "a report covers one recording, and %zu were given; run `gputime "
+                            "report` for each",
+                            settings->operand_count);
+    struct buffer out = {0};
+    struct error err;
+    char *recording = store_resolve(settings->operands[0], &err);
+    bool ok = recording && make_report(recording, settings->given[OPTION_OUTPUT], &out, &err);
+    free(recording);
+    if (!ok)
+        return command_fail(EXIT_FAILED, "%s", err.text);
+    if (report_caveat())
+        command_fail(0, "%s", report_caveat());
+    return command_print(&out, EXIT_OK);
+}

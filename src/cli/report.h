@@ -1,0 +1,19 @@
+/* What `report` and `run --html` share. */
+#ifndef GPUTIME_CLI_REPORT_H
+#define GPUTIME_CLI_REPORT_H
+
+#include "analyze/charts.h"
+#include "analyze/summary.h"
+#include "base/error.h"
+
+/* Refuses a path that holds anything but an earlier report. */
+bool report_accepts(const char *path, struct error *err);
+
+/* Finishes the charts, and puts the report in place at once. */
+bool report_save(const char *path, const struct summary *summary, struct charts *charts,
+                 struct error *err);
+
+/* A sentence if this build's reports need the network, or else NULL. */
+const char *report_caveat(void);
+
+#endif

@@ -1,0 +1,252 @@
+/** Which line charts a report has, and what each shows for the GPUs that are chosen. */
+
+import { joined } from "./report_findings.js";
+import { constantSeries, scaleSeries, statistics } from "./series.js";
+import {
+  BYTES,
+  BYTE_RATE,
+  CELSIUS,
+  CORES,
+  MEGAHERTZ,
+  PERCENT,
+  SECONDS,
+  WATTS,
+  formatBytes,
+} from "./units.js";
+
+/** @typedef {import("./chart.js").Line} Line */
+/** @typedef {import("./chart.js").Content} Content */
+
+/**
+ * @typedef {object} View
+ * @property {import("./report_data.js").Run} run
+ * @property {number[]} gpus
+ * @property {boolean} isAll No single GPU is chosen.
+ * @property {boolean} inPercent
+ */
+
+/**
+ * @typedef {object} ChartPlan
+ * @property {string} title
+ * @property {(view: View) => Content} content Lines without a series are left out.
+ * @property {boolean} [isWide]
+ * @property {boolean} [hasPercent]
+ * @property {boolean} [showsThrottling]
+ */
+
+/**
+ * @param {View} view
+ * @param {string} label
+ * @param {string} color
+ * @param {string} metric
+ * @param {Partial<Line> & {key?: string}} [more] The key is that of a GPU's figure in the summary,
+ *   which tells whether the line is an estimate.
+ * @returns {Line}
+ */
+function lineOf({ run, gpus, isAll }, label, color, metric, { key, ...more } = {}) {
+  const isPerGpu = /^(job\.)?gpu\.|^allocator\./.test(metric);
+  const series = run.seriesOf(metric, isPerGpu ? [...gpus, ...(isAll ? [null] : [])] : null);
+  const isEstimate = run.isEstimate(...gpus.map((gpu) => `gpus[${gpu}].${key}`));
+  return { label, color, series, isEstimate, ...more };
+}
+
+const meanOfGpus = (/** @type {View} */ { gpus }) =>
+  gpus.length > 1 ? `mean of ${gpus.length} GPUs, with their range` : "";
+
+/** @returns {Line} */
+function limitLine(/** @type {string} */ label, /** @type {Line["series"]} */ series) {
+  return { label, color: "gray", style: "limit", isLevel: true, series };
+}
+
+/** @returns {Content} */
+function gpuMemory(/** @type {View} */ view) {
+  const { run, gpus, inPercent } = view;
+  const capacityOf = (/** @type {any} */ { gpu }) => run.gpus[gpu ?? gpus[0]]?.memory_total_bytes;
+  const capacities = gpus
+    .filter((gpu) => capacityOf({ gpu }) > 0)
+    .map((gpu) => ({
+      ...constantSeries(capacityOf({ gpu }), 0, run.duration),
+      gpu,
+      source: run.gpuName(gpu),
+    }));
+  // Where the summary does not know the job's memory, its rows are not to be believed either.
+  const known = { ...view, gpus: gpus.filter((gpu) => run.gpus[gpu].peak_memory_bytes !== null) };
+  const isLevel = true;
+  const lines = [
+    limitLine("Capacity", capacities),
+    lineOf(view, "Everyone's", "gray", "gpu.memory.used", {
+      isLevel,
+      style: "plain",
+      key: "peak_device_memory_bytes",
+    }),
+    lineOf(known, "The job's", "blue", "job.gpu.memory", {
+      isLevel,
+      style: "area",
+      key: "peak_memory_bytes",
+    }),
+    lineOf(view, "Reserved", "orange", "allocator.reserved", { isLevel, style: "plain" }),
+    lineOf(view, "Allocated", "green", "allocator.allocated", { isLevel }),
+  ];
+  const asPercent = (/** @type {Line} */ line) => ({
+    ...line,
+    series: line.series.filter(capacityOf).map((each) => scaleSeries(each, 100 / capacityOf(each))),
+  });
+  return {
+    unit: inPercent ? PERCENT : BYTES,
+    lines: inPercent ? lines.map(asPercent) : lines,
+    height: 190,
+    note: joined([
+      gpus.length > 1 && `the fullest of ${gpus.length} GPUs`,
+      lines[4].series.length > gpus.length && "reserved and allocated are the largest process's",
+    ]),
+  };
+}
+
+/** A limit far above all that happened would flatten the lines, so it is then only named. */
+function nearLimit(
+  /** @type {View} */ { run },
+  /** @type {Line[]} */ lines,
+  /** @type {number | null} */ limit,
+) {
+  const { max } = statistics(
+    lines.flatMap((line) => line.series),
+    0,
+    run.duration,
+  );
+  return limit && max > limit / 2 ? [constantSeries(limit, 0, run.duration)] : [];
+}
+
+/** @returns {Content} */
+function hostMemory(/** @type {View} */ view) {
+  const { run, inPercent } = view;
+  const { machine_memory_total_bytes: total, memory_limit_bytes: limit } = run.summary.host;
+  const isEstimate = run.isEstimate("host.peak_memory_bytes");
+  const machine = lineOf(view, "The machine's", "gray", "host.memory.used", {
+    isLevel: true,
+    style: "plain",
+  });
+  const job = lineOf(view, "The job's", "pink", "job.host.memory", {
+    isLevel: true,
+    style: "area",
+    isEstimate,
+  });
+  const lines = [
+    limitLine("Capacity", nearLimit(view, [machine, job], total)),
+    { ...limitLine("Allowed", nearLimit(view, [job], limit < total ? limit : null)), color: "red" },
+    machine,
+    job,
+  ];
+  const asPercent = (/** @type {Line} */ line) => ({
+    ...line,
+    series: total ? line.series.map((each) => scaleSeries(each, 100 / total)) : [],
+  });
+  return {
+    unit: inPercent ? PERCENT : BYTES,
+    lines: inPercent ? lines.map(asPercent) : lines,
+    note: total ? `of ${formatBytes(total)}` : "",
+  };
+}
+
+/** @type {ChartPlan[]} */
+export const CHART_PLANS = [
+  { title: "GPU memory", content: gpuMemory, isWide: true, hasPercent: true },
+  {
+    title: "Utilization",
+    isWide: true,
+    content: (view) => ({
+      unit: PERCENT,
+      height: 130,
+      note: meanOfGpus(view),
+      lines: [
+        lineOf(view, "Kernel running", "green", "gpu.utilization", {
+          key: "utilization_mean_percent",
+        }),
+        lineOf(view, "SM activity", "blue", "gpu.sm.activity", { style: "plain" }),
+        lineOf(view, "Tensor cores", "pink", "gpu.tensor.activity", { style: "plain" }),
+      ],
+    }),
+  },
+  {
+    title: "Step time",
+    content: (view) => ({
+      unit: SECONDS,
+      note: `host time${view.run.seriesOf("step.time").length > 1 ? ", all ranks" : ""}`,
+      lines: [lineOf(view, "Step", "blue", "step.time")],
+    }),
+  },
+  {
+    title: "Power",
+    showsThrottling: true,
+    content: (view) => ({
+      unit: WATTS,
+      note: meanOfGpus(view),
+      lines: [
+        limitLine("Limit", view.run.seriesOf("gpu.power.limit", view.gpus)),
+        lineOf(view, "Draw", "orange", "gpu.power"),
+      ],
+    }),
+  },
+  {
+    title: "Temperature",
+    showsThrottling: true,
+    content: (view) => ({
+      unit: CELSIUS,
+      note: meanOfGpus(view),
+      lines: [
+        lineOf(view, "Chip", "red", "gpu.temperature"),
+        lineOf(view, "Memory", "sky", "gpu.memory.temperature"),
+      ],
+    }),
+  },
+  {
+    title: "Clocks",
+    showsThrottling: true,
+    content: (view) => ({
+      unit: MEGAHERTZ,
+      note: meanOfGpus(view),
+      lines: [
+        lineOf(view, "SM", "blue", "gpu.clock.sm"),
+        lineOf(view, "Memory", "orange", "gpu.clock.memory"),
+      ],
+    }),
+  },
+  { title: "Host RAM", content: hostMemory, hasPercent: true },
+  {
+    title: "CPU",
+    content(view) {
+      const count = view.run.summary.host.cpu_count;
+      const job = lineOf(view, "The job's", "sky", "job.cpu.time");
+      return {
+        unit: CORES,
+        note: count ? `of ${count} allowed` : "",
+        lines: [limitLine("Allowed", nearLimit(view, [job], count)), job],
+      };
+    },
+  },
+  {
+    title: "Disk and network",
+    content: (view) => ({
+      unit: BYTE_RATE,
+      note: "the network is the machine's",
+      lines: [
+        lineOf(view, "Disk read", "blue", "job.disk.read"),
+        lineOf(view, "Disk written", "orange", "job.disk.written"),
+        lineOf(view, "Received", "green", "host.network.received"),
+        lineOf(view, "Sent", "pink", "host.network.sent"),
+      ],
+    }),
+  },
+  {
+    title: "PCIe and NVLink",
+    content: (view) => ({
+      unit: BYTE_RATE,
+      note: meanOfGpus(view),
+      lines: [
+        lineOf(view, "PCIe to GPU", "blue", "gpu.pcie.rx", { key: "pcie_rx_mean_bytes_per_s" }),
+        lineOf(view, "PCIe from GPU", "orange", "gpu.pcie.tx", { key: "pcie_tx_mean_bytes_per_s" }),
+        lineOf(view, "NVLink to GPU", "green", "gpu.nvlink.rx"),
+        lineOf(view, "NVLink from GPU", "pink", "gpu.nvlink.tx"),
+      ],
+    }),
+  },
+];

@@ -1,0 +1,141 @@
+/** What a report carries: the summary's JSON (docs/summary.md) and the charts' data. */
+
+import { unpackColumn, unpackSeries } from "./series.js";
+
+/** @typedef {Record<string, any>} Json */
+/** @typedef {import("./series.js").Series} Series */
+
+/**
+ * A GPU is its position in the summary's list.
+ * @typedef {Series & {metric: string, gpu: number | null, rank: number | null}} OwnedSeries
+ */
+
+/**
+ * The kept turns of a phase, as a series of their durations. Where they overlap, an end is the
+ * latest so far. Bytes are negative where unknown.
+ * @typedef {Series & {allocated: Float64Array, reserved: Float64Array}} Turns
+ */
+
+/**
+ * @typedef {object} Phase
+ * @property {number} number
+ * @property {number} rank
+ * @property {number} kind As in src/model/phase.h.
+ * @property {string | null} name Null for steps.
+ * @property {Turns} turns
+ */
+
+/** @typedef {{time: number, gpu?: number | null, rank?: number | null}} Moment */
+
+/** @returns {Json} */
+const embedded = (/** @type {string} */ id) =>
+  JSON.parse(document.getElementById(id)?.textContent ?? "");
+
+const secondsOf = (/** @type {string} */ column) => unpackColumn(column).map((time) => time / 1e6);
+
+/** @returns {Phase} */
+function unpackPhase(/** @type {Json} */ packed) {
+  const [start, length] = [secondsOf(packed.start), secondsOf(packed.length)];
+  let latest = 0;
+  const turns = {
+    start,
+    end: start.map((time, at) => (latest = Math.max(latest, time + length[at]))),
+    min: length,
+    mean: length,
+    max: length,
+    weight: length.map(() => 1),
+    allocated: unpackColumn(packed.allocated),
+    reserved: unpackColumn(packed.reserved),
+    source: `rank ${packed.rank}`,
+  };
+  return { number: packed.number, rank: packed.rank, kind: packed.kind, name: packed.name, turns };
+}
+
+export class Run {
+  summary = embedded("summary");
+  charts = embedded("charts");
+  /** @type {Json[]} */
+  gpus = this.summary.gpus;
+  /** @type {number} */
+  duration = this.summary.duration_s ?? 0;
+  /** @type {Phase[]} */
+  phases = this.charts.phases.map(unpackPhase);
+  ranks = [...new Set([...this.phases, ...this.summary.ranks].map((each) => each.rank))];
+  marks = {
+    /** @type {string[]} */
+    names: this.charts.marks.names,
+    name: unpackColumn(this.charts.marks.name),
+    time: secondsOf(this.charts.marks.start),
+    rank: unpackColumn(this.charts.marks.rank),
+    resident: unpackColumn(this.charts.marks.resident),
+    allocated: unpackColumn(this.charts.marks.allocated),
+    reserved: unpackColumn(this.charts.marks.reserved),
+  };
+  /** @type {OwnedSeries[]} */
+  series = this.charts.series.flatMap((/** @type {Json} */ packed) => this.#unpack(packed));
+  #estimated = new Set(this.summary.estimated);
+
+  constructor() {
+    this.ranks = [...new Set([...this.ranks, ...this.marks.rank])].sort((a, b) => a - b);
+  }
+
+  #unpack(/** @type {any} */ packed) {
+    const phase = this.phases.find((each) => each.number === packed.phase);
+    if (packed.phase != null && (!phase || phase !== this.stepsOf(phase.rank))) return [];
+    const [gpu, rank] = [packed.gpu ?? null, phase?.rank ?? packed.rank ?? null];
+    const owners = [gpu === null ? "" : this.gpuName(gpu), rank === null ? "" : `rank ${rank}`];
+    const source = owners.filter(Boolean).join(" ") || "host";
+    return [{ ...unpackSeries(packed), metric: packed.metric, gpu, rank, source }];
+  }
+
+  /** A rank may count its steps in several ways, of which the lowest kind is the best. */
+  stepsOf(/** @type {number} */ rank) {
+    const ways = this.phases.filter((phase) => phase.rank === rank && phase.name === null);
+    return ways.sort((a, b) => a.kind - b.kind).at(0);
+  }
+
+  /** The job's GPUs, or all if none is known to be. */
+  get mainGpus() {
+    const all = this.gpus.map((_, gpu) => gpu);
+    const used = all.filter((gpu) => this.gpus[gpu].used_by_job);
+    return used.length > 0 ? used : all;
+  }
+
+  gpuName(/** @type {number} */ gpu) {
+    return `GPU ${this.gpus[gpu].index ?? "?"}`;
+  }
+
+  /** Of the given GPUs, where null stands for none in particular; by default anyone's. */
+  seriesOf(/** @type {string} */ metric, /** @type {(number | null)[] | null} */ gpus = null) {
+    return this.series.filter(
+      (each) => each.metric === metric && (gpus?.includes(each.gpu) ?? true),
+    );
+  }
+
+  /** Whether any of these keys of the summary, such as "gpus[0].energy_j", is an estimate. */
+  isEstimate(/** @type {string[]} */ ...paths) {
+    return paths.some((path) => this.#estimated.has(path));
+  }
+
+  /**
+   * A figure of the summary as text, with "~" before an estimate.
+   * @param {string} path
+   * @param {(value: number | null) => string} format
+   */
+  figure(path, format) {
+    const value = path.split(/[.[\]]+/).reduce((within, key) => within?.[key], this.summary);
+    return (this.isEstimate(path) ? "~" : "") + format(/** @type {any} */ (value));
+  }
+
+  /**
+   * For an entry of the summary that has a Unix time, and perhaps a GPU and a rank.
+   * @param {Json} entry
+   * @returns {Moment | null}
+   */
+  momentOf({ time, gpu_uuid: uuid, rank }) {
+    if (typeof time !== "number" || this.summary.started_at === null) return null;
+    const gpu = this.gpus.findIndex((each) => uuid && each.uuid === uuid);
+    const since = Math.min(Math.max(time - this.summary.started_at, 0), this.duration);
+    return { time: since, gpu: gpu < 0 ? null : gpu, rank };
+  }
+}

@@ -1,0 +1,127 @@
+/** What went wrong or is worth knowing, each with a link to its moment. */
+
+import { element } from "./dom.js";
+import { formatBytes, formatCount } from "./units.js";
+
+/** @typedef {import("./report_data.js").Json} Json */
+/** @typedef {import("./report_data.js").Run} Run */
+
+/**
+ * A finding of the summary, or another of its entries in that shape.
+ * @typedef {object} Finding
+ * @property {string} severity
+ * @property {string} message
+ * @property {string | null} [advice]
+ * @property {string | null} [stack]
+ * @property {number | null} [time] Unix seconds.
+ */
+
+const SEVERITIES = ["error", "warning", "note"];
+const SHOWN_AT_FIRST = 5;
+
+/** Joins the parts that are there. */
+export const joined = (/** @type {unknown[]} */ parts, separator = " · ") =>
+  parts.filter(Boolean).join(separator);
+
+const onGpu = (/** @type {Json} */ entry) => (entry.gpu == null ? "" : ` on GPU ${entry.gpu}`);
+
+/** @returns {Finding} */
+function oomFinding(/** @type {Run} */ run, /** @type {Json} */ oom) {
+  const amount = (/** @type {string} */ kind) =>
+    oom[`${kind}_bytes`] !== null && `${formatBytes(oom[`${kind}_bytes`])} ${kind}`;
+  const where = [
+    `Out of memory${onGpu(oom)}`,
+    oom.phase && `in ${oom.phase}`,
+    oom.step !== null && `step ${formatCount(oom.step)}`,
+    run.ranks.length > 1 && `rank ${oom.rank}`,
+  ];
+  const state = [
+    oom.request_bytes !== null && `Asked for ${formatBytes(oom.request_bytes)}`,
+    ...["allocated", "reserved", "free"].map(amount),
+  ];
+  // Batch-size finders and cuDNN catch theirs.
+  const severity = run.summary.exit_code === 0 ? "note" : "error";
+  return { ...oom, severity, message: `${joined(where, ", ")}.`, advice: joined(state) };
+}
+
+/** @returns {Finding[]} */
+function findingsOf(/** @type {Run} */ run) {
+  const { summary } = run;
+  /** @type {(list: Json[], describe: (entry: Json) => Partial<Finding>) => Finding[]} */
+  const warnings = (list, describe) =>
+    list.map((entry) => ({ message: "", ...entry, severity: "warning", ...describe(entry) }));
+  const only = (/** @type {unknown} */ applies, /** @type {string} */ message) =>
+    applies ? [{ severity: "warning", message }] : [];
+  return [
+    ...summary.findings,
+    ...summary.ooms.map((/** @type {Json} */ oom) => oomFinding(run, oom)),
+    ...warnings(summary.xids, (xid) => ({
+      message: `Xid ${xid.xid}${onGpu(xid)}${xid.count > 1 ? `, ${xid.count} times in all` : ""}.`,
+      advice: "dmesg has the driver's report.",
+    })),
+    ...warnings(summary.problems, (problem) => ({ message: problem.message ?? problem.id })),
+    ...warnings(summary.hooks.notices, (notice) => ({ message: notice.message ?? notice.id })),
+    ...warnings(summary.survivors, (survivor) => ({
+      message: `${survivor.name ?? "A process"} still held memory${onGpu(survivor)} after the job.`,
+      advice: `PID ${survivor.pid ?? "n/a"} · ${formatBytes(survivor.memory_bytes)}`,
+    })),
+    ...run.gpus.flatMap((gpu) =>
+      only(
+        gpu.ecc_uncorrected_errors > 0,
+        `GPU ${gpu.index}: uncorrected memory errors during the run. Results may be wrong.`,
+      ),
+    ),
+    ...only(summary.damaged, "The recording is damaged. This is what could be read of it."),
+    ...only(
+      !summary.complete && !summary.running,
+      "The recording has no end: gputime was killed, the disk was full or the machine went down. " +
+        "This is the run up to then.",
+    ),
+    ...run.charts.notes
+      .filter((/** @type {string} */ note) => !note.startsWith("Out of GPU memory"))
+      .map((/** @type {string} */ message) => ({ severity: "note", message })),
+  ];
+}
+
+/**
+ * @param {Run} run
+ * @param {(moment: import("./report_data.js").Moment) => HTMLElement} linkTo
+ */
+export function findingsCard(run, linkTo) {
+  const weight = (/** @type {Finding} */ finding) => SEVERITIES.indexOf(finding.severity);
+  const items = findingsOf(run)
+    .sort((a, b) => weight(a) - weight(b))
+    .map((finding) => {
+      const moment = run.momentOf(finding);
+      const severity = SEVERITIES[weight(finding)] ?? "note";
+      const text = element(
+        "div",
+        {},
+        element("span", {}, finding.message),
+        finding.advice && element("span", { class: "advice" }, ` ${finding.advice}`),
+        finding.stack &&
+          element(
+            "details",
+            {},
+            element("summary", {}, "Stack"),
+            element("pre", {}, finding.stack),
+          ),
+      );
+      const badge = element("span", { class: `badge is-${severity}` }, severity);
+      return element("li", {}, badge, text, moment && linkTo(moment));
+    });
+  if (items.length === 0) return null;
+  const rest = items.length > SHOWN_AT_FIRST + 1 ? items.splice(SHOWN_AT_FIRST) : [];
+  return element(
+    "section",
+    { class: "card findings", "aria-label": "Findings" },
+    element("ul", {}, ...items),
+    rest.length > 0 &&
+      element(
+        "details",
+        {},
+        element("summary", {}, `${rest.length} more`),
+        element("ul", {}, ...rest),
+      ),
+  );
+}

@@ -1,0 +1,78 @@
+/** A row for each GPU, coloured by one metric: for more GPUs than lines could show. */
+
+import { themeColor } from "./dom.js";
+import { ROW_PX } from "./report_lanes.js";
+import { statistics } from "./series.js";
+import { BYTES, CELSIUS, MEGAHERTZ, PERCENT, WATTS } from "./units.js";
+
+export const HEAT_METRICS = [
+  { label: "Utilization", metric: "gpu.utilization", unit: PERCENT },
+  { label: "Memory", metric: "gpu.memory.used", unit: BYTES, isLevel: true },
+  { label: "Power", metric: "gpu.power", unit: WATTS },
+  { label: "Temperature", metric: "gpu.temperature", unit: CELSIUS, startsAtLeast: true },
+  { label: "Clock", metric: "gpu.clock.sm", unit: MEGAHERTZ, startsAtLeast: true },
+];
+
+const SHADES = 64;
+
+/** Evenly between the theme's stops, which rise in contrast with the page. */
+function heatShades() {
+  const stops = [0, 1, 2, 3].map((stop) =>
+    [1, 3, 5].map((at) => parseInt(themeColor(`heat-${stop}`).slice(at, at + 2), 16)),
+  );
+  return Array.from({ length: SHADES + 1 }, (_, shade) => {
+    const place = (shade / SHADES) * (stops.length - 1);
+    const below = Math.min(Math.floor(place), stops.length - 2);
+    const mix = stops[below].map((low, at) => low + (stops[below + 1][at] - low) * (place - below));
+    return `rgb(${mix.join(" ")})`;
+  });
+}
+
+/**
+ * @param {import("./report_data.js").Run} run
+ * @param {import("./chart.js").TimeChart} chart
+ * @param {number} chosen A position in HEAT_METRICS.
+ * @returns {import("./chart.js").Content}
+ */
+export function heatContent(run, chart, chosen) {
+  const { label, metric, unit, isLevel, startsAtLeast } = HEAT_METRICS[chosen];
+  const whole = statistics(run.seriesOf(metric), 0, run.duration);
+  const [low, high] = [startsAtLeast ? whole.min : 0, unit.top ?? whole.max];
+  const lines = run.gpus.map((_, gpu) => ({
+    label: run.gpuName(gpu),
+    color: "heat-2",
+    series: run.seriesOf(metric, [gpu]),
+    isLevel,
+  }));
+  const valuesOf = (/** @type {number} */ row) => chart.drawn.cells[row][isLevel ? "max" : "mean"];
+  return {
+    unit,
+    lines,
+    rows: lines.map((line) => line.label),
+    height: ROW_PX * lines.length,
+    note: `${isLevel ? "everyone's " : ""}${label.toLowerCase()}, ${unit.format(low)} to ${unit.format(high)}`,
+    under: [
+      ({ context, x }) => {
+        const shades = heatShades();
+        const xs = chart.drawn.edges.map((time) => Math.round(x(time)));
+        lines.forEach((_, row) =>
+          valuesOf(row).forEach((value, at) => {
+            if (Number.isNaN(value)) return;
+            const share = high > low ? Math.min((value - low) / (high - low), 1) : 0.5;
+            context.fillStyle = shades[Math.max(Math.round(share * SHADES), 0)];
+            context.fillRect(
+              xs[at],
+              row * ROW_PX + 1,
+              Math.max(xs[at + 1] - xs[at], 1),
+              ROW_PX - 2,
+            );
+          }),
+        );
+      },
+    ],
+    describe(_time, _reach, row) {
+      const values = lines.map((line, at) => `${line.label}: ${chart.legend.pointed(at)}`);
+      return row === null ? values : [values[row]];
+    },
+  };
+}

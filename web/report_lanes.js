@@ -1,0 +1,294 @@
+/** One rank's steps, phases and marks: a chart with a lane for each, and a strip for other charts. */
+
+import { PALETTE, themeColor } from "./dom.js";
+import { joined } from "./report_findings.js";
+import { binsWithin, firstReaching } from "./series.js";
+import { SECONDS, formatBytes, formatShortTime } from "./units.js";
+
+/** @typedef {import("./chart.js").Frame} Frame */
+/** @typedef {{label: string, color: string, phases: import("./report_data.js").Phase[]}} Lane */
+
+const LOOP_COLORS = new Map([
+  ["data", "orange"],
+  ["forward", "sky"],
+  ["backward", "blue"],
+  ["optimizer", "green"],
+]);
+const MOST_LANES = 12;
+const MOST_MARKS_DESCRIBED = 4;
+const STRIP_PX = 4;
+export const ROW_PX = 20;
+
+export const phaseColor = (/** @type {string} */ name, position = 0) =>
+  LOOP_COLORS.get(name) ?? ["pink", "yellow", "red", ...PALETTE][position % 8];
+
+/** The longest get a lane each, and the rest share one. */
+function lanesOf(/** @type {import("./report_data.js").Run} */ run, /** @type {number} */ rank) {
+  const totals = run.phases
+    .filter((phase) => phase.rank === rank && phase.name !== null && phase.turns.start.length > 0)
+    .map((phase) => ({ phase, total: Array.from(phase.turns.mean).reduce((a, b) => a + b) }));
+  const ranked = totals.sort((a, b) => b.total - a.total).map(({ phase }) => phase);
+  const rest = ranked.length > MOST_LANES ? ranked.splice(MOST_LANES - 1) : [];
+  const loop = [...LOOP_COLORS.keys()];
+  const place = (/** @type {import("./report_data.js").Phase} */ phase) =>
+    LOOP_COLORS.has(phase.name ?? "") ? loop.indexOf(phase.name ?? "") : loop.length + phase.number;
+  let own = 0;
+  /** @type {Lane[]} */
+  const lanes = ranked
+    .sort((a, b) => place(a) - place(b))
+    .map((phase) => {
+      const label = phase.name ?? "";
+      return {
+        label,
+        color: phaseColor(label, LOOP_COLORS.has(label) ? 0 : own++),
+        phases: [phase],
+      };
+    });
+  return rest.length > 0
+    ? [...lanes, { label: `${rest.length} more`, color: "gray", phases: rest }]
+    : lanes;
+}
+
+const amount = (/** @type {number} */ bytes, /** @type {string} */ kind) =>
+  bytes >= 0 && `${formatBytes(bytes)} ${kind}`;
+
+export class Lanes {
+  /** The strip is the same in every chart of a width. @type {Map<string, string[]>} */
+  #strips = new Map();
+
+  /**
+   * @param {import("./report_data.js").Run} run
+   * @param {import("./axis.js").TimeAxis} axis
+   * @param {number} rank
+   */
+  constructor(run, axis, rank) {
+    const steps = run.stepsOf(rank);
+    this.run = run;
+    this.axis = axis;
+    this.rank = rank;
+    this.named = lanesOf(run, rank);
+    this.all = [
+      ...(steps ? [{ label: "step", color: "gray", phases: [steps] }] : []),
+      ...this.named,
+    ];
+    /** Positions in the run's marks. */
+    this.marks = Array.from(run.marks.rank.keys()).filter((at) => run.marks.rank[at] === rank);
+    this.markTimes = this.marks.map((at) => run.marks.time[at]);
+  }
+
+  /** @returns {import("./chart.js").Content | null} */
+  content(/** @type {Set<string>} */ hidden) {
+    const { charts, summary } = this.run;
+    const rows = [
+      ...this.all.map((lane) => lane.label),
+      ...(this.marks.length > 0 ? ["marks"] : []),
+    ];
+    const isPartial =
+      charts.incidentsLeftOut + summary.probes.spans_aggregated + summary.probes.marks_dropped > 0;
+    if (rows.length === 0) return null;
+    return {
+      unit: SECONDS,
+      rows,
+      height: ROW_PX * rows.length,
+      note: `host time${isPartial ? "; single ones are kept around the start, the peak and the end" : ""}`,
+      lines: this.all.map(({ label, color, phases }) => ({
+        label,
+        color,
+        isEstimate: isPartial,
+        series: phases.map((phase) => phase.turns),
+      })),
+      under: [
+        (frame) => {
+          this.all.forEach(
+            (lane, row) => hidden.has(lane.label) || this.#paintLane(frame, lane, row),
+          );
+          this.#paintMarks(frame, this.all.length * ROW_PX + 3, ROW_PX - 6, true);
+        },
+      ],
+      describe: (time, reach, row) => [
+        ...this.all.flatMap((lane, at) =>
+          (row ?? at) === at ? this.#describeLane(lane, time, reach, true) : [],
+        ),
+        ...((row ?? this.all.length) === this.all.length ? this.#describeMarks(time, reach) : []),
+      ],
+      table: () => this.#table(),
+    };
+  }
+
+  /** For the other charts: what the rank was doing, along the time axis. */
+  paintStrip(/** @type {Frame} */ frame) {
+    const key = `${this.axis.from} ${this.axis.to} ${frame.width}`;
+    if (this.#strips.size > 4) this.#strips.clear();
+    const colors = this.#strips.get(key) ?? this.#stripColors(frame);
+    this.#strips.set(key, colors);
+    for (let first = 0, last = 0; first < colors.length; first = last) {
+      while (last < colors.length && colors[last] === colors[first]) last++;
+      if (!colors[first]) continue;
+      frame.context.fillStyle = themeColor(colors[first]);
+      frame.context.fillRect(first, frame.height + 1, last - first, STRIP_PX);
+    }
+    this.#paintMarks(frame, frame.height - STRIP_PX, STRIP_PX, false);
+  }
+
+  describe(/** @type {number} */ time, /** @type {number} */ reach) {
+    const phases = this.named.flatMap((lane) => this.#describeLane(lane, time, 0, false));
+    return [...phases, ...this.#describeMarks(time, reach)];
+  }
+
+  /** Each pixel has the colour of the phase that fills most of it. */
+  #stripColors(/** @type {Frame} */ frame) {
+    const shares = this.named.map((lane) => this.#shares(frame, lane));
+    return Array.from({ length: Math.ceil(frame.width) }, (_, x) => {
+      const most = Math.max(...shares.map((each) => each[x]));
+      return most > 0 ? this.named[shares.findIndex((each) => each[x] === most)].color : "";
+    });
+  }
+
+  /** How much of each pixel a lane's turns fill. */
+  #shares(/** @type {Frame} */ frame, /** @type {Lane} */ lane) {
+    const shares = new Float32Array(Math.ceil(frame.width));
+    for (const { turns } of lane.phases) {
+      const [first, last] = binsWithin(turns, this.axis.from, this.axis.to);
+      for (let at = first, done = 0; at < last; at++) {
+        const left = Math.max(frame.x(turns.start[at]), done);
+        done = Math.min(frame.x(turns.end[at]), frame.width);
+        for (let x = Math.floor(left); x <= done; x++)
+          shares[x] += Math.max(Math.min(done, x + 1) - Math.max(left, x), 1e-6);
+      }
+    }
+    return shares.map((share) => Math.min(share, 1));
+  }
+
+  #paintLane(/** @type {Frame} */ frame, /** @type {Lane} */ lane, /** @type {number} */ row) {
+    const { context, x } = frame;
+    const [top, height] = [row * ROW_PX + 2, ROW_PX - 4];
+    context.fillStyle = themeColor("grid");
+    context.fillRect(0, top + height / 2, frame.width, 1);
+    const ranges = lane.phases.map(({ turns }) => binsWithin(turns, this.axis.from, this.axis.to));
+    const count = ranges.reduce((sum, [first, last]) => sum + last - first, 0);
+    context.fillStyle = themeColor(lane.color);
+    if (count > frame.width / 4) {
+      this.#shares(frame, lane).forEach((share, left) => {
+        context.globalAlpha = share > 0 ? 0.2 + 0.8 * share : 0;
+        context.fillRect(left, top, 1, height);
+      });
+      context.globalAlpha = 1;
+      return;
+    }
+    lane.phases.forEach(({ turns }, position) => {
+      for (let at = ranges[position][0]; at < ranges[position][1]; at++) {
+        const left = Math.max(x(turns.start[at]), 0);
+        const width = Math.min(x(turns.start[at] + turns.mean[at]), frame.width) - left;
+        const text = formatShortTime(turns.mean[at]);
+        if (width < 0) continue;
+        context.fillStyle = themeColor(lane.color);
+        context.fillRect(left, top, Math.max(width - 1, 1), height);
+        context.fillStyle = themeColor("card");
+        if (width > 7 * text.length + 6) context.fillText(text, left + 4, top + height / 2 + 1);
+      }
+    });
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {number} top
+   * @param {number} height
+   * @param {boolean} hasNames
+   */
+  #paintMarks({ context, x, width }, top, height, hasNames) {
+    const { marks } = this.run;
+    const times = this.markTimes;
+    const pixel = (this.axis.to - this.axis.from) / width;
+    context.fillStyle = themeColor("faint");
+    for (
+      let at = firstReaching(times, this.axis.from), next;
+      times[at] <= this.axis.to;
+      at = next
+    ) {
+      next = Math.max(firstReaching(times, times[at] + 2 * pixel), at + 1);
+      const left = Math.min(x(times[at]), width - 1);
+      const name = marks.names[marks.name[this.marks[at]]];
+      const room = Math.min(next < times.length ? x(times[next]) : width, width) - left - 8;
+      context.fillRect(left, top, 1, height);
+      if (hasNames && room > 10 && context.measureText(name).width < room)
+        context.fillText(name, left + 4, top + height / 2);
+    }
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {number} time
+   * @param {number} reach For a turn that is too short to point at.
+   * @param {boolean} hasMemory
+   */
+  #describeLane(lane, time, reach, hasMemory) {
+    return lane.phases.flatMap(({ name, turns }) => {
+      const here = firstReaching(turns.end, time);
+      const at = turns.start[here] <= time ? here : firstReaching(turns.end, time - reach);
+      if (!(turns.start[at] <= time + reach)) return [];
+      const memory = joined(
+        [amount(turns.allocated[at], "allocated"), amount(turns.reserved[at], "reserved")],
+        ", ",
+      );
+      return `${name ?? "step"}: ${formatShortTime(turns.mean[at])}${hasMemory && memory ? `, then ${memory}` : ""}`;
+    });
+  }
+
+  #describeMarks(/** @type {number} */ time, /** @type {number} */ reach) {
+    const { marks } = this.run;
+    const [first, last] = [time - reach, time + reach].map((end) =>
+      firstReaching(this.markTimes, end),
+    );
+    const texts = this.marks
+      .slice(first, Math.min(last, first + MOST_MARKS_DESCRIBED))
+      .map((at) => {
+        const memory = [
+          amount(marks.resident[at], "RSS"),
+          amount(marks.allocated[at], "allocated"),
+          amount(marks.reserved[at], "reserved"),
+        ];
+        return joined([`mark ${marks.names[marks.name[at]]}`, joined(memory, ", ")], ": ");
+      });
+    const more = last - first - texts.length;
+    return more > 0 ? [...texts, `and ${more} more`] : texts;
+  }
+
+  #table() {
+    const { marks } = this.run;
+    const { from, to } = this.axis;
+    const known = (/** @type {number[]} */ ...all) => all.map((bytes) => (bytes < 0 ? NaN : bytes));
+    /** @type {(string | number)[][]} */
+    const rows = [
+      [
+        "kind",
+        "name",
+        "rank",
+        "start_s",
+        "duration_s",
+        "allocated_bytes",
+        "reserved_bytes",
+        "rss_bytes",
+      ],
+    ];
+    for (const { name, turns } of this.all.flatMap((lane) => lane.phases)) {
+      const [first, last] = binsWithin(turns, from, to);
+      for (let at = first; at < last; at++) {
+        const memory = known(turns.allocated[at], turns.reserved[at], -1);
+        rows.push([
+          name === null ? "step" : "phase",
+          name ?? "",
+          this.rank,
+          turns.start[at],
+          turns.mean[at],
+          ...memory,
+        ]);
+      }
+    }
+    for (const at of this.marks) {
+      const memory = known(marks.allocated[at], marks.reserved[at], marks.resident[at]);
+      if (marks.time[at] >= from && marks.time[at] <= to)
+        rows.push(["mark", marks.names[marks.name[at]], this.rank, marks.time[at], NaN, ...memory]);
+    }
+    return rows;
+  }
+}

@@ -1,0 +1,94 @@
+/** What is painted across the lines: OOMs and Xids, and the stretches in which clocks were held. */
+
+import { themeColor } from "./dom.js";
+import { binsWithin } from "./series.js";
+
+/**
+ * @typedef {object} Overlay
+ * @property {(frame: import("./chart.js").Frame) => void} paint
+ * @property {(time: number, reach: number) => string[]} describe
+ */
+
+/** By NVML's bit, as in the summary. */
+const THROTTLE_REASONS = [
+  "",
+  "application-clocks",
+  "power-cap",
+  "hardware-slowdown",
+  "sync-boost",
+  "software-thermal",
+  "hardware-thermal",
+  "power-brake",
+  "display-clocks",
+];
+
+/**
+ * @param {import("./report_data.js").Run} run
+ * @param {boolean} hasLabels
+ * @returns {Overlay}
+ */
+export function eventOverlay(run, hasLabels) {
+  /** @type {{time: number, label: string, text: string}[]} */
+  const events = run.charts.events.map((/** @type {import("./report_data.js").Json} */ event) => {
+    const gpu = event.gpu === null ? "" : ` on ${run.gpuName(event.gpu)}`;
+    const label = event.kind === "xid" ? `Xid ${event.number}` : "OOM";
+    const text = event.kind === "xid" ? label + gpu : `Out of memory on rank ${event.number}`;
+    return { time: Math.min(event.time, run.duration), label, text };
+  });
+  events.sort((a, b) => a.time - b.time);
+  return {
+    paint({ context, x, width, height }) {
+      let taken = -Infinity;
+      for (const { time, label } of events) {
+        const [at, size] = [x(time), context.measureText(label).width + 8];
+        if (at < 0 || at > width) continue;
+        context.fillStyle = themeColor("error");
+        context.fillRect(Math.min(Math.round(at), width - 1), 0, 1, height);
+        const left = at + size > width ? at - size : at;
+        if (!hasLabels || left < taken) continue;
+        context.fillRect(left, height - 22, size, 15);
+        context.fillStyle = themeColor("card");
+        context.fillText(label, left + 4, height - 14);
+        taken = left + size;
+      }
+    },
+    describe: (time, reach) => [
+      ...new Set(
+        events.filter((each) => Math.abs(each.time - time) <= reach).map((each) => each.text),
+      ),
+    ],
+  };
+}
+
+/**
+ * @param {import("./series.js").Series[]} all Their maxima are the reasons' bits.
+ * @param {import("./axis.js").TimeAxis} axis
+ * @returns {Overlay}
+ */
+export function throttleOverlay(all, axis) {
+  const throttled = (/** @type {number} */ from, /** @type {number} */ to) =>
+    all.flatMap((series) => {
+      const [first, last] = binsWithin(series, from, to);
+      const positions = Array.from({ length: last - first }, (_, at) => first + at);
+      return positions.filter((at) => series.max[at] > 0).map((at) => ({ series, at }));
+    });
+  return {
+    paint({ context, x, height }) {
+      // One path, so that stretches which overlap are no darker.
+      context.beginPath();
+      for (const { series, at } of throttled(axis.from, axis.to)) {
+        const left = x(Math.max(series.start[at], axis.from));
+        context.rect(left, 0, Math.max(x(Math.min(series.end[at], axis.to)) - left, 1), height);
+      }
+      context.fillStyle = `${themeColor("red")}1f`;
+      context.fill();
+    },
+    describe(time) {
+      const bins = throttled(time, time);
+      const bits = bins.reduce((joint, { series, at }) => joint | series.max[at], 0);
+      const reasons = THROTTLE_REASONS.filter((_, bit) => (bits >> bit) & 1).join(", ");
+      const who = bins.length === 1 ? bins[0].series.source : `${bins.length} GPUs`;
+      return bits ? [`${who} throttled: ${reasons || "other"}`] : [];
+    },
+  };
+}

@@ -1,0 +1,148 @@
+/** The summary's lists as tables. A column with nothing known in it is left out. */
+
+import { element } from "./dom.js";
+import {
+  CELSIUS,
+  PERCENT,
+  WATTS,
+  formatBytes,
+  formatCount,
+  formatEnergy,
+  formatShortTime,
+} from "./units.js";
+
+/** @typedef {import("./report_data.js").Json} Json */
+
+/**
+ * A heading, and a key within an entry with the format of its number; text has no format.
+ * @typedef {[string, string, ((value: any) => string)?]} Column
+ */
+
+const ROWS_AT_FIRST = 20;
+
+const plainNumber = (/** @type {number | null} */ number) => `${number ?? "n/a"}`;
+
+/** @type {{title: string, list: string, note?: string, columns: Column[]}[]} */
+const TABLES = [
+  {
+    title: "GPUs",
+    list: "gpus",
+    note: "except for the job's peak, figures are the whole device's",
+    columns: [
+      ["GPU", "index"],
+      ["Name", "name"],
+      ["Used by the job", "used_by_job"],
+      ["Job's peak", "peak_memory_bytes", formatBytes],
+      ["Everyone's", "peak_device_memory_bytes", formatBytes],
+      ["Capacity", "memory_total_bytes", formatBytes],
+      ["Busy", "utilization_mean_percent", PERCENT.format],
+      ["SM", "sm_activity_mean_percent", PERCENT.format],
+      ["Tensor", "tensor_activity_mean_percent", PERCENT.format],
+      ["Power", "power_mean_w", WATTS.format],
+      ["Energy", "energy_j", formatEnergy],
+      ["Hottest", "temperature_max_c", CELSIUS.format],
+      ["Throttled by", "throttle_reasons"],
+    ],
+  },
+  {
+    title: "Phases",
+    list: "phases",
+    note: "host time, of the first rank that has each",
+    columns: [
+      ["Phase", "name"],
+      ["Source", "source"],
+      ["Count", "count", formatCount],
+      ["Total", "total_s", formatShortTime],
+      ["Share of the loop", "loop_percent", PERCENT.format],
+      ["Peak allocated", "peak_allocated_bytes", formatBytes],
+    ],
+  },
+  {
+    title: "Ranks",
+    list: "ranks",
+    columns: [
+      ["Rank", "rank"],
+      ["Steps", "steps.count", formatCount],
+      ["Median", "steps.median_s", formatShortTime],
+      ["Peak reserved", "peak_reserved_bytes", formatBytes],
+      ["Peak allocated", "peak_allocated_bytes", formatBytes],
+      ["In phase", "peak_phase"],
+      ["Parameters", "parameters_bytes", formatBytes],
+      ["Gradients", "gradients_bytes", formatBytes],
+      ["Optimizer state", "optimizer_state_bytes", formatBytes],
+      ["The rest", "rest_bytes", formatBytes],
+      ["Retries", "allocator_retries", formatCount],
+    ],
+  },
+  {
+    title: "Processes",
+    list: "processes",
+    note: "as the driver listed them",
+    columns: [
+      ["Process", "name"],
+      ["PID", "pid", plainNumber],
+      ["GPU", "gpu", plainNumber],
+      ["In the job", "in_job"],
+      ["Peak listed", "peak_listed_memory_bytes", formatBytes],
+      ["Utilization", "utilization_mean_percent", PERCENT.format],
+    ],
+  },
+  {
+    title: "Marks",
+    list: "marks",
+    note: "the most at any mark of a name",
+    columns: [
+      ["Mark", "name"],
+      ["Count", "count", formatCount],
+      ["RSS", "max_rss_bytes", formatBytes],
+      ["Allocated", "max_allocated_bytes", formatBytes],
+      ["Reserved", "max_reserved_bytes", formatBytes],
+    ],
+  },
+];
+
+function asText(/** @type {unknown} */ value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.join(", ") || "none";
+  return `${value ?? "n/a"}`;
+}
+
+export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
+  return TABLES.filter(({ list }) => run.summary[list].length > 0).map(
+    ({ title, list, note, columns }) => {
+      /** @type {Json[]} */
+      const entries = run.summary[list];
+      const isKnown = (/** @type {Column} */ [, key]) =>
+        entries.some(
+          (entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null,
+        );
+      const shown = columns.filter(isKnown);
+      const align = (/** @type {unknown} */ format) => ({ class: format ? "number" : "text" });
+      const headings = shown.map(([heading, , format]) =>
+        element("th", { scope: "col", ...align(format) }, heading),
+      );
+      const rows = entries.map((_, at) =>
+        element(
+          "tr",
+          {},
+          ...shown.map(([, key, format]) =>
+            element("td", align(format), run.figure(`${list}[${at}].${key}`, format ?? asText)),
+          ),
+        ),
+      );
+      const table = element(
+        "table",
+        {},
+        element("thead", {}, element("tr", {}, ...headings)),
+        element("tbody", {}, ...rows),
+      );
+      const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
+      return element(
+        "section",
+        { class: `card table ${columns.length > 6 ? "wide" : "half"}`, "aria-label": title },
+        element("header", {}, element("h3", {}, title), element("span", { class: "note" }, note)),
+        element("div", { class: scrolls, tabindex: "0" }, table),
+      );
+    },
+  );
+}

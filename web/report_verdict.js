@@ -1,0 +1,228 @@
+/** The top of a report. Every figure is the summary's, so it cannot disagree with `show`. */
+
+import { element, themeButton } from "./dom.js";
+import { joined } from "./report_findings.js";
+import { phaseColor } from "./report_lanes.js";
+import {
+  CORES,
+  PERCENT,
+  WATTS,
+  formatBytes,
+  formatCount,
+  formatDuration,
+  formatEnergy,
+  formatShortTime,
+} from "./units.js";
+
+/** @typedef {import("./report_data.js").Json} Json */
+/** @typedef {import("./report_data.js").Run} Run */
+/** @typedef {(moment: import("./report_data.js").Moment) => HTMLElement} LinkTo */
+
+/** The summary's own way to say nothing of a whole if a part is unknown. */
+const sumOf = (/** @type {Json[]} */ entries, /** @type {string} */ key) =>
+  entries.length > 0 ? entries.reduce((sum, entry) => sum + (entry[key] ?? NaN), 0) : NaN;
+
+/**
+ * A figure over the job's GPUs, or over all that were watched if its work may have run unseen.
+ * @param {Run} run
+ * @param {string} key
+ * @param {import("./units.js").Unit} unit Percentages are averaged, and others added.
+ */
+function overGpus(run, key, unit) {
+  const gpus = run.mainGpus.filter((gpu) => run.gpus[gpu].used_by_job !== false);
+  const sum = sumOf(
+    gpus.map((gpu) => run.gpus[gpu]),
+    key,
+  );
+  const value = unit === PERCENT ? sum / gpus.length : sum;
+  const isEstimate = run.isEstimate(...gpus.map((gpu) => `gpus[${gpu}].${key}`));
+  const isKnown = !Number.isNaN(value);
+  return { value, isKnown, text: (isKnown && isEstimate ? "~" : "") + unit.format(value) };
+}
+
+/**
+ * @param {object} parts
+ * @param {string} parts.label
+ * @param {string} parts.value
+ * @param {string | false} [parts.beside]
+ * @param {[number, string][]} parts.meter Shares of the whole and their colours, from the left.
+ * @param {import("./dom.js").Child[]} parts.details
+ * @param {import("./dom.js").Child} [parts.link]
+ */
+function tile({ label, value, beside, meter, details, link }) {
+  const bars = meter
+    .filter(([share]) => share > 0)
+    .map(([share, color]) =>
+      element("i", { style: `width: ${100 * Math.min(share, 1)}%; background: var(--${color})` }),
+    );
+  return element(
+    "section",
+    { class: "card tile", "aria-label": label },
+    element("header", {}, element("h2", {}, label), link),
+    element("p", {}, element("strong", {}, value), beside && element("span", {}, ` ${beside}`)),
+    element("div", { class: bars.length > 0 ? "meter" : "meter empty" }, ...bars),
+    ...details.map((detail) => detail && element("p", { class: "note" }, detail)),
+  );
+}
+
+function memoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
+  const { summary } = run;
+  const peak = summary.peak_single_gpu_memory_bytes;
+  const used = run.gpus.filter((gpu) => gpu.used_by_job);
+  const capacity = used.find((gpu) => gpu.peak_memory_bytes === peak)?.memory_total_bytes;
+  const allocator = (/** @type {string} */ kind) => {
+    const key = `peak_${kind}_bytes`;
+    const peaks = summary.ranks.map((/** @type {Json} */ rank) => rank[key] ?? -1);
+    const at = peaks.indexOf(Math.max(0, ...peaks));
+    const phase = kind === "allocated" && summary.ranks[at]?.peak_phase;
+    const text = at >= 0 && `${run.figure(`ranks[${at}].${key}`, formatBytes)} ${kind}`;
+    return text && phase ? `${text} in ${phase}` : text;
+  };
+  return tile({
+    label: "Peak GPU memory",
+    value: run.figure("peak_single_gpu_memory_bytes", formatBytes),
+    beside: peak !== null && capacity && `of ${formatBytes(capacity)}`,
+    meter: [[capacity ? peak / capacity : 0, "blue"]],
+    link: peak > 0 && run.charts.peak && linkTo(run.charts.peak),
+    details: [
+      used.length > 1 &&
+        `${run.figure("peak_gpu_memory_bytes", formatBytes)} on all ${used.length} at once`,
+      peak === 0 && "The job used no GPU",
+      allocator("allocated"),
+      used.length < 2 && allocator("reserved"),
+    ],
+  });
+}
+
+function utilizationTile(/** @type {Run} */ run) {
+  const busy = overGpus(run, "utilization_mean_percent", PERCENT);
+  const activity = (/** @type {string} */ label, /** @type {string} */ key) => {
+    const figure = overGpus(run, `${key}_activity_mean_percent`, PERCENT);
+    return figure.isKnown && `${label} ${figure.text}`;
+  };
+  const isEveryones = run.mainGpus.some(
+    (gpu) => !run.gpus[gpu].used_by_job || run.gpus[gpu].shared,
+  );
+  return tile({
+    label: "GPU utilization",
+    value: busy.text,
+    beside: busy.isKnown && "of the time",
+    meter: [[busy.value / 100, "green"]],
+    details: [
+      joined([activity("SM", "sm"), activity("tensor cores", "tensor")]),
+      busy.isKnown && isEveryones
+        ? "Everyone's, not only the job's"
+        : activity("memory bandwidth", "dram"),
+    ],
+  });
+}
+
+function energyTile(/** @type {Run} */ run) {
+  const power = overGpus(run, "power_mean_w", WATTS);
+  const limit = overGpus(run, "power_limit_w", WATTS);
+  const isTheJobs = run.gpus.some((gpu) => gpu.used_by_job) && power.isKnown;
+  return tile({
+    label: "GPU energy",
+    value: run.figure("energy_j", formatEnergy),
+    meter: [[isTheJobs ? power.value / limit.value : 0, "orange"]],
+    details: isTheJobs
+      ? [`${power.text} on average`, limit.isKnown && `${limit.text} allowed`]
+      : [],
+  });
+}
+
+function stepsTile(/** @type {Run} */ run) {
+  const { steps, phases } = run.summary;
+  if (steps.count === null) return null;
+  /** @type {Json[]} */
+  const loop = phases.filter((/** @type {Json} */ phase) => phase.loop_percent !== null);
+  const share = (/** @type {Json} */ phase) =>
+    `${phase.name} ${run.figure(`phases[${phases.indexOf(phase)}].loop_percent`, PERCENT.format)}`;
+  const longest = [...loop].sort((a, b) => b.loop_percent - a.loop_percent).slice(0, 2);
+  return tile({
+    label: "Step time",
+    value: run.figure("steps.median_s", formatShortTime),
+    beside: "median",
+    meter: loop.map((phase) => [phase.loop_percent / 100, phaseColor(phase.name)]),
+    details: [
+      joined([
+        `${run.figure("steps.count", formatCount)} ${steps.count === 1 ? "step" : "steps"}`,
+        steps.samples_per_s !== null &&
+          `${run.figure("steps.samples_per_s", formatCount)} samples/s`,
+      ]),
+      joined(longest.map(share)),
+    ],
+  });
+}
+
+function hostTile(/** @type {Run} */ run) {
+  const { host } = run.summary;
+  const room = Math.min(
+    host.memory_limit_bytes ?? Infinity,
+    host.machine_memory_total_bytes ?? Infinity,
+  );
+  const perSecond = (/** @type {number | null} */ time) =>
+    CORES.format((time ?? NaN) / run.duration);
+  const traffic = (/** @type {string} */ verb) =>
+    host[`disk_${verb}_bytes`] > 0 &&
+    `${run.figure(`host.disk_${verb}_bytes`, formatBytes)} ${verb}`;
+  return tile({
+    label: "Peak host RAM",
+    value: run.figure("host.peak_memory_bytes", formatBytes),
+    beside: room < Infinity && host.peak_memory_bytes !== null && `of ${formatBytes(room)}`,
+    meter: [[host.peak_memory_bytes / room, "pink"]],
+    details: [
+      host.cpu_s !== null && `${run.figure("host.cpu_s", perSecond)} on average`,
+      joined([traffic("read"), traffic("written")]),
+    ],
+  });
+}
+
+/** Such as "8 × H100 80GB". */
+function hardware(/** @type {Run} */ run) {
+  const names = run.mainGpus.map((gpu) => run.gpus[gpu].name ?? "unknown GPU");
+  return [...new Set(names)].map((name) => {
+    const count = names.filter((each) => each === name).length;
+    return count > 1 ? `${count} × ${name}` : name;
+  });
+}
+
+export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
+  const { summary, charts } = run;
+  const hasFailed = summary.signal !== null || (summary.exit_code ?? 0) !== 0;
+  const tone = summary.exit_code === 0 ? "good" : hasFailed ? "error" : "note";
+  const start =
+    summary.started_at !== null &&
+    new Date(summary.started_at * 1000).toLocaleString([], {
+      dateStyle: "medium",
+      timeStyle: "short",
+    });
+  const facts = [formatDuration(summary.duration_s), ...hardware(run), charts.hostname, start];
+  const tags = Object.entries(summary.tags).map(([key, value]) =>
+    element("span", { class: "badge" }, `${key}=${value}`),
+  );
+  return [
+    element(
+      "header",
+      { class: "top" },
+      element("div", { class: "brand" }, element("b", {}, "gputime"), " report", themeButton()),
+      element("h1", {}, charts.command || "(unknown command)"),
+      element(
+        "p",
+        {},
+        element("span", { class: `badge outcome is-${tone}` }, charts.outcome),
+        element("span", {}, joined(facts)),
+        ...tags,
+      ),
+    ),
+    element(
+      "div",
+      { class: "tiles" },
+      memoryTile(run, linkTo),
+      utilizationTile(run),
+      energyTile(run),
+      stepsTile(run),
+      hostTile(run),
+    ),
+  ];
+}
