@@ -4,11 +4,12 @@ import sys
 
 from cost import start_up, steady_state
 from faults import exit_delay, loss_at_kill
+from library import c_calls
 from truth import spikes, waves
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (waves, spikes, start_up, steady_state, exit_delay, loss_at_kill)
+    for benchmark in (waves, spikes, start_up, steady_state, exit_delay, loss_at_kill, c_calls)
 }
 
 

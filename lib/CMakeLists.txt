@@ -10,6 +10,7 @@ set_source_files_properties(posix.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 set_target_properties(libgputime PROPERTIES
     OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)
 target_include_directories(libgputime PUBLIC ../include PRIVATE ../src)
+target_compile_options(libgputime PRIVATE -fno-plt)
 target_link_libraries(libgputime PRIVATE Threads::Threads)
 # A process may hold two copies, each of which must call only itself. Threads that end and forks
 # call into it, so it is never unloaded.

@@ -16,6 +16,15 @@
 #define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
 #define ADD(field, amount) PUT(field, (int64_t)((uint64_t)GET(field) + (uint64_t)(amount)))
 
+/* Calls between the functions below were a quarter of a phase's cost. */
+#ifdef __GNUC__
+#define OFTEN __attribute__((always_inline)) inline
+#define RARELY __attribute__((noinline, cold))
+#else
+#define OFTEN
+#define RARELY
+#endif
+
 struct open_phase {
     uint64_t key;
     int32_t name;
@@ -26,6 +35,7 @@ struct open_phase {
 struct writer {
     uint64_t generation;
     struct lane *lane;
+    int32_t thread_id; /* 0 between two threads */
     size_t depth;
     size_t forgotten; /* phases that are no longer on the stack, but whose ends are no mistake */
     int64_t span_count, last_peak, resets_seen;
@@ -39,7 +49,6 @@ struct writer {
 /* A thread that ends hands its lanes to the next, so a stream of short threads needs few. */
 struct thread {
     struct thread *next_spare;
-    int32_t id;
     struct writer *writers[MAX_LINKS];
 };
 
@@ -56,10 +65,8 @@ static struct thread *start_thread(void)
     spare_threads = thread ? thread->next_spare : NULL;
     system_unlock();
     thread = thread ? thread : system_allocate(sizeof *thread);
-    if (thread) {
-        thread->id = system_thread();
+    if (thread)
         system_watch_thread(thread);
-    }
     return own_thread = thread;
 }
 
@@ -82,8 +89,7 @@ static bool claim_lane(struct writer *writer, const struct link *link)
     return false;
 }
 
-/* NULL if there is no lane to be had. */
-static struct writer *writer_for(const struct link *link)
+static RARELY struct writer *start_writer(const struct link *link)
 {
     struct thread *thread = own_thread ? own_thread : start_thread();
     if (!thread)
@@ -93,12 +99,24 @@ static struct writer *writer_for(const struct link *link)
         *writer = system_allocate(sizeof **writer);
     if (!*writer || ((*writer)->generation != link->generation && !claim_lane(*writer, link)))
         return NULL;
-    PUT((*writer)->lane->rank, links.rank);
+    (*writer)->thread_id = system_thread();
     return *writer;
 }
 
+/* NULL if there is no lane to be had. */
+static OFTEN struct writer *writer_for(const struct link *link)
+{
+    struct thread *thread = own_thread;
+    struct writer *writer = thread ? thread->writers[link - links.all] : NULL;
+    if (!writer || writer->generation != link->generation || writer->thread_id == 0)
+        writer = start_writer(link);
+    if (writer)
+        PUT(writer->lane->rank, links.rank);
+    return writer;
+}
+
 /* For a call that completes a phase or a step, which is lost without a lane. */
-static struct writer *writer_or_count(const struct link *link)
+static OFTEN struct writer *writer_or_count(const struct link *link)
 {
     struct writer *writer = writer_for(link);
     if (!writer)
@@ -106,14 +124,7 @@ static struct writer *writer_or_count(const struct link *link)
     return writer;
 }
 
-struct phase_name lanes_name(enum phase_kind kind, const char *text)
-{
-    size_t size = text_fitting(text, NAME_SIZE);
-    uint64_t hash = channel_hash(kind, text, size);
-    return (struct phase_name){kind, text, size, hash ? hash : 1};
-}
-
-static int32_t publish_name(struct writer *writer, const struct phase_name *name)
+static RARELY int32_t publish_name(struct writer *writer, const struct phase_name *name)
 {
     struct lane_total *total = &writer->lane->totals[writer->name_count];
     total->kind = name->kind;
@@ -125,7 +136,7 @@ static int32_t publish_name(struct writer *writer, const struct phase_name *name
     return writer->name_count++;
 }
 
-static int32_t find_name(struct writer *writer, const struct phase_name *name)
+static OFTEN int32_t find_name(struct writer *writer, const struct phase_name *name)
 {
     size_t bucket = name->hash % COUNT_OF(writer->hashes);
     for (; writer->hashes[bucket]; bucket = (bucket + 1) % COUNT_OF(writer->hashes))
@@ -145,7 +156,7 @@ static int32_t find_name(struct writer *writer, const struct phase_name *name)
  * The peak counter is never reset for us. If it has moved since the last boundary, it was reached
  * within every phase that is open; if not, it is only a bound.
  */
-static void observe(struct writer *writer, const struct reading *reading)
+static OFTEN void observe(struct writer *writer, const struct reading *reading)
 {
     if (!reading || reading->allocated < 0)
         return;
@@ -163,21 +174,21 @@ static void observe(struct writer *writer, const struct reading *reading)
     writer->resets_seen = resets;
 }
 
-static void add_span(struct writer *writer, const struct open_phase *phase, int64_t end,
-                     const struct reading *after)
+static OFTEN void add_span(struct writer *writer, const struct open_phase *phase, int64_t end,
+                           const struct reading *after)
 {
     struct lane *lane = writer->lane;
     atomic_thread_fence(memory_order_release);
     lane->spans[writer->span_count % LANE_SPANS] = (struct lane_span){
-        phase->name,      own_thread->id,  phase->start,     end,
-        phase->allocated, phase->reserved, after->allocated, after->reserved,
+        phase->name,      writer->thread_id, phase->start,     end,
+        phase->allocated, phase->reserved,   after->allocated, after->reserved,
     };
     PUT(lane->span_count, ++writer->span_count);
     ADD(lane->totals[phase->name].time, end - phase->start);
 }
 
-static void add_phase(struct writer *writer, const struct open_phase *phase, int64_t end,
-                      const struct reading *after)
+static OFTEN void add_phase(struct writer *writer, const struct open_phase *phase, int64_t end,
+                            const struct reading *after)
 {
     struct lane_total *total = &writer->lane->totals[phase->name];
     add_span(writer, phase, end, after);
@@ -190,7 +201,7 @@ static void add_phase(struct writer *writer, const struct open_phase *phase, int
     ADD(total->count, 1);
 }
 
-static void publish_open(struct writer *writer, size_t from)
+static OFTEN void publish_open(struct writer *writer, size_t from)
 {
     for (size_t i = from; i < writer->depth; i++) {
         PUT(writer->lane->open[i].name, writer->open[i].name);
@@ -199,7 +210,7 @@ static void publish_open(struct writer *writer, size_t from)
     PUT(writer->lane->depth, (int64_t)writer->depth);
 }
 
-static void remove_open(struct writer *writer, size_t at)
+static OFTEN void remove_open(struct writer *writer, size_t at)
 {
     for (size_t i = at + 1; i < writer->depth; i++)
         writer->open[i - 1] = writer->open[i];
@@ -332,6 +343,8 @@ void library_thread_ended(void *ended)
             add_phase(writer, &phase, system_now(), &unread);
             ADD(writer->lane->unbalanced, 1);
         }
+        if (writer)
+            writer->thread_id = 0;
     }
     own_thread = NULL;
     system_lock();
@@ -344,7 +357,5 @@ void library_forked(void)
 {
     /* Another thread may have been changing the list. */
     spare_threads = NULL;
-    if (own_thread)
-        own_thread->id = system_thread();
     links_renew();
 }

@@ -2,7 +2,7 @@
 #ifndef GPUTIME_LIB_LANES_H
 #define GPUTIME_LIB_LANES_H
 
-#include "model/channel.h"
+#include "links.h"
 
 struct phase_name {
     enum phase_kind kind;
@@ -16,7 +16,12 @@ struct reading {
     int64_t allocated, reserved, peak;
 };
 
-struct phase_name lanes_name(enum phase_kind kind, const char *text);
+static inline struct phase_name lanes_name(enum phase_kind kind, const char *text)
+{
+    size_t size = text_fitting(text, NAME_SIZE);
+    uint64_t hash = channel_hash(kind, text, size);
+    return (struct phase_name){kind, text, size, hash ? hash : 1};
+}
 
 /* An end closes the innermost phase that began with its key. reading is NULL without allocator. */
 void lanes_begin(const struct phase_name *name, uint64_t key, const struct reading *reading);

@@ -6,6 +6,13 @@
 
 #define MAX_LINKS 4
 
+/* Spares each use a look-up. */
+#ifdef __GNUC__
+#define HIDDEN __attribute__((visibility("hidden")))
+#else
+#define HIDDEN
+#endif
+
 struct link {
     /* 0 while unused. It changes whenever the lanes that threads hold stop being theirs. */
     _Atomic uint64_t generation;
@@ -13,7 +20,7 @@ struct link {
     char path[64];
 };
 
-extern struct links {
+extern HIDDEN struct links {
     _Atomic size_t count; /* that were ever in use at once */
     _Atomic int32_t rank;
     struct link all[MAX_LINKS];

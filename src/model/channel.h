@@ -190,15 +190,21 @@ static inline struct message_head *log_slot(struct channel *channel, enum log_id
 static inline uint64_t channel_hash(uint64_t seed, const void *bytes, size_t size)
 {
     const unsigned char *at = bytes;
-    uint64_t hash = seed * UINT64_C(0x9E3779B97F4A7C15) + size, word;
+    uint64_t hash = (seed + ((uint64_t)size << 48)) * UINT64_C(0x9E3779B97F4A7C15), word;
     for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
         memcpy(&word, at, sizeof word);
         hash = (hash ^ word) * UINT64_C(0xBF58476D1CE4E5B9);
         hash ^= hash >> 31;
     }
-    for (word = 0; size > 0; size--)
-        word = word << 8 | *at++;
-    hash = (hash ^ word) * UINT64_C(0x94D049BB133111EB);
+    /* The last bytes, by loads that overlap instead of a loop. */
+    uint32_t halves[2] = {0};
+    if (size >= sizeof *halves) {
+        memcpy(&halves[0], at, sizeof *halves);
+        memcpy(&halves[1], at + size - sizeof *halves, sizeof *halves);
+    } else if (size > 0) {
+        halves[0] = (uint32_t)(at[0] | at[size / 2] << 8 | at[size - 1] << 16);
+    }
+    hash = (hash ^ halves[0] ^ (uint64_t)halves[1] << 32) * UINT64_C(0x94D049BB133111EB);
     return hash ^ hash >> 32;
 }
 

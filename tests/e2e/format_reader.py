@@ -72,19 +72,31 @@ class Recording:
 
     def __init__(self, path):
         self.records, self.series = defaultdict(list), defaultdict(list)
-        self.layouts, self.tracks = {}, []
+        self.layouts, self.tracks, self.spans = {}, [], []
         for kind, payload in frames(path.read_bytes()):
             stream = io.BytesIO(payload)
             if kind == 6:
                 self.read_layout(stream)
             elif kind == 7:
                 self.read_rows(stream)
+            elif kind == 9:
+                self.read_spans(stream, len(payload))
             else:
                 fields = defaultdict(list)
                 while stream.tell() < len(payload):
                     key = unsigned(stream)
                     fields[key >> 1].append(text(stream) if key & 1 else signed(stream))
                 self.records[kind].append(fields)
+
+    def read_spans(self, stream, size):
+        count, levels = unsigned(stream), [0] * 5
+        while stream.tell() < size:
+            span = []
+            codes = [unsigned(stream) for _ in range(count)]
+            for level, code in zip((0, 1, 2, 2, 3, 3, 4, 4), codes):
+                levels[level] += unzigzag(code - 1) if code else 0
+                span.append(levels[level] if code else None)
+            self.spans.append(span)
 
     def read_layout(self, stream):
         number, count = unsigned(stream), unsigned(stream)

@@ -19,6 +19,8 @@ MIB = 2**20
 GIB = 2**30
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("GPUTIME_PROGRAM", str(ROOT / "build/release/gputime"))
+BUILD = Path(PROGRAM).parent
+LIBRARY = BUILD / "lib/libgputime.so"
 
 # Jobs wait for the monitor's calls, not for the clock, so that a busy machine changes no result.
 JOB_PRELUDE = """
@@ -97,6 +99,40 @@ def python(code):
 
 def gpu_job(code):
     return python(JOB_PRELUDE + textwrap.dedent(code))
+
+
+C_PRELUDE = """
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec / 1e9;
+}
+"""
+
+
+def c_program(machine, body, before="", flags=None):
+    """Compiles the body of a main function; with libgputime unless there are other flags."""
+    if flags is None:
+        before = "#include <gputime.h>\n" + before
+        flags = [f"-I{ROOT}/include", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
+    source, program = machine.directory / "job.c", machine.directory / "job"
+    source.write_text(f"{C_PRELUDE}{before}\nint main(void) {{{body}}}\n")
+    subprocess.run(["cc", "-w", source, "-o", program, "-pthread", *flags], check=True)
+    return program
+
+
+def phases_of(summary):
+    return {phase["name"]: phase for phase in summary["phases"]}
 
 
 @dataclass

@@ -16,7 +16,7 @@ def test_every_key_is_documented_and_unknown_is_null(machine):
     documentation = (ROOT / "docs/summary.md").read_text()
     keys = [*summary, *summary["gpus"][0], *summary["host"], *summary["processes"][0]]
     assert [key for key in keys if f"`{key}`" not in documentation] == []
-    assert (summary["schema"], summary["steps"]) == (1, {"count": None, "median_s": None})
+    assert (summary["schema"], set(summary["steps"].values())) == (1, {None})
     assert summary["ranks"] == summary["phases"] == summary["findings"] == []
 
 

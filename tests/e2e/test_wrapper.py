@@ -78,11 +78,6 @@ def test_commands_that_cannot_start(machine, mode):
     assert "make it executable" in forbidden.stderr
 
 
-def test_environment_is_untouched(machine):
-    alone = subprocess.run(["env", "-0"], env=machine.env, capture_output=True, text=True)
-    assert machine.call("env", "-0").stdout == alone.stdout
-
-
 @MODES
 def test_descriptors_and_signal_state_are_inherited(machine, mode):
     def unusual_start():

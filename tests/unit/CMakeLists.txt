@@ -32,6 +32,8 @@ foreach(source IN LISTS test_sources)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
+target_link_libraries(probes_test PRIVATE libgputime)
+
 if(NVML_INCLUDE_DIR)
     target_include_directories(nvml_abi_test SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
     target_compile_definitions(nvml_abi_test PRIVATE NVML_HEADER="${NVML_INCLUDE_DIR}/nvml.h")

@@ -42,7 +42,8 @@ static struct record odd_row(uint64_t *seed)
     int64_t start = random_below(seed, 5) * SECOND, end = start + random_below(seed, 3) * SECOND;
     enum group group = random_below(seed, 3) ? random_below(seed, GROUP_COUNT) : GROUP_SHARE;
     struct record record = row_at_random(seed, group, odd_integer(seed), start, end);
-    record.row.process = random_below(seed, 6) ? NOBODY : odd_integer(seed);
+    record.row.process =
+        group < GROUP_ALLOCATOR && random_below(seed, 6) ? NOBODY : odd_integer(seed);
     for (unsigned i = 0; i < record.row.count; i++)
         if (random_below(seed, 2))
             record.row.points[i].value =
@@ -52,7 +53,7 @@ static struct record odd_row(uint64_t *seed)
 
 static void add_odd_record(struct encoder *encoder, uint64_t *seed)
 {
-    int64_t n[8];
+    int64_t n[9];
     const char *t[5];
     char *words[4];
     for (size_t i = 0; i < COUNT_OF(n); i++)
@@ -65,11 +66,18 @@ static void add_odd_record(struct encoder *encoder, uint64_t *seed)
 
     const struct record records[] = {
         {RECORD_RUN, .run = {t[0], t[1], t[2], list, list, n[0], n[1], n[2], n[3], t[3], n[4], n[5],
-                             t[4], n[6], n[7]}},
+                             t[4], n[6], n[7], n[8]}},
         {RECORD_GPU, .gpu = {n[0], n[1], t[0], t[1], t[2], t[3], n[2], n[3], n[4]}},
         {RECORD_PROCESS, .process = {n[0], n[1], n[2], n[3], t[0]}},
         {RECORD_EVENT, .event = {n[0], n[1], n[2], t[0], t[1], n[3], n[4]}},
         {RECORD_END, .end = {n[0], n[1], n[2], n[3], n[4], n[5], n[6]}},
+        {RECORD_PHASE, .phase = {n[0], n[1], random_below(seed, 10), t[0]}},
+        {RECORD_SPAN, .span = {n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]}},
+        {RECORD_MARK, .mark = {n[0], n[1], n[2], t[0], n[3], n[4], n[5]}},
+        {RECORD_ALLOCATOR, .allocator = {n[0], n[1], n[2], t[0], t[1], t[2]}},
+        {RECORD_PEAK, .peak = {n[0], n[1], n[2], n[3], t[0], n[4], n[5], n[6], n[7]}},
+        {RECORD_OOM,
+         .oom = {n[0], n[1], n[2], n[3], t[0], t[1], t[2], n[4], n[5], n[6], n[7], n[8]}},
     };
     struct record record = random_below(seed, 3) ? odd_row(seed) : PICK(seed, records);
     encoder_add(encoder, &record);
@@ -78,7 +86,7 @@ static void add_odd_record(struct encoder *encoder, uint64_t *seed)
 static struct buffer odd_recording(uint64_t *seed)
 {
     struct encoder encoder = {0};
-    for (unsigned count = 1 + random_below(seed, 60); count > 0; count--)
+    for (unsigned count = 1 + random_below(seed, 150); count > 0; count--)
         add_odd_record(&encoder, seed);
     encoder_flush(&encoder);
     struct buffer frames = encoder.frames;
@@ -116,7 +124,7 @@ static struct buffer mutated_recording(uint64_t *seed)
             buffer_add(&payload, frame.payload.at, (size_t)(frame.payload.end - frame.payload.at));
         else
             add_mutated_payload(&payload, frame.payload, seed);
-        wire_add_frame(&frames, random_below(seed, 40) ? frame.type : random_below(seed, 9),
+        wire_add_frame(&frames, random_below(seed, 40) ? frame.type : random_below(seed, 15),
                        &payload);
         buffer_free(&payload);
     }
@@ -133,7 +141,7 @@ static struct buffer recording_with_noise(uint64_t *seed)
         for (unsigned size = random_below(seed, 40); size > 0; size--)
             buffer_add_repeated(&payload, (char)random_below(seed, random_below(seed, 4) ? 8 : 256),
                                 1);
-        wire_add_frame(&frames, random_below(seed, 9), &payload);
+        wire_add_frame(&frames, random_below(seed, 15), &payload);
         buffer_free(&payload);
     }
     return frames;

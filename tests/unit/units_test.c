@@ -22,6 +22,14 @@ TEST(quantities_take_the_unit_that_suits_them)
     assert_string_equal(units_duration(842).text, "14 min 2 s");
     assert_string_equal(units_duration(26 * 3600 + 300).text, "26 h 5 min");
     assert_string_equal(units_duration(3 * 86400 + 7200).text, "3 d 2 h");
+    assert_string_equal(units_short_duration(0.204).text, "204 ms");
+    assert_string_equal(units_short_duration(0.00314).text, "3.1 ms");
+    assert_string_equal(units_short_duration(0.00009).text, "90 us");
+    assert_string_equal(units_short_duration(9e-8).text, "0.09 us");
+    assert_string_equal(units_count(1234567.4).text, "1,234,567");
+    assert_string_equal(units_count(99).text, "99");
+    assert_string_equal(units_count(0.254).text, "0.25");
+    assert_string_equal(units_counted(1, "retry", "retries").text, "1 retry");
     assert_string_equal(units_energy(4.2).text, "4.2 J");
     assert_string_equal(units_energy(120).text, "120 J");
     assert_string_equal(units_energy(1800).text, "0.50 Wh");

@@ -86,7 +86,7 @@ static void read_total(struct visit *visit, const struct lane_total *total, stru
     int64_t now = os_now();
     bool has_times = gain.last_end != 0;
     visit->is_damaged |=
-        seen->time / seen->count > now - visit->earliest || gain.peak > IMPOSSIBLE_BYTES ||
+        seen->time / MAX(seen->count, 1) > now - visit->earliest || gain.peak > IMPOSSIBLE_BYTES ||
         gain.peak_at_most > IMPOSSIBLE_BYTES || gain.first_samples < 0 ||
         gain.first_samples > seen->samples ||
         (has_times &&
