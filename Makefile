@@ -17,6 +17,8 @@ CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_
 
 export GPUTIME_PROGRAM := $(BUILD)/release/gputime
 export GPUSIM_BUILD := $(BUILD)/release/sim
+# Without bytecode, each of the tests' many imports of PyTorch takes four times as long.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all demo test test-sanitized lint format bench clean
 

@@ -2,24 +2,19 @@
 
 import html
 import json
-import os
 import re
 import signal
 import subprocess
 
 import nbclient
 import nbformat
-import pytest
 from pytest import approx
 
 from harness import BUILD, GIB, MIB, PROGRAM, ROOT, gpu_job, phases_of
 
 
-@pytest.fixture
-def machine(machine):
-    machine.env["PYTHONPATH"] += f"{os.pathsep}{BUILD}/python"
-    machine.env.update(MPLBACKEND="agg", IPYTHONDIR=str(machine.directory / "ipython"))
-    return machine
+def with_package(machine, **variables):
+    return {**machine.env, "PYTHONPATH": f"{machine.env['PYTHONPATH']}:{BUILD}/python", **variables}
 
 
 def script(machine, code, prefix=(), status=0):
@@ -29,8 +24,9 @@ def script(machine, code, prefix=(), status=0):
         "import gputime, json\n"
         "def tell(**values): json.dump(values, open('told.json', 'w'))\n" + command[-1]
     )
+    environment = with_package(machine, MPLBACKEND="agg")
     result = subprocess.run(
-        [*prefix, *command], env=machine.env, cwd=machine.directory, capture_output=True, text=True
+        [*prefix, *command], env=environment, cwd=machine.directory, capture_output=True, text=True
     )
     assert result.returncode == status, result.stderr
     told = machine.directory / "told.json"
@@ -62,16 +58,20 @@ def test_record_gives_the_summary_the_marks_the_tables_and_the_plots(machine):
         def panels(figure):
             figure.savefig("plot.png")
             return {
-                axes.get_title(): {line.get_label(): line.get_xydata().tolist() for line in axes.lines}
+                axes.get_title(): {at.get_label(): at.get_xydata().tolist() for at in axes.lines}
                 for axes in figure.axes
             }
+        names = ("r.gputime", run.summary["id"], None)
+        tables = ("memory", "marks", "spans", "metrics")
         tell(
-            summary=run.summary, is_running=is_running, variable=os.environ.get("GPUTIME_CHANNEL"),
+            summary=run.summary, is_running=is_running,
+            variable=os.environ.get("GPUTIME_CHANNEL"),
             marks=[mark._asdict() for mark in run.marks],
-            reopened=[gputime.open(name).marks == run.marks for name in ("r.gputime", run.summary["id"], None)],
-            tables={name: run.to_pandas(name).to_dict("list") for name in ("memory", "marks", "spans", "metrics")},
+            reopened=[gputime.open(name).marks == run.marks for name in names],
+            tables={name: run.to_pandas(name).to_dict("list") for name in tables},
             by_time=panels(run.plot()), by_mark=panels(run.plot("mark")),
-            some_time=panels(run.plot(start=0.1, end=0.25)), some_marks=panels(run.plot("mark", start=1)),
+            some_time=panels(run.plot(start=0.1, end=0.25)),
+            some_marks=panels(run.plot("mark", start=1)),
         )
     """,
     )
@@ -167,7 +167,8 @@ def test_recordings_repeat_and_nest_also_under_the_wrapper(machine):
             gputime.mark(str(turn)), gputime.step()
             run.stop(), run.stop()
             repeated.append([names(run), run.summary["steps"]["count"]])
-        tell(outer=names(outer), inner=names(inner), repeated=repeated, losses=inner.summary["probes"])
+        tell(outer=names(outer), inner=names(inner), repeated=repeated,
+             losses=inner.summary["probes"])
     """,
         prefix=[PROGRAM, "--summary=wrapper.json"],
     )
@@ -284,8 +285,8 @@ def test_gpus_gives_current_readings(machine):
 
 def execute(machine, notebook):
     client = nbclient.NotebookClient(notebook, timeout=300, allow_errors=True)
-    environment = {name: value for name, value in machine.env.items() if name != "MPLBACKEND"}
-    client.execute(env={**environment, "OMP_NUM_THREADS": "1"}, cwd=str(ROOT / "examples"))
+    environment = with_package(machine, OMP_NUM_THREADS="1", IPYTHONDIR=str(machine.directory))
+    client.execute(env=environment, cwd=str(ROOT / "examples"))
     return [cell.outputs for cell in notebook.cells if cell.cell_type == "code"]
 
 
