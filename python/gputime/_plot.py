@@ -57,7 +57,8 @@ def draw_panel(axes: Any, title: str, capacity: int | None, in_percent: bool) ->
         axes.text(0.5, 0.5, "not measured", ha="center", transform=axes.transAxes)
         axes.set_yticks([])
         return
-    axes.set_ylim(0, 100 if in_percent else None)
+    top = 1.1 * axes.dataLim.y1 or 1
+    axes.set_ylim(0, min(top, 105) if in_percent else top)
     if in_percent:
         axes.set_ylabel(f"% of {(capacity or 0) / 2**30:.1f} GiB")
     else:

@@ -13,10 +13,11 @@ import psutil
 import pytest
 from pytest import approx
 
-from harness import GIB, MIB, ROOT
+from harness import BUILD, GIB, MIB, ROOT, require
 
 pytestmark = pytest.mark.xdist_group("install")
 
+CMAKE = shutil.which("cmake") or f"{sys.prefix}/bin/cmake"
 VAE = str(ROOT / "examples/vae.py")
 
 
@@ -99,3 +100,48 @@ def test_vae(machine, installed, ranks):
     assert summary["host"]["cpu_s"] == approx(cpu, rel=0.1)
     assert summary["host"]["peak_memory_bytes"] == approx(memory, rel=0.15, abs=50 * MIB)
     assert summary["host"]["peak_processes"] >= (7 if ranks else 3)
+    assert [rank["rank"] for rank in summary["ranks"]] == list(range(max(ranks, 1)))
+    assert summary["steps"]["count"] == 2 * 8192 // 128 // max(ranks, 1)
+    assert summary["hooks"] == {"status": "attached", "notices": []}
+
+
+def test_the_package_records_without_any_other(machine, installed):
+    code = (
+        "import gputime\n"
+        "with gputime.record() as run: gputime.mark()\n"
+        "print(run.marks[0].name, len(gputime.gpus()))"
+    )
+    output = subprocess.check_output([installed / "python", "-c", code], env=machine.env, text=True)
+    assert output == "<string>:2 1\n"
+    assert list(installed.parent.glob("lib/*/site-packages/gputime/py.typed"))
+
+
+@pytest.fixture(params=["pip", "cmake"])
+def prefix(request, tmp_path):
+    if request.param == "pip":
+        return request.getfixturevalue("installed").parent
+    subprocess.run([CMAKE, "--install", BUILD, "--prefix", tmp_path / "first"], check=True)
+    return (tmp_path / "first").rename(tmp_path / "moved")
+
+
+def test_c_and_cpp_programs_find_the_library(machine, prefix):
+    require(shutil.which("pkg-config") and shutil.which("c++"), "pkg-config and a C++ compiler")
+    source = '#include <gputime.h>\nint main(void) { gputime_mark("linked"); return 0; }\n'
+    for name in ("job.c", "job.cpp"):
+        (machine.directory / name).write_text(source)
+    (machine.directory / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.15)\nproject(job CXX)\n"
+        "find_package(gputime 0.1 REQUIRED)\nadd_executable(job job.cpp)\n"
+        "target_link_libraries(job PRIVATE gputime::gputime)\n"
+    )
+    (package,) = prefix.glob("lib*/**/pkgconfig")
+    steps = f"""
+        export PKG_CONFIG_PATH={package}
+        cc -std=c99 -pedantic -Werror job.c $(pkg-config --cflags --libs gputime)
+        {CMAKE} -B out -DCMAKE_PREFIX_PATH={prefix} && {CMAKE} --build out
+        {prefix}/bin/gputime sh -c './a.out; out/job'
+    """
+    subprocess.run(["sh", "-ec", steps], env=machine.env, cwd=machine.directory, check=True)
+    summary = machine.json("show")
+    assert [(mark["name"], mark["count"]) for mark in summary["marks"]] == [("linked", 2)]
+    assert summary["hooks"] == {"status": "unused", "notices": []}
