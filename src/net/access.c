@@ -1,0 +1,129 @@
+/*
+ * A page from elsewhere can reach a loopback port by pointing its own name at it. Such a request
+ * carries that name as its Host, so only addresses and names known to be ours are served.
+ */
+#include "net/access.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/os.h"
+
+#define LOOPBACK "127.0.0.1"
+#define SHORTEST_TOKEN 8
+#define TOKEN_CHARACTERS "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-._~+/="
+
+static bool take_chosen_token(struct access *access, const char *token, struct error *err)
+{
+    size_t size = strspn(token, TOKEN_CHARACTERS);
+    if (token[size] || size < SHORTEST_TOKEN || size >= sizeof access->token)
+        return error_set(err,
+                         TOKEN_VARIABLE " needs %d to %zu letters, digits or any of -._~+/=; "
+                                        "unset it to have a token made",
+                         SHORTEST_TOKEN, sizeof access->token - 1);
+    memcpy(access->token, token, size);
+    access->token_is_chosen = true;
+    return true;
+}
+
+static bool make_token(struct access *access, struct error *err)
+{
+    unsigned char secret[16];
+    if (!os_secret_bytes(secret, sizeof secret))
+        return error_set(err, "cannot make a token (%s); set one in " TOKEN_VARIABLE,
+                         strerror(errno));
+    for (size_t i = 0; i < sizeof secret; i++)
+        snprintf(access->token + 2 * i, 3, "%02x", secret[i]);
+    return true;
+}
+
+bool access_plan(struct access *access, const char *host, unsigned port, struct text_list names,
+                 bool refuses_token, struct error *err)
+{
+    *access = (struct access){
+        .host = !host || strcmp(host, "localhost") == 0 ? LOOPBACK : host,
+        .names = names,
+    };
+    if (!os_address_parse(access->host, &access->address))
+        return error_set(err,
+                         "--host needs an IP address of this machine, or 0.0.0.0 for all of them, "
+                         "not \"%s\"",
+                         host);
+    access->address.port = port;
+
+    const char *chosen = getenv(TOKEN_VARIABLE);
+    if (refuses_token)
+        return true;
+    if (chosen && *chosen)
+        return take_chosen_token(access, chosen, err);
+    bool is_usual = strcmp(access->host, LOOPBACK) == 0 || strcmp(access->host, "::1") == 0;
+    return is_usual || make_token(access, err);
+}
+
+static bool is_same_name(const char *lower_case, const char *name)
+{
+    for (; name && *name; name++)
+        if (*lower_case++ != tolower((unsigned char)*name))
+            return false;
+    return name && !*lower_case;
+}
+
+static bool is_our_host(const struct access *access, const char *host)
+{
+    struct os_address ignored;
+    /* Browsers never ask a name server for anything under localhost. */
+    bool is_ours = os_address_parse(host, &ignored) || is_same_name(host, "localhost") ||
+                   text_ends_with(host, ".localhost") || is_same_name(host, os_hostname());
+    for (size_t i = 0; i < access->names.count; i++)
+        is_ours |= is_same_name(host, access->names.items[i]);
+    return is_ours;
+}
+
+/* Takes the same time however much of a guess is right. */
+static bool is_token(const struct access *access, const char *guess)
+{
+    size_t size = strlen(access->token);
+    if (strlen(guess) != size)
+        return false;
+    volatile unsigned difference = 0;
+    for (size_t i = 0; i < size; i++)
+        difference |= (unsigned char)(access->token[i] ^ guess[i]);
+    return difference == 0;
+}
+
+enum http_status access_judge(const struct access *access, const struct request *request,
+                              struct buffer *explanation)
+{
+    char given[sizeof access->token];
+    if (!is_our_host(access, request->host)) {
+        buffer_printf(explanation,
+                      "gputime does not answer to the name %s. If that is this machine or your "
+                      "proxy, start it with --allow-host %s\n",
+                      request->host, request->host);
+        return HTTP_FORBIDDEN;
+    }
+    if (!access->token[0] || is_token(access, request->bearer) ||
+        (request_parameter(request, "token", given, sizeof given) && is_token(access, given)))
+        return HTTP_OK;
+    buffer_add_text(explanation, "This dashboard needs its token. Open the address that gputime "
+                                 "printed, which ends in ?token=...\n");
+    return HTTP_UNAUTHORIZED;
+}
+
+void access_add_url(struct buffer *out, const struct access *access)
+{
+    static const unsigned char everywhere[sizeof access->address.bytes];
+    bool is_everywhere = memcmp(access->address.bytes, everywhere, sizeof everywhere) == 0;
+    if (is_everywhere)
+        buffer_printf(out, "http://%s", os_hostname() ? os_hostname() : LOOPBACK);
+    else
+        buffer_printf(out, access->address.is_v6 ? "http://[%s]" : "http://%s", access->host);
+    buffer_printf(out, ":%u/", access->address.port);
+    /* A lasting secret stays out of logs. */
+    if (access->token[0])
+        buffer_printf(out, "?token=%s",
+                      access->token_is_chosen ? "$" TOKEN_VARIABLE : access->token);
+}

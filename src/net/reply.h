@@ -1,0 +1,29 @@
+/* What a route answers, and its HTTP form. */
+#ifndef GPUTIME_NET_REPLY_H
+#define GPUTIME_NET_REPLY_H
+
+#include "base/buffer.h"
+#include "net/request.h"
+
+#define NO_TOPIC (-1)
+
+struct reply {
+    enum http_status status;
+    const char *type;
+    const char *policy; /* the Content-Security-Policy; NULL allows nothing */
+    struct buffer body; /* a refusal without one gets the usual explanation */
+
+    /* Unless NO_TOPIC, the body goes on with whatever is published under this number. */
+    int topic;
+
+    /* Unless -1, a channel that the body is read from, to its end. The server closes it. */
+    int body_channel;
+};
+
+/* Plain text, and as yet empty. */
+struct reply reply_with(enum http_status status);
+
+/* Adds the whole response, and frees the body. */
+void reply_write(struct buffer *out, struct reply *reply, bool head_only);
+
+#endif

@@ -1,0 +1,179 @@
+#include "net/request.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+struct slice {
+    const char *at;
+    size_t size;
+};
+
+/* Takes what is before the first separator, and drops that. Without one it takes everything. */
+static struct slice take_until(struct slice *rest, char separator)
+{
+    const char *found = memchr(rest->at, separator, rest->size);
+    struct slice taken = {rest->at, found ? (size_t)(found - rest->at) : rest->size};
+    size_t used = taken.size + (found ? 1 : 0);
+    *rest = (struct slice){rest->at + used, rest->size - used};
+    return taken;
+}
+
+static bool take_line(struct slice *rest, struct slice *line)
+{
+    if (!memchr(rest->at, '\n', rest->size))
+        return false;
+    *line = take_until(rest, '\n');
+    line->size -= line->size > 0 && line->at[line->size - 1] == '\r';
+    return true;
+}
+
+static bool equals(struct slice slice, const char *text)
+{
+    return slice.size == strlen(text) && memcmp(slice.at, text, slice.size) == 0;
+}
+
+static bool is_named(struct slice slice, const char *lower_case)
+{
+    bool matches = slice.size == strlen(lower_case);
+    for (size_t i = 0; matches && i < slice.size; i++)
+        matches = tolower((unsigned char)slice.at[i]) == lower_case[i];
+    return matches;
+}
+
+static bool is_visible(struct slice slice)
+{
+    for (size_t i = 0; i < slice.size; i++)
+        if (slice.at[i] <= ' ' || slice.at[i] > '~')
+            return false;
+    return true;
+}
+
+static struct slice trimmed(struct slice slice)
+{
+    while (slice.size > 0 && (slice.at[0] == ' ' || slice.at[0] == '\t'))
+        slice = (struct slice){slice.at + 1, slice.size - 1};
+    while (slice.size > 0 && (slice.at[slice.size - 1] == ' ' || slice.at[slice.size - 1] == '\t'))
+        slice.size--;
+    return slice;
+}
+
+static bool copy(struct slice slice, char *out, size_t capacity)
+{
+    if (slice.size >= capacity || !is_visible(slice))
+        return false;
+    memcpy(out, slice.at, slice.size);
+    out[slice.size] = '\0';
+    return true;
+}
+
+static enum http_status parse_first_line(struct slice line, struct request *request)
+{
+    struct slice method = take_until(&line, ' '), target = take_until(&line, ' ');
+    request->is_head = equals(method, "HEAD");
+    if (line.size != strlen("HTTP/1.1") || memcmp(line.at, "HTTP/", strlen("HTTP/")) != 0)
+        return HTTP_BAD_REQUEST;
+    if (!equals(line, "HTTP/1.1") && !equals(line, "HTTP/1.0"))
+        return HTTP_BAD_VERSION;
+    if (!request->is_head && !equals(method, "GET"))
+        return HTTP_BAD_METHOD;
+    if (target.size == 0 || target.at[0] != '/' || !is_visible(target))
+        return HTTP_BAD_REQUEST;
+    struct slice path = take_until(&target, '?');
+    bool fits = copy(path, request->path, sizeof request->path) &&
+                copy(target, request->query, sizeof request->query);
+    return fits ? HTTP_OK : HTTP_TOO_LARGE;
+}
+
+static bool parse_host(struct slice value, struct request *request)
+{
+    char whole[sizeof request->host];
+    if (request->host[0] || !copy(value, whole, sizeof whole))
+        return false;
+    for (char *at = whole; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+
+    bool is_v6 = whole[0] == '[';
+    const char *name = whole + is_v6;
+    size_t size = strspn(name, is_v6 ? DIGITS "abcdef:." : DIGITS "abcdefghijklmnopqrstuvwxyz.-_");
+    const char *rest = name + size;
+    if (size == 0 || (is_v6 && *rest++ != ']'))
+        return false;
+    if (*rest == ':')
+        rest += 1 + strspn(rest + 1, DIGITS);
+    return !*rest && copy((struct slice){name, size}, request->host, sizeof request->host);
+}
+
+static enum http_status parse_header(struct slice line, struct request *request)
+{
+    bool has_colon = memchr(line.at, ':', line.size);
+    struct slice name = take_until(&line, ':'), value = trimmed(line);
+    if (!has_colon || name.size == 0 || !is_visible(name))
+        return HTTP_BAD_REQUEST;
+    if (is_named(name, "host"))
+        return parse_host(value, request) ? HTTP_OK : HTTP_BAD_REQUEST;
+    if (is_named(name, "transfer-encoding") ||
+        (is_named(name, "content-length") && !equals(value, "0")))
+        return HTTP_HAS_BODY;
+    /* A proxy's own credentials may come here, so one that does not fit is no error. */
+    if (is_named(name, "authorization") && is_named(take_until(&value, ' '), "bearer"))
+        copy(trimmed(value), request->bearer, sizeof request->bearer);
+    return HTTP_OK;
+}
+
+enum http_status request_parse(const char *bytes, size_t size, struct request *request)
+{
+    struct slice rest = {bytes, MIN(size, (size_t)REQUEST_MAX_SIZE)}, line;
+    memset(request, 0, sizeof *request);
+    /* TLS, from someone who typed https, need never send a line break. */
+    if (size > 0 && !isupper((unsigned char)bytes[0]))
+        return HTTP_BAD_REQUEST;
+    for (bool is_first = true; take_line(&rest, &line); is_first = false) {
+        if (line.size == 0)
+            return request->host[0] ? HTTP_OK : HTTP_BAD_REQUEST;
+        enum http_status status =
+            is_first ? parse_first_line(line, request) : parse_header(line, request);
+        if (status != HTTP_OK)
+            return status;
+    }
+    return size >= REQUEST_MAX_SIZE ? HTTP_TOO_LARGE : HTTP_INCOMPLETE;
+}
+
+static int hex_value(char digit)
+{
+    if (!isxdigit((unsigned char)digit))
+        return -1;
+    return digit <= '9' ? digit - '0' : tolower((unsigned char)digit) - 'a' + 10;
+}
+
+static bool decode(struct slice coded, char *value, size_t capacity)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < coded.size; i++) {
+        int byte = (unsigned char)coded.at[i];
+        if (byte == '%') {
+            if (i + 2 >= coded.size)
+                return false;
+            int high = hex_value(coded.at[++i]), low = hex_value(coded.at[++i]);
+            byte = high < 0 || low < 0 ? 0 : 16 * high + low;
+        }
+        if (byte == 0 || size + 1 >= capacity)
+            return false;
+        value[size++] = (char)byte;
+    }
+    value[size] = '\0';
+    return true;
+}
+
+bool request_parameter(const struct request *request, const char *name, char *value,
+                       size_t capacity)
+{
+    struct slice rest = {request->query, strlen(request->query)};
+    while (rest.size > 0) {
+        struct slice pair = take_until(&rest, '&');
+        if (equals(take_until(&pair, '='), name))
+            return decode(pair, value, capacity);
+    }
+    return false;
+}
