@@ -76,7 +76,8 @@ void driver_open_devices(struct driver *driver)
         cards_are_alike &= strcmp(device->facts.name, first->facts.name) == 0;
     }
     for (struct polled_device *device = first; opened_any && device < end; device++)
-        device->cuda_may_use = gpu_choice_cuda_may_use(&device->facts, cards_are_alike);
+        device->cuda_may_use =
+            driver->orders->watches_all || gpu_choice_cuda_may_use(&device->facts, cards_are_alike);
 }
 
 static void report_unknown_choices(struct driver *driver)

@@ -21,6 +21,7 @@ struct driver_orders {
     struct driver_board *board;
     int64_t run_start;
     struct text_list chosen_gpus; /* empty for all */
+    bool watches_all;             /* alike, whatever CUDA_VISIBLE_DEVICES says */
     /* What hung or crashed an earlier driver process; STEP_OPEN_DEVICE avoids the whole GPU. */
     int64_t avoid_until[MAX_GPUS][STEP_OPEN_DEVICE + 1];
 };

@@ -10,6 +10,14 @@
 /* Below this, a job that used no GPU does not wait for the driver to publish its last bin. */
 #define WORTH_WAITING_FOR (2 * SECOND)
 
+/* A monitor runs for weeks, and must tell a problem again that is back, or still there. */
+#define MONITOR_FORGETS_AFTER (10 * SECOND)
+
+static bool has_job(const struct gpus *gpus)
+{
+    return gpus->owners.tree != NULL;
+}
+
 static const char *text_or_null(const char *text)
 {
     return text[0] ? text : NULL;
@@ -28,6 +36,10 @@ static struct track *track_of(struct watched_gpu *gpu, enum group group)
 static void report(struct gpus *gpus, int64_t gpu, int64_t time, const struct problem *problem)
 {
     char key[64];
+    if (!has_job(gpus) && time >= gpus->forget_due) {
+        text_list_free(&gpus->reported_problems);
+        gpus->forget_due = time + MONITOR_FORGETS_AFTER;
+    }
     snprintf(key, sizeof key, "%.31s %" PRId64, problem->id, gpu);
     for (size_t i = 0; i < gpus->reported_problems.count; i++)
         if (strcmp(gpus->reported_problems.items[i], key) == 0)
@@ -104,7 +116,15 @@ static void take_memory(struct gpus *gpus, struct watched_gpu *gpu, const struct
         sample_set(&sample, METRIC_GPU_MEMORY_PERIOD, seconds_of(reading->period));
     }
     track_hold(gpus->timeline, track_of(gpu, GROUP_MEMORY), &sample, reading->continues);
-    share_take_reading(&gpus->share, gpu->number, message->time, reading->used, reading->continues);
+    if (has_job(gpus)) {
+        share_take_reading(&gpus->share, gpu->number, message->time, reading->used,
+                           reading->continues);
+        return;
+    }
+    /* A level is sent when the next one comes, so holding it again sends it at once. */
+    track_hold(gpus->timeline, track_of(gpu, GROUP_MEMORY), &sample, true);
+    if (reading->used != UNKNOWN)
+        owners_prolong(&gpus->owners, gpu->number, message->time, reading->continues);
 }
 
 static void take_list(struct gpus *gpus, struct watched_gpu *gpu, struct message *message)
@@ -125,8 +145,10 @@ static void judge_lists(struct gpus *gpus)
         if (!gpu || !gpu->has_fresh_list)
             continue;
         gpu->has_fresh_list = false;
-        atomic_store(&gpus->link.orders.board->job_uses[index],
-                     share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list));
+        bool is_in_use = has_job(gpus)
+                             ? share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list)
+                             : owners_prolong(&gpus->owners, gpu->number, gpu->list.time, true) > 0;
+        atomic_store(&gpus->link.orders.board->job_uses[index], is_in_use);
     }
 }
 
@@ -148,7 +170,8 @@ static void take_utilization(struct gpus *gpus, struct watched_gpu *gpu, struct 
     sample_set(
         &sample, METRIC_JOB_UTILIZATION,
         owners_take_utilization(&gpus->owners, gpu->number, sample.start, sample.end, percents));
-    take_sample(gpus, gpu, &sample);
+    if (has_job(gpus))
+        take_sample(gpus, gpu, &sample);
 }
 
 static void take_for_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct message *message)
@@ -189,7 +212,7 @@ static void take_message(void *context, struct message *message)
         take_device(gpus, message);
     else if (message->kind == MESSAGE_PROBLEM)
         report(gpus, gpu ? gpu->number : NOBODY, message->time, &message->problem);
-    else if (message->kind == MESSAGE_SWEEP_DONE)
+    else if (message->kind == MESSAGE_SWEEP_DONE && has_job(gpus))
         share_end_sweep(&gpus->share, message->time);
     else if (message->kind == MESSAGE_LISTS_DONE)
         judge_lists(gpus);
@@ -216,6 +239,7 @@ void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree 
     gpus->all = alloc_zeroed(MAX_GPUS * sizeof *gpus->all);
     owners_start(&gpus->owners, timeline, tree, is_attached);
     share_start(&gpus->share, timeline, &gpus->owners);
+    gpus->link.orders.watches_all = !tree;
     driver_link_open(&gpus->link, timeline->start, chosen,
                      (struct driver_listener){take_message, take_interruption, gpus});
 }

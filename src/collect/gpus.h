@@ -24,9 +24,10 @@ struct gpus {
     struct watched_gpu *by_index[MAX_GPUS];
     size_t count;
     struct text_list reported_problems;
+    int64_t forget_due;
 };
 
-/* gpus must be zeroed. */
+/* gpus must be zeroed. Without a tree it watches the whole machine, and nothing is attributed. */
 void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree *tree,
                 const char *chosen, bool is_attached);
 

@@ -8,8 +8,11 @@
 #include "collect/owners.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
+#include "collect/redact.h"
+#include "os/usage.h"
 
 /* No program gets a CUDA context this soon, so what a list shows by then was there before. */
 #define QUICKEST_CONTEXT (250 * MILLISECOND)
@@ -29,15 +32,32 @@ void owners_start(struct owners *owners, const struct timeline *timeline, struct
     };
 }
 
+static struct record record_of(const struct gpu_user *user)
+{
+    return (struct record){
+        .type = RECORD_PROCESS,
+        .process = {user->memory.process, user->gpu, user->pid, user->owner,
+                    user->name[0] ? user->name : NULL, .has_left = UNKNOWN},
+    };
+}
+
 static void settle(struct owners *owners, struct gpu_user *user, enum process_owner owner)
 {
     user->owner = owner;
-    struct record record = {
-        .type = RECORD_PROCESS,
-        .process = {user->memory.process, user->gpu, user->pid, owner,
-                    user->name[0] ? user->name : NULL},
-    };
+    struct record record = record_of(user);
+    struct text_list command = {0};
+    /* A job's recording gets passed around, so only a monitor learns who the neighbours are. */
+    bool tells_who = !owners->tree && user->name[0];
+    char *account = tells_who ? os_process_user(user->pid) : NULL;
+    if (tells_who) {
+        os_process_command(user->pid, &command);
+        record.process.command = redact_arguments(&command);
+        record.process.user = account;
+    }
     record_send(&owners->timeline->sink, &record);
+    text_list_free(&record.process.command);
+    text_list_free(&command);
+    free(account);
 }
 
 static void identify(struct owners *owners, struct gpu_user *user, bool lists_host_pids)
@@ -46,13 +66,16 @@ static void identify(struct owners *owners, struct gpu_user *user, bool lists_ho
     enum os_answer uses_gpu =
         owners->in_namespace ? os_process_open_gpus(user->pid, &minors) : OS_YES;
     bool may_be_local = !(owners->in_namespace && lists_host_pids) && uses_gpu != OS_NO;
-    bool is_member = may_be_local && tree_contains(owners->tree, user->pid);
+    bool is_member = may_be_local && owners->tree && tree_contains(owners->tree, user->pid);
     bool exists = may_be_local && os_process_exists(user->pid);
     owners->pids_are_local |= !owners->in_namespace && (is_member || exists);
     /* Outside a container, a PID that is not there has most likely just ended. */
     user->is_foreign = !is_member && !exists && !owners->pids_are_local;
-    if (user->is_foreign)
+    if (user->is_foreign) {
+        if (!owners->tree)
+            settle(owners, user, OWNER_OTHER);
         return;
+    }
 
     struct os_process process;
     if ((is_member || uses_gpu == OS_YES) && os_process_read(user->pid, &process))
@@ -61,18 +84,30 @@ static void identify(struct owners *owners, struct gpu_user *user, bool lists_ho
 }
 
 static void hold_memory(const struct owners *owners, struct gpu_user *user, int64_t time,
-                        int64_t bytes)
+                        int64_t bytes, bool continues)
 {
     struct sample sample = {.group = GROUP_PROCESS_MEMORY, .start = time};
     if (time <= owners->timeline->end)
         sample_set(&sample, METRIC_PROCESS_MEMORY, number_or_nan(bytes));
-    track_hold(owners->timeline, &user->memory, &sample, true);
+    track_hold(owners->timeline, &user->memory, &sample, continues);
 }
 
 static void finish_tracks(const struct owners *owners, struct gpu_user *user)
 {
     track_finish(owners->timeline, &user->memory);
     track_finish(owners->timeline, &user->utilization);
+}
+
+static void see_off(struct owners *owners, struct gpu_user *user, int64_t time)
+{
+    hold_memory(owners, user, time, UNKNOWN, true);
+    finish_tracks(owners, user);
+    if (user->owner != OWNER_OTHER)
+        owners->job_left_at[user->gpu] = time;
+    struct record record = record_of(user);
+    record.process.has_left = 1;
+    if (!owners->tree)
+        record_send(&owners->timeline->sink, &record);
 }
 
 static struct gpu_user *find_user(const struct owners *owners, int64_t gpu, int64_t pid)
@@ -88,14 +123,10 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
 {
     size_t kept = 0;
     FOR_EACH_USER (user, owners) {
-        if (user->gpu == gpu && !process_values_find(bytes, user->pid)) {
-            hold_memory(owners, user, time, UNKNOWN);
-            finish_tracks(owners, user);
-            if (user->owner != OWNER_OTHER)
-                owners->job_left_at[gpu] = time;
-        } else {
+        if (user->gpu == gpu && !process_values_find(bytes, user->pid))
+            see_off(owners, user, time);
+        else
             owners->users[kept++] = *user;
-        }
     }
     owners->count = kept;
 
@@ -112,9 +143,27 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
         }
         user->bytes = at->value;
         user->listed_at = time;
-        hold_memory(owners, user, time, at->value);
+        hold_memory(owners, user, time, at->value, true);
     }
     owners->listed_gpus |= UINT64_C(1) << gpu;
+}
+
+size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool continues)
+{
+    size_t kept = 0, on_gpu = 0;
+    FOR_EACH_USER (user, owners) {
+        if (user->gpu == gpu && user->name[0] && !os_process_exists(user->pid)) {
+            see_off(owners, user, time);
+            continue;
+        }
+        if (user->gpu == gpu) {
+            hold_memory(owners, user, time, user->bytes, continues);
+            on_gpu++;
+        }
+        owners->users[kept++] = *user;
+    }
+    owners->count = kept;
+    return on_gpu;
 }
 
 static bool holds_minor(const struct gpu_holders *holders, int64_t minor)

@@ -18,7 +18,7 @@ struct gpu_user {
 
 struct owners {
     const struct timeline *timeline;
-    struct tree *tree;
+    struct tree *tree; /* NULL if there is no job */
     bool is_attached, in_namespace, pids_are_local;
     uint64_t listed_gpus;
     int64_t job_left_at[MAX_GPUS]; /* when a list last lacked one of the job's processes */
@@ -40,6 +40,12 @@ void owners_start(struct owners *owners, const struct timeline *timeline, struct
                   bool is_attached);
 void owners_take_list(struct owners *owners, int64_t gpu, const struct device_facts *facts,
                       int64_t time, struct process_values *bytes);
+
+/*
+ * For a live view, which cannot wait for the next list: sends a GPU's figures as last listed, and
+ * drops the processes that have ended. Returns how many are left.
+ */
+size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool continues);
 
 /* Settles the foreign PIDs of the lists taken since the last call. */
 void owners_decide(struct owners *owners);

@@ -154,6 +154,7 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     recorder.output = output;
     recorder.timeline = (struct timeline){output->sink, plan->start, NEVER, plan->interval};
     recorder.end = unknown_end;
+    plan->tree.outsider = plan->server_pid;
     /* First, so that the GPUs are seen as they were before the job. */
     gpus_start(&recorder.gpus, &recorder.timeline, &plan->tree, plan->gpus,
                plan->mode == RUN_ATTACHED || plan->mode == RUN_SELF);

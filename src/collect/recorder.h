@@ -15,6 +15,7 @@ struct recorder_plan {
     int64_t interval;
     int64_t start, started_at; /* monotonic and Unix time */
     int64_t detach_at;         /* or NEVER; the sink may bring it forward */
+    int64_t server_pid;        /* of `--serve`, or 0 */
     bool wrapper_leads_group;
     struct tree tree;
     struct probe_plan probes;

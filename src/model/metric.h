@@ -49,6 +49,7 @@ enum group {
     GROUP_PHASE,
     GROUP_STEPS,
     GROUP_PROBES,
+    GROUP_MACHINE_CPU,
     GROUP_COUNT
 };
 
@@ -157,6 +158,8 @@ enum group {
       "The tightest memory limit of the job's cgroup and its ancestors") \
     X(CGROUP_OOM_KILLS, "cgroup.oom_kills", MACHINE, "1", 1, LEVEL, \
       "Processes in the job's cgroup that the kernel has killed for memory") \
+    X(MACHINE_CPU, "host.cpu.utilization", MACHINE_CPU, "%", 0.1, MEAN, \
+      "Busy time of all the machine's cores; only when the whole machine is watched") \
     X(ALLOCATED, "allocator.allocated", ALLOCATOR, "B", 1, LEVEL, \
       "Memory in tensors: the most and the least that it certainly reached") \
     X(ALLOCATED_AT_MOST, "allocator.allocated.at_most", ALLOCATOR, "B", 1, MAX, \

@@ -14,7 +14,7 @@
 #define MAX_ALLOCATORS 512
 #define NOBODY (-1) /* in place of a GPU or process number */
 
-enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3, RUN_SELF = 4 };
+enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3, RUN_SELF = 4, RUN_MACHINE = 5 };
 
 struct run_record {
     const char *id, *version, *hostname;
@@ -42,6 +42,10 @@ struct process_record {
     int64_t number; /* within this recording */
     int64_t gpu, pid, owner;
     const char *name; /* only where the PID is certain to be one of ours to look up */
+    /* The rest only when the whole machine is watched. A process that leaves is sent again. */
+    const char *user;
+    struct text_list command;
+    int64_t has_left;
 };
 
 enum event_kind { EVENT_PROBLEM = 1, EVENT_XID = 2, EVENT_SURVIVOR = 3, EVENT_HOOKS = 4 };

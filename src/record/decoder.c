@@ -118,8 +118,10 @@ static bool decode_rows(struct decoder *decoder, struct cursor payload)
     uint64_t count = wire_unsigned(&payload), track_number = 0;
     bool follows = sequence == decoder->next_sequence;
     decoder->next_sequence = sequence + 1;
-    if (flags & BLOCK_IS_KEY)
+    if (flags & BLOCK_IS_KEY) {
         decoder->track_count = 0;
+        decoder->key_position = decoder->position;
+    }
     decoder->in_step = (flags & BLOCK_IS_KEY) || (decoder->in_step && follows);
 
     struct bit_reader in = {.bytes = payload};
@@ -155,6 +157,7 @@ size_t decoder_feed(struct decoder *decoder, const void *bytes, size_t size)
         if (result == FRAME_DAMAGED || !decode_frame(decoder, &frame))
             decoder->met_damage = true;
         used += frame.size;
+        decoder->position += (int64_t)frame.size;
     }
 }
 

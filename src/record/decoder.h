@@ -15,7 +15,8 @@ struct decoder {
     struct track_memory *tracks;
     size_t track_count;
     uint64_t next_sequence;
-    bool in_step; /* no block has been missed since a key */
+    bool in_step;                   /* no block has been missed since a key */
+    int64_t position, key_position; /* in the bytes fed: of this frame, and of the last key */
 };
 
 /* Returns how many bytes it used. The rest is the start of a frame: offer it again with more. */

@@ -48,6 +48,9 @@ static const struct field fields[] = {
     FIELD(PROCESS, 3, INTEGER, process.pid),
     FIELD(PROCESS, 4, INTEGER, process.owner),
     FIELD(PROCESS, 5, TEXT, process.name),
+    FIELD(PROCESS, 6, TEXT, process.user),
+    FIELD(PROCESS, 7, TEXTS, process.command),
+    FIELD(PROCESS, 8, INTEGER, process.has_left),
 
     FIELD(EVENT, 1, INTEGER, event.kind),
     FIELD(EVENT, 2, INTEGER, event.time),

@@ -10,9 +10,6 @@
 #define CHUNK_SIZE (16 * KIB)
 #define TAIL_SIZE 256
 
-/* A writer on another machine adds something every second and syncs it within ten. */
-#define SILENCE_OF_THE_DEAD (30 * SECOND)
-
 static bool read_version(int handle, uint32_t *version)
 {
     unsigned char header[FILE_HEADER_SIZE];
@@ -21,8 +18,7 @@ static bool read_version(int handle, uint32_t *version)
     return size >= 0;
 }
 
-/* Returns a handle that stands at the first frame, or -1. */
-static int open_recording(const char *path, struct error *err)
+int reader_open(const char *path, struct error *err)
 {
     uint32_t version;
     int handle = os_file_open(path);
@@ -62,7 +58,7 @@ static bool decode_file(int handle, struct decoder *decoder, const bool *enough)
 bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
                  struct error *err)
 {
-    int handle = open_recording(path, err);
+    int handle = reader_open(path, err);
     if (handle < 0)
         return false;
     struct decoder decoder = {.sink = *sink};
@@ -73,7 +69,7 @@ bool reader_read(const char *path, const struct record_sink *sink, bool *met_dam
 
 struct outline_search {
     struct outline *outline;
-    bool has_run, writer_is_local, writer_lives;
+    bool has_run;
 };
 
 static void note_outline(void *context, const struct record *record)
@@ -94,17 +90,28 @@ static void note_outline(void *context, const struct record *record)
     outline->command = text_list_copy(&run->command);
     outline->tags = text_list_copy(&run->tags);
 
+    /* The boot comes before the slash, and the PID namespace after it. */
+    const char *here = os_pid_space(), *there = run->pid_space;
+    outline->is_from_here = here && there && strncmp(here, there, strcspn(here, "/")) == 0;
+    if (outline->is_from_here && strcmp(here, there) == 0) {
+        outline->writer_pid = run->recorder_pid;
+        outline->writer_started = run->recorder_started;
+    }
+}
+
+bool outline_writer_lives(const struct outline *outline, int64_t silence)
+{
     struct os_process writer;
-    const char *here = os_pid_space();
-    search->writer_is_local = here && run->pid_space && strcmp(here, run->pid_space) == 0;
-    search->writer_lives = search->writer_is_local && os_process_read(run->recorder_pid, &writer) &&
-                           writer.started == run->recorder_started && !writer.has_ended;
+    if (outline->writer_pid == UNKNOWN)
+        return silence < SILENCE_OF_THE_DEAD;
+    return os_process_read(outline->writer_pid, &writer) &&
+           writer.started == outline->writer_started && !writer.has_ended;
 }
 
 bool reader_outline(const char *path, struct outline *outline, struct error *err)
 {
-    *outline = (struct outline){.started_at = UNKNOWN};
-    int handle = open_recording(path, err);
+    *outline = (struct outline){.started_at = UNKNOWN, .writer_pid = UNKNOWN};
+    int handle = reader_open(path, err);
     if (handle < 0)
         return false;
 
@@ -117,9 +124,8 @@ bool reader_outline(const char *path, struct outline *outline, struct error *err
         decode_file(handle, &(struct decoder){.sink = sink}, &outline->has_end);
     os_close(handle);
 
-    bool is_fresh = os_unix_time() - status.modified < SILENCE_OF_THE_DEAD;
     outline->is_being_written = !outline->has_end && search.has_run &&
-                                (search.writer_is_local ? search.writer_lives : is_fresh);
+                                outline_writer_lives(outline, os_unix_time() - status.modified);
     return true;
 }
 

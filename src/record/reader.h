@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "model/record.h"
 
+/* Returns a handle that stands at the first frame, or -1. */
+int reader_open(const char *path, struct error *err);
+
 /* Sends every readable record to sink. Fails only if the file is unreadable or no recording. */
 bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
                  struct error *err);
@@ -17,7 +20,15 @@ struct outline {
     bool has_end;
     struct end_record end;
     bool is_being_written;
+    bool is_from_here;                  /* this machine, if perhaps another container */
+    int64_t writer_pid, writer_started; /* UNKNOWN unless that process can be looked up here */
 };
+
+/* A writer on another machine adds something every second and syncs it within ten. */
+#define SILENCE_OF_THE_DEAD (30 * SECOND)
+
+/* For a run without an end, whose file has not grown for the given time. */
+bool outline_writer_lives(const struct outline *outline, int64_t silence);
 
 bool reader_outline(const char *path, struct outline *outline, struct error *err);
 void outline_free(struct outline *outline);

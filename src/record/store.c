@@ -49,10 +49,39 @@ void store_link(const char *path, const char *id, int64_t started_at)
     free(fallback);
 }
 
+char *store_find(const char *id, int64_t started_at)
+{
+    char *usual = store_directory(), *fallback = os_temporary_directory(), *found = NULL;
+    const char *places[] = {usual, os_directory_is_private(fallback) ? fallback : NULL};
+    for (size_t i = 0; i < COUNT_OF(places) && places[i] && !found; i++) {
+        struct os_file_status status;
+        char *path = store_path_in(places[i], id, started_at);
+        if (os_file_status(path, &status) && status.is_regular)
+            found = path;
+        else
+            free(path);
+    }
+    free(usual);
+    free(fallback);
+    return found;
+}
+
+int64_t store_revision(void)
+{
+    char *places[] = {store_directory(), os_temporary_directory()};
+    int64_t revision = 0;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        struct os_file_status status;
+        revision ^= os_file_status(places[i], &status) ? status.modified >> i : 0;
+        free(places[i]);
+    }
+    return revision;
+}
+
 struct scan {
     const char *directory;
     struct stored_runs *runs; /* NULL to count bytes only */
-    int64_t bytes, deadline;
+    int64_t bytes, deadline, since;
 };
 
 static bool has_generated_name(const struct scan *scan, const struct stored_run *run)
@@ -77,7 +106,8 @@ static bool scan_entry(void *context, const char *name)
     run.size = status.size;
     run.modified = status.modified;
     scan->bytes += is_file && !run.is_link ? run.size : 0;
-    bool is_recording = is_file && scan->runs && reader_outline(run.path, &run.outline, &ignored);
+    bool is_recording = is_file && scan->runs && run.modified >= scan->since &&
+                        reader_outline(run.path, &run.outline, &ignored);
     bool is_named_by_us = is_recording && has_generated_name(scan, &run);
     run.is_ours = is_named_by_us && !run.is_link;
     /* A link is stale once another run has taken its target's name. */
@@ -99,10 +129,11 @@ int64_t store_size(int64_t deadline)
     return scan.bytes;
 }
 
-static void add_runs(struct stored_runs *runs, const char *directory)
+static void add_runs(struct stored_runs *runs, const char *directory, int64_t since)
 {
-    os_directory_list(directory, scan_entry,
-                      &(struct scan){.directory = directory, .runs = runs, .deadline = NEVER});
+    os_directory_list(
+        directory, scan_entry,
+        &(struct scan){.directory = directory, .runs = runs, .deadline = NEVER, .since = since});
 }
 
 static int by_start_then_files_first(const void *left, const void *right)
@@ -119,13 +150,13 @@ static void stored_run_free(struct stored_run *run)
     free(run->path);
 }
 
-struct stored_runs store_list(const char *directory)
+static struct stored_runs list_since(const char *directory, int64_t since)
 {
     struct stored_runs runs = {0};
     char *usual = store_directory(), *fallback = os_temporary_directory();
-    add_runs(&runs, directory ? directory : usual);
+    add_runs(&runs, directory ? directory : usual, since);
     if (!directory && strcmp(usual, fallback) != 0 && os_directory_is_private(fallback))
-        add_runs(&runs, fallback);
+        add_runs(&runs, fallback, since);
     free(usual);
     free(fallback);
     if (runs.count == 0)
@@ -143,6 +174,16 @@ struct stored_runs store_list(const char *directory)
     }
     runs.count = kept;
     return runs;
+}
+
+struct stored_runs store_list(const char *directory)
+{
+    return list_since(directory, INT64_MIN);
+}
+
+struct stored_runs store_list_recent(int64_t since)
+{
+    return list_since(NULL, since);
 }
 
 void stored_runs_free(struct stored_runs *runs)

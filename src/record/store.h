@@ -14,6 +14,12 @@ char *store_path_in(const char *directory, const char *id, int64_t started_at);
 /* Makes a recording that lies elsewhere known, or notes that it has moved. */
 void store_link(const char *path, const char *id, int64_t started_at);
 
+/* Where the store has a run, or its link; NULL if nowhere. The caller frees it. */
+char *store_find(const char *id, int64_t started_at);
+
+/* Differs from the last answer if runs may have come or gone. */
+int64_t store_revision(void);
+
 /* A lower bound on the bytes in the store: counting stops at the deadline. */
 int64_t store_size(int64_t deadline);
 
@@ -32,6 +38,9 @@ struct stored_runs {
 
 /* The recordings in a directory, or with NULL in the store and its temporary fallback. */
 struct stored_runs store_list(const char *directory);
+
+/* Those of the store that were written to since a Unix time. The others are not opened. */
+struct stored_runs store_list_recent(int64_t since);
 void stored_runs_free(struct stored_runs *runs);
 
 /*

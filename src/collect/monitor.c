@@ -1,0 +1,83 @@
+#include "collect/monitor.h"
+
+#include "collect/gpus.h"
+#include "os/usage.h"
+#include "source/machine.h"
+
+#define HOST_PERIOD SECOND
+#define SUPERVISION_PERIOD (500 * MILLISECOND)
+
+struct monitor {
+    struct timeline timeline;
+    struct gpus gpus;
+    struct machine machine;
+    struct track machine_track, cpu_track;
+    int64_t cpu_read_at, busy_ticks, total_ticks;
+};
+
+static void send_run(const struct monitor *monitor, const struct monitor_plan *plan)
+{
+    int64_t host_memory = UNKNOWN, used;
+    os_machine_memory(&host_memory, &used);
+    struct record record = {
+        .type = RECORD_RUN,
+        .run = {.version = GPUTIME_VERSION,
+                .hostname = os_hostname(),
+                .started_at = plan->started_at,
+                .mode = RUN_MACHINE,
+                .interval = plan->interval,
+                .pid = UNKNOWN,
+                .gpu_selection = plan->gpus,
+                .host_memory = host_memory,
+                .cpu_count = os_cpu_count(),
+                .recorder_pid = UNKNOWN,
+                .recorder_started = UNKNOWN,
+                .has_hooks = UNKNOWN},
+    };
+    record_send(&monitor->timeline.sink, &record);
+}
+
+static void sample_cpu(struct monitor *monitor)
+{
+    int64_t now = os_now(), busy, total;
+    if (!os_machine_cpu_ticks(&busy, &total) || total <= monitor->total_ticks)
+        return;
+    struct sample sample = {.group = GROUP_MACHINE_CPU, .start = monitor->cpu_read_at, .end = now};
+    /* The kernel's count of waiting time can step back. */
+    double share = (double)(busy - monitor->busy_ticks) / (double)(total - monitor->total_ticks);
+    if (monitor->cpu_read_at && share >= 0)
+        sample_set(&sample, METRIC_MACHINE_CPU, 100 * MIN(share, 1));
+    track_add(&monitor->timeline, &monitor->cpu_track, sample);
+    monitor->cpu_read_at = now;
+    monitor->busy_ticks = busy;
+    monitor->total_ticks = total;
+}
+
+void monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output)
+{
+    enum { STOP = 1, DRIVER = 2 };
+    static struct monitor monitor;
+    struct driver_link *link = &monitor.gpus.link;
+    monitor.timeline = (struct timeline){output->sink, plan->start, NEVER, plan->interval};
+    monitor.machine_track = monitor.cpu_track = track_for(NOBODY, NOBODY);
+    send_run(&monitor, plan);
+    gpus_start(&monitor.gpus, &monitor.timeline, NULL, plan->gpus, false);
+
+    int64_t host_due = 0;
+    for (unsigned ready = 0; !(ready & STOP);) {
+        if (ready & DRIVER)
+            driver_link_receive(link);
+        driver_link_supervise(link);
+        int64_t now = os_now();
+        if (now >= host_due) {
+            track_add(&monitor.timeline, &monitor.machine_track,
+                      machine_read(&monitor.machine, os_own_pid()));
+            sample_cpu(&monitor);
+            host_due = now + HOST_PERIOD - (now - plan->start) % HOST_PERIOD;
+        }
+        output->flush(output->sink.context);
+        int handles[] = {stop, link->process.channel};
+        ready = os_wait_readable(handles, COUNT_OF(handles),
+                                 MIN(host_due, os_now() + SUPERVISION_PERIOD));
+    }
+}

@@ -1,0 +1,99 @@
+#include "live/feed.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "os/os.h"
+
+/* With each arrival, so that another machine's slower clock does not come to look stale. */
+#define DRIFT_ALLOWANCE MILLISECOND
+
+#define LONGEST_RUN (INT64_C(1) << 60)
+
+void feed_take_history(void *context, const struct record *record)
+{
+    struct feed *feed = context;
+    struct history *history = &feed->history;
+    const struct row_record *row = &record->row;
+    if (record->type == RECORD_ROW) {
+        if (history_take_row(history, row, state_gpu_index(&feed->state, row->gpu), feed->scope))
+            feed->longest_lag = MAX(feed->longest_lag, feed->state.newest_time - row->start);
+    } else if (record->type == RECORD_MARK) {
+        history_take_moment(history, record->mark.time, "mark", record->mark.name);
+    } else if (record->type == RECORD_OOM) {
+        history_take_moment(history, record->oom.time, "oom", "Out of GPU memory");
+    } else if (record->type == RECORD_EVENT && record->event.kind == EVENT_XID &&
+               feed->scope == CURVES_OF_ALL) {
+        char text[64];
+        snprintf(text, sizeof text, "Xid %" PRId64 " on GPU %" PRId64, record->event.number,
+                 state_gpu_index(&feed->state, record->event.gpu));
+        history_take_moment(history, record->event.time, "xid", text);
+    }
+}
+
+void feed_take(void *context, const struct record *record)
+{
+    struct feed *feed = context;
+    state_take(&feed->state, record);
+    feed_take_history(feed, record);
+    if (feed->tally)
+        tally_take(feed->tally, record);
+}
+
+struct feed *feed_new(bool is_job, enum curve_scope scope, size_t tier_count)
+{
+    struct feed *feed = alloc_zeroed(sizeof *feed);
+    feed->history.tier_count = tier_count;
+    feed->scope = scope;
+    feed->decoder.sink = (struct record_sink){feed_take, feed};
+    feed->start = os_now();
+    if (is_job) {
+        feed->tally = alloc_zeroed(sizeof *feed->tally);
+        tally_start(feed->tally);
+    }
+    return feed;
+}
+
+void feed_add(struct feed *feed, const char *bytes, size_t size)
+{
+    struct buffer *waiting = &feed->torn_frame;
+    if (size == 0)
+        return;
+    buffer_add(waiting, bytes, size);
+    buffer_drop_front(waiting, decoder_feed(&feed->decoder, waiting->data, waiting->size));
+    /* A job's clock is known only by its rows, of which the promptest tells the most. */
+    if (feed->tally)
+        feed->start = MIN(feed->start + DRIFT_ALLOWANCE, os_now() - feed->state.newest_time);
+}
+
+void feed_restart(struct feed *feed)
+{
+    decoder_free(&feed->decoder);
+    feed->decoder = (struct decoder){.sink = {feed_take, feed}};
+    buffer_free(&feed->torn_frame);
+}
+
+void feed_free(struct feed *feed)
+{
+    feed_restart(feed);
+    state_free(&feed->state);
+    history_free(&feed->history);
+    if (feed->tally)
+        tally_free(feed->tally);
+    free(feed->tally);
+    free(feed);
+}
+
+bool feed_has_ended(const struct feed *feed)
+{
+    return feed->is_over || (feed->tally && feed->tally->has_end);
+}
+
+int64_t feed_now(const struct feed *feed)
+{
+    if (feed->tally && feed->tally->has_end)
+        return CLAMP(feed->tally->end.duration, feed->state.newest_time, LONGEST_RUN);
+    return feed->is_over || !feed->has_caught_up ? feed->state.newest_time : os_now() - feed->start;
+}

@@ -1,0 +1,38 @@
+/* One stream of frames as it arrives, from the machine or from a job: its present and its past. */
+#ifndef GPUTIME_LIVE_FEED_H
+#define GPUTIME_LIVE_FEED_H
+
+#include "analyze/tally.h"
+#include "live/history.h"
+#include "live/state.h"
+#include "record/decoder.h"
+
+struct feed {
+    struct state state;
+    struct history history;
+    enum curve_scope scope;
+    struct tally *tally; /* a job's; NULL for the machine */
+    bool has_caught_up, is_over;
+
+    struct decoder decoder;
+    struct buffer torn_frame;
+    int64_t start;       /* its time 0 on our monotonic clock */
+    int64_t longest_lag; /* from a drawn row's start to the newest time when it came */
+};
+
+struct feed *feed_new(bool is_job, enum curve_scope scope, size_t tier_count);
+void feed_add(struct feed *feed, const char *bytes, size_t size);
+
+/* What follows is a new stream on the same clock. The history stays. */
+void feed_restart(struct feed *feed);
+void feed_free(struct feed *feed);
+
+/* In the feed's own time. It stands still at the end of a run, and goes on while one is silent. */
+int64_t feed_now(const struct feed *feed);
+bool feed_has_ended(const struct feed *feed);
+
+/* Record sinks, whose context is the feed. The second fills only the history. */
+void feed_take(void *context, const struct record *record);
+void feed_take_history(void *context, const struct record *record);
+
+#endif

@@ -1,0 +1,66 @@
+/*
+ * The recent past of the metrics that live views draw, in bounded memory. Each curve is kept at
+ * several widths of cell, in rings. A cell has the least and greatest value and the true mean.
+ */
+#ifndef GPUTIME_LIVE_HISTORY_H
+#define GPUTIME_LIVE_HISTORY_H
+
+#include "analyze/series.h"
+
+#define TIERS_OF_A_DAY 5
+#define MAX_TIERS 7 /* two months */
+#define MAX_MOMENTS 256
+#define MAX_DRAWN_ALLOCATORS 16
+
+struct ring {
+    struct series_bin *cells;
+    int64_t newest; /* cells are numbered from time 0 */
+};
+
+struct curve {
+    enum metric_id metric;
+    int64_t owner; /* a GPU's index, an allocator's or phase's number, or NOBODY */
+    int64_t changed_from, covered_until;
+    struct ring rings[MAX_TIERS];
+    struct series excerpt;
+};
+
+struct moment {
+    int64_t time;
+    const char *kind; /* "mark", "oom" or "xid" */
+    char text[120];
+};
+
+/* Zero it, and set tier_count. With none it is an excerpt: all the detail from one time to another.
+ */
+struct history {
+    size_t tier_count;
+    int64_t from, to;
+    struct curve *curves;
+    size_t curve_count;
+    uint16_t places[METRIC_COUNT][MAX_GPUS]; /* by owner modulo the size: a guess at its curve */
+    struct moment moments[MAX_MOMENTS];      /* a ring */
+    size_t moment_count, moments_told;       /* of all time */
+};
+
+/* A run's own curves, or also those of the GPUs and the machine. */
+enum curve_scope { CURVES_OF_JOB, CURVES_OF_ALL };
+
+/* gpu_index is that of the row's GPU. Returns whether any of the row was of use. */
+bool history_take_row(struct history *history, const struct row_record *row, int64_t gpu_index,
+                      enum curve_scope scope);
+void history_take_moment(struct history *history, int64_t time, const char *kind, const char *text);
+
+/* From here on, changed_from and moments_told show what is new. */
+void history_mark_told(struct history *history);
+void history_free(struct history *history);
+
+/* The finest tier that reaches so far back, or else the coarsest. */
+size_t history_tier_for(const struct history *history, int64_t reach);
+bool history_reaches(size_t tier, int64_t reach);
+int64_t history_cell_width(size_t tier);
+
+/* The cells that touch a stretch of time. The caller frees the series. */
+struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to);
+
+#endif

@@ -1,0 +1,30 @@
+#include "collect/monitor.h"
+#include "live/relay.h"
+#include "record/encoder.h"
+
+struct sender {
+    int channel;
+    struct encoder encoder;
+};
+
+static void take(void *context, const struct record *record)
+{
+    encoder_add(&((struct sender *)context)->encoder, record);
+}
+
+static void flush(void *context)
+{
+    struct sender *sender = context;
+    struct buffer *frames = &sender->encoder.frames;
+    encoder_flush(&sender->encoder);
+    if (frames->size > 0)
+        relay_send(sender->channel, 0, RELAY_FRAMES, frames);
+    buffer_resize(frames, 0);
+}
+
+void relay_monitor(void *plan, int channel)
+{
+    static struct sender sender;
+    sender.channel = channel;
+    monitor_run(plan, channel, &(struct recorder_output){{take, &sender}, flush});
+}

@@ -1,0 +1,271 @@
+#include "live/state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+/* A busy driver has its memory read every 2 s at worst, its rings every 10, the rest every 25. */
+#define STALE_AFTER (3 * SECOND)
+#define RINGS_EXPIRE_AFTER (12 * SECOND)
+#define SENSORS_EXPIRE_AFTER (30 * SECOND)
+
+#define PROBLEM_IS_RECENT (60 * SECOND)
+#define LONGEST_INTERVAL (3600 * SECOND)
+#define MAX_PROCESSES 4096
+
+static struct gpu_state *gpu_numbered(const struct state *state, int64_t number)
+{
+    return number >= 0 && number < MAX_GPUS ? state->gpus[number] : NULL;
+}
+
+static void take_run(struct state *state, const struct run_record *run)
+{
+    free(state->hostname);
+    state->hostname = alloc_text(run->hostname);
+    state->mode = run->mode;
+    state->started_at = MAX(run->started_at, 0);
+    state->interval = CLAMP(run->interval, 0, LONGEST_INTERVAL);
+    state->host_memory = run->host_memory;
+    state->cpu_count = run->cpu_count;
+}
+
+static void take_gpu(struct state *state, const struct gpu_record *facts)
+{
+    if (facts->number < 0 || facts->number >= MAX_GPUS)
+        return;
+    if (!state->gpus[facts->number])
+        state->gpus[facts->number] = alloc_zeroed(sizeof(struct gpu_state));
+    struct gpu_state *gpu = state->gpus[facts->number];
+    /* It is repeated, and completed if the GPU could not be opened at first. */
+    if (gpu->uuid)
+        return;
+    free(gpu->name);
+    gpu->number = facts->number;
+    gpu->index = facts->index;
+    gpu->memory_total = facts->memory_total;
+    gpu->uuid = alloc_text(facts->uuid);
+    gpu->name = alloc_text(facts->name);
+}
+
+static struct process_state *process_numbered(const struct state *state, int64_t number)
+{
+    for (size_t i = 0; i < state->process_count; i++)
+        if (state->processes[i].number == number)
+            return &state->processes[i];
+    return NULL;
+}
+
+static void free_process(struct process_state *process)
+{
+    free(process->user);
+    text_list_free(&process->command);
+}
+
+static void take_process(struct state *state, const struct process_record *facts)
+{
+    struct process_state *known = process_numbered(state, facts->number);
+    if (known && facts->has_left == 1) {
+        free_process(known);
+        state->process_count--;
+        memmove(known, known + 1,
+                (size_t)(state->processes + state->process_count - known) * sizeof *known);
+    } else if (!known && facts->has_left != 1 && state->mode == RUN_MACHINE &&
+               state->process_count < MAX_PROCESSES) {
+        *ARRAY_APPEND(state->processes, state->process_count) =
+            (struct process_state){facts->number, facts->gpu, facts->pid, alloc_text(facts->user),
+                                   text_list_copy(&facts->command)};
+    }
+}
+
+static void take_problem(struct state *state, const struct event_record *event)
+{
+    if (!event->name || !event->text)
+        return;
+    if (strcmp(event->name, PROBLEM_DRIVER_LATE) == 0) {
+        state->problem_count = 0;
+        return;
+    }
+    struct problem_state problem = {event->gpu, MAX(event->time, 0)};
+    snprintf(problem.id, sizeof problem.id, "%s", event->name);
+    snprintf(problem.text, sizeof problem.text, "%s", event->text);
+    /* Oldest first; a repeat replaces its earlier self. */
+    size_t kept = 0;
+    for (size_t i = 0; i < state->problem_count; i++) {
+        const struct problem_state *earlier = &state->problems[i];
+        bool is_same = earlier->gpu == problem.gpu && strcmp(earlier->id, problem.id) == 0;
+        if (!is_same && (i > 0 || state->problem_count < MAX_STATE_PROBLEMS))
+            state->problems[kept++] = *earlier;
+    }
+    state->problems[kept] = problem;
+    state->problem_count = kept + 1;
+}
+
+static void read_point(struct reading *reading, const struct point *point,
+                       const struct row_record *row)
+{
+    enum reduction reduction = metrics[point->metric].reduction;
+    double seconds = seconds_of(row->end - row->start);
+    bool is_averaged = reduction == REDUCE_MEAN || reduction == REDUCE_SUM;
+    if (is_averaged) {
+        reading->integral += reduction == REDUCE_SUM ? point->value : point->value * seconds;
+        reading->covered += seconds;
+    }
+    if (!is_averaged || (!reading->exists && reduction == REDUCE_MEAN)) {
+        reading->value = point->value;
+        reading->exists = true;
+    }
+    reading->time = row->end;
+}
+
+static void take_row(struct state *state, const struct row_record *row)
+{
+    struct gpu_state *gpu = gpu_numbered(state, row->gpu);
+    struct process_state *process =
+        gpu && row->process != NOBODY ? process_numbered(state, row->process) : NULL;
+    state->newest_time = MAX(state->newest_time, row->end);
+    for (const struct point *point = row->points; point < row->points + row->count; point++) {
+        if (row->process == NOBODY && (gpu || row->gpu == NOBODY))
+            read_point(gpu ? &gpu->of[point->metric] : &state->host[point->metric], point, row);
+        else if (process && point->metric == METRIC_PROCESS_MEMORY)
+            read_point(&process->memory, point, row);
+        else if (process && point->metric == METRIC_PROCESS_UTILIZATION)
+            read_point(&process->utilization, point, row);
+    }
+}
+
+void state_take(void *context, const struct record *record)
+{
+    struct state *state = context;
+    if (record->type == RECORD_ROW)
+        take_row(state, &record->row);
+    else if (record->type == RECORD_RUN)
+        take_run(state, &record->run);
+    else if (record->type == RECORD_GPU)
+        take_gpu(state, &record->gpu);
+    else if (record->type == RECORD_PROCESS)
+        take_process(state, &record->process);
+    else if (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM)
+        take_problem(state, &record->event);
+}
+
+static void end_period_of(struct reading *readings, size_t count)
+{
+    for (struct reading *reading = readings; reading < readings + count; reading++) {
+        if (reading->covered > 0) {
+            reading->value = reading->integral / reading->covered;
+            reading->exists = true;
+            reading->integral = reading->covered = 0;
+        }
+    }
+}
+
+void state_end_period(struct state *state)
+{
+    end_period_of(state->host, METRIC_COUNT);
+    for (size_t i = 0; i < MAX_GPUS; i++)
+        if (state->gpus[i])
+            end_period_of(state->gpus[i]->of, METRIC_COUNT);
+    for (size_t i = 0; i < state->process_count; i++)
+        end_period_of(&state->processes[i].utilization, 1);
+}
+
+void state_free(struct state *state)
+{
+    for (size_t i = 0; i < MAX_GPUS; i++) {
+        if (!state->gpus[i])
+            continue;
+        free(state->gpus[i]->uuid);
+        free(state->gpus[i]->name);
+        free(state->gpus[i]);
+    }
+    for (size_t i = 0; i < state->process_count; i++)
+        free_process(&state->processes[i]);
+    free(state->processes);
+    free(state->hostname);
+    memset(state, 0, sizeof *state);
+}
+
+size_t state_gpus_by_index(const struct state *state, const struct gpu_state *sorted[MAX_GPUS])
+{
+    size_t count = 0;
+    for (size_t number = 0; number < MAX_GPUS; number++) {
+        const struct gpu_state *gpu = state->gpus[number];
+        if (!gpu)
+            continue;
+        size_t at = count++;
+        for (; at > 0 && sorted[at - 1]->index > gpu->index; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = gpu;
+    }
+    return count;
+}
+
+int64_t state_gpu_index(const struct state *state, int64_t number)
+{
+    const struct gpu_state *gpu = gpu_numbered(state, number);
+    return gpu ? gpu->index : UNKNOWN;
+}
+
+static int64_t newest_time_of(const struct gpu_state *gpu)
+{
+    static const enum metric_id frequent[] = {METRIC_GPU_MEMORY, METRIC_GPU_UTILIZATION,
+                                              METRIC_GPU_POWER};
+    int64_t newest = UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(frequent); i++)
+        if (gpu->of[frequent[i]].exists)
+            newest = MAX(newest, gpu->of[frequent[i]].time);
+    return newest;
+}
+
+int64_t state_gpu_age(const struct gpu_state *gpu, int64_t now)
+{
+    int64_t newest = newest_time_of(gpu);
+    return newest == UNKNOWN ? UNKNOWN : MAX(now - newest, 0);
+}
+
+bool state_gpu_is_stale(const struct state *state, const struct gpu_state *gpu, int64_t now)
+{
+    int64_t age = state_gpu_age(gpu, now);
+    return age == UNKNOWN || age > STALE_AFTER + 2 * state->interval;
+}
+
+static double value_as_of(const struct state *state, const struct reading *reading, int64_t life,
+                          int64_t time)
+{
+    return reading->time + life + 2 * state->interval < time ? (double)NAN : reading_value(reading);
+}
+
+double state_gpu_value(const struct state *state, const struct gpu_state *gpu, enum metric_id id)
+{
+    int64_t life = metrics[id].group == GROUP_SENSORS ? SENSORS_EXPIRE_AFTER : RINGS_EXPIRE_AFTER;
+    return value_as_of(state, &gpu->of[id], life, newest_time_of(gpu));
+}
+
+double state_process_value(const struct state *state, const struct process_state *process,
+                           const struct reading *reading)
+{
+    const struct gpu_state *gpu = gpu_numbered(state, process->gpu);
+    return value_as_of(state, reading, RINGS_EXPIRE_AFTER, gpu ? newest_time_of(gpu) : NEVER);
+}
+
+double state_host_value(const struct state *state, enum metric_id id, int64_t now)
+{
+    return value_as_of(state, &state->host[id], RINGS_EXPIRE_AFTER, now);
+}
+
+bool state_problem_stands(const struct state *state, const struct problem_state *problem,
+                          int64_t now)
+{
+    bool has_gpu = false, explains = false;
+    for (int64_t number = 0; number < MAX_GPUS; number++) {
+        const struct gpu_state *gpu = state->gpus[number];
+        has_gpu |= gpu != NULL;
+        /* One from long before the readings stopped is not why they did. */
+        explains |= gpu && (problem->gpu == UNKNOWN || problem->gpu == number) &&
+                    state_gpu_is_stale(state, gpu, now) &&
+                    problem->time > MAX(newest_time_of(gpu), 0) - PROBLEM_IS_RECENT;
+    }
+    return !has_gpu || explains || problem->time > now - PROBLEM_IS_RECENT;
+}

@@ -1,0 +1,84 @@
+/* What a stream of records says of the present, for each GPU and each process on one. */
+#ifndef GPUTIME_LIVE_STATE_H
+#define GPUTIME_LIVE_STATE_H
+
+#include "model/record.h"
+
+#define MAX_STATE_PROBLEMS 16
+
+/* One metric. A zeroed one has never been read. */
+struct reading {
+    bool exists;
+    double value; /* a level's newest; otherwise the mean of the last period with rows */
+    int64_t time; /* up to which it is known */
+    double integral, covered; /* of the period that is still open */
+};
+
+struct gpu_state {
+    int64_t number, index, memory_total;
+    char *uuid, *name;
+    struct reading of[METRIC_COUNT];
+};
+
+struct process_state {
+    int64_t number, gpu, pid;
+    char *user;               /* NULL, as is the command, unless the PID is certain to be local */
+    struct text_list command; /* masked */
+    struct reading memory, utilization;
+};
+
+struct problem_state {
+    int64_t gpu, time; /* the GPU's number is UNKNOWN for a problem of the whole driver */
+    char id[32], text[512];
+};
+
+/* A zeroed one is ready. Its size follows what is there now, not what has been. */
+struct state {
+    char *hostname;
+    int64_t mode, started_at, interval, host_memory, cpu_count;
+    int64_t newest_time;
+    struct reading host[METRIC_COUNT];
+    struct gpu_state *gpus[MAX_GPUS]; /* by number; NULL where there is none */
+    struct process_state *processes;  /* only a whole machine's stream says when they leave */
+    size_t process_count;
+    struct problem_state problems[MAX_STATE_PROBLEMS];
+    size_t problem_count;
+};
+
+/* A record sink, whose context is the state. */
+void state_take(void *context, const struct record *record);
+
+/* Call before each refresh of a view, so that means cover exactly the rows since the last one. */
+void state_end_period(struct state *state);
+void state_free(struct state *state);
+
+/* Returns how many there are. */
+size_t state_gpus_by_index(const struct state *state, const struct gpu_state *sorted[MAX_GPUS]);
+
+/* UNKNOWN if there is no GPU of that number. */
+int64_t state_gpu_index(const struct state *state, int64_t number);
+
+/* Since the GPU's newest reading, or UNKNOWN if it has none. */
+int64_t state_gpu_age(const struct gpu_state *gpu, int64_t now);
+bool state_gpu_is_stale(const struct state *state, const struct gpu_state *gpu, int64_t now);
+
+/* NAN if unknown, or if this reading has stopped while the GPU's others go on. */
+double state_gpu_value(const struct state *state, const struct gpu_state *gpu, enum metric_id id);
+
+/* Likewise, for one of the process's own readings. */
+double state_process_value(const struct state *state, const struct process_state *process,
+                           const struct reading *reading);
+
+/* NAN if unknown or stale. */
+double state_host_value(const struct state *state, enum metric_id id, int64_t now);
+
+static inline double reading_value(const struct reading *reading)
+{
+    return reading->exists ? reading->value : (double)NAN;
+}
+
+/* Whether it is recent, or may be why readings are missing now. */
+bool state_problem_stands(const struct state *state, const struct problem_state *problem,
+                          int64_t now);
+
+#endif

@@ -1,0 +1,42 @@
+/* This machine and the jobs that run on it under gputime, live, for a view with its own loop. */
+#ifndef GPUTIME_LIVE_SURVEY_H
+#define GPUTIME_LIVE_SURVEY_H
+
+#include "base/error.h"
+#include "collect/monitor.h"
+#include "live/feed.h"
+#include "live/relay.h"
+
+#define SURVEY_HANDLES 2
+
+/* Jobs that have ended stay for a while, as far as there is room. */
+#define MAX_SURVEYED_JOBS (MAX_RELAYED_JOBS + 8)
+
+struct surveyed_job {
+    struct feed *feed; /* not fit to show until it has caught up */
+    uint64_t stream;
+    int64_t forget_due;
+};
+
+struct survey {
+    struct feed *machine;
+    struct surveyed_job jobs[MAX_SURVEYED_JOBS]; /* oldest first */
+    size_t job_count;
+
+    struct monitor_plan plan;
+    struct relay monitor, finder;
+    bool monitor_is_new;
+};
+
+/* survey must be zeroed, and stay where it is. gpus is the value of --gpus, or NULL. */
+bool survey_start(struct survey *survey, const char *gpus, struct error *err);
+
+/* What to wait for, and what to do with the mask of those that are readable. */
+void survey_handles(const struct survey *survey, int handles[SURVEY_HANDLES]);
+void survey_receive(struct survey *survey, unsigned readable);
+
+/* Before each refresh of the view. */
+void survey_end_period(struct survey *survey);
+void survey_stop(struct survey *survey);
+
+#endif

@@ -1,0 +1,25 @@
+/* Reads a recording as it grows, and knows whether more can come. */
+#ifndef GPUTIME_RECORD_FOLLOWER_H
+#define GPUTIME_RECORD_FOLLOWER_H
+
+#include "record/reader.h"
+
+struct follower {
+    int handle;
+    struct outline outline;
+    int64_t first_size, position, grew_at;
+};
+
+bool follower_open(struct follower *follower, const char *path, struct error *err);
+
+enum follow_result {
+    FOLLOW_MORE,      /* bytes were added; ask again at once */
+    FOLLOW_CAUGHT_UP, /* the writer lives */
+    FOLLOW_OVER,      /* it has gone; one on another machine may only have been silent */
+};
+
+/* Adds a few milliseconds' worth of frames to bytes. The last one may be incomplete. */
+enum follow_result follower_read(struct follower *follower, struct buffer *bytes);
+void follower_close(struct follower *follower);
+
+#endif
