@@ -6,6 +6,7 @@
 #define RECORDING_OPTIONS \
     (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(HTML) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | \
      TAKES(INTERVAL))
+#define SERVER_OPTIONS (TAKES(HOST) | TAKES(PORT) | TAKES(ALLOW_HOST) | TAKES(NO_TOKEN))
 
 static const struct command {
     const char *name, *operands, *purpose;
@@ -14,8 +15,9 @@ static const struct command {
     int (*run)(const struct settings *settings);
 } commands[] = {
     {"run", "[--] COMMAND...", "Run and record a job; the summary goes to stderr",
-     RECORDING_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD) | TAKES(NO_HOOKS), 1, SIZE_MAX,
-     command_run},
+     RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD) |
+         TAKES(NO_HOOKS),
+     1, SIZE_MAX, command_run},
     {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
      1, command_attach},
     {"show", "[RECORDING...]", "Print the summary of a run, by default the latest", TAKES(JSON), 0,
@@ -24,6 +26,8 @@ static const struct command {
      TAKES(OUTPUT), 0, SIZE_MAX, command_report},
     {"list", "", "List recorded and running jobs, or delete old ones",
      TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
+    {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
+     SERVER_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
     {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
      command_doctor},
 };
@@ -37,7 +41,7 @@ static const struct command for_python = {
 
 /* Kept free, so that `gputime top` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
-    "compare", "top", "serve", "agent", "export", "import", "load",
+    "compare", "top", "agent", "export", "import", "load",
 };
 
 static const struct command *command_named(const char *name)

@@ -9,6 +9,8 @@
 #include "view/text.h"
 
 #define USUAL_INTERVAL (200 * MILLISECOND)
+#define USUAL_PORT 8050
+#define HIGHEST_PORT 65535
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_INTERVAL_S 3600.0
 
@@ -72,6 +74,27 @@ static bool take_age(struct settings *settings, const char *value, struct error 
                      value);
 }
 
+static bool take_port(struct settings *settings, const char *value, struct error *err)
+{
+    unsigned long port = strtoul(value, NULL, 10);
+    if (value[strspn(value, "0123456789")] || port > HIGHEST_PORT)
+        return error_set(err, "--port needs a number up to %d, or 0 for any free port, not \"%s\"",
+                         HIGHEST_PORT, value);
+    settings->port = (unsigned)port;
+    return true;
+}
+
+static bool take_allowed_host(struct settings *settings, const char *value, struct error *err)
+{
+    if (strpbrk(value, ":/,* ") || value[0] == '-')
+        return error_set(err,
+                         "--allow-host needs one name without a port, such as "
+                         "hub.example.org, not \"%s\"",
+                         value);
+    text_list_add(&settings->allowed_hosts, value, strlen(value));
+    return true;
+}
+
 static const struct option {
     const char *name;
     char letter;
@@ -101,6 +124,16 @@ static const struct option {
     [OPTION_NO_FORWARD] = {"no-forward", 0, NULL, "Do not pass signals on to the job.", NULL},
     [OPTION_NO_HOOKS] = {"no-hooks", 0, NULL,
                          "Load nothing into the job: no Python hooks, and no NVTX.", NULL},
+    [OPTION_SERVE] = {"serve", 0, NULL, "Show the job on a live web page while it runs.", NULL},
+    [OPTION_HOST] = {"host", 0, "ADDRESS",
+                     "Serve on this IP address, not on loopback. The page then needs a token.",
+                     NULL},
+    [OPTION_PORT] = {"port", 0, "PORT", "Serve on this port, default 8050; 0 takes any free one.",
+                     take_port},
+    [OPTION_ALLOW_HOST] = {"allow-host", 0, "NAME",
+                           "Also answer to this host name, such as a proxy's; may be repeated.",
+                           take_allowed_host},
+    [OPTION_NO_TOKEN] = {"no-token", 0, NULL, "Serve whoever can reach the port.", NULL},
     [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
     [OPTION_DELETE_OLDER_THAN] = {"delete-older-than", 0, "AGE",
                                   "Delete runs that ended longer ago, such as 30d or 12h. Files "
@@ -149,7 +182,8 @@ static bool take_option(struct settings *settings, char ***at, unsigned accepted
 bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
                    bool end_at_first_operand, struct error *err)
 {
-    *settings = (struct settings){.interval = USUAL_INTERVAL, .operands = arguments};
+    *settings =
+        (struct settings){.interval = USUAL_INTERVAL, .port = USUAL_PORT, .operands = arguments};
     bool in_options = true;
     for (char **at = arguments; *at; at++) {
         if (in_options && strcmp(*at, "--") == 0) {

@@ -16,6 +16,11 @@ enum option_id {
     OPTION_EXEC,
     OPTION_NO_FORWARD,
     OPTION_NO_HOOKS,
+    OPTION_SERVE,
+    OPTION_HOST,
+    OPTION_PORT,
+    OPTION_ALLOW_HOST,
+    OPTION_NO_TOKEN,
     OPTION_JSON,
     OPTION_DELETE_OLDER_THAN,
     OPTION_HELP,
@@ -26,7 +31,8 @@ enum option_id {
 
 struct settings {
     const char *given[OPTION_COUNT]; /* the last value, "" for a flag, NULL if absent */
-    struct text_list tags;
+    struct text_list tags, allowed_hosts;
+    unsigned port;
     int64_t interval;
     double age; /* seconds */
     char **operands;

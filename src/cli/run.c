@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/job_probes.h"
+#include "cli/serve.h"
 #include "cli/session.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
@@ -93,9 +94,12 @@ int command_run(const struct settings *settings)
     static struct session session;
     struct error err;
     bool takes_our_pid = settings->given[OPTION_EXEC];
-    if (!session_prepare(&session, settings, takes_our_pid ? RUN_EXEC : RUN_WRAPPED, &err))
+    if (!serve_job_prepare(settings, &err) ||
+        !session_prepare(&session, settings, takes_our_pid ? RUN_EXEC : RUN_WRAPPED, &err))
         return command_fail(EXIT_RUN_USAGE, "%s", err.text);
     session.plan.command = (struct text_list){settings->operands, settings->operand_count};
+    if (settings->given[OPTION_SERVE])
+        session.plan.server_pid = serve_job_start(&session.plan);
     struct job_probes probes =
         job_probes_prepare(&session.plan.probes, !settings->given[OPTION_NO_HOOKS]);
     if (takes_our_pid)

@@ -172,6 +172,7 @@ void os_job_exec(char *const *command);
 
 /* Lets go of everything that we share with the job but standard error and the given handles. */
 void os_job_release_handles(const int *handles, size_t count);
+void os_release_standard_error(void);
 struct os_job_end os_job_wait(int64_t pid, bool forward_signals);
 
 /* From now on a crash of ours, or the deadline, ends this process the way the job ended. */

@@ -115,6 +115,11 @@ void os_job_release_handles(const int *handles, size_t count)
     posix_close_others(STDERR_FILENO + 1, handles, count);
 }
 
+void os_release_standard_error(void)
+{
+    posix_blank_standard_handles(STDERR_FILENO);
+}
+
 /*
  * Stops, so that a shell sees its job stop. Someone may continue or kill the job by its own PID,
  * which a stopped parent cannot notice; a lookout wakes us then.

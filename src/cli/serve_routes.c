@@ -1,0 +1,221 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "cli/serve.h"
+#include "view/dashboard.h"
+#include "view/status_json.h"
+
+#define JSON_TYPE "application/json"
+#define LONGEST_TIME_S 1e9
+
+/* The history in memory answers for a recording only where a chart could show no more. */
+#define ENOUGH_CELLS 120
+#define READ_WHOLE_BELOW (900 * SECOND)
+
+struct feeds {
+    struct feed *items[1 + MAX_SURVEYED_JOBS];
+    size_t count;
+};
+
+static struct feed *main_feed(const struct service *service)
+{
+    return service->survey ? service->survey->machine : service->playback->feed;
+}
+
+static struct feeds feeds_of(const struct service *service)
+{
+    struct feeds feeds = {{main_feed(service)}, 1};
+    for (size_t i = 0; service->survey && i < service->survey->job_count; i++)
+        if (service->survey->jobs[i].feed->has_caught_up)
+            feeds.items[feeds.count++] = service->survey->jobs[i].feed;
+    return feeds;
+}
+
+static void add_update(struct buffer *out, const struct service *service,
+                       const struct dashboard_scope *scope)
+{
+    struct feeds feeds = feeds_of(service);
+    dashboard_update(out, feeds.items, feeds.count, scope);
+}
+
+static void add_event(struct buffer *out, const struct service *service,
+                      const struct dashboard_scope *scope)
+{
+    buffer_add_text(out, "data: ");
+    add_update(out, service, scope);
+    buffer_add_text(out, "\n");
+}
+
+static bool read_time(const struct request *request, const char *name, int64_t *time,
+                      struct reply *reply)
+{
+    char text[40] = "";
+    double seconds;
+    bool is_given = request_parameter(request, name, text, sizeof text);
+    bool is_negative = text[0] == '-';
+    if (is_given && units_parse_number(text + is_negative, &seconds) && seconds <= LONGEST_TIME_S) {
+        *time = nearest_integer((is_negative ? -seconds : seconds) * SECOND);
+        return true;
+    }
+    reply->status = HTTP_BAD_REQUEST;
+    buffer_printf(&reply->body, "This needs %s=SECONDS.\n", name);
+    return false;
+}
+
+static void answer_page(void *context, const struct request *request, struct reply *reply)
+{
+    static char policy[256];
+    uint64_t secret[2];
+    char nonce[2 * sizeof secret + 1];
+    (void)context, (void)request;
+    if (!os_secret_bytes(secret, sizeof secret)) {
+        reply->status = HTTP_BUSY;
+        return;
+    }
+    snprintf(nonce, sizeof nonce, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
+    snprintf(policy, sizeof policy,
+             "default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; connect-src 'self'; "
+             "img-src data:; base-uri 'none'; form-action 'none'",
+             nonce, nonce);
+    reply->type = "text/html; charset=utf-8";
+    reply->policy = policy;
+    dashboard_page(&reply->body, nonce);
+}
+
+static void answer_status(void *context, const struct request *request, struct reply *reply)
+{
+    const struct feed *feed = main_feed(context);
+    (void)request;
+    reply->type = JSON_TYPE;
+    status_json(&(struct json){.out = &reply->body}, NULL, &feed->state, feed_now(feed));
+}
+
+static bool read_window(const struct service *service, const struct request *request,
+                        struct dashboard_scope *scope, struct reply *reply)
+{
+    const struct feed *feed = main_feed(service);
+    int64_t window;
+    if (!read_time(request, "window", &window, reply))
+        return false;
+    *scope = (struct dashboard_scope){history_tier_for(&feed->history, window),
+                                      feed_now(feed) - window, NEVER};
+    return true;
+}
+
+/* The first event holds the whole window, so a page that reconnects has missed nothing. */
+static void answer_events(void *context, const struct request *request, struct reply *reply)
+{
+    struct dashboard_scope scope;
+    if (!read_window(context, request, &scope, reply))
+        return;
+    reply->type = "text/event-stream";
+    reply->topic = (int)scope.tier;
+    add_event(&reply->body, context, &scope);
+}
+
+static void answer_window(void *context, const struct request *request, struct reply *reply)
+{
+    struct dashboard_scope scope;
+    if (!read_window(context, request, &scope, reply))
+        return;
+    reply->type = JSON_TYPE;
+    add_update(&reply->body, context, &scope);
+}
+
+struct excerpt_order {
+    struct service *service;
+    struct dashboard_scope scope;
+};
+
+static void send_excerpt(void *context, int channel)
+{
+    const struct excerpt_order *order = context;
+    struct buffer out = {0};
+    playback_turn_into_excerpt(order->service->playback, order->scope.from, order->scope.to);
+    add_update(&out, order->service, &order->scope);
+    os_channel_send(channel, out.data, out.size);
+    buffer_free(&out);
+}
+
+/* Returns a free place, or NULL. */
+static int64_t *reap_excerpt_readers(struct service *service)
+{
+    int64_t *place = NULL;
+    for (size_t i = 0; i < MAX_EXCERPT_READERS; i++) {
+        int64_t *pid = &service->excerpt_readers[i];
+        struct os_exit how;
+        if (*pid && os_helper_reap(*pid, 0, &how))
+            *pid = 0;
+        place = *pid ? place : pid;
+    }
+    return place;
+}
+
+static void order_excerpt(struct excerpt_order *order, struct reply *reply)
+{
+    struct os_helper reader;
+    struct os_helper_plan plan = {"gputime-excerpt", send_excerpt, order,
+                                  order->service->playback->follower.handle, true};
+    int64_t *place = reap_excerpt_readers(order->service);
+    if (!place || !os_helper_start(&reader, &plan)) {
+        *reply = reply_with(HTTP_BUSY);
+        return;
+    }
+    *place = reader.pid;
+    reply->body_channel = reader.channel;
+}
+
+static void answer_range(void *context, const struct request *request, struct reply *reply)
+{
+    struct service *service = context;
+    const struct feed *feed = main_feed(service);
+    struct dashboard_scope scope = {0};
+    if (!read_time(request, "from", &scope.from, reply) ||
+        !read_time(request, "to", &scope.to, reply))
+        return;
+    scope.to = MAX(scope.to, scope.from);
+    scope.tier = history_tier_for(&feed->history, feed_now(feed) - scope.from);
+    reply->type = JSON_TYPE;
+
+    int64_t length = scope.to - scope.from;
+    bool memory_will_do = length >= READ_WHOLE_BELOW &&
+                          length / history_cell_width(scope.tier) >= ENOUGH_CELLS &&
+                          history_reaches(scope.tier, feed_now(feed) - scope.from);
+    if (service->survey || memory_will_do)
+        add_update(&reply->body, service, &scope);
+    else
+        order_excerpt(&(struct excerpt_order){service, scope}, reply);
+}
+
+/* What is under /page/ belongs to the page of the same version. */
+const struct route service_routes[] = {
+    {"/", answer_page},
+    {"/api/status", answer_status},
+    {"/page/events", answer_events},
+    {"/page/window", answer_window},
+    {"/page/range", answer_range},
+    {NULL, NULL},
+};
+
+void service_publish(struct service *service)
+{
+    if (service->survey)
+        survey_end_period(service->survey);
+    else
+        state_end_period(&service->playback->feed->state);
+    reap_excerpt_readers(service);
+
+    /* Made once for all the pages that show the same width of cell. */
+    for (size_t tier = 0; tier < MAX_TIERS; tier++) {
+        if (!server_has_subscribers(&service->server, (int)tier))
+            continue;
+        struct buffer event = {0};
+        add_event(&event, service, &(struct dashboard_scope){tier, .to = NEVER, .only_news = true});
+        server_publish(&service->server, (int)tier, &event);
+        buffer_free(&event);
+    }
+    struct feeds feeds = feeds_of(service);
+    for (size_t i = 0; i < feeds.count; i++)
+        history_mark_told(&feeds.items[i]->history);
+}

@@ -1,0 +1,103 @@
+#include "view/status_json.h"
+
+#include "view/text.h"
+
+#define LONGEST_COMMAND 1000
+
+void status_json_command(struct json *json, const struct text_list *command)
+{
+    struct buffer line = {0};
+    if (command->count > 0)
+        text_command(&line, command, LONGEST_COMMAND);
+    json_text(json, "command", line.data);
+    buffer_free(&line);
+}
+
+static void put_processes(struct json *json, const struct state *state, int64_t gpu)
+{
+    if (state->mode != RUN_MACHINE) {
+        json_null(json, "processes");
+        return;
+    }
+    json_open(json, "processes", '[');
+    for (size_t i = 0; i < state->process_count; i++) {
+        const struct process_state *process = &state->processes[i];
+        if (process->gpu != gpu)
+            continue;
+        json_open(json, NULL, '{');
+        json_integer(json, "pid", process->pid);
+        json_text(json, "user", process->user);
+        status_json_command(json, &process->command);
+        json_number(json, "memory_bytes", state_process_value(state, process, &process->memory), 0);
+        json_number(json, "utilization_percent",
+                    state_process_value(state, process, &process->utilization), 1);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_gpu(struct json *json, const struct state *state, const struct gpu_state *gpu,
+                    int64_t now)
+{
+    static const struct {
+        const char *key;
+        enum metric_id metric;
+        int decimals;
+    } readings[] = {
+        {"utilization_percent", METRIC_GPU_UTILIZATION, 1},
+        {"memory_used_bytes", METRIC_GPU_MEMORY, 0},
+        {"power_w", METRIC_GPU_POWER, 1},
+        {"power_limit_w", METRIC_GPU_POWER_LIMIT, 0},
+        {"temperature_c", METRIC_GPU_TEMPERATURE, 1},
+    };
+    json_open(json, NULL, '{');
+    json_integer(json, "index", gpu->index);
+    json_text(json, "uuid", gpu->uuid);
+    json_text(json, "name", gpu->name);
+    json_number(json, "age_s", seconds_of(state_gpu_age(gpu, now)), 3);
+    json_bool(json, "stale", state_gpu_is_stale(state, gpu, now));
+    json_integer(json, "memory_total_bytes", gpu->memory_total);
+    for (size_t i = 0; i < COUNT_OF(readings); i++)
+        json_number(json, readings[i].key, state_gpu_value(state, gpu, readings[i].metric),
+                    readings[i].decimals);
+    put_processes(json, state, gpu->number);
+    json_close(json, '}');
+}
+
+static void put_problems(struct json *json, const struct state *state, int64_t now)
+{
+    json_open(json, "problems", '[');
+    for (size_t i = 0; i < state->problem_count; i++) {
+        const struct problem_state *problem = &state->problems[i];
+        if (!state_problem_stands(state, problem, now))
+            continue;
+        json_open(json, NULL, '{');
+        json_text(json, "id", problem->id);
+        json_integer(json, "gpu", state_gpu_index(state, problem->gpu));
+        json_number(json, "time", seconds_of(state->started_at) + seconds_of(problem->time), 3);
+        json_text(json, "message", problem->text);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void status_json(struct json *json, const char *key, const struct state *state, int64_t now)
+{
+    const struct gpu_state *gpus[MAX_GPUS];
+    size_t count = state_gpus_by_index(state, gpus);
+    json_open(json, key, '{');
+    json_number(json, "time", seconds_of(state->started_at) + seconds_of(now), 3);
+    json_text(json, "hostname", state->hostname);
+    json_open(json, "gpus", '[');
+    for (size_t i = 0; i < count; i++)
+        put_gpu(json, state, gpus[i], now);
+    json_close(json, ']');
+
+    json_open(json, "host", '{');
+    json_number(json, "cpu_percent", state_host_value(state, METRIC_MACHINE_CPU, now), 1);
+    json_number(json, "memory_used_bytes", state_host_value(state, METRIC_MACHINE_MEMORY, now), 0);
+    json_integer(json, "memory_total_bytes", state->host_memory > 0 ? state->host_memory : UNKNOWN);
+    json_close(json, '}');
+    put_problems(json, state, now);
+    json_close(json, '}');
+}

@@ -1,0 +1,175 @@
+/** What the server sends (src/view/dashboard.c), and the history that the page builds from it. */
+
+import { firstReaching, unpackSeries } from "./series.js";
+
+/** @typedef {import("./series.js").Series} Series */
+/** @typedef {{value: number | null, isEstimate: boolean}} Measure */
+/** @typedef {{number: number, time: number, kind: string, text: string}} Moment */
+
+/**
+ * @typedef {object} GpuProcess
+ * @property {number} pid
+ * @property {string | null} user
+ * @property {string | null} command
+ * @property {number | null} memory_bytes
+ * @property {number | null} utilization_percent
+ */
+
+/** @typedef {"utilization_percent" | "memory_used_bytes" | "power_w" | "temperature_c"} Reading */
+
+/**
+ * @typedef {Record<Reading | "memory_total_bytes" | "power_limit_w" | "age_s", number | null>
+ *   & {index: number, name: string | null, stale: boolean, processes: GpuProcess[] | null}} Gpu
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {string | null} hostname
+ * @property {Gpu[]} gpus
+ * @property {Record<"cpu_percent" | "memory_used_bytes" | "memory_total_bytes", number | null>} host
+ * @property {{id: string, gpu: number | null, message: string}[]} problems
+ */
+
+/**
+ * @typedef {Record<"peakMemory" | "energy" | "peakAllocated" | "peakReserved" | "steps"
+ *   | "medianStep" | "throughput", Measure>
+ *   & Record<"hasFailed" | "isDamaged" | "isComplete", boolean>
+ *   & Record<"ooms" | "processCount" | "allocatorCount" | "phaseCount" | "stepPhase", number>
+ *   & Record<"id" | "command", string | null>
+ *   & {outcome: string, cores: number | null, memory: number | null}
+ *   & {gpus: {index: number, isEstimate: boolean}[]}
+ *   & {processes: {gpu: number, pid: number, name: string | null, owner: number,
+ *       peak: number | null}[]}
+ *   & {allocators: {number: number, rank: number, gpu: number | null}[]}
+ *   & {phases: {name: string, count: Measure, time: Measure, peak: Measure,
+ *       share: number | null}[]}} Job
+ */
+
+/**
+ * The machine's or a job's stream. Its own times are seconds from its start, which is `shift`
+ * seconds into the first feed's.
+ * @typedef {object} Feed
+ * @property {number} shift
+ * @property {number} now
+ * @property {number} silence
+ * @property {number} interval
+ * @property {boolean} isLoading
+ * @property {boolean} hasEnded
+ * @property {Job} [job]
+ * @property {({metric: string, owner: number} & import("./series.js").PackedSeries)[]} curves
+ * @property {Moment[]} moments
+ */
+
+/**
+ * @typedef {object} Update
+ * @property {boolean} isNews Holds only the cells that changed since the update before.
+ * @property {number} cell Their width in seconds, or 0 for a recording's own rows.
+ * @property {number} origin The Unix time of the first feed's start.
+ * @property {Status} status
+ * @property {(number | null)[]} throttling For each GPU.
+ * @property {Feed[]} feeds
+ */
+
+export const NOBODY = -1;
+const MOST_MOMENTS = 256;
+const COLUMNS = /** @type {const} */ (["start", "end", "min", "mean", "max", "weight"]);
+
+/** @typedef {Record<(typeof COLUMNS)[number], number[]>} Curve */
+
+/** The curves and moments of one feed, in the first feed's time. */
+class Past {
+  /** @type {Map<string, Curve>} */
+  curves = new Map();
+  /** @type {Moment[]} */
+  moments = [];
+
+  take(/** @type {Feed} */ feed, /** @type {number} */ keepFrom) {
+    for (const packed of feed.curves) {
+      const key = `${packed.metric} ${packed.owner}`;
+      const curve = this.curves.get(key) ?? {
+        start: [],
+        end: [],
+        min: [],
+        mean: [],
+        max: [],
+        weight: [],
+      };
+      const news = unpackSeries(packed);
+      // A cell that was still filling comes again, with the same start.
+      const kept = firstReaching(curve.start, news.start[0] + feed.shift - 1e-6);
+      for (const column of COLUMNS) curve[column].length = kept;
+      for (let at = 0; at < news.start.length; at++) {
+        curve.start.push(news.start[at] + feed.shift);
+        curve.end.push(news.end[at] + feed.shift);
+        curve.weight.push(news.weight?.[at] ?? news.end[at] - news.start[at]);
+        curve.min.push(news.min[at]);
+        curve.mean.push(news.mean[at]);
+        curve.max.push(news.max[at]);
+      }
+      const expired = firstReaching(curve.end, keepFrom);
+      for (const column of COLUMNS) curve[column].splice(0, expired);
+      this.curves.set(key, curve);
+    }
+    const newest = this.moments.at(-1)?.number ?? -1;
+    const moments = feed.moments
+      .filter((moment) => moment.number > newest)
+      .map((moment) => ({ ...moment, time: moment.time + feed.shift }));
+    this.moments = [...this.moments, ...moments].slice(-MOST_MOMENTS);
+  }
+}
+
+/** The latest update, and the history up to it. */
+export class Picture {
+  /** @type {Map<string, Past>} */
+  #pasts = new Map();
+
+  constructor(/** @type {Update} */ update) {
+    this.update = update;
+    this.take(update, Infinity);
+  }
+
+  /** @param {Update} update @param {number} window Older cells are dropped. */
+  take(update, window) {
+    this.update = update;
+    const before = this.#pasts;
+    this.#pasts = new Map();
+    for (const feed of update.feeds) {
+      const past = before.get(feed.job?.id ?? "") ?? new Past();
+      past.take(feed, this.now - window);
+      this.#pasts.set(feed.job?.id ?? "", past);
+    }
+  }
+
+  get now() {
+    return this.update.feeds[0].now;
+  }
+
+  /**
+   * The series that exist among those of some owners.
+   * @param {Feed} feed Of this picture or another.
+   * @param {string} metric
+   * @param {number[]} owners
+   * @param {string} [noun] What an owner is, for CSV files.
+   * @returns {Series[]}
+   */
+  series(feed, metric, owners, noun) {
+    const curves = this.#pasts.get(feed.job?.id ?? "")?.curves;
+    return owners.flatMap((owner) => {
+      const curve = curves?.get(`${metric} ${owner}`);
+      return curve ? [{ ...curve, source: noun && `${noun} ${owner}` }] : [];
+    });
+  }
+
+  moments(/** @type {Feed} */ feed) {
+    return this.#pasts.get(feed.job?.id ?? "")?.moments ?? [];
+  }
+}
+
+/**
+ * All that the parts of the page draw from.
+ * @typedef {object} Scene
+ * @property {Update} update Its status is that of the present, or of the place in a replay.
+ * @property {Picture} picture The best that there is for the range shown.
+ * @property {Gpu[]} gpus Those selected.
+ * @property {number | null} selected
+ */

@@ -1,0 +1,72 @@
+/** What the page says in words: whether it is live, and what is wrong. */
+
+import { isSilent } from "./dashboard_jobs.js";
+import { childrenFor, setText } from "./dashboard_parts.js";
+import { element } from "./dom.js";
+import { formatDuration } from "./units.js";
+
+export const LOST_AFTER_S = 3;
+const MOST_XIDS = 3;
+
+/**
+ * A tone, and the words for the pill in the page's head.
+ * @param {import("./dashboard_link.js").Link} link
+ */
+export function linkCondition({ picture, silence }) {
+  if (!picture) return ["doubtful", "Connecting"];
+  const [feed] = picture.update.feeds;
+  const { gpus } = picture.update.status;
+  const stale = gpus.filter((gpu) => gpu.stale && gpu.age_s !== null);
+  if (silence > LOST_AFTER_S) return ["bad", `Stale for ${formatDuration(silence)}, reconnecting`];
+  if (feed.isLoading) return ["doubtful", "Loading"];
+  if (feed.hasEnded) return ["", "Recording"];
+  if (isSilent(feed)) return ["bad", `Stale for ${formatDuration(feed.silence)}`];
+  if (stale.length === 0) return ["good", "Live"];
+  const age = formatDuration(Math.min(...stale.map((gpu) => gpu.age_s ?? 0)));
+  const isAll = stale.length === gpus.length;
+  return [isAll ? "bad" : "doubtful", isAll ? `Stale for ${age}` : `Live, ${stale.length} stale`];
+}
+
+/** @returns {[string, string][]} Headings and texts. */
+function noticesOf(
+  /** @type {import("./dashboard_data.js").Picture} */ picture,
+  /** @type {import("./axis.js").TimeAxis} */ axis,
+) {
+  const [feed] = picture.update.feeds;
+  const { gpus, problems } = picture.update.status;
+  const messages = problems.map((problem) => problem.message);
+  /** @type {[string, string][]} */
+  const notices = [];
+  if (feed.job && !feed.job.id && feed.isLoading && feed.now === 0)
+    return [["No recording yet", "If this stays, the job's -o is no file, or no disk has room."]];
+  if (gpus.length === 0 && messages.length > 0)
+    notices.push(["No GPU detected", messages.join(" ")]);
+  else if (gpus.length === 0 && feed.hasEnded)
+    notices.push(["No GPU detected", "The recording holds none."]);
+  else if (gpus.length === 0 && !feed.isLoading)
+    notices.push(["Waiting for the GPU driver", "It can take 1.5 s for each GPU to start."]);
+  else for (const message of messages) notices.push(["", message]);
+
+  const xids = picture
+    .moments(feed)
+    .filter(({ kind, time }) => kind === "xid" && time >= axis.first);
+  for (const { text, time } of xids.slice(-MOST_XIDS))
+    notices.push(["", `${text} at ${axis.label(time, 1)}. The kernel log has the details.`]);
+  if (feed.job?.isDamaged) notices.push(["", "Parts of the recording are damaged, and left out."]);
+  return notices;
+}
+
+/**
+ * @param {HTMLElement} root
+ * @param {import("./dashboard_link.js").Link} link
+ * @param {import("./axis.js").TimeAxis} axis
+ */
+export function showNotices(root, link, axis) {
+  const notices = link.picture ? noticesOf(link.picture, axis) : [];
+  if (link.refusal) notices.unshift(["The server refuses this page", link.refusal]);
+  const make = () => element("div", { class: "card notice" }, element("h2"), element("p"));
+  root.hidden = notices.length === 0;
+  childrenFor(root, notices.length, make).forEach((notice, at) =>
+    notices[at].forEach((text, part) => setText(notice.children[part], text)),
+  );
+}

@@ -1,0 +1,121 @@
+/** Small pieces of the live page. They change only what differs, so a selection of text survives. */
+
+import { element, themeColor } from "./dom.js";
+import { fixed } from "./units.js";
+
+export const GIB = 2 ** 30;
+
+/** Always gibibytes, as its label says, however small the value. @type {import("./units.js").Unit} */
+export const GIBIBYTES = {
+  name: "B",
+  format: (bytes) =>
+    bytes == null || Number.isNaN(bytes) ? "n/a" : `${fixed(bytes / GIB, 2)} GiB`,
+  multiples: [[GIB, "GiB"]],
+};
+
+export function setText(/** @type {Node} */ node, /** @type {string} */ text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/**
+ * @param {import("./dashboard_data.js").Measure} measure
+ * @param {(value: number | null) => string} format
+ */
+export function markedText({ value, isEstimate }, format) {
+  return `${isEstimate && value !== null ? "~" : ""}${format(value)}`;
+}
+
+/**
+ * Gives a parent exactly so many children, and returns them.
+ * @param {HTMLElement} parent
+ * @param {number} count
+ * @param {() => HTMLElement} make
+ */
+export function childrenFor(parent, count, make) {
+  while (parent.childElementCount > count) parent.lastElementChild?.remove();
+  while (parent.childElementCount < count) parent.append(make());
+  return /** @type {HTMLElement[]} */ ([...parent.children]);
+}
+
+/** Sets a number large, and its unit small. */
+export function setQuantity(/** @type {Element} */ node, /** @type {string} */ text) {
+  if (node.textContent === text) return;
+  const [, number, unit] = /^(\S*)( \D+)$/.exec(text) ?? ["", text, ""];
+  node.replaceChildren(number, element("small", {}, unit));
+}
+
+/** @param {HTMLElement} list A dl. @param {[string, string][]} figures Labels and values. */
+export function showFigures(list, figures) {
+  const make = () => element("div", {}, element("dt"), element("dd"));
+  childrenFor(list, figures.length, make).forEach((figure, at) => {
+    setText(figure.children[0], figures[at][0]);
+    setQuantity(figure.children[1], figures[at][1]);
+  });
+}
+
+/** A card with a table. A cell is a text, or a text and the share that a bar beside it fills. */
+export class TableCard {
+  #head = element("tr");
+  #body = element("tbody");
+  #note = element("span", { class: "note" });
+  #empty = element("p", { class: "note empty" });
+  #table = element("table", {}, element("thead", {}, this.#head), this.#body);
+
+  constructor(/** @type {string} */ title) {
+    this.root = element(
+      "section",
+      { class: "card list", "aria-label": title },
+      element("header", {}, element("h3", {}, title), this.#note),
+      element("div", { class: "scroll", tabindex: "0" }, this.#table),
+      this.#empty,
+    );
+  }
+
+  /**
+   * @param {[string, string][]} columns Headings and classes.
+   * @param {(string | [string, number])[][]} rows
+   * @param {{note?: string, ifEmpty: string}} words
+   */
+  show(columns, rows, { note = "", ifEmpty }) {
+    const heading = () => element("th", { scope: "col" });
+    childrenFor(this.#head, columns.length, heading).forEach((cell, at) => {
+      setText(cell, columns[at][0]);
+      cell.className = columns[at][1];
+    });
+    childrenFor(this.#body, rows.length, () => element("tr")).forEach((row, position) => {
+      childrenFor(row, columns.length, () => element("td")).forEach((cell, at) => {
+        const content = rows[position][at];
+        const [text, share] = typeof content === "string" ? [content, NaN] : content;
+        setText(cell, text);
+        cell.className = `${columns[at][1]}${share >= 0 ? " barred" : ""}`;
+        cell.style.setProperty("--share", `${Math.min(share, 1) || 0}`);
+      });
+    });
+    setText(this.#note, note);
+    setText(this.#empty, ifEmpty);
+    this.#empty.hidden = rows.length > 0;
+    /** @type {HTMLElement} */ (this.#table.parentElement).hidden = rows.length === 0;
+  }
+}
+
+/**
+ * What a chart needs to show marks, out-of-memory errors and Xids at their times.
+ * @param {import("./dashboard_data.js").Moment[]} moments
+ * @returns {Pick<import("./chart.js").Content, "over" | "describe">}
+ */
+export function momentLayer(moments) {
+  const paint = (/** @type {import("./chart.js").Frame} */ { context, height, x }) => {
+    for (const { time, kind } of moments) {
+      context.fillStyle = themeColor(kind === "mark" ? "faint" : "error");
+      context.fillRect(x(time) - 0.75, 0, 1.5, kind === "mark" ? 7 : height);
+    }
+  };
+  return {
+    over: [paint],
+    describe: (time, reach) =>
+      moments
+        .filter((moment) => Math.abs(moment.time - time) <= reach)
+        .slice(0, 4)
+        .map(({ kind, text }) => (kind === "mark" ? `Mark: ${text}` : text)),
+  };
+}

@@ -1,0 +1,119 @@
+/** The overview: a tile for each GPU, which also selects it. */
+
+import { GIB, childrenFor, setQuantity, setText } from "./dashboard_parts.js";
+import { element } from "./dom.js";
+import { resample } from "./series.js";
+import { CELSIUS, PERCENT, WATTS, fixed, formatDuration } from "./units.js";
+
+const SPARK_CELLS = 48;
+const SPARK_HEIGHT = 100;
+
+/** NVML's clock event bits, the gravest first. @type {[number, string][]} */
+const THROTTLING = [
+  [0x60, "too hot"],
+  [0x88, "slowed"],
+  [0x04, "power cap"],
+];
+
+function makeSpark() {
+  const make = (/** @type {string} */ tag) =>
+    document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const spark = make("svg");
+  spark.setAttribute("viewBox", `0 -4 ${SPARK_CELLS} ${SPARK_HEIGHT + 8}`);
+  spark.setAttribute("preserveAspectRatio", "none");
+  spark.setAttribute("aria-hidden", "true");
+  spark.append(make("path"), make("path"));
+  return spark;
+}
+
+/**
+ * @param {Element} spark
+ * @param {import("./series.js").Series[]} series
+ * @param {import("./axis.js").TimeAxis} axis
+ */
+function drawSpark(spark, series, axis) {
+  const width = (axis.to - axis.from) / SPARK_CELLS;
+  const first = Math.floor(axis.from / width) + 1;
+  const edges = Array.from({ length: SPARK_CELLS + 1 }, (_, at) => (first + at) * width);
+  const { mean } = resample(series, edges);
+  let [area, line] = ["", ""];
+  mean.forEach((percent, at) => {
+    if (Number.isNaN(percent)) return;
+    const [starts, ends] = [!(mean[at - 1] >= 0), !(mean[at + 1] >= 0)];
+    const y = fixed(SPARK_HEIGHT - percent, 1);
+    const points = `${starts ? `${at},${y} ` : ""}${at + 0.5},${y} ${ends ? `${at + 1},${y} ` : ""}`;
+    line += `${starts ? "M" : ""}${points}`;
+    area += `${starts ? `M${at},${SPARK_HEIGHT} ` : ""}${points}`;
+    area += ends ? `${at + 1},${SPARK_HEIGHT}Z` : "";
+  });
+  spark.children[0].setAttribute("d", area);
+  spark.children[1].setAttribute("d", line);
+}
+
+function makeTile() {
+  const span = (/** @type {string} */ name, /** @type {Node[]} */ ...children) =>
+    element("span", { class: name }, ...children);
+  return element(
+    "button",
+    { type: "button", class: "card tile" },
+    span("row", span("index"), span("name"), span("badge")),
+    span("row", span("busy"), makeSpark()),
+    span("meter"),
+    span("row note", span("memory"), span("sensors")),
+  );
+}
+
+/** @param {import("./dashboard_data.js").Gpu} gpu @param {number | null} throttling */
+function conditionOf(gpu, throttling) {
+  if (gpu.stale) return gpu.age_s === null ? "no readings" : `stale ${formatDuration(gpu.age_s)}`;
+  return THROTTLING.find(([bits]) => (throttling ?? 0) & bits)?.[1] ?? "";
+}
+
+function memoryText(/** @type {import("./dashboard_data.js").Gpu} */ gpu) {
+  const [used, total] = [gpu.memory_used_bytes, gpu.memory_total_bytes];
+  if (used === null) return "memory n/a";
+  return `${fixed(used / GIB, 1)}${total === null ? "" : ` / ${fixed(total / GIB, 1)}`} GiB`;
+}
+
+export class Tiles {
+  root = element("section", { class: "tiles", "aria-label": "All GPUs" });
+  #axis;
+
+  /**
+   * @param {import("./axis.js").TimeAxis} axis
+   * @param {(index: number | null) => void} select
+   */
+  constructor(axis, select) {
+    this.#axis = axis;
+    this.root.addEventListener("click", ({ target }) => {
+      const tile = /** @type {Element} */ (target).closest("button");
+      if (tile) select(tile.ariaPressed === "true" ? null : Number(tile.value));
+    });
+  }
+
+  show(/** @type {import("./dashboard_data.js").Scene} */ { update, picture, selected }) {
+    const { gpus } = update.status;
+    this.root.hidden = gpus.length === 0;
+    this.root.classList.toggle("many", gpus.length > 8);
+    childrenFor(this.root, gpus.length, makeTile).forEach((tile, at) => {
+      const gpu = gpus[at];
+      const part = (/** @type {string} */ selector) =>
+        /** @type {HTMLElement} */ (tile.querySelector(selector));
+      const sensors = [WATTS.format(gpu.power_w), CELSIUS.format(gpu.temperature_c)];
+      const fullness = (gpu.memory_used_bytes ?? 0) / (gpu.memory_total_bytes ?? Infinity);
+      tile.setAttribute("value", `${gpu.index}`);
+      tile.setAttribute("aria-pressed", `${gpu.index === selected}`);
+      tile.classList.toggle("stale", gpu.stale);
+      tile.title = `GPU ${gpu.index}: ${gpu.name ?? "unknown model"}`;
+      setText(part(".index"), `${gpu.index}`);
+      setText(part(".name"), gpu.name ?? "Unknown model");
+      setText(part(".badge"), conditionOf(gpu, update.throttling[at]));
+      setQuantity(part(".busy"), `${PERCENT.format(gpu.utilization_percent)} busy`);
+      setText(part(".memory"), memoryText(gpu));
+      setText(part(".sensors"), sensors.filter((text) => text !== "n/a").join(" · "));
+      part(".meter").style.setProperty("--share", `${Math.min(fullness, 1) || 0}`);
+      const series = picture.series(update.feeds[0], "gpu.utilization", [gpu.index]);
+      drawSpark(part("svg"), series, this.#axis);
+    });
+  }
+}
