@@ -134,7 +134,7 @@ def test_c_and_cpp_programs_find_the_library(machine, prefix):
         "find_package(gputime 0.1 REQUIRED)\nadd_executable(job job.cpp)\n"
         "target_link_libraries(job PRIVATE gputime::gputime)\n"
     )
-    (package,) = prefix.glob("lib*/**/pkgconfig")
+    package = next(prefix.glob("lib*/**/pkgconfig"))
     steps = f"""
         export PKG_CONFIG_PATH={package}
         cc -std=c99 -pedantic -Werror job.c $(pkg-config --cflags --libs gputime)
