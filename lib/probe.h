@@ -32,6 +32,10 @@ GPUTIME_API void gputime_probe_reset(int64_t allocated, int64_t peak);
 /* kind is one of the STEPS_ kinds. */
 GPUTIME_API void gputime_probe_step(int kind, int64_t samples);
 
+/* The recorder may send this signal to a process that holds that file, and catches it. */
+GPUTIME_API int gputime_probe_stack_signal(void);
+GPUTIME_API int gputime_probe_open_stack_file(void);
+
 GPUTIME_API void gputime_probe_allocator(const struct allocator_message *message);
 GPUTIME_API void gputime_probe_oom(const struct oom_message *message);
 GPUTIME_API void gputime_probe_notice(const char *id, const char *text);

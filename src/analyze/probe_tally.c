@@ -11,12 +11,12 @@ const struct statistic *group_statistic(const struct group_tally *rows, enum met
     return &rows->of[sample_position(metric)];
 }
 
-static struct phase_tally *phase_numbered(const struct probe_tally *tally, int64_t number)
+struct phase_tally *probe_tally_phase(const struct probe_tally *tally, int64_t number)
 {
     return (uint64_t)number < tally->phase_count ? tally->phases[number] : NULL;
 }
 
-static struct allocator_tally *allocator_numbered(const struct probe_tally *tally, int64_t number)
+struct allocator_tally *probe_tally_allocator(const struct probe_tally *tally, int64_t number)
 {
     return (uint64_t)number < tally->allocator_count ? tally->allocators[number] : NULL;
 }
@@ -26,7 +26,7 @@ static void take_phase(struct probe_tally *tally, const struct phase_record *fac
     bool is_valid = (uint64_t)facts->number < MAX_PHASES && facts->rank >= 0 &&
                     phase_kind_name(facts->kind) &&
                     (facts->name || phase_counts_steps(facts->kind));
-    if (!is_valid || phase_numbered(tally, facts->number))
+    if (!is_valid || probe_tally_phase(tally, facts->number))
         return;
     while (tally->phase_count <= (size_t)facts->number)
         ARRAY_APPEND(tally->phases, tally->phase_count);
@@ -57,7 +57,7 @@ static void take_allocator(struct probe_tally *tally, const struct allocator_rec
 
 static void take_peak(struct probe_tally *tally, const struct peak_record *peak)
 {
-    struct allocator_tally *allocator = allocator_numbered(tally, peak->allocator);
+    struct allocator_tally *allocator = probe_tally_allocator(tally, peak->allocator);
     if (!allocator || peak->allocated <= allocator->peak.allocated)
         return;
     free(allocator->peak_phase);
@@ -105,7 +105,7 @@ static void take_oom(struct probe_tally *tally, const struct oom_record *facts)
 
 static void take_span(const struct probe_tally *tally, const struct span_record *span)
 {
-    struct phase_tally *phase = phase_numbered(tally, span->phase);
+    struct phase_tally *phase = probe_tally_phase(tally, span->phase);
     if (phase) {
         phase->first_start = MIN(phase->first_start, span->start);
         phase->last_end = MAX(phase->last_end, span->end);
@@ -123,11 +123,11 @@ static bool take_row(const struct probe_tally *tally, const struct row_record *r
 {
     enum group group = metrics[row->points[0].metric].group;
     if (group == GROUP_ALLOCATOR) {
-        struct allocator_tally *allocator = allocator_numbered(tally, row->process);
+        struct allocator_tally *allocator = probe_tally_allocator(tally, row->process);
         if (allocator)
             add_points(&allocator->rows, group, row);
     } else if (group == GROUP_PHASE || group == GROUP_STEPS) {
-        struct phase_tally *phase = phase_numbered(tally, row->process);
+        struct phase_tally *phase = probe_tally_phase(tally, row->process);
         if (phase && phase_counts_steps(phase->facts.kind) == (group == GROUP_STEPS)) {
             add_points(&phase->rows, group, row);
             /* In a long run that is still going on, the latest spans are not there yet. */

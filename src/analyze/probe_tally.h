@@ -56,6 +56,10 @@ struct probe_tally {
 bool probe_tally_take(struct probe_tally *tally, const struct record *record);
 void probe_tally_free(struct probe_tally *tally);
 
+/* NULL if there is none of that number. */
+struct phase_tally *probe_tally_phase(const struct probe_tally *tally, int64_t number);
+struct allocator_tally *probe_tally_allocator(const struct probe_tally *tally, int64_t number);
+
 const struct statistic *group_statistic(const struct group_tally *rows, enum metric_id metric);
 
 #endif

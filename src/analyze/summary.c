@@ -1,5 +1,6 @@
 #include "analyze/summary.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,6 +39,26 @@ const struct gpu_record *summary_gpu_with(const struct summary *summary, const c
             return facts;
     }
     return summary_gpu_facts(summary, NOBODY);
+}
+
+size_t summary_list_gpus(struct buffer *out, const struct summary *summary, uint64_t places)
+{
+    int64_t indices[MAX_GPUS];
+    size_t count = 0;
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        if (places >> i & 1)
+            indices[count++] = CLAMP(summary->gpus[i].tally->facts.index, -1, INT32_MAX);
+    for (size_t first = 0, last; first < count; first = last + 1) {
+        for (last = first; last + 1 < count && indices[last + 1] == indices[last] + 1;)
+            last++;
+        buffer_add_text(out, first > 0 ? ", " : "");
+        if (first == 0)
+            buffer_add_text(out, count > 1 ? "GPUs " : "GPU ");
+        buffer_printf(out, indices[first] < 0 ? "?" : "%" PRId64, indices[first]);
+        if (last > first)
+            buffer_printf(out, "-%" PRId64, indices[last]);
+    }
+    return count;
 }
 
 static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)

@@ -43,6 +43,9 @@ void summary_draw(struct summary *summary, const struct tally *tally);
 struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
                                 enum metric_id metric);
 
+/* "GPU 3" or "GPUs 0-2, 5". Bit N of places stands for summary->gpus[N]. Returns how many. */
+size_t summary_list_gpus(struct buffer *out, const struct summary *summary, uint64_t places);
+
 /* For a GPU number of the recording, or a UUID; all unknown if there is no such GPU. */
 const struct gpu_record *summary_gpu_facts(const struct summary *summary, int64_t number);
 const struct gpu_record *summary_gpu_with(const struct summary *summary, const char *uuid);

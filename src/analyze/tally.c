@@ -25,6 +25,7 @@ static void take_run(struct tally *tally, const struct run_record *run)
     text_list_keep(&tally->texts, &tally->run.hostname);
     text_list_keep(&tally->texts, &tally->run.gpu_selection);
     text_list_keep(&tally->texts, &tally->run.pid_space);
+    text_list_keep(&tally->texts, &tally->run.given_gpus);
 }
 
 static struct gpu_tally *gpu_numbered(struct tally *tally, int64_t number)
@@ -170,6 +171,7 @@ void tally_take(void *context, const struct record *record)
     struct tally *tally = context;
     if (record->type == RECORD_ROW)
         tally->newest_time = MAX(tally->newest_time, record->row.end);
+    evidence_take(&tally->evidence, tally, record);
     if (probe_tally_take(&tally->probes, record))
         return;
     switch (record->type) {
@@ -204,6 +206,7 @@ void tally_free(struct tally *tally)
     free(tally->processes);
     free(tally->events);
     probe_tally_free(&tally->probes);
+    evidence_free(&tally->evidence);
     text_list_free(&tally->run.command);
     text_list_free(&tally->run.tags);
     text_list_free(&tally->texts);

@@ -2,7 +2,7 @@
 #ifndef GPUTIME_ANALYZE_TALLY_H
 #define GPUTIME_ANALYZE_TALLY_H
 
-#include "analyze/probe_tally.h"
+#include "analyze/evidence.h"
 
 #define MAX_TALLIED_PROCESSES 256
 #define MAX_TALLIED_EVENTS 256
@@ -39,6 +39,7 @@ struct tally {
     struct event_tally *events;
     size_t event_count;
     struct probe_tally probes;
+    struct evidence evidence;
     struct text_list texts; /* owns what the records above point to */
 
     /* What only the reader of the file can know. */

@@ -9,8 +9,10 @@
 #include "cli/command.h"
 #include "cli/job_probes.h"
 #include "cli/session.h"
+#include "live/snapshot.h"
 #include "record/store.h"
 #include "view/records_json.h"
+#include "view/status_json.h"
 
 /* A slower driver is not waited for, and the block's first readings are missing. */
 #define READY_PATIENCE (3 * SECOND)
@@ -98,6 +100,21 @@ static int print_path(const char *name)
     return command_print(&out, EXIT_OK);
 }
 
+static int print_gpus(void)
+{
+    static struct state state;
+    struct buffer out = {0};
+    int64_t now = snapshot_take(&state, NULL);
+    const struct gpu_state *gpus[MAX_GPUS];
+    if (state_gpus_by_index(&state, gpus) == 0)
+        return command_fail(EXIT_FAILED, "%s",
+                            state.problem_count
+                                ? state.problems[0].text
+                                : "the driver does not answer; run `gputime doctor`");
+    status_json(&(struct json){.out = &out}, NULL, &state, now);
+    return command_print(&out, EXIT_OK);
+}
+
 int command_for_python(const struct settings *settings)
 {
     char **words = settings->operands;
@@ -106,6 +123,8 @@ int command_for_python(const struct settings *settings)
         return record_caller(settings, strtoll(words[1], NULL, 10));
     if (strcmp(words[0], "records") == 0 && count > 2)
         return print_records(words[1], (struct text_list){words + 2, count - 2});
+    if (strcmp(words[0], "gpus") == 0)
+        return print_gpus();
     if (strcmp(words[0], "find") == 0)
         return print_path(words[1]);
     return command_fail(EXIT_USAGE, "the Python package and this program are of different "

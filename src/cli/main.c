@@ -16,7 +16,7 @@ static const struct command {
 } commands[] = {
     {"run", "[--] COMMAND...", "Run and record a job; the summary goes to stderr",
      RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD) |
-         TAKES(NO_HOOKS),
+         TAKES(NO_HOOKS) | TAKES(HANG_AFTER),
      1, SIZE_MAX, command_run},
     {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
      1, command_attach},

@@ -65,6 +65,16 @@ static bool take_interval(struct settings *settings, const char *value, struct e
     return true;
 }
 
+static bool take_hang_after(struct settings *settings, const char *value, struct error *err)
+{
+    double seconds;
+    if (!units_parse_number(value, &seconds) || seconds < 1 || seconds > 1e9)
+        return error_set(err, "--hang-after needs seconds, at least 1, such as 600, not \"%s\"",
+                         value);
+    settings->hang_after = nearest_integer(seconds * SECOND);
+    return true;
+}
+
 static bool take_age(struct settings *settings, const char *value, struct error *err)
 {
     return units_parse_age(value, &settings->age) ||
@@ -124,6 +134,10 @@ static const struct option {
     [OPTION_NO_FORWARD] = {"no-forward", 0, NULL, "Do not pass signals on to the job.", NULL},
     [OPTION_NO_HOOKS] = {"no-hooks", 0, NULL,
                          "Load nothing into the job: no Python hooks, and no NVTX.", NULL},
+    [OPTION_HANG_AFTER] = {"hang-after", 0, "SECONDS",
+                           "Report a hang after so long without progress. The default is 120, or "
+                           "ten slow steps. Never kills.",
+                           take_hang_after},
     [OPTION_SERVE] = {"serve", 0, NULL, "Show the job on a live web page while it runs.", NULL},
     [OPTION_HOST] = {"host", 0, "ADDRESS",
                      "Serve on this IP address, not on loopback. The page then needs a token.",

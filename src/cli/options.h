@@ -16,6 +16,7 @@ enum option_id {
     OPTION_EXEC,
     OPTION_NO_FORWARD,
     OPTION_NO_HOOKS,
+    OPTION_HANG_AFTER,
     OPTION_SERVE,
     OPTION_HOST,
     OPTION_PORT,
@@ -34,7 +35,8 @@ struct settings {
     struct text_list tags, allowed_hosts;
     unsigned port;
     int64_t interval;
-    double age; /* seconds */
+    int64_t hang_after; /* 0 for the default */
+    double age;         /* seconds */
     char **operands;
     size_t operand_count; /* and a NULL follows */
 };

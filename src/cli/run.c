@@ -47,7 +47,8 @@ static _Noreturn void wrap(struct session *session, const struct job_probes *pro
     os_job_release_handles(
         (int[]){session->recorder.channel, session->summary_handle, probes->handle}, 3);
     if (has_started)
-        news.end = os_job_wait(news.pid, !settings->given[OPTION_NO_FORWARD]);
+        news.end = os_job_wait(news.pid, !settings->given[OPTION_NO_FORWARD],
+                               session_pass_on_alerts, session);
     news.time = os_now();
     session_tell(session, &news);
 

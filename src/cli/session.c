@@ -158,6 +158,16 @@ static void await_part(struct session *session, enum report_part part, int64_t d
         receive(session);
 }
 
+void session_pass_on_alerts(void *context)
+{
+    struct session *session = context;
+    struct buffer *alert = &session->parts[PART_ALERT];
+    while (session->recorder.channel >= 0 && os_wait_readable(&session->recorder.channel, 1, 0))
+        receive(session);
+    os_write_if_ready(OS_STDERR, alert->data, alert->size);
+    buffer_free(alert);
+}
+
 void session_await_readings(struct session *session, int64_t deadline)
 {
     await_part(session, PART_READY, deadline);
@@ -173,7 +183,7 @@ void session_follow(struct session *session, int interrupt)
             session_tell(session, &(struct job_news){.time = os_now()});
         if (ready != REPORT)
             return;
-        receive(session);
+        session_pass_on_alerts(session);
     }
 }
 

@@ -10,6 +10,7 @@
 enum report_part {
     PART_PATH,
     PART_READY,
+    PART_ALERT,
     PART_TEXT,
     PART_JSON,
     PART_WARNINGS,
@@ -41,6 +42,9 @@ bool session_prepare(struct session *session, const struct settings *settings, e
 /* A failure is reported at the end; the job runs regardless. */
 void session_start_recorder(struct session *session);
 void session_tell(const struct session *session, const struct job_news *news);
+
+/* Prints what the recorder has to say while the job runs. Its context is the session. */
+void session_pass_on_alerts(void *context);
 
 /* Returns once the GPUs are being read, or are known to be unreadable, or by the deadline. */
 void session_await_readings(struct session *session, int64_t deadline);

@@ -12,6 +12,7 @@
 #include "record/encoder.h"
 #include "record/store.h"
 #include "record/writer.h"
+#include "view/finding_text.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
 
@@ -49,12 +50,42 @@ static void take(void *context, const struct record *record)
     }
 }
 
+static void send_alert(struct recording *recording)
+{
+    const struct session *session = recording->session;
+    struct buffer text = {0};
+    struct finding hang;
+    if ((session->settings->given[OPTION_QUIET] && !session->settings->hang_after) ||
+        !finding_of_hang(&recording->tally, &hang))
+        return;
+    buffer_add_text(&text, "\ngputime: the job seems to hang. It is left running.\n");
+    finding_text(&text, &session->style, &hang);
+    hang_stacks_text(&text, &recording->tally);
+    send_part(recording, PART_ALERT, text.data);
+    os_job_wake_wrapper(session->plan.tree.wrapper);
+    finding_free(&hang);
+    buffer_free(&text);
+}
+
+static struct stall find_stall(void *context)
+{
+    const struct recording *recording = context;
+    const struct session *session = recording->session;
+    struct stall stall;
+    stall.wait = hang_wait(&recording->tally, session->settings->hang_after);
+    stall.since = hang_suspected_since(&recording->tally, os_now() - session->plan.start,
+                                       session->settings->hang_after);
+    return stall;
+}
+
 static void take_decoded(void *context, const struct record *record)
 {
     struct recording *recording = context;
     tally_take(&recording->tally, record);
     if (recording->charts)
         charts_take(recording->charts, record);
+    if (record->type == RECORD_EVENT && record->event.kind == EVENT_HANG)
+        send_alert(recording);
 }
 
 static void flush(void *context)
@@ -142,8 +173,10 @@ void session_record(void *context, int channel)
     tally_start(&recording.tally);
 
     struct record end = {.type = RECORD_END};
-    end.end =
-        recorder_run(&session->plan, channel, &(struct recorder_output){{take, &recording}, flush});
+    /* A notebook that waits for its user does not hang. */
+    bool may_hang = session->plan.mode == RUN_WRAPPED || session->plan.mode == RUN_EXEC;
+    struct recorder_output output = {{take, &recording}, flush, may_hang ? find_stall : NULL};
+    end.end = recorder_run(&session->plan, channel, &output);
     flush(&recording);
     tally_take(&recording.tally, &end);
     summary_draw(&summary, &recording.tally);

@@ -30,17 +30,34 @@ static double take_rise(int64_t total, int64_t *reported, int64_t step)
     return (double)rise;
 }
 
+/* After their memory has been read. */
+static void count_processes(const struct tree *tree, struct sample *sample)
+{
+    int64_t live = 0, workers = 0, running = 0, anonymous = UNKNOWN;
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+        if (!tree_is_live(tree, at))
+            continue;
+        live++;
+        workers += tree_is_loader_worker(at);
+        running += tree_is_loader_worker(at) && at->process.is_running;
+        anonymous = at->memory.resident > 0 ? MAX(anonymous, at->memory.anonymous) : anonymous;
+    }
+    sample_set(sample, METRIC_TREE_PROCESSES, (double)live);
+    sample_set(sample, METRIC_TREE_ANONYMOUS, number_or_nan(anonymous));
+    if (workers > 0) {
+        sample_set(sample, METRIC_LOADER_WORKERS, (double)workers);
+        sample_set(sample, METRIC_LOADER_RUNNING, 100.0 * (double)running / (double)workers);
+    }
+}
+
 static void sample_tree(struct host *host, int64_t now, int64_t cpu_time)
 {
-    size_t live = 0;
-    for (size_t i = 0; i < host->tree->count; i++)
-        live += tree_is_live(host->tree, &host->tree->members[i]);
     struct sample sample = {.group = GROUP_TREE, .start = host->sampled_at, .end = now};
     sample_set(&sample, METRIC_TREE_CPU,
                take_rise(cpu_time, &host->reported.cpu_time, MILLISECOND) / SECOND);
     sample_set(&sample, METRIC_TREE_MEMORY,
                number_or_nan(tree_memory_read(&host->memory, host->tree)));
-    sample_set(&sample, METRIC_TREE_PROCESSES, (double)live);
+    count_processes(host->tree, &sample);
     track_add(host->timeline, &host->tree_track, sample);
     host->sampled_at = now;
 }

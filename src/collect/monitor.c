@@ -76,6 +76,8 @@ void monitor_run(const struct monitor_plan *plan, int stop, const struct recorde
             host_due = now + HOST_PERIOD - (now - plan->start) % HOST_PERIOD;
         }
         output->flush(output->sink.context);
+        if (plan->is_done)
+            return;
         int handles[] = {stop, link->process.channel};
         ready = os_wait_readable(handles, COUNT_OF(handles),
                                  MIN(host_due, os_now() + SUPERVISION_PERIOD));

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "collect/median.h"
+#include "base/histogram.h"
 #include "collect/probe_rows.h"
 
 /* The rest is kept for steps, the automatic phases, and each rank's PHASE_OTHER. */
@@ -18,7 +18,7 @@ struct step_totals {
     int64_t first_end, first_samples, last_end;
     double samples;
     int64_t covered_until;
-    struct median median;
+    struct histogram durations;
 };
 
 struct rank_phase {
@@ -132,7 +132,7 @@ static void take_span(void *context, int64_t number, const struct lane_span *spa
     struct rank_phase *phase = &phases->all[number & ~AS_OTHER];
     if (phase->steps) {
         int64_t duration = span->end - span->start, *shortest = &phase->unsent.shortest;
-        median_add(&phase->steps->median, duration);
+        histogram_add(&phase->steps->durations, duration);
         *shortest = *shortest == 0 ? duration : MIN(*shortest, duration);
         phase->unsent.longest = MAX(phase->unsent.longest, duration);
     }
@@ -169,12 +169,12 @@ static void send_steps(const struct timeline *timeline, struct rank_phase *phase
         row_add_range(&row, METRIC_STEP_TIME, mean, shortest > 0 ? MIN(shortest, mean) : mean,
                       MAX(seconds_of(phase->unsent.longest), mean));
     }
-    row_add(&row, METRIC_STEP_MEDIAN, median_value(&steps->median) / SECOND);
+    row_add(&row, METRIC_STEP_MEDIAN, histogram_median(&steps->durations) / SECOND);
     if (steps->samples > 0 && steps->first_end > 0 && steps->last_end > steps->first_end)
         row_add(&row, METRIC_STEP_THROUGHPUT,
                 (steps->samples - (double)steps->first_samples) /
                     seconds_of(steps->last_end - steps->first_end));
-    int64_t untimed = steps->intervals - steps->median.count - steps->untimed;
+    int64_t untimed = steps->intervals - steps->durations.count - steps->untimed;
     if (untimed > 0) {
         row_add(&row, METRIC_STEP_UNTIMED, (double)untimed);
         steps->untimed += untimed;
@@ -221,7 +221,7 @@ void probe_phases_free(struct probe_phases *phases)
 {
     for (size_t i = 0; i < phases->count; i++) {
         if (phases->all[i].steps)
-            median_free(&phases->all[i].steps->median);
+            histogram_free(&phases->all[i].steps->durations);
         free(phases->all[i].steps);
     }
     free(phases->all);

@@ -266,6 +266,14 @@ bool probes_read(struct probes *probes)
     return now >= probes->rows_due && send_rows(probes, now) > 0;
 }
 
+int64_t probes_rank_of(const struct probes *probes, int64_t pid)
+{
+    for (size_t i = 0; probes->channel && probes->lanes && i < LANE_COUNT; i++)
+        if (probes->channel->lane_owner[i] == pid && probes->lanes[i].name_count > 0)
+            return probes->lanes[i].rank;
+    return UNKNOWN;
+}
+
 bool probes_read_last(struct probes *probes)
 {
     if (!probes->channel)

@@ -46,6 +46,9 @@ void probes_start(struct probes *probes, const struct timeline *timeline, const 
 /* Takes a bounded amount, and sets due. Returns true if it sent rows, which should not wait. */
 bool probes_read(struct probes *probes);
 
+/* UNKNOWN unless the process has phases or steps. */
+int64_t probes_rank_of(const struct probes *probes, int64_t pid);
+
 /* Once the timeline has its end. Returns true while there is more to read. */
 bool probes_read_last(struct probes *probes);
 

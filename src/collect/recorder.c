@@ -1,5 +1,7 @@
 #include "collect/recorder.h"
 
+#include <stdlib.h>
+
 #include "collect/gpus.h"
 #include "collect/host.h"
 #include "collect/redact.h"
@@ -22,9 +24,19 @@ struct recorder {
     struct host host;
     struct gpus gpus;
     struct probes probes;
+    struct hang_watch hangs;
     struct os_job_end end;
     bool is_detached;
 };
+
+static const char *given_gpus(enum run_mode mode)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (mode == RUN_ATTACHED) /* our environment is not the job's */
+        return NULL;
+    /* A pod sees only the GPUs that it was granted. */
+    return visible || !getenv("KUBERNETES_SERVICE_HOST") ? visible : "all";
+}
 
 static void send_run(struct recorder *recorder, int64_t pid)
 {
@@ -53,7 +65,8 @@ static void send_run(struct recorder *recorder, int64_t pid)
                 .pid_space = os_pid_space(),
                 .recorder_pid = self.pid,
                 .recorder_started = self.started,
-                .has_hooks = plan->probes.has_hooks},
+                .has_hooks = plan->probes.has_hooks,
+                .given_gpus = given_gpus(plan->mode)},
     };
     record_send(&recorder->output->sink, &record);
     text_list_free(&record.run.command);
@@ -94,6 +107,16 @@ static void take_news(struct recorder *recorder)
     recorder->channel = -1;
 }
 
+static void flush_and_check(struct recorder *recorder)
+{
+    const struct recorder_output *output = recorder->output;
+    output->flush(output->sink.context);
+    if (output->find_stall && recorder->timeline.end == NEVER &&
+        hang_watch_check(&recorder->hangs, &recorder->probes,
+                         output->find_stall(output->sink.context)))
+        output->flush(output->sink.context);
+}
+
 static void follow_job(struct recorder *recorder)
 {
     enum { NEWS = 1, DRIVER = 2, JOB_END = 4 };
@@ -129,7 +152,7 @@ static void follow_job(struct recorder *recorder)
         if (ready & DRIVER)
             flush_due = flushed + SHORTEST_FLUSH_PERIOD;
         if (os_now() >= flush_due) {
-            recorder->output->flush(recorder->output->sink.context);
+            flush_and_check(recorder);
             flushed = os_now();
             flush_due = flushed + LONGEST_UNFLUSHED;
         }

@@ -2,7 +2,7 @@
 #ifndef GPUTIME_COLLECT_RECORDER_H
 #define GPUTIME_COLLECT_RECORDER_H
 
-#include "collect/probes.h"
+#include "collect/hang_watch.h"
 #include "collect/tree.h"
 #include "model/record.h"
 
@@ -34,7 +34,8 @@ struct job_news {
 
 struct recorder_output {
     struct record_sink sink;
-    void (*flush)(void *context); /* takes the sink's context */
+    void (*flush)(void *context);              /* these take the sink's context */
+    struct stall (*find_stall)(void *context); /* or NULL */
 };
 
 /* Sends every record but the last, which it returns for the caller to complete. */

@@ -25,6 +25,11 @@ bool tree_is_live(const struct tree *tree, const struct member *member)
     return member->process.pid != tree->wrapper && !member->process.has_ended;
 }
 
+bool tree_is_loader_worker(const struct member *member)
+{
+    return text_starts_with(member->process.name, "pt_data_worker");
+}
+
 static void add_member(struct tree *tree, const struct os_process *process)
 {
     ARRAY_APPEND(tree->members, tree->count)->process = *process;

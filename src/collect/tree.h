@@ -53,6 +53,7 @@ void tree_refresh(struct tree *tree, bool with_disk);
 bool tree_contains(struct tree *tree, int64_t pid);
 struct member *tree_find(struct tree *tree, int64_t pid);
 bool tree_is_live(const struct tree *tree, const struct member *member);
+bool tree_is_loader_worker(const struct member *member);
 
 /* Since tree_open(), as of the last refresh. */
 struct usage tree_usage(const struct tree *tree);

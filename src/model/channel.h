@@ -21,6 +21,7 @@
 /* Paths, separated by colons: one for each recorder around the job. */
 #define CHANNEL_VARIABLE "GPUTIME_CHANNEL"
 #define CHANNEL_NAME "gputime-channel"
+#define STACK_FILE_NAME "gputime-stack"
 #define CHANNEL_MAGIC UINT64_C(0x656D697475706789)
 #define CHANNEL_VERSION 1
 

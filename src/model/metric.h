@@ -140,6 +140,12 @@ enum group {
       "CPU time of the job's processes") \
     X(TREE_MEMORY, "job.host.memory", TREE, "B", 65536, LEVEL, \
       "RAM of the job's processes, shared pages counted once") \
+    X(TREE_ANONYMOUS, "job.host.memory.anonymous", TREE, "B", 1048576, LEVEL, \
+      "The most memory of any one of the job's processes that no file backs") \
+    X(LOADER_WORKERS, "job.loader.workers", TREE, "1", 1, MAX, \
+      "The job's DataLoader workers, which PyTorch names since 2.4") \
+    X(LOADER_RUNNING, "job.loader.running", TREE, "%", 1, MEAN, \
+      "Those that are running or waiting for a core, and not for storage or for work") \
     X(TREE_PROCESSES, "job.processes", TREE, "1", 1, MAX, \
       "The job's live processes") \
     X(DISK_READ, "job.disk.read", DISK, "B", 512, SUM, \
@@ -158,6 +164,8 @@ enum group {
       "The tightest memory limit of the job's cgroup and its ancestors") \
     X(CGROUP_OOM_KILLS, "cgroup.oom_kills", MACHINE, "1", 1, LEVEL, \
       "Processes in the job's cgroup that the kernel has killed for memory") \
+    X(MACHINE_OOM_KILLS, "host.oom_kills", MACHINE, "1", 1, LEVEL, \
+      "The same for the whole machine, where the cgroup does not count them") \
     X(MACHINE_CPU, "host.cpu.utilization", MACHINE_CPU, "%", 0.1, MEAN, \
       "Busy time of all the machine's cores; only when the whole machine is watched") \
     X(ALLOCATED, "allocator.allocated", ALLOCATOR, "B", 1, LEVEL, \

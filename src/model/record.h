@@ -26,7 +26,8 @@ struct run_record {
     /* Lets a reader on the same machine see whether the writer lives. */
     const char *pid_space;
     int64_t recorder_pid, recorder_started;
-    int64_t has_hooks; /* 1 if they were offered to the job */
+    int64_t has_hooks;      /* 1 if they were offered to the job */
+    const char *given_gpus; /* CUDA_VISIBLE_DEVICES, or "all" where the visible ones are paid for */
 };
 
 struct gpu_record {
@@ -48,7 +49,13 @@ struct process_record {
     int64_t has_left;
 };
 
-enum event_kind { EVENT_PROBLEM = 1, EVENT_XID = 2, EVENT_SURVIVOR = 3, EVENT_HOOKS = 4 };
+enum event_kind {
+    EVENT_PROBLEM = 1,
+    EVENT_XID = 2,
+    EVENT_SURVIVOR = 3,
+    EVENT_HOOKS = 4,
+    EVENT_HANG = 5
+};
 
 /* The driver came after all: this replaces the problems before it. */
 #define PROBLEM_DRIVER_LATE "driver-late"
@@ -60,7 +67,7 @@ struct event_record {
     int64_t kind, time, gpu;
     const char *name; /* an id, or a survivor's name */
     const char *text;
-    int64_t number; /* the Xid, a survivor's PID */
+    int64_t number; /* the Xid, a survivor's PID, when a hang began */
     int64_t bytes;
 };
 
@@ -112,6 +119,12 @@ struct oom_record {
     int64_t request, allocated, reserved, free, limit;
 };
 
+/* A process's Python stack, the innermost frame first, for the hang that follows. */
+struct stack_record {
+    int64_t time, rank, pid;
+    const char *text;
+};
+
 struct point {
     enum metric_id metric;
     double value, min, max;
@@ -139,6 +152,7 @@ enum record_type {
     RECORD_ALLOCATOR = 11,
     RECORD_PEAK = 12,
     RECORD_OOM = 13,
+    RECORD_STACK = 14,
 };
 
 struct record {
@@ -156,6 +170,7 @@ struct record {
         struct allocator_record allocator;
         struct peak_record peak;
         struct oom_record oom;
+        struct stack_record stack;
     };
 };
 

@@ -82,6 +82,9 @@ int64_t os_read(int handle, void *bytes, size_t size);
 bool os_read_exactly(int handle, void *bytes, size_t size);
 bool os_write(int handle, const void *bytes, size_t size);
 bool os_write_counted(int handle, const void *bytes, size_t size, size_t *written);
+
+/* Writes as much as the handle takes without blocking. */
+void os_write_if_ready(int handle, const void *bytes, size_t size);
 bool os_close(int handle);
 
 /* Returns a mask of the handles (negative ones are skipped) that are readable by the deadline. */
@@ -173,7 +176,11 @@ void os_job_exec(char *const *command);
 /* Lets go of everything that we share with the job but standard error and the given handles. */
 void os_job_release_handles(const int *handles, size_t count);
 void os_release_standard_error(void);
-struct os_job_end os_job_wait(int64_t pid, bool forward_signals);
+
+/* on_wake is called after os_job_wake_wrapper(), and at other times. It must not block. */
+struct os_job_end os_job_wait(int64_t pid, bool forward_signals, void (*on_wake)(void *context),
+                              void *context);
+void os_job_wake_wrapper(int64_t wrapper);
 
 /* From now on a crash of ours, or the deadline, ends this process the way the job ended. */
 void os_job_guarantee_exit(struct os_exit how, int64_t deadline);
@@ -211,6 +218,7 @@ struct os_process {
     int64_t page_faults;
     int64_t raw_exit; /* for the os layer */
     bool is_thread, has_ended, is_stopped;
+    bool is_running;        /* its first thread, or waiting for a core */
     bool is_plain_fork;     /* has not run exec, so it shares pages with its parent */
     bool discards_children; /* their CPU time is not added to its own */
     char name[32];
@@ -248,6 +256,13 @@ bool os_in_pid_namespace(void);
 /* Equal for two processes exactly when PIDs mean the same to both. */
 const char *os_pid_space(void);
 
+/* ---- A Python's stack (stack.c) ---- */
+
+bool os_process_offers_stack(int64_t pid, const char *file_name);
+
+/* NULL unless the process offers it, and has written it by the deadline. The caller frees it. */
+char *os_process_stack(int64_t pid, const char *file_name, int64_t deadline);
+
 /* ---- The machine (machine.c) ---- */
 
 struct os_network_interface {
@@ -261,7 +276,8 @@ struct os_memory_group {
 };
 
 bool os_machine_memory(int64_t *total, int64_t *used);
-int64_t os_cpu_count(void); /* those that we may run on */
+int64_t os_machine_oom_kills(void); /* or UNKNOWN */
+int64_t os_cpu_count(void);         /* those that we may run on */
 size_t os_network_read(struct os_network_interface *interfaces, size_t capacity);
 bool os_network_is_physical(const char *name);
 struct os_memory_group os_memory_group_read(int64_t pid);

@@ -32,6 +32,7 @@ static const struct field fields[] = {
     FIELD(RUN, 14, INTEGER, run.recorder_pid),
     FIELD(RUN, 15, INTEGER, run.recorder_started),
     FIELD(RUN, 16, INTEGER, run.has_hooks),
+    FIELD(RUN, 17, TEXT, run.given_gpus),
 
     FIELD(GPU, 1, INTEGER, gpu.number),
     FIELD(GPU, 2, INTEGER, gpu.index),
@@ -110,6 +111,11 @@ static const struct field fields[] = {
     FIELD(OOM, 10, INTEGER, oom.reserved),
     FIELD(OOM, 11, INTEGER, oom.free),
     FIELD(OOM, 12, INTEGER, oom.limit),
+
+    FIELD(STACK, 1, INTEGER, stack.time),
+    FIELD(STACK, 2, INTEGER, stack.rank),
+    FIELD(STACK, 3, INTEGER, stack.pid),
+    FIELD(STACK, 4, TEXT, stack.text),
 };
 
 #define FOR_EACH_FIELD(field, record_type) \

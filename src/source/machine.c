@@ -59,5 +59,7 @@ struct sample machine_read(struct machine *machine, int64_t pid)
     sample_set(&sample, METRIC_CGROUP_MEMORY, number_or_nan(group.used));
     sample_set(&sample, METRIC_CGROUP_LIMIT, number_or_nan(group.limit));
     sample_set(&sample, METRIC_CGROUP_OOM_KILLS, number_or_nan(group.oom_kills));
+    if (group.oom_kills == UNKNOWN)
+        sample_set(&sample, METRIC_MACHINE_OOM_KILLS, number_or_nan(os_machine_oom_kills()));
     return sample;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/finding.h"
 #include "view/summary_document.h"
 
 #define SCHEMA 1
@@ -212,6 +213,45 @@ static void put_events(const struct document *document, const char *key, enum ev
     json_close(json, ']');
 }
 
+static void put_findings(const struct document *document)
+{
+    struct json *json = document->json;
+    struct findings findings = findings_draw(document->summary);
+    json_open(json, "findings", '[');
+    for (const struct finding *at = findings.items; at < findings.items + findings.count; at++) {
+        json_open(json, NULL, '{');
+        json_text(json, "id", finding_ids[at->id]);
+        json_text(json, "severity", severity_names[at->severity]);
+        json_text(json, "message", buffer_text(&at->message));
+        json_text(json, "advice", buffer_text(&at->advice));
+        document_put_time(document, "time", at->time);
+        json_text(json, "hostname", document->summary->tally->run.hostname);
+        json_integer(json, "rank", at->rank);
+        json_integer(json, "gpu", at->gpu);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    findings_free(&findings);
+}
+
+static void put_stacks(const struct document *document)
+{
+    struct json *json = document->json;
+    const struct tally *tally = document->summary->tally;
+    json_open(json, "hang_stacks", '[');
+    for (size_t i = 0; i < tally->evidence.stack_count; i++) {
+        const struct kept_stack *stack = &tally->evidence.stacks[i];
+        json_open(json, NULL, '{');
+        document_put_time(document, "time", stack->time);
+        json_text(json, "hostname", tally->run.hostname);
+        json_integer(json, "rank", stack->rank);
+        json_integer(json, "pid", stack->pid);
+        json_text(json, "stack", stack->text);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 void summary_json(struct json *json, const struct summary *summary)
 {
     const struct tally *tally = summary->tally;
@@ -246,7 +286,8 @@ void summary_json(struct json *json, const struct summary *summary)
     put_events(&document, "xids", EVENT_XID);
     put_events(&document, "problems", EVENT_PROBLEM);
     document_put_training(&document);
-    json_texts(json, "findings", &(struct text_list){0});
+    put_findings(&document);
+    put_stacks(&document);
     json_texts(json, "estimated", &document.estimated);
     json_close(json, '}');
     text_list_free(&document.estimated);

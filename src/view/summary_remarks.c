@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analyze/finding.h"
 #include "analyze/training.h"
 #include "view/summary_text.h"
 
@@ -36,20 +37,11 @@ static void add_gpu_name(struct remarks *remarks, int64_t number)
     buffer_printf(&remarks->sentence, index == UNKNOWN ? "a GPU" : "GPU %" PRId64, index);
 }
 
-static void warn_of_event(struct remarks *remarks, const struct event_tally *event)
+static void warn_of_event(struct remarks *remarks, const struct event_record *event)
 {
-    bool has_sentence = event->first.kind == EVENT_PROBLEM || event->first.kind == EVENT_HOOKS;
-    if (has_sentence && event->first.text) {
-        warn(remarks, event->first.text);
-    } else if (event->first.kind == EVENT_XID) {
-        buffer_printf(&remarks->sentence, "Xid %" PRId64 " on ", event->first.number);
-        add_gpu_name(remarks, event->first.gpu);
-        buffer_printf(&remarks->sentence, " after %s",
-                      units_duration(seconds_of(event->first.time)).text);
-        if (event->count > 1)
-            buffer_printf(&remarks->sentence, ", %" PRId64 " times in all", event->count);
-        warn(remarks, ". dmesg has the driver's report.");
-    }
+    bool has_sentence = event->kind == EVENT_PROBLEM || event->kind == EVENT_HOOKS;
+    if (has_sentence && event->text && !event_is_a_finding(event))
+        warn(remarks, event->text);
 }
 
 static void warn_of_survivors(struct remarks *remarks)
@@ -76,36 +68,6 @@ static void warn_of_survivors(struct remarks *remarks)
         warn(remarks, ".");
 }
 
-static void add_bytes(struct buffer *sentence, const char *before, int64_t bytes, const char *after)
-{
-    if (bytes != UNKNOWN)
-        buffer_printf(sentence, "%s%s%s", before, units_bytes((double)bytes).text, after);
-}
-
-static void tell_of_ooms(struct remarks *remarks)
-{
-    const struct tally *tally = remarks->summary->tally;
-    struct buffer *sentence = &remarks->sentence;
-    if (tally->probes.kept_oom_count == 0)
-        return;
-    const struct oom_record *last = &tally->probes.ooms[tally->probes.kept_oom_count - 1].facts;
-    double count = (double)tally->probes.oom_count + training_losses(tally, METRIC_OOMS_DROPPED);
-    buffer_add_text(sentence, "Out of GPU memory");
-    if (count > 1)
-        buffer_printf(sentence, " %s times, the last", units_count(count).text);
-    buffer_printf(sentence, " after %s", units_duration(seconds_of(last->time)).text);
-    if (last->phase)
-        buffer_printf(sentence, ", in %s", last->phase);
-    if (last->rank > 0)
-        buffer_printf(sentence, ", on rank %" PRId64, last->rank);
-    add_bytes(sentence, ": asked for ", last->request, "");
-    add_bytes(sentence, ", with ", last->allocated, " allocated");
-    add_bytes(sentence, ", ", last->reserved, " reserved");
-    add_bytes(sentence, ", ", last->free, " free");
-    /* Batch-size finders and cuDNN catch theirs. */
-    (tally->end.exit_code == 0 ? note : warn)(remarks, ". The JSON has the stack.");
-}
-
 static void note_losses(struct remarks *remarks)
 {
     static const struct {
@@ -125,11 +87,6 @@ static void note_losses(struct remarks *remarks)
             note(remarks, ".");
         }
     }
-}
-
-static bool has_new_ecc_errors(const struct gpu_summary *gpu)
-{
-    return gpu->tally->of[METRIC_GPU_ECC_UNCORRECTED].rises > 0;
 }
 
 static bool is_shared(const struct gpu_summary *gpu)
@@ -174,23 +131,21 @@ static bool has_mig(const struct gpu_summary *gpu)
 
 static const struct {
     bool (*applies)(const struct gpu_summary *gpu);
-    void (*say)(struct remarks *remarks, const char *rest);
     const char *text;
 } about_gpus[] = {
-    {has_new_ecc_errors, warn, ": uncorrected memory errors during the run. Results may be wrong."},
-    {is_shared, note,
+    {is_shared,
      ": shared with other processes. The memory is the job's own; the other figures are the whole "
      "device's."},
-    {is_inferred, note, ": the driver lists the host's PIDs, so the job's were inferred."},
-    {is_by_device, note, ": no per-process memory, so this is the device's rise since the start."},
-    {lacks_start_level, note,
+    {is_inferred, ": the driver lists the host's PIDs, so the job's were inferred."},
+    {is_by_device, ": no per-process memory, so this is the device's rise since the start."},
+    {lacks_start_level,
      ": the driver does not tell the job's memory, and the device's level does not show it."},
-    {is_polled_slowly, note,
+    {is_polled_slowly,
      ": memory is slow to read, so it was read less often and short spikes may be missing."},
-    {is_in_doubt, note,
+    {is_in_doubt,
      ": no process list accounts for some of the memory. If it is the job's (managed memory, or a "
      "short spike), the peak is higher."},
-    {has_mig, note, ": MIG. Memory is summed over the instances, and there is no utilization."},
+    {has_mig, ": MIG. Memory is summed over the instances, and there is no utilization."},
 };
 
 static const char *absence_text(const struct summary *summary)
@@ -229,15 +184,14 @@ void summary_remarks(struct buffer *out, const struct text_style *style,
 {
     struct remarks remarks = {.style = style, .summary = summary};
     for (size_t i = 0; i < summary->tally->event_count; i++)
-        warn_of_event(&remarks, &summary->tally->events[i]);
-    tell_of_ooms(&remarks);
+        warn_of_event(&remarks, &summary->tally->events[i].first);
     warn_of_survivors(&remarks);
     warn_of_recording(&remarks);
     for (size_t i = 0; warnings && i < warnings->count; i++)
         warn(&remarks, warnings->items[i]);
     for (size_t i = 0; i < COUNT_OF(about_gpus); i++)
         if (summary_name_gpus(&remarks.sentence, summary, about_gpus[i].applies) > 0)
-            about_gpus[i].say(&remarks, about_gpus[i].text);
+            note(&remarks, about_gpus[i].text);
     if (summary->absence == ABSENCE_NONE &&
         summary_name_gpus(&remarks.sentence, summary, may_hide_job) > 0)
         note(&remarks, ": readings are missing, so the job may have been there too.");

@@ -6,6 +6,7 @@
 
 #include "base/utf8.h"
 #include "os/os.h"
+#include "view/finding_text.h"
 #include "view/summary_page.h"
 
 #define LEAD_ACTIVITY "  activity  "
@@ -40,22 +41,10 @@ struct quantity summary_outcome(const struct end_record *end, bool is_running)
 size_t summary_name_gpus(struct buffer *out, const struct summary *summary,
                          bool (*matches)(const struct gpu_summary *gpu))
 {
-    int64_t indices[MAX_GPUS];
-    size_t count = 0;
+    uint64_t places = 0;
     for (size_t i = 0; i < summary->gpu_count; i++)
-        if (matches(&summary->gpus[i]))
-            indices[count++] = CLAMP(summary->gpus[i].tally->facts.index, -1, INT32_MAX);
-    for (size_t first = 0, last; first < count; first = last + 1) {
-        for (last = first; last + 1 < count && indices[last + 1] == indices[last] + 1;)
-            last++;
-        buffer_add_text(out, first > 0 ? ", " : "");
-        if (first == 0)
-            buffer_add_text(out, count > 1 ? "GPUs " : "GPU ");
-        buffer_printf(out, indices[first] < 0 ? "?" : "%" PRId64, indices[first]);
-        if (last > first)
-            buffer_printf(out, "-%" PRId64, indices[last]);
-    }
-    return count;
+        places |= (uint64_t)matches(&summary->gpus[i]) << i;
+    return summary_list_gpus(out, summary, places);
 }
 
 static void print_title(const struct page *page)
@@ -253,6 +242,16 @@ static void print_tags(const struct page *page)
     page_line(page, LEAD_TAGS, &line);
 }
 
+static void print_findings(const struct page *page)
+{
+    struct findings findings = findings_draw(page->summary);
+    for (size_t i = 0; i < findings.count; i++) {
+        buffer_add_text(page->out, text_ends_with(page->out->data, "\n\n") ? "" : "\n");
+        finding_text(page->out, page->style, &findings.items[i]);
+    }
+    findings_free(&findings);
+}
+
 void summary_text(struct buffer *out, const struct text_style *style, const struct summary *summary,
                   const struct text_list *warnings)
 {
@@ -268,5 +267,6 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
     page_steps(&page);
     print_tags(&page);
     page_phases_and_marks(&page);
+    print_findings(&page);
     summary_remarks(out, style, summary, warnings, page.shows_estimate);
 }

@@ -203,6 +203,16 @@ bool os_write_counted(int handle, const void *bytes, size_t size, size_t *writte
     return true;
 }
 
+void os_write_if_ready(int handle, const void *bytes, size_t size)
+{
+    /* O_NONBLOCK would change the job's descriptor too. A ready terminal takes at least this. */
+    enum { SURE_TO_FIT = 256, PATIENCE_MS = 50 };
+    for (size_t done = 0; done < size; done += SURE_TO_FIT)
+        if (poll(&(struct pollfd){.fd = handle, .events = POLLOUT}, 1, PATIENCE_MS) != 1 ||
+            !os_write(handle, (const char *)bytes + done, MIN(size - done, SURE_TO_FIT)))
+            return;
+}
+
 bool os_close(int handle)
 {
     return handle < 0 || close(handle) == 0;

@@ -217,7 +217,15 @@ static bool reap(pid_t job, struct os_job_end *end)
     return ended;
 }
 
-struct os_job_end os_job_wait(int64_t pid, bool forward_signals)
+void os_job_wake_wrapper(int64_t wrapper)
+{
+    /* The one signal that it never passes on. */
+    if (getppid() == wrapper)
+        kill((pid_t)wrapper, SIGCHLD);
+}
+
+struct os_job_end os_job_wait(int64_t pid, bool forward_signals, void (*on_wake)(void *context),
+                              void *context)
 {
     sigset_t all;
     sigfillset(&all);
@@ -229,6 +237,8 @@ struct os_job_end os_job_wait(int64_t pid, bool forward_signals)
         int number = sigtimedwait(&all, &info, may_lend_terminal ? &timeout : NULL);
         if (number == SIGCHLD && reap((pid_t)pid, &end))
             break;
+        if (number == SIGCHLD)
+            on_wake(context);
         if (number > 0 && number != SIGCHLD && forward_signals)
             forward((pid_t)pid, &info);
         else

@@ -21,6 +21,14 @@ bool os_machine_memory(int64_t *total, int64_t *used)
     return true;
 }
 
+int64_t os_machine_oom_kills(void)
+{
+    static char text[16384];
+    return posix_read_text(text, sizeof text, "/proc/vmstat")
+               ? posix_keyed_number(text, "oom_kill ")
+               : UNKNOWN;
+}
+
 int64_t os_cpu_count(void)
 {
     cpu_set_t allowed;

@@ -94,6 +94,7 @@ bool os_process_read(int64_t pid, struct os_process *process)
         .is_thread = field[STAT_EXIT_SIGNAL] == -1,
         /* A process whose first thread has left looks like a zombie, but runs. */
         .has_ended = (state == 'Z' || state == 'X') && field[STAT_THREADS] <= 1,
+        .is_running = state == 'R',
         .is_stopped = state == 'T' || state == 't',
         .is_plain_fork = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .discards_children = field[STAT_IGNORED_SIGNALS] & (1 << (SIGCHLD - 1)),

@@ -1,4 +1,4 @@
-#include "collect/median.h"
+#include "base/histogram.h"
 
 #include <stdlib.h>
 
@@ -12,15 +12,15 @@ static int ascending(const void *a, const void *b)
 
 TEST(a_few_durations_give_the_exact_median)
 {
-    struct median median = {0};
-    assert_true(isnan(median_value(&median)));
-    median_add(&median, INT64_MAX);
-    median_add(&median, 0);
-    median_add(&median, 204000001);
-    assert_exactly(median_value(&median), 204000001);
-    median_add(&median, 255);
-    assert_exactly(median_value(&median), 102000128);
-    median_free(&median);
+    struct histogram median = {0};
+    assert_true(isnan(histogram_median(&median)));
+    histogram_add(&median, INT64_MAX);
+    histogram_add(&median, 0);
+    histogram_add(&median, 204000001);
+    assert_exactly(histogram_median(&median), 204000001);
+    histogram_add(&median, 255);
+    assert_exactly(histogram_median(&median), 102000128);
+    histogram_free(&median);
 }
 
 TEST(any_number_of_durations_give_it_to_four_in_a_thousand)
@@ -28,14 +28,14 @@ TEST(any_number_of_durations_give_it_to_four_in_a_thousand)
     static int64_t durations[5001];
     for (uint64_t round = 0; round < 50; round++) {
         uint64_t seed = round;
-        struct median median = {0};
+        struct histogram median = {0};
         for (size_t i = 0; i < COUNT_OF(durations); i++) {
             durations[i] = (int64_t)(random_next(&seed) >> (10 + round + random_below(&seed, 4)));
-            median_add(&median, durations[i]);
+            histogram_add(&median, durations[i]);
         }
         qsort(durations, COUNT_OF(durations), sizeof *durations, ascending);
-        assert_near(median_value(&median), durations[2500], 0.004 * (double)durations[2500]);
-        median_free(&median);
+        assert_near(histogram_median(&median), durations[2500], 0.004 * (double)durations[2500]);
+        histogram_free(&median);
     }
 }
 

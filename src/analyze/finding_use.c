@@ -1,0 +1,224 @@
+/* GPUs that the job had, and made little or no use of. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/finding_rules.h"
+#include "analyze/training.h"
+#include "collect/gpu_choice.h"
+
+/* Steps show that the work has begun. Without them, a job may long be getting ready. */
+#define SHORTEST_LOOP_S 5.0
+#define SHORTEST_RUN_S 300.0
+
+#define IDLE_PERCENT 1
+#define LOW_PERCENT 25
+#define BUSY_PERCENT 80
+#define LOW_SM_PERCENT 20
+#define LOW_TENSOR_PERCENT 1
+
+static bool has_loop(const struct evidence *evidence)
+{
+    return evidence->most_steps >= FEWEST_JUDGED_STEPS &&
+           evidence_loop_seconds(evidence) >= SHORTEST_LOOP_S;
+}
+
+/* Over the loop if there is one, else over a long run; NAN if neither. */
+static double judged_mean(const struct summary *summary, const struct gpu_summary *gpu,
+                          enum metric_id metric)
+{
+    const struct evidence *evidence = &summary->tally->evidence;
+    const struct gpu_evidence *of = evidence->gpus[gpu->tally->facts.number];
+    if (!has_loop(evidence) || !of) {
+        struct measure mean = summary_gpu_mean(summary, gpu, metric);
+        return summary->extent.seconds >= SHORTEST_RUN_S && !mean.is_estimate ? mean.value
+                                                                              : (double)NAN;
+    }
+    if (metric == METRIC_GPU_UTILIZATION)
+        return evidence_mean(evidence, &of->utilization);
+    return evidence_mean(evidence, metric == METRIC_GPU_SM_ACTIVITY ? &of->sm_activity
+                                                                    : &of->tensor_activity);
+}
+
+static struct finding *add_finding(struct findings *findings, enum finding_id id,
+                                   enum severity severity, const struct summary *summary,
+                                   uint64_t places)
+{
+    const struct evidence *evidence = &summary->tally->evidence;
+    struct finding *finding =
+        findings_add(findings, id, severity, has_loop(evidence) ? evidence->loop_start : 0);
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        if (places == UINT64_C(1) << i)
+            finding->gpu = summary->gpus[i].tally->facts.index;
+    return finding;
+}
+
+static void add_period(struct buffer *out, const struct summary *summary)
+{
+    const struct evidence *evidence = &summary->tally->evidence;
+    buffer_printf(out, has_loop(evidence) ? " during %s of steps" : " in %s",
+                  units_duration(has_loop(evidence) ? evidence_loop_seconds(evidence)
+                                                    : summary->extent.seconds)
+                      .text);
+}
+
+static bool is_named(const char *entry, const struct gpu_record *gpu)
+{
+    if (gpu->uuid && text_starts_with(entry, "GPU-"))
+        return text_starts_with(gpu->uuid, entry);
+    return gpu_choice_is_valid(entry) && strtoll(entry, NULL, 10) == gpu->index;
+}
+
+/* Bit N for summary->gpus[N]. None if unsaid, or if the numbering is not the driver's. */
+static uint64_t given_gpus(const struct summary *summary)
+{
+    const char *list = summary->tally->run.given_gpus;
+    struct text_list entries = gpu_choice_split(list ? list : "");
+    uint64_t given = 0;
+    bool is_consistent = true;
+    for (size_t i = 0; list && i < summary->gpu_count; i++) {
+        bool is_given = strcmp(list, "all") == 0;
+        for (size_t entry = 0; entry < entries.count; entry++)
+            is_given |= is_named(entries.items[entry], &summary->gpus[i].tally->facts);
+        given |= (uint64_t)is_given << i;
+        is_consistent &= is_given || summary->gpus[i].use != GPU_USED;
+    }
+    text_list_free(&entries);
+    return is_consistent ? given : 0;
+}
+
+static void find_cpu_training(struct findings *findings, const struct summary *summary)
+{
+    const struct tally *tally = summary->tally;
+    struct steps_summary steps = training_steps(tally, ALL_RANKS);
+    bool is_training = false, may_use_gpu = !tally->run.given_gpus || given_gpus(summary) != 0;
+    for (size_t i = 0; i < tally->probes.phase_count; i++)
+        is_training |=
+            tally->probes.phases[i] && tally->probes.phases[i]->facts.kind == STEPS_OPTIMIZER;
+    if (!is_training || !may_use_gpu || !has_loop(&tally->evidence) ||
+        tally->probes.allocator_count > 0)
+        return;
+    struct finding *finding = add_finding(findings, FINDING_IDLE_GPU, SEVERITY_WARNING, summary, 0);
+    buffer_printf(&finding->message,
+                  "The job trained on the CPU: it took %s steps without using a GPU",
+                  COUNT(steps.count.value));
+    buffer_printf(&finding->message, ", though the machine has %s.", COUNT(summary->gpu_count));
+    buffer_add_text(&finding->advice,
+                    "Check torch.cuda.is_available(), and that the model is moved to "
+                    "the device. If it is meant so, set CUDA_VISIBLE_DEVICES to nothing.");
+}
+
+void find_idle_gpus(struct findings *findings, const struct summary *summary)
+{
+    if (summary->absence == ABSENCE_CERTAIN)
+        find_cpu_training(findings, summary);
+    if (summary->absence != ABSENCE_NONE)
+        return;
+
+    uint64_t given = given_gpus(summary), unused = 0, held = 0;
+    bool any_works = false;
+    for (size_t i = 0; i < summary->gpu_count; i++) {
+        const struct gpu_summary *gpu = &summary->gpus[i];
+        double busy = judged_mean(summary, gpu, METRIC_GPU_UTILIZATION);
+        any_works |= gpu->use == GPU_USED && busy >= IDLE_PERCENT;
+        held |= (uint64_t)(gpu->use == GPU_USED && busy < IDLE_PERCENT) << i;
+        /* Another task of the same allocation may have it. */
+        unused |= (uint64_t)(gpu->use == GPU_UNUSED && busy < IDLE_PERCENT && !gpu->is_shared) << i;
+    }
+    bool is_training = has_loop(&summary->tally->evidence);
+    if ((unused &= given) != 0) {
+        struct finding *finding =
+            add_finding(findings, FINDING_IDLE_GPU, SEVERITY_WARNING, summary, unused);
+        summary_list_gpus(&finding->message, summary, unused);
+        buffer_add_text(&finding->message, ": given to the job, but not used");
+        add_period(&finding->message, summary);
+        buffer_add_text(&finding->message, ".");
+        buffer_add_text(&finding->advice,
+                        "Ask for fewer GPUs, or start a rank on each (torchrun --nproc-per-node).");
+    }
+    if (held != 0) {
+        struct finding *finding =
+            add_finding(findings, FINDING_IDLE_GPU,
+                        is_training || any_works ? SEVERITY_WARNING : SEVERITY_NOTE, summary, held);
+        summary_list_gpus(&finding->message, summary, held);
+        buffer_printf(&finding->message,
+                      ": the job holds memory there, but it was busy less than %d %% of the time",
+                      IDLE_PERCENT);
+        add_period(&finding->message, summary);
+        buffer_add_text(&finding->message, ".");
+        buffer_add_text(&finding->advice,
+                        "Check that the model and the batches are on the device that you "
+                        "mean, and that each rank sets its own.");
+    }
+}
+
+struct sample_of_gpus {
+    uint64_t places;
+    double count, busy, activity;
+};
+
+static void include(struct sample_of_gpus *sample, size_t place, double busy, double activity)
+{
+    sample->places |= UINT64_C(1) << place;
+    sample->count++;
+    sample->busy += (busy - sample->busy) / sample->count;
+    sample->activity += (activity - sample->activity) / sample->count;
+}
+
+static struct finding *add_low(struct findings *findings, const struct summary *summary,
+                               enum severity severity, const struct sample_of_gpus *gpus)
+{
+    struct finding *finding =
+        add_finding(findings, FINDING_LOW_UTILIZATION, severity, summary, gpus->places);
+    summary_list_gpus(&finding->message, summary, gpus->places);
+    buffer_printf(&finding->message, " %s busy %.0f %% of the time",
+                  gpus->count > 1 ? "were" : "was", gpus->busy);
+    add_period(&finding->message, summary);
+    return finding;
+}
+
+void find_low_utilization(struct findings *findings, const struct summary *summary)
+{
+    struct sample_of_gpus seldom = {0}, narrow = {0}, plain = {0};
+    for (size_t i = 0; i < summary->gpu_count; i++) {
+        const struct gpu_summary *gpu = &summary->gpus[i];
+        if (gpu->use != GPU_USED)
+            continue;
+        double busy = judged_mean(summary, gpu, METRIC_GPU_UTILIZATION);
+        double sm = judged_mean(summary, gpu, METRIC_GPU_SM_ACTIVITY);
+        double tensor = judged_mean(summary, gpu, METRIC_GPU_TENSOR_ACTIVITY);
+        if (busy >= IDLE_PERCENT && busy < LOW_PERCENT)
+            include(&seldom, i, busy, 0);
+        else if (busy >= BUSY_PERCENT && !gpu->is_shared && sm < LOW_SM_PERCENT)
+            include(&narrow, i, busy, sm);
+        else if (busy >= BUSY_PERCENT && !gpu->is_shared && tensor < LOW_TENSOR_PERCENT)
+            include(&plain, i, busy, tensor);
+    }
+    if (findings_include(findings, FINDING_INPUT_BOUND) ||
+        findings_include(findings, FINDING_STRAGGLER))
+        return;
+    bool is_training = has_loop(&summary->tally->evidence);
+    enum severity severity =
+        is_training && !findings_include(findings, FINDING_HANG) ? SEVERITY_WARNING : SEVERITY_NOTE;
+    if (seldom.places) {
+        struct finding *finding = add_low(findings, summary, severity, &seldom);
+        buffer_add_text(&finding->message, ".");
+        buffer_add_text(&finding->advice,
+                        "The host does not keep up. Try a larger batch, fewer .item() "
+                        "calls and copies, torch.compile, or a smaller GPU.");
+    }
+    if (narrow.places) {
+        struct finding *finding = add_low(findings, summary, severity, &narrow);
+        buffer_printf(&finding->message, ", but with only %.0f %% of the multiprocessors at work.",
+                      narrow.activity);
+        buffer_add_text(&finding->advice,
+                        "The kernels are small, or wait for other GPUs. Try a larger "
+                        "batch, fused kernels or torch.compile.");
+    }
+    if (plain.places && is_training) {
+        struct finding *finding = add_low(findings, summary, SEVERITY_NOTE, &plain);
+        buffer_printf(&finding->message, ", but the tensor cores less than %d %%.",
+                      LOW_TENSOR_PERCENT);
+        buffer_add_text(&finding->advice,
+                        "If it multiplies matrices in float32, try bfloat16 autocast or TF32.");
+    }
+}

@@ -1,0 +1,132 @@
+#include "collect/hang_watch.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+#define MOST_HANGS 16
+#define MOST_STACKS 64
+#define PATIENCE_FOR_ONE (500 * MILLISECOND)
+#define PATIENCE_FOR_ALL (3 * SECOND)
+
+struct trainer {
+    int64_t pid, rank;
+    char *stack;
+};
+
+struct trainers {
+    struct trainer *items;
+    size_t count;
+};
+
+static void add_trainer(struct trainers *trainers, int64_t pid, int64_t rank)
+{
+    for (size_t i = 0; i < trainers->count; i++)
+        if (trainers->items[i].pid == pid)
+            return;
+    if (trainers->count < MOST_STACKS)
+        *ARRAY_APPEND(trainers->items, trainers->count) = (struct trainer){pid, rank, NULL};
+}
+
+/* The live processes with steps or phases; before any has, those that offer a stack. */
+static struct trainers find_trainers(const struct probes *probes)
+{
+    struct trainers trainers = {0};
+    const struct tree *tree = probes->tree;
+    for (int round = 0; round < 2 && trainers.count == 0; round++) {
+        for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+            if (!tree_is_live(tree, at) || tree_is_loader_worker(at))
+                continue;
+            int64_t rank = probes_rank_of(probes, at->process.pid);
+            if (round == 0 ? rank != UNKNOWN
+                           : probes->phases.count == 0 &&
+                                 os_process_offers_stack(at->process.pid, STACK_FILE_NAME))
+                add_trainer(&trainers, at->process.pid, rank);
+        }
+    }
+    return trainers;
+}
+
+static bool is_stopped(const struct tree *tree)
+{
+    /* One stopped rank hangs the others; all of them is somebody's wish. */
+    size_t stopped = 0, going = 0;
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+        if (at->process.pid == tree->root && at->process.is_stopped)
+            return true;
+        stopped += tree_is_live(tree, at) && at->process.is_stopped;
+        going += tree_is_live(tree, at) && !at->process.is_stopped;
+    }
+    return stopped > 0 && going == 0;
+}
+
+static bool is_excused(const char *stack)
+{
+    static const char *const patient_work[] = {
+        "/pdb.py\"", "/bdb.py\"", "/pydevd", "/_inductor/", "/_dynamo/convert_frame.py\"",
+    };
+    static const char *const prompts[] = {"<no Python frame>", "/ipykernel/", "/IPython/",
+                                          "/_pyrepl/"};
+    for (size_t i = 0; stack && i < COUNT_OF(patient_work); i++)
+        if (strstr(stack, patient_work[i]))
+            return true;
+    for (size_t i = 0; stack && i < COUNT_OF(prompts); i++)
+        if (strstr(stack, prompts[i]) && !strstr(stack, " in run_code\n"))
+            return true;
+    return false;
+}
+
+/* Returns false if one of them shows a good reason for the pause. */
+static bool fetch_stacks(struct trainers *trainers)
+{
+    int64_t deadline = os_now() + PATIENCE_FOR_ALL;
+    for (struct trainer *at = trainers->items; at < trainers->items + trainers->count; at++) {
+        if (os_now() < deadline)
+            at->stack = os_process_stack(at->pid, STACK_FILE_NAME, os_now() + PATIENCE_FOR_ONE);
+        if (is_excused(at->stack))
+            return false;
+    }
+    return true;
+}
+
+static void send_hang(const struct timeline *timeline, const struct trainers *trainers,
+                      struct stall stall)
+{
+    int64_t now = os_now();
+    for (size_t i = 0; i < trainers->count; i++) {
+        const struct trainer *trainer = &trainers->items[i];
+        struct record record = {
+            .type = RECORD_STACK,
+            .stack = {timeline_time(timeline, now), trainer->rank, trainer->pid, trainer->stack},
+        };
+        if (trainer->stack)
+            record_send(&timeline->sink, &record);
+    }
+    struct record record = timeline_event(timeline, EVENT_HANG, now, NOBODY);
+    record.event.number = stall.since;
+    record_send(&timeline->sink, &record);
+}
+
+bool hang_watch_check(struct hang_watch *watch, const struct probes *probes, struct stall stall)
+{
+    int64_t now = os_now();
+    if (is_stopped(probes->tree))
+        watch->not_before = now + stall.wait;
+    if (stall.since == UNKNOWN || !probes->channel || now < watch->not_before ||
+        watch->count == MOST_HANGS || (watch->count > 0 && stall.since == watch->reported_since))
+        return false;
+
+    struct trainers trainers = find_trainers(probes);
+    bool is_hang = trainers.count > 0 && fetch_stacks(&trainers);
+    if (is_hang) {
+        send_hang(probes->timeline, &trainers, stall);
+        watch->reported_since = stall.since;
+        watch->count++;
+    } else {
+        watch->not_before = now + stall.wait;
+    }
+    for (size_t i = 0; i < trainers.count; i++)
+        free(trainers.items[i].stack);
+    free(trainers.items);
+    return is_hang;
+}
