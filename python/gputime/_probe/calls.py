@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from ctypes import c_int64
 from typing import Any
 
 from . import faults, library, memory, progress
@@ -55,7 +56,7 @@ def end(name: object, error: BaseException | None) -> None:
 
 def step(samples: object) -> None:
     memory.read()
-    progress.end_step(STEPS_MANUAL, 0 if samples is None else count(samples))
+    progress.end_step(STEPS_MANUAL, c_int64(0 if samples is None else count(samples)))
 
 
 def count(samples: Any) -> int:
@@ -82,7 +83,9 @@ def is_on_device(value: object) -> bool:
 def encode(name: Any) -> bytes:
     if type(name) is not str:
         try:
-            name = type(name).__name__ if is_on_device(name) else str.__str__(str(name))
+            if not isinstance(name, str):
+                name = type(name).__name__ if is_on_device(name) else str(name)
+            name = str.__str__(name)  # without a subclass's methods
         except Exception as error:
             faults.pass_on_interruption(error)
             name = type(name).__name__

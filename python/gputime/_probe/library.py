@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import os
-from ctypes import c_char, c_char_p, c_int, c_int64
+from collections.abc import Callable
+from ctypes import c_char, c_int, c_int64
 from typing import Any
 
 UNKNOWN = -1
@@ -49,33 +50,37 @@ def fit(text: bytes, limit: int) -> bytes:
 _library = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libgputime.so"))
 
 
-def _function(name: str, *parameters: Any, result: Any = None) -> Any:
+def _function(name: str, result: Any = None) -> Any:
+    """Declared parameters would double the cost of a call, so the types below stand in for them."""
     function = _library["gputime_" + name]
     function.restype = result
-    # Without a declaration ctypes passes bytes and C ints as they are, and does so faster.
-    if c_int64 in parameters:
-        function.argtypes = parameters
     return function
 
 
-is_recording = _function("is_recording", result=c_int)
-mark = _function("mark", c_char_p)
-mark_memory = _function("mark_memory", c_char_p, c_int64, c_int64)
-attach = _function("probe_attach", c_char_p, result=c_int)
-detach = _function("probe_detach", c_char_p)
-set_rank = _function("probe_set_rank", c_int64)
-begin = _function("probe_begin", c_int, c_char_p, c_int64, c_int64, c_int64)
-end = _function("probe_end", c_int, c_char_p, c_int64, c_int64, c_int64)
-reset = _function("probe_reset", c_int64, c_int64)
-step = _function("probe_step", c_int, c_int64)
+Boundary = Callable[[int, bytes, c_int64, c_int64, c_int64], None]
+
+is_recording: Callable[[], int] = _function("is_recording", c_int)
+mark: Callable[[bytes], None] = _function("mark")
+mark_memory: Callable[[bytes, c_int64, c_int64], None] = _function("mark_memory")
+attach: Callable[[bytes], int] = _function("probe_attach", c_int)
+detach: Callable[[bytes], None] = _function("probe_detach")
+begin: Boundary = _function("probe_begin")
+end: Boundary = _function("probe_end")
+reset: Callable[[c_int64, c_int64], None] = _function("probe_reset")
+step: Callable[[int, c_int64], None] = _function("probe_step")
+_set_rank = _function("probe_set_rank")
 _allocator = _function("probe_allocator")
 _oom = _function("probe_oom")
-_notice = _function("probe_notice", c_char_p, c_char_p)
+_notice = _function("probe_notice")
+
+
+def set_rank(rank: int) -> None:
+    _set_rank(c_int64(rank))
 
 
 def move_counter(peak: int) -> None:
     """The peak counter now reads this, though no open phase need have reached it."""
-    reset(peak, UNKNOWN)
+    reset(c_int64(peak), c_int64(UNKNOWN))
 
 
 def send_allocator(message: AllocatorMessage) -> None:

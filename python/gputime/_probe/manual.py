@@ -6,6 +6,7 @@ import functools
 import os
 from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import nullcontext
+from threading import RLock
 from types import ModuleType, TracebackType
 from typing import Any, TypeVar, cast
 
@@ -15,6 +16,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _may_record = bool(os.environ.get("GPUTIME_CHANNEL"))
 _calls: ModuleType | None = None
+
+# A child that is forked while another thread imports a module waits for that module for ever.
+_loading = RLock()
+os.register_at_fork(
+    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+)
 
 
 def _is_traced() -> bool:
@@ -28,13 +35,14 @@ _is_traced._torchdynamo_inline = lambda: True  # type: ignore[attr-defined]
 
 def _load() -> ModuleType | None:
     global _calls, _may_record
-    try:
-        from . import calls, session
+    with _loading:
+        try:
+            from . import calls, session
 
-        _calls = calls
-        _may_record = session.join()
-    except (ImportError, OSError):  # the library is missing, or was built for another system
-        _may_record = False
+            _may_record = session.join()
+            _calls = calls
+        except (ImportError, OSError):  # no ctypes, or a library built for another system
+            _may_record = False
     return _calls
 
 

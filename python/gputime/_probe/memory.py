@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from ctypes import c_int64
 from time import monotonic
 from typing import Any
 
@@ -14,8 +15,9 @@ from .wrapping import Arguments, Hook, Keywords
 
 MESSAGE_PERIOD_S = 0.25
 
-Levels = tuple[int, int, int]  # allocated, reserved, the peak counter; the highest of any device
-UNREAD = (UNKNOWN, UNKNOWN, UNKNOWN)
+# Allocated, reserved and the peak counter, each the highest of any device.
+Levels = tuple[c_int64, c_int64, c_int64]
+UNREAD = (c_int64(UNKNOWN), c_int64(UNKNOWN), c_int64(UNKNOWN))
 
 allocators: list[Allocator] = []
 ledgers: list[Ledger] = []  # of the devices in use
@@ -74,7 +76,7 @@ def read(is_thorough: bool = False) -> Levels:
         was_searched = is_searching
         if is_due:
             due = now + MESSAGE_PERIOD_S
-        return allocated, reserved, peak
+        return c_int64(allocated), c_int64(reserved), c_int64(peak)
 
 
 def read_if_due() -> None:
@@ -180,9 +182,9 @@ class ResetHook(Hook):
     def after(self, token: Any, error: BaseException | None) -> None:
         (allocated, _, peak), saw_resets = token
         with lock:
-            new_peak = read()[2]
+            new_peak = read()[2].value
             self.allocator.sees_resets |= saw_resets
-        if 0 <= new_peak < peak:
+        if 0 <= new_peak < peak.value:
             library.reset(allocated, peak)
             library.move_counter(new_peak)  # another device's may still be higher
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
+from ctypes import c_int64
 from typing import Any
 
 from . import library
 from .library import STEPS_BACKWARD, STEPS_BATCH, STEPS_MANUAL, STEPS_OPTIMIZER, UNKNOWN
 
 MOST_OPEN_PHASES = 64
+NO_SAMPLES = c_int64(0)
 
 
 class ThreadState:
@@ -32,19 +34,24 @@ class Thread(threading.local):
 
 thread = Thread()
 loop = thread.state  # of the thread that last began an automatic phase
+has_other_loops = False  # than the main thread's
 has_optimizer = False
 steps = dict.fromkeys((STEPS_MANUAL, STEPS_OPTIMIZER, STEPS_BACKWARD, STEPS_BATCH), 0)
 best_kind = STEPS_BATCH
 
 
 def restart() -> None:
-    """For a first recorder, or a forked child."""
     global loop, has_optimizer, best_kind
     thread.is_busy = False
     thread.state = loop = ThreadState()
     has_optimizer = False
     steps.update(dict.fromkeys(steps, 0))
     best_kind = STEPS_BATCH
+
+
+def add_loop(state: ThreadState) -> None:
+    global has_other_loops
+    state.runs_loop = has_other_loops = True
 
 
 def open_phase(name: bytes) -> None:
@@ -68,12 +75,12 @@ def current_phase() -> bytes:
     return library.fit(innermost[0], library.NAME_LIMIT) if innermost else b""
 
 
-def end_step(kind: int, samples: int = 0) -> None:
+def end_step(kind: int, samples: c_int64 = NO_SAMPLES) -> None:
     global best_kind
-    if kind <= best_kind or kind == STEPS_OPTIMIZER:
-        best_kind = min(kind, best_kind)
-        steps[kind] += 1
-        library.step(kind, samples)
+    if kind < best_kind:
+        best_kind = kind
+    steps[kind] += 1
+    library.step(kind, samples)
 
 
 def current_step() -> int:

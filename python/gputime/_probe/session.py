@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any
 
-from . import faults, imports, library, memory, progress
+from . import faults, imports, library, memory, progress, torch_forward
 from .wrapping import Hook
 
 # Each has the functions `observe`, which only reads, and `install`, which adds the hooks.
@@ -26,6 +26,8 @@ def join() -> bool:
     with lock:
         is_recording = bool(library.is_recording())
         Hook.are_on = is_recording and (is_wrapped or bool(attached))
+        if Hook.are_on != torch_forward.is_wanted:
+            torch_forward.want(Hook.are_on)
         if is_recording:
             for framework in imports.imported():
                 start(framework, "observe")
@@ -53,11 +55,14 @@ def follow_imports() -> None:
 
 def attach(path: bytes) -> bool:
     with lock:
+        if path in attached:
+            return True
+        library.detach(path)  # which it may have found in the environment, meant for children
         if library.is_recording():
             join()
             memory.flush()  # what came before belongs to the other recorders alone
         else:
-            progress.restart()
+            restart()
         if not library.attach(path):
             return False
         attached.append(path)
@@ -81,10 +86,16 @@ def detach(path: bytes) -> None:
             memory.flush()  # for the other recorders that was not the last
 
 
+def restart() -> None:
+    """A fork, or Ctrl+C within a hook, may have left a phase open."""
+    progress.restart()
+    torch_forward.step_back()
+
+
 def after_fork() -> None:
     global lock
     lock = threading.RLock()
-    progress.restart()
+    restart()
     memory.forget_parent()
 
 

@@ -14,8 +14,8 @@ def start() -> None:
         imports.watch(start_hooks)
 
 
-def check_in() -> bool:
-    """Tells each recorder that this process has the hooks. False if none is listening."""
+def check_in(has_hooks: bool = True) -> bool:
+    """Tells each recorder whether this process has the hooks. False if none is listening."""
     is_heard = False
     for path in os.environ.get("GPUTIME_CHANNEL", "").split(":"):
         try:
@@ -23,7 +23,8 @@ def check_in() -> bool:
             if os.readlink(path).startswith("/memfd:gputime-channel"):
                 channel = os.open(path, os.O_WRONLY)
                 try:
-                    os.pwrite(channel, b"\1", CHECK_IN_OFFSET + os.getpid() % CHECK_IN_SLOTS)
+                    slot = CHECK_IN_OFFSET + os.getpid() % CHECK_IN_SLOTS
+                    os.pwrite(channel, bytes([has_hooks]), slot)
                 finally:
                     os.close(channel)
                 is_heard = True
@@ -33,6 +34,11 @@ def check_in() -> bool:
 
 
 def start_hooks() -> None:
-    from . import session
+    is_joined = False
+    try:
+        from . import session
 
-    session.join()
+        is_joined = session.join()
+    finally:
+        # Without ctypes or the library there is no other way to say that the hooks are missing.
+        check_in(is_joined)

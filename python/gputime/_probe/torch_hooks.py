@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
-from . import faults, library, progress, torch_cuda, torch_phases, torch_split
+from . import faults, library, progress, torch_cuda, torch_forward, torch_phases, torch_split
 from .wrapping import Arguments, Hook, Keywords, wrap
 
 OLDEST = (2, 3)
@@ -30,22 +31,23 @@ def install(torch: Any) -> None:
         )
         return
     torch_split.knows_all_optimizers = "torch._dynamo" not in sys.modules  # they all import it
-    loader = torch.utils.data.dataloader
-    for hook, path, name in (
-        (torch_phases.DataHook(torch), lambda: loader._BaseDataLoaderIter, "__next__"),
-        (torch_phases.ForwardHook(torch), lambda: torch.nn.Module, "__call__"),
-        # Below both backward() and grad(), which scripts import by name and Dynamo knows by id.
-        (torch_phases.BackwardHook(torch), lambda: torch.autograd, "_engine_run_backward"),
-        # It skips the optimizer after an overflow, yet that iteration is a step like any other.
-        (torch_phases.ScalerHook(torch), lambda: torch.amp.GradScaler, "step"),
-        (NewOptimizerHook(torch), lambda: torch.optim.Optimizer, "_patch_step_function"),
-    ):
+    for hook, place in HOOKS.items():
         try:
-            setattr(path(), name, wrap_for(torch, getattr(path(), name), hook))  # type: ignore[no-untyped-call]
+            put(torch, place, hook(torch))
         except Exception as error:
             faults.report(hook.subject, error)
-    if torch.distributed.is_available():
-        faults.attempt(RankHook.subject, lambda: follow_rank(torch))
+
+
+def put(torch: Any, place: str, hook: Hook) -> None:
+    path, _, name = place.rpartition(".")
+    if path.startswith("distributed") and not torch.distributed.is_available():
+        return
+    owner = attrgetter(path)(torch)
+    wrapper = wrap_for(torch, getattr(owner, name), hook)
+    if isinstance(hook, torch_phases.ForwardHook):
+        wrapper = torch_forward.removable(wrapper, torch.compiler.is_dynamo_compiling)
+        keep_from_dynamo(torch, wrapper, with_callees=False)
+    setattr(owner, name, wrapper)
 
 
 def wrap_for(torch: Any, original: Any, hook: Hook) -> Any:
@@ -107,7 +109,7 @@ class NewOptimizerHook(Hook):
     def after(self, token: Any, error: BaseException | None) -> None:
         if error is None:
             self.wrap_step(type(token))
-            torch_split.remember_optimizer(token)
+            torch_split.optimizers.add(token)
             torch_phases.optimizers.close()
             progress.has_optimizer = True
 
@@ -138,16 +140,30 @@ def descendants(kind: type) -> Iterator[type]:
 class RankHook(Hook):
     subject = "the rank"
 
-    def before(self, args: Arguments, kwargs: Keywords) -> Any:
-        take_rank(args[0] if args else None)
+    def __init__(self, torch: Any) -> None:
+        pass
 
+    def enter(self, args: Arguments, kwargs: Keywords) -> Any:
+        """Also while nobody records, for the sake of a later recording."""
+        return args[0] if args else None
 
-def follow_rank(torch: Any) -> None:
-    groups = torch.distributed.distributed_c10d
-    groups._update_default_pg = wrap_for(torch, groups._update_default_pg, RankHook())
+    def after(self, token: Any, error: BaseException | None) -> None:
+        take_rank(token)
 
 
 def take_rank(group: Any) -> None:
     # Independent tasks may each make a group of one, and the launcher's rank tells them apart.
-    if hasattr(group, "size") and group.size() > 1:
+    if group.size() > 1:
         library.set_rank(group.rank())
+
+
+HOOKS: dict[Any, str] = {
+    torch_phases.DataHook: "utils.data.dataloader._BaseDataLoaderIter.__next__",
+    torch_phases.ForwardHook: "nn.Module.__call__",
+    # Below both backward() and grad(), which scripts import by name and Dynamo knows by id.
+    torch_phases.BackwardHook: "autograd._engine_run_backward",
+    # It skips the optimizer after an overflow, yet that iteration is a step like any other.
+    torch_phases.ScalerHook: "amp.GradScaler.step",
+    NewOptimizerHook: "optim.Optimizer._patch_step_function",
+    RankHook: "distributed.distributed_c10d._update_default_pg",
+}

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import weakref
 from typing import Any
 
-from . import library, memory, progress, torch_split
+from . import faults, library, memory, progress, torch_forward, torch_split
+from .known import Known
 from .library import PHASE_AUTOMATIC, STEPS_BACKWARD, STEPS_BATCH, STEPS_OPTIMIZER
+from .memory import UNREAD
 from .progress import ThreadState, thread
 from .wrapping import Arguments, Hook, Keywords
+
+# Any other means within backward. With CUDA that is on autograd's threads, where no phase is open.
+NO_GRAPH_TASK = -1
 
 optimizers = progress.Round()
 loaders = progress.Round()
@@ -17,7 +21,7 @@ loaders = progress.Round()
 def begin(state: ThreadState, name: bytes) -> memory.Levels:
     if state.automatic:  # an optimizer that calls its closure again
         end(state)
-    levels = memory.read()
+    levels = memory.read() if memory.allocators else UNREAD
     library.begin(PHASE_AUTOMATIC, name, *levels)
     state.automatic = name
     state.phases.append(name)
@@ -30,7 +34,7 @@ def end(state: ThreadState, error: BaseException | None = None) -> None:
     if name:
         if error is not None:
             memory.examine(error)
-        library.end(PHASE_AUTOMATIC, name, *memory.read())
+        library.end(PHASE_AUTOMATIC, name, *(memory.read() if memory.allocators else UNREAD))
         state.automatic = None
         progress.close_phase(state, name)
 
@@ -39,27 +43,25 @@ class PhaseHook(Hook):
     gate = thread
 
     def __init__(self, torch: Any) -> None:
-        self.torch = torch
+        self.current_graph_task = torch._C._current_graph_task_id
+        self.worker = torch.utils.data._utils.worker
+        self.compiler_state = torch._guards._TLS
+        self.compiler_flags = vars(torch.compiler)
 
     def is_aside(self) -> bool:
         """In a loader's worker, or run by the compiler on fake tensors."""
-        torch = self.torch
         return bool(
-            torch.utils.data._utils.worker._worker_info
-            or getattr(torch._guards._TLS, "compile_context", None)
-            or torch.compiler.is_compiling()
+            self.worker._worker_info
+            or self.compiler_state.__dict__.get("compile_context")
+            or self.compiler_flags.get("_is_compiling_flag")  # set by torch.export too
         )
-
-    def is_in_backward(self) -> bool:
-        """With CUDA, autograd has threads of its own, where no phase of ours is open."""
-        return bool(self.torch._C._current_graph_task_id() != -1)
 
     def abandon(self) -> None:
         state = thread.state
         thread.is_busy = state.is_stepping = False
         name, state.automatic = state.automatic, None
         if name:
-            library.end(PHASE_AUTOMATIC, name, *memory.UNREAD)
+            library.end(PHASE_AUTOMATIC, name, *UNREAD)
             progress.close_phase(state, name)
 
 
@@ -68,8 +70,8 @@ class DataHook(PhaseHook):
 
     def __init__(self, torch: Any) -> None:
         super().__init__(torch)
-        self.lengths: weakref.WeakKeyDictionary[Any, int | None] = weakref.WeakKeyDictionary()
-        self.started: weakref.WeakSet[Any] = weakref.WeakSet()
+        self.lengths = Known()  # of iterators without workers
+        self.started = Known()  # iterators whose workers have each sent a batch
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         state, iterator = thread.state, args[0]
@@ -93,27 +95,29 @@ class DataHook(PhaseHook):
 
     def waits_for_batch(self, iterator: Any) -> bool:
         """False while workers start, and for the call that ends an epoch and stops them."""
-        if not iterator._num_workers:
-            try:
-                length = self.lengths[iterator]
-            except KeyError:
-                length = self.lengths[iterator] = length_if_plain(iterator)
-            return bool(iterator._num_yielded != length)
-        if iterator._num_yielded >= iterator._num_workers - 1 and iterator not in self.started:
+        workers, key = iterator._num_workers, id(iterator)
+        if not workers:
+            if key not in self.lengths:
+                self.lengths.add(iterator, length_if_plain(iterator))
+            return bool(iterator._num_yielded != self.lengths[key])
+        if key in self.started:
+            return bool(iterator._rcvd_idx < iterator._send_idx)
+        if iterator._num_yielded >= workers - 1:
             self.started.add(iterator)
-            return False
-        return iterator in self.started and iterator._rcvd_idx < iterator._send_idx
+        return False
 
 
 def length_if_plain(iterator: Any) -> int | None:
     """The length of the job's own sampler may be slow, or draw random numbers."""
     batches = iterator._index_sampler
     for sampler in (batches, getattr(batches, "sampler", batches)):
-        if not type(sampler).__module__.startswith("torch.utils.data."):
+        measure = getattr(type(sampler), "__len__", None)
+        if not getattr(measure, "__module__", "").startswith("torch.utils.data."):
             return None
     try:
         return len(batches)
-    except TypeError:  # an IterableDataset
+    except Exception as error:  # the dataset has no length; the job will find out if it matters
+        faults.pass_on_interruption(error)
         return None
 
 
@@ -125,17 +129,27 @@ class ForwardHook(PhaseHook):
         if not state.runs_loop:
             memory.read_if_due()
             return None
-        # Losses, metrics and transforms are modules too, but have nothing to train.
-        if not has_parameters(module) or self.is_aside():
+        if self.is_aside():
             return None
-        torch_split.remember_model(module)
+        if id(module) not in torch_split.models:
+            # Losses, metrics and transforms are modules too, but have nothing to train.
+            if not has_parameters(module):
+                return None
+            torch_split.models.add(module)
         begin(state, b"forward")
         thread.is_busy = True
+        if not progress.has_other_loops:
+            torch_forward.step_aside()
         return state
 
     def after(self, token: Any, error: BaseException | None) -> None:
+        torch_forward.step_back()
         thread.is_busy = False
         end(token, error)
+
+    def abandon(self) -> None:
+        torch_forward.step_back()
+        super().abandon()
 
 
 def has_parameters(module: Any) -> bool:
@@ -153,11 +167,12 @@ class BackwardHook(PhaseHook):
     subject = "the backward phase"
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
-        if self.is_in_backward() or self.is_aside():
+        if self.current_graph_task() != NO_GRAPH_TASK or self.is_aside():
             return None
         state = thread.state
-        state.runs_loop = True
-        allocated = begin(state, b"backward")[0]
+        if not state.runs_loop:
+            progress.add_loop(state)
+        allocated = begin(state, b"backward")[0].value
         if allocated >= 0:
             torch_split.note_start_of_backward(allocated)
         thread.is_busy = True
@@ -168,7 +183,8 @@ class BackwardHook(PhaseHook):
         thread.is_busy = False
         end(state, error)
         if token and error is None:
-            progress.end_step(STEPS_BACKWARD)
+            if progress.best_kind >= STEPS_BACKWARD:
+                progress.end_step(STEPS_BACKWARD)
             if state.is_stepping:
                 begin(state, b"optimizer")
 
@@ -179,12 +195,17 @@ class OptimizerHook(PhaseHook):
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         state = thread.state
-        if state.is_stepping or self.is_in_backward() or self.is_aside():
+        if state.is_stepping or self.current_graph_task() != NO_GRAPH_TASK or self.is_aside():
             return None
         optimizer = args[self.position] if len(args) > self.position else kwargs.get("optimizer")
+        if optimizer is None:  # a mistake, which PyTorch will point out
+            return None
         closure = args[self.position + 1] if len(args) > self.position + 1 else None
-        torch_split.remember_optimizer(optimizer)
-        progress.has_optimizer = state.runs_loop = state.is_stepping = True
+        if id(optimizer) not in torch_split.optimizers:
+            torch_split.optimizers.add(optimizer)
+        if not state.runs_loop:
+            progress.add_loop(state)
+        progress.has_optimizer = state.is_stepping = True
         # A closure runs forward and backward first, and the end of backward begins this phase.
         if not callable(closure or kwargs.get("closure")):
             begin(state, b"optimizer")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Iterable, Iterator
 from time import monotonic
 from typing import Any
 
 from . import progress
+from .known import Known
 from .ledger import Split
 from .library import UNKNOWN
 
@@ -15,36 +15,27 @@ from .library import UNKNOWN
 FREE_WALKS = 16
 SHARE_OF_TIME = 0.01
 
-# By id, since the job's classes may define equality.
-models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+models, optimizers = Known(), Known()
 knows_all_optimizers = False
 before_backward = (0, False)  # the bytes allocated, and whether there were gradients
 
 
-def remember_model(model: Any) -> None:
-    if id(model) not in models:
-        models[id(model)] = model
-
-
-def remember_optimizer(optimizer: Any) -> None:
-    if id(optimizer) not in optimizers and hasattr(optimizer, "param_groups"):
-        optimizers[id(optimizer)] = optimizer
-
-
 def note_start_of_backward(allocated: int) -> None:
-    """One parameter speaks for all, since this runs at every step."""
+    """A few parameters speak for all, since this runs at every step."""
     global before_backward
-    trained = (each for each in parameters() if each.requires_grad and each.is_leaf)
-    sample = next(trained, None)
-    before_backward = allocated, sample is not None and sample.grad is not None
+    has_gradients = False
+    for optimizer in optimizers.alive()[:4]:
+        for group in getattr(optimizer, "param_groups", ())[:4]:
+            for parameter in group["params"][-1:]:
+                has_gradients |= parameter.is_leaf and parameter.grad is not None
+    before_backward = allocated, has_gradients
 
 
 def parameters() -> Iterator[Any]:
-    for reference in optimizers.valuerefs():
-        for group in getattr(reference(), "param_groups", ()):
+    for optimizer in optimizers.alive():
+        for group in getattr(optimizer, "param_groups", ()):
             yield from group["params"]
-    pending, seen = [reference() for reference in models.valuerefs()], set()
+    pending, seen = models.alive(), set()
     while pending:
         module = pending.pop()
         if module is not None and id(module) not in seen:
@@ -89,7 +80,7 @@ class Splitter:
         weights = list({id(each): each for each in parameters()}.values())
         if not weights:
             return Split()
-        states = [getattr(reference(), "state", None) for reference in optimizers.valuerefs()]
+        states = [getattr(optimizer, "state", None) for optimizer in optimizers.alive()]
         seen: set[int] = set()
         return Split(
             self.size(weights, device, seen),

@@ -1,0 +1,29 @@
+"""Remembers the job's objects without keeping them alive."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+
+class Known(dict[int, Any]):
+    """A note for each, by id, since the job's classes may define equality.
+
+    The dictionaries of weakref would do, but each look-up in them runs Python code.
+    """
+
+    def __init__(self) -> None:
+        self.references: dict[int, weakref.ref[Any]] = {}
+
+    def add(self, thing: object, note: object = None) -> None:
+        key = id(thing)
+        self.references[key] = weakref.ref(thing, lambda _: self.forget(key))
+        self[key] = note
+
+    def forget(self, key: int) -> None:
+        self.pop(key, None)
+        self.references.pop(key, None)
+
+    def alive(self) -> list[Any]:
+        things = [reference() for reference in list(self.references.values())]
+        return [thing for thing in things if thing is not None]
