@@ -4,12 +4,22 @@ import sys
 
 from cost import start_up, steady_state
 from faults import exit_delay, loss_at_kill
+from hooks import hooks
 from library import c_calls
 from truth import spikes, waves
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for benchmark in (waves, spikes, start_up, steady_state, exit_delay, loss_at_kill, c_calls)
+    for benchmark in (
+        waves,
+        spikes,
+        start_up,
+        steady_state,
+        exit_delay,
+        loss_at_kill,
+        c_calls,
+        hooks,
+    )
 }
 
 

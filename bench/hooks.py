@@ -1,0 +1,152 @@
+"""What the Python probes cost: a mark, the automatic hooks, and interpreter start-up.
+
+Run as a script, this file is the job in which the first two are timed.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from rig import PROGRAM, Figure, Rig, rig
+
+MODULES = 200
+ROUNDS = 200
+MARKS_A_ROUND = 100
+STEPS = 3000
+STARTS = 200
+
+
+def hooks() -> Iterator[Figure]:
+    with rig(1) as machine:
+        machine.env["PYTHONPATH"] += f":{Path(PROGRAM).parent / 'python'}"
+        output = subprocess.check_output([PROGRAM, "-q", sys.executable, __file__], env=machine.env)
+        summary = machine.summary()
+        assert summary["hooks"] == {"status": "attached", "notices": []}, summary["hooks"]
+        assert summary["probes"]["marks_kept"] == 4 * ROUNDS * MARKS_A_ROUND
+        assert summary["steps"]["count"] == 2 * STEPS
+        for case, costs in json.loads(output).items():
+            yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
+            for kind in ("mark(name)", "mark()"):
+                yield Figure(f"gputime.{kind}, {case}", costs[kind], "us", costs["probe"] / 8)
+            yield Figure(f"Hooks in a step of {MODULES} modules, {case}", costs["step"], "us", 100)
+            if "read" in costs:
+                yield Figure("One read of the stand-in allocator", costs["read"], "us")
+        yield from python_start_up(machine)
+
+
+def python_start_up(machine: Rig) -> Iterator[Figure]:
+    """Within one recording, so that only sitecustomize makes the difference."""
+    machine.env.pop("PYTHONDONTWRITEBYTECODE", None)
+    command = [PROGRAM, "-q", sys.executable, __file__, "start-up"]
+    added = float(subprocess.check_output(command, env=machine.env))
+    yield Figure(f"Added to `python -c pass`, median of {STARTS}", added, "ms", 5)
+
+
+def time_start_up() -> float:
+    hooks_directory, rest = os.environ["PYTHONPATH"].split(":", 1)
+    assert Path(hooks_directory, "sitecustomize.py").exists()
+
+    def start(env: dict[str, str]) -> Callable[[], object]:
+        command = [sys.executable, "-c", "pass"]
+        return lambda: os.waitpid(os.posix_spawn(command[0], command, env), 0)
+
+    bare = {**os.environ, "PYTHONPATH": rest}
+    return added_by(start(dict(os.environ)), start(bare), STARTS) / 1000
+
+
+def microseconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return 1e6 * (time.perf_counter() - began)
+
+
+def added_by(hooked: Callable[[], object], bare: Callable[[], object], count: int) -> float:
+    """The median difference of neighbouring runs, so that drift in the machine's speed cancels."""
+    return statistics.median(microseconds(hooked) - microseconds(bare) for _ in range(count))
+
+
+def time_marks(torch: Any) -> dict[str, float]:
+    import psutil  # type: ignore[import-untyped]
+
+    import gputime
+
+    times, host, device = [], [], []
+
+    def probe() -> None:
+        """What people paste between the lines of a loop."""
+        times.append(time.time())
+        host.append(psutil.virtual_memory().used)
+        if torch.cuda.is_initialized():
+            device.append(torch.cuda.memory_allocated(0))
+
+    def repeat(call: Callable[..., object], *arguments: str) -> Callable[[], None]:
+        def calls() -> None:
+            for _ in range(MARKS_A_ROUND):
+                call(*arguments)
+
+        return calls
+
+    actions = {
+        "probe": repeat(probe),
+        "mark(name)": repeat(gputime.mark, "after forward"),
+        "mark()": repeat(gputime.mark),
+    }
+    if torch.cuda.is_initialized():
+        actions["read"] = repeat(lambda: torch._C._cuda_memoryStats(0))
+    rounds = [{name: microseconds(each) for name, each in actions.items()} for _ in range(ROUNDS)]
+    return {
+        name: statistics.median(each[name] for each in rounds) / MARKS_A_ROUND for name in actions
+    }
+
+
+def time_steps(torch: Any) -> float:
+    """Most modules do nothing, since the noise of real work would hide the difference."""
+    nn = torch.nn
+    model = nn.Sequential(nn.Linear(4, 4), *(nn.Identity() for _ in range(MODULES - 2)))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0)
+    batches = iter(torch.utils.data.DataLoader(torch.ones(2 * STEPS, 4)))
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(next(batches)).sum().backward()
+        optimizer.step()
+
+    places = [
+        (nn.Module, "__call__"),
+        (torch.autograd, "_engine_run_backward"),
+        (torch.utils.data.dataloader._BaseDataLoaderIter, "__next__"),
+        (type(optimizer).step.__closure__[0], "cell_contents"),
+    ]
+    wrappers = [getattr(*place) for place in places]
+    originals = [wrapper.__wrapped__ for wrapper in wrappers]
+
+    def steps_with(functions: list[Any]) -> float:
+        for place, function in zip(places, functions):
+            setattr(*place, function)
+        return min(microseconds(step) for _ in range(30))
+
+    added = [-steps_with(originals) + steps_with(wrappers) for _ in range(STEPS // 30)]
+    return statistics.median(added)
+
+
+def time_in_job() -> dict[str, dict[str, float]]:
+    from torchsim import Block, torch
+
+    torch.set_num_threads(1)
+    without = {**time_marks(torch), "step": time_steps(torch)}
+    held = Block(2**30)
+    with_cuda = {**time_marks(torch), "step": time_steps(torch)}
+    del held
+    return {"without CUDA": without, "with CUDA reads": with_cuda}
+
+
+if __name__ == "__main__":
+    print(json.dumps(time_start_up() if sys.argv[1:] else time_in_job()))
