@@ -6,6 +6,7 @@ BIN := $(VENV)/bin
 CMAKE := $(or $(shell command -v cmake),$(BIN)/cmake)
 CTEST := $(dir $(CMAKE))ctest
 WEB_TOOLS := web/node_modules/.package-lock.json
+OLDEST_PYTHON := $(if $(shell command -v micromamba),$(BUILD)/python3.9/bin/python)
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find include lib src tests bench -name '*.[ch]')
 
@@ -39,7 +40,7 @@ demo: all
 			$(GPUTIME_PROGRAM) $(PYTHON) examples/simulated_job.py; \
 	fi
 
-test: $(VENV)/tests/requirements.txt cmocka all
+test: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) cmocka all
 	$(call unit_tests,release)
 	$(BIN)/pytest -n 4 --dist loadgroup
 
@@ -78,6 +79,9 @@ cmocka:
 
 $(WEB_TOOLS): web/package-lock.json
 	cd web && npm ci --no-audit --no-fund --loglevel=error
+
+$(BUILD)/python3.9/bin/python:
+	micromamba create -y -q -p $(BUILD)/python3.9 -c conda-forge python=3.9 pytorch-cpu=2.5.1
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

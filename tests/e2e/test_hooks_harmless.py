@@ -1,0 +1,48 @@
+"""A job cannot tell that the hooks are there, on the newest Python and PyTorch or on old ones."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from harness import MIB
+from hooked import JOBS, counts, notices, oldest_python, prepare, steps
+
+
+@pytest.mark.parametrize("find_python", [lambda: sys.executable, oldest_python], ids=["new", "3.9"])
+def test_the_job_sees_no_difference(machine, find_python):
+    command = [find_python(), JOBS / "harmless.py"]
+    bare = prepare(machine).start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    run = machine.run("-q", *command)
+    output, errors = bare.communicate()
+    assert bare.returncode == 0, errors
+    seen = json.loads(run.stdout)
+    assert seen == json.loads(output)
+    assert len(run.stderr.splitlines()) == len(errors.splitlines())
+
+    assert (steps(run.summary), notices(run)) == ((18, "optimizer"), {})
+    assert len(seen["compiled_model"]["graphs"]) == 1
+    # One for each function, and one more for the break that the job asks for.
+    assert len(seen["manual_calls"]["graphs"]) == 4
+    assert seen["warning"]["result"][0][0].endswith("harmless.py")
+    assert seen["cuda"] is False
+
+
+def test_recordings_that_begin_late_repeat_and_nest(machine):
+    job = prepare(machine).start(sys.executable, JOBS / "late.py", stdout=subprocess.PIPE)
+    seen = json.loads(job.communicate()[0])
+    first, outer, inner = seen["summaries"]
+    assert seen["graphs"] == 1
+    assert [steps(each) for each in (first, outer, inner)] == [(n, "optimizer") for n in (2, 5, 3)]
+    assert counts(inner) == {"backward": 3, "optimizer": 3, "spike": 3}
+
+    def peak(summary):
+        is_estimate = "ranks[0].peak_allocated_bytes" in summary["estimated"]
+        rank = summary["ranks"][0]
+        return rank["peak_allocated_bytes"] / MIB, rank["peak_phase"], is_estimate
+
+    # Its spikes stay below the counter, so all that is certain is the level between them.
+    assert peak(first) == (1, None, True)
+    assert peak(outer) == (71, "spike", False)
+    assert peak(inner)[:2] == (21, "spike")

@@ -1,0 +1,87 @@
+"""Steps and phases of unmodified training loops, on real PyTorch."""
+
+import sys
+
+import pytest
+
+from hooked import JOBS, Case, counts, notices, shared_machine, steps
+
+pytestmark = pytest.mark.xdist_group("hooks-loops")
+PHASES = ("data", "forward", "backward", "optimizer")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    with shared_machine(tmp_path_factory) as machine:
+        return machine.run(sys.executable, JOBS / "loops.py")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected_steps", "expected_counts"),
+    [
+        ("plain", (4, "optimizer"), (4, 4, 4, 4)),
+        ("two_epochs_with_workers", (8, "optimizer"), (7, 8, 8, 8)),
+        ("slow_worker_start", (4, "optimizer"), (2, 4, 4, 4)),
+        ("two_optimizers", (4, "optimizer"), (4, 8, 8, 8)),
+        ("one_training_after_another", (4, "optimizer"), (0, 4, 4, 4)),
+        ("accumulation", (4, "optimizer"), (12, 12, 12, 4)),
+        ("closure", (4, "optimizer"), (4, 4, 4, 4)),
+        ("subclass_with_scheduler", (4, "optimizer"), (4, 4, 4, 4)),
+        ("overflow", (4, "optimizer"), (4, 4, 4, 4)),
+        ("checkpointing", (4, "optimizer"), (4, 4, 4, 4)),
+        ("replicas_in_threads", (4, "optimizer"), (4, 4, 4, 4)),
+        ("transforms", (4, "optimizer"), (3, 4, 4, 4)),
+        ("prefetching_thread", (4, "optimizer"), (0, 4, 4, 4)),
+        ("loop_in_a_thread", (4, "optimizer"), (3, 3, 4, 4)),
+        ("no_optimizer", (4, "backward"), (4, 4, 4, 0)),
+        ("inference", (4, "batch"), (8, 4, 0, 0)),
+        ("caught_errors", (4, "optimizer"), (4, 5, 4, 4)),
+        ("compiled_model", (4, "optimizer"), (4, 4, 4, 4)),
+        ("compiled_step", (4, "optimizer"), (4, 0, 4, 4)),
+        ("compiled_optimizer", (4, "optimizer"), (4, 4, 4, 4)),
+        ("broken_hook", (4, "optimizer"), (4, 0, 4, 4)),
+        ("signal_within_a_hook", (4, "optimizer"), (4, 4, 4, 4)),
+    ],
+)
+def test_counts(run, name, expected_steps, expected_counts):
+    case = Case(run, name)
+    assert steps(case) == expected_steps
+    assert counts(case) == {phase: n for phase, n in zip(PHASES, expected_counts) if n}
+
+
+def test_phases_are_balanced_and_say_that_they_are_host_time(run):
+    assert run.summary["probes"]["phases_unbalanced"] == 0
+    assert {phase["clock"] for phase in run.summary["phases"]} == {"host"}
+    assert run.summary["hooks"]["status"] == "attached"
+
+
+def test_ranks_that_only_torch_distributed_knows(run):
+    found = [(rank["rank"], steps(rank), counts(rank)) for rank in run.summary["ranks"][:2]]
+    assert found == [(rank, (4, "optimizer"), dict.fromkeys(PHASES, 4)) for rank in (0, 1)]
+
+
+def test_time_in_a_closure_is_counted_once(run):
+    case = Case(run, "closure")
+    assert case.phases["forward"]["total_s"] >= 4 * 0.05
+    assert sum(phase["total_s"] for phase in case.phases.values()) <= case.result
+
+
+def test_a_closure_that_runs_many_times_makes_one_step(run):
+    case = Case(run, "repeated_closure")
+    assert steps(case) == (4, "optimizer")
+    assert counts(case)["forward"] == counts(case)["backward"] == case.result > 4
+
+
+def test_the_overflow_really_skipped_an_update(run):
+    assert Case(run, "overflow").result == 2**15
+
+
+def test_a_broken_hook_leaves_a_notice_and_nothing_else(run):
+    assert Case(run, "broken_hook").result == "finished"
+    assert list(notices(run)) == ["hook-failed"]
+    assert "the forward phase" in notices(run)["hook-failed"]
+    assert "Traceback" not in run.stderr
+
+
+def test_an_exception_from_the_jobs_signal_handler_is_not_swallowed(run):
+    assert Case(run, "signal_within_a_hook").result == "the job got its exception"
