@@ -9,5 +9,6 @@ It is installed twice: inside `gputime`, and as `_gputime_probe` for Pythons tha
     memory, ledger      allocator readings and the messages made from them
     progress            the open phases and the steps so far
     wrapping, faults    wrappers that the job does not notice, even when they fail
+    stacks              the main thread's stack, for a hang
     imports, library    news of an import; the C library
 """

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any
 
-from . import faults, imports, library, memory, progress, torch_forward
+from . import faults, imports, library, memory, progress, stacks, torch_forward
 from .wrapping import Hook
 
 # Each has the functions `observe`, which only reads, and `install`, which adds the hooks.
@@ -28,6 +28,8 @@ def join() -> bool:
         Hook.are_on = is_recording and (is_wrapped or bool(attached))
         if Hook.are_on != torch_forward.is_wanted:
             torch_forward.want(Hook.are_on)
+        if is_recording and is_wrapped:
+            faults.attempt("stacks for a hang", stacks.offer)
         if is_recording:
             for framework in imports.imported():
                 start(framework, "observe")
