@@ -26,9 +26,21 @@ static int64_t odd_integer(uint64_t *seed)
 
 static char *odd_word(uint64_t *seed)
 {
-    static char *const words[] = {
-        "",    " ",    "=",      "%s%n",    "\033[2J\r\n",     "\xFF\xC3",         "\"\\'",
-        "a=b", "sudo", "docker", "NVIDIA ", "\xE6\xBC\xA2 1.", PROBLEM_DRIVER_LATE};
+    static char *const words[] = {"",
+                                  " ",
+                                  "=",
+                                  "%s%n",
+                                  "\033[2J\r\n",
+                                  "\xFF\xC3",
+                                  "\"\\'",
+                                  "a=b",
+                                  "sudo",
+                                  "docker",
+                                  "NVIDIA ",
+                                  "\xE6\xBC\xA2 1.",
+                                  "data",
+                                  "  File \"a\", line 1 in b\n  File \"",
+                                  PROBLEM_DRIVER_LATE};
     return PICK(seed, words);
 }
 
@@ -75,6 +87,8 @@ static void add_odd_record(struct encoder *encoder, uint64_t *seed)
         {RECORD_SPAN, .span = {n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]}},
         {RECORD_MARK, .mark = {n[0], n[1], n[2], t[0], n[3], n[4], n[5]}},
         {RECORD_ALLOCATOR, .allocator = {n[0], n[1], n[2], t[0], t[1], t[2]}},
+        {RECORD_STACK, .stack = {n[0], n[1], n[2], t[0]}},
+        {RECORD_EVENT, .event = {EVENT_HANG, n[1], n[2], t[0], t[1], n[3], n[4]}},
         {RECORD_PEAK, .peak = {n[0], n[1], n[2], n[3], t[0], n[4], n[5], n[6], n[7]}},
         {RECORD_OOM,
          .oom = {n[0], n[1], n[2], n[3], t[0], t[1], t[2], n[4], n[5], n[6], n[7], n[8]}},
