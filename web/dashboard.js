@@ -64,6 +64,8 @@ class Dashboard {
     );
     this.#selector.addEventListener("change", () => this.#set("gpu", this.#selector.value || null));
     this.#axis.addEventListener("range", () => this.#draw());
+    // In a build without npm, uPlot comes from elsewhere, and later.
+    addEventListener("load", () => this.#draw());
     this.#link.watch(this.#window);
     this.#draw();
   }
@@ -133,7 +135,9 @@ class Dashboard {
     // The server of a job that ended before our eyes has probably gone with it.
     this.#sawItRun ||= !feed.hasEnded && !feed.isLoading;
     const wantsDetail = isZoomed || position !== null || (feed.hasEnded && !this.#sawItRun);
-    const detail = wantsDetail ? this.#detail.covering(from, to) : null;
+    const detail = wantsDetail
+      ? this.#detail.covering(from, to, position !== null && !isZoomed)
+      : null;
     const liveStart = live.now - this.#window;
     const picture = detail ?? (from < liveStart ? this.#detail.last?.picture : null) ?? live;
 

@@ -4,7 +4,8 @@ import { firstReaching, unpackSeries } from "./series.js";
 
 /** @typedef {import("./series.js").Series} Series */
 /** @typedef {{value: number | null, isEstimate: boolean}} Measure */
-/** @typedef {{number: number, time: number, kind: string, text: string}} Moment */
+/** @typedef {{number: number, time: number, text: string}} Moment */
+/** @typedef {Record<"marks" | "faults", Moment[]>} Moments Faults are Xids and OOMs. */
 
 /**
  * @typedef {object} GpuProcess
@@ -40,6 +41,7 @@ import { firstReaching, unpackSeries } from "./series.js";
  *   & {gpus: {index: number, isEstimate: boolean}[]}
  *   & {processes: {gpu: number, pid: number, name: string | null, owner: number,
  *       peak: number | null}[]}
+ *   & {findings: Record<"severity" | "message" | "advice", string>[]}
  *   & {allocators: {number: number, rank: number, gpu: number | null}[]}
  *   & {phases: {name: string, count: Measure, time: Measure, peak: Measure,
  *       share: number | null}[]}} Job
@@ -57,7 +59,8 @@ import { firstReaching, unpackSeries } from "./series.js";
  * @property {boolean} hasEnded
  * @property {Job} [job]
  * @property {({metric: string, owner: number} & import("./series.js").PackedSeries)[]} curves
- * @property {Moment[]} moments
+ * @property {Moment[]} marks
+ * @property {Moment[]} faults
  */
 
 /**
@@ -80,8 +83,8 @@ const COLUMNS = /** @type {const} */ (["start", "end", "min", "mean", "max", "we
 class Past {
   /** @type {Map<string, Curve>} */
   curves = new Map();
-  /** @type {Moment[]} */
-  moments = [];
+  /** @type {Moments} */
+  moments = { marks: [], faults: [] };
 
   take(/** @type {Feed} */ feed, /** @type {number} */ keepFrom) {
     for (const packed of feed.curves) {
@@ -110,11 +113,13 @@ class Past {
       for (const column of COLUMNS) curve[column].splice(0, expired);
       this.curves.set(key, curve);
     }
-    const newest = this.moments.at(-1)?.number ?? -1;
-    const moments = feed.moments
-      .filter((moment) => moment.number > newest)
-      .map((moment) => ({ ...moment, time: moment.time + feed.shift }));
-    this.moments = [...this.moments, ...moments].slice(-MOST_MOMENTS);
+    for (const kind of /** @type {const} */ (["marks", "faults"])) {
+      const newest = this.moments[kind].at(-1)?.number ?? -1;
+      const news = feed[kind]
+        .filter((moment) => moment.number > newest)
+        .map((moment) => ({ ...moment, time: moment.time + feed.shift }));
+      this.moments[kind] = [...this.moments[kind], ...news].slice(-MOST_MOMENTS);
+    }
   }
 }
 
@@ -161,7 +166,7 @@ export class Picture {
   }
 
   moments(/** @type {Feed} */ feed) {
-    return this.#pasts.get(feed.job?.id ?? "")?.moments ?? [];
+    return this.#pasts.get(feed.job?.id ?? "")?.moments ?? { marks: [], faults: [] };
   }
 }
 

@@ -109,7 +109,7 @@ function memoryGauge(/** @type {Scene} */ scene) {
     unit: GIBIBYTES,
     lines: [
       gpuLine(scene, "gpu.memory.used", "Used", "blue"),
-      { label: "Free", color: "sky", style: "plain", series: free },
+      { label: "Free", color: "green", style: "plain", series: free },
       ...limitLine("Total", totals),
     ],
     ...gpuPresent(scene, (gpu) => gpu.memory_used_bytes),

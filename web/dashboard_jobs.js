@@ -112,11 +112,11 @@ function jobMemory(/** @type {Scene} */ { picture, selected }, /** @type {JobFee
 /** @returns {import("./chart.js").Content} */
 function jobSteps(/** @type {Scene} */ { picture }, /** @type {JobFeed} */ feed) {
   const series = picture.series(feed, "step.time", [feed.job.stepPhase]);
-  const mark = picture.moments(feed).filter(({ kind }) => kind === "mark");
+  const mark = picture.moments(feed).marks.at(-1);
   return {
     unit: SECONDS,
     height: JOB_CHART_PX,
-    note: mark.length > 0 ? `last mark: ${mark[mark.length - 1].text}` : "",
+    note: mark ? `last mark: ${mark.text}` : "",
     lines: [{ label: "From one step's end to the next", color: "green", series }],
     ...momentLayer(picture.moments(feed)),
   };
@@ -145,10 +145,20 @@ function showPhases(/** @type {TableCard} */ card, /** @type {Job} */ job) {
   card.show(columns, rows, { note: `host time, whole run${cut}`, ifEmpty: "" });
 }
 
+function showFindings(/** @type {HTMLElement} */ list, /** @type {Job["findings"]} */ findings) {
+  const make = () => element("div", {}, element("p"), element("p", { class: "note" }));
+  childrenFor(list, findings.length, make).forEach((entry, at) => {
+    entry.className = `finding of-${findings[at].severity}`;
+    setText(entry.children[0], findings[at].message);
+    setText(entry.children[1], findings[at].advice);
+  });
+}
+
 export class Jobs {
   root = element("section", { class: "jobs", "aria-label": "Jobs" });
-  #list = element("div");
+  #list = element("div", { class: "scroll roster" });
   #figures = element("dl", { class: "figures loose" });
+  #findings = element("div");
   #phases = new TableCard("Phases");
   #memory;
   #steps;
@@ -160,7 +170,10 @@ export class Jobs {
     this.#memory = new TimeChart(details, axis, { title: "The job's GPU memory" });
     this.#steps = new TimeChart(details, axis, { title: "Step time" });
     details.append(this.#phases.root);
-    this.root.append(element("div", { class: "card" }, this.#list, this.#figures), details);
+    this.root.append(
+      element("div", { class: "card" }, this.#list, this.#figures, this.#findings),
+      details,
+    );
     this.#list.addEventListener("click", ({ target }) => {
       this.#chosen = /** @type {Element} */ (target).closest("button")?.value ?? this.#chosen;
       redraw();
@@ -186,6 +199,7 @@ export class Jobs {
       row.setAttribute("aria-pressed", `${jobs[at] === feed}`);
     });
     showFigures(this.#figures, jobFigures(feed.job));
+    showFindings(this.#findings, feed.isLoading ? [] : feed.job.findings);
     const memory = jobMemory(scene, feed);
     this.#memory.root.hidden = memory.lines.length === 0;
     this.#steps.root.hidden = feed.job.steps.value === null;
@@ -219,7 +233,7 @@ function showLiveProcesses(/** @type {TableCard} */ card, /** @type {Scene} */ {
       command ?? "(not visible from here)",
     ]),
   );
-  const note = gpus.some((gpu) => gpu.stale) ? "as last seen" : "";
+  const note = gpus.some((gpu) => gpu.stale && gpu.processes?.length) ? "as last seen" : "";
   card.show(columns, rows, { note, ifEmpty: "The driver lists no process." });
 }
 

@@ -1,12 +1,13 @@
 /** What the page says in words: whether it is live, and what is wrong. */
 
+import { hasUplot } from "./chart.js";
 import { isSilent } from "./dashboard_jobs.js";
 import { childrenFor, setText } from "./dashboard_parts.js";
 import { element } from "./dom.js";
 import { formatDuration } from "./units.js";
 
 export const LOST_AFTER_S = 3;
-const MOST_XIDS = 3;
+const MOST_FAULTS = 3;
 
 /**
  * A tone, and the words for the pill in the page's head.
@@ -47,11 +48,9 @@ function noticesOf(
     notices.push(["Waiting for the GPU driver", "It can take 1.5 s for each GPU to start."]);
   else for (const message of messages) notices.push(["", message]);
 
-  const xids = picture
-    .moments(feed)
-    .filter(({ kind, time }) => kind === "xid" && time >= axis.first);
-  for (const { text, time } of xids.slice(-MOST_XIDS))
-    notices.push(["", `${text} at ${axis.label(time, 1)}. The kernel log has the details.`]);
+  const faults = picture.moments(feed).faults.filter(({ time }) => time >= axis.first);
+  for (const { text, time } of faults.slice(-MOST_FAULTS))
+    notices.push(["", `${text} at ${axis.label(time, 1)}.`]);
   if (feed.job?.isDamaged) notices.push(["", "Parts of the recording are damaged, and left out."]);
   return notices;
 }
@@ -64,6 +63,8 @@ function noticesOf(
 export function showNotices(root, link, axis) {
   const notices = link.picture ? noticesOf(link.picture, axis) : [];
   if (link.refusal) notices.unshift(["The server refuses this page", link.refusal]);
+  if (!hasUplot() && document.readyState === "complete")
+    notices.push(["", "The charts need a network, or a gputime that was built with npm at hand."]);
   const make = () => element("div", { class: "card notice" }, element("h2"), element("p"));
   root.hidden = notices.length === 0;
   childrenFor(root, notices.length, make).forEach((notice, at) =>

@@ -8,8 +8,10 @@ export const GIB = 2 ** 30;
 /** Always gibibytes, as its label says, however small the value. @type {import("./units.js").Unit} */
 export const GIBIBYTES = {
   name: "B",
-  format: (bytes) =>
-    bytes == null || Number.isNaN(bytes) ? "n/a" : `${fixed(bytes / GIB, 2)} GiB`,
+  format(bytes) {
+    if (bytes == null || Number.isNaN(bytes)) return "n/a";
+    return `${fixed(bytes / GIB, bytes < 99.995 * GIB ? 2 : 1)} GiB`;
+  },
   multiples: [[GIB, "GiB"]],
 };
 
@@ -51,6 +53,8 @@ export function showFigures(list, figures) {
     setText(figure.children[0], figures[at][0]);
     setQuantity(figure.children[1], figures[at][1]);
   });
+  const length = figures.reduce((sum, [, text]) => sum + text.length, 0);
+  list.style.setProperty("--long", length > 36 ? "0.85" : "1");
 }
 
 /** A card with a table. A cell is a text, or a text and the share that a bar beside it fills. */
@@ -100,22 +104,22 @@ export class TableCard {
 
 /**
  * What a chart needs to show marks, out-of-memory errors and Xids at their times.
- * @param {import("./dashboard_data.js").Moment[]} moments
- * @returns {Pick<import("./chart.js").Content, "over" | "describe">}
+ * @param {import("./dashboard_data.js").Moments} moments
+ * @returns {Pick<import("./chart.js").Content, "under" | "describe">}
  */
-export function momentLayer(moments) {
+export function momentLayer({ marks, faults }) {
   const paint = (/** @type {import("./chart.js").Frame} */ { context, height, x }) => {
-    for (const { time, kind } of moments) {
-      context.fillStyle = themeColor(kind === "mark" ? "faint" : "error");
-      context.fillRect(x(time) - 0.75, 0, 1.5, kind === "mark" ? 7 : height);
-    }
+    context.fillStyle = themeColor("faint");
+    for (const { time } of marks) context.fillRect(x(time) - 0.75, 0, 1.5, 7);
+    context.fillStyle = themeColor("error");
+    for (const { time } of faults) context.fillRect(x(time) - 0.5, 0, 1, height);
   };
   return {
-    over: [paint],
+    under: [paint],
     describe: (time, reach) =>
-      moments
+      [...faults, ...marks.map((mark) => ({ ...mark, text: `Mark: ${mark.text}` }))]
         .filter((moment) => Math.abs(moment.time - time) <= reach)
         .slice(0, 4)
-        .map(({ kind, text }) => (kind === "mark" ? `Mark: ${text}` : text)),
+        .map(({ text }) => text),
   };
 }

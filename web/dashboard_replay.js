@@ -7,7 +7,8 @@ import { statistics } from "./series.js";
 /** @typedef {import("./dashboard_data.js").Picture} Picture */
 
 const SETTLE_MS = 60;
-const RETRY_MS = 3000;
+const RETRY_MS = 1000;
+const MOST_TRIES = 5;
 const PLAY_PERIOD_MS = 250;
 const SPEEDS = [1, 10, 100];
 
@@ -19,6 +20,7 @@ export class Excerpt {
   /** @type {{from: number, to: number, picture: Picture} | null} */
   #held = null;
   #isBusy = false;
+  #failures = 0;
   #link;
   #arrived;
 
@@ -33,15 +35,21 @@ export class Excerpt {
     return this.#held;
   }
 
-  /** Returns the picture that covers a stretch, if it has come. */
-  covering(/** @type {number} */ from, /** @type {number} */ to) {
+  /**
+   * Returns the picture that covers a stretch, if it has come.
+   * @param {number} from
+   * @param {number} to
+   * @param {boolean} [isMoving] Asks for some of what follows too.
+   */
+  covering(from, to, isMoving = false) {
     const [held, live] = [this.#held, this.#link.picture];
     const isSameRun = held?.picture.update.origin === live?.update.origin;
     const covers = held && isSameRun && held.from <= from && held.to >= to;
     const isCoarse = covers && held.to - held.from > 1.5 * (to - from);
     const isGrowing =
       covers && held.picture.now < to + LATEST_ROWS_S && held.picture.now < (live?.now ?? 0) - 0.5;
-    if (!covers || isCoarse || isGrowing) this.#fetch(from, to);
+    if (!covers || isCoarse || isGrowing)
+      this.#fetch(from, to + (isMoving ? 0.4 * (to - from) : 0));
     return covers ? held.picture : null;
   }
 
@@ -50,11 +58,12 @@ export class Excerpt {
     this.#isBusy = true;
     const picture = await this.#link.range(from, to);
     if (picture) this.#held = { from, to, picture };
+    this.#failures = picture ? 0 : this.#failures + 1;
     // The pause keeps a held key, or a server that has gone, from causing a flood of requests.
     setTimeout(
       () => {
         this.#isBusy = false;
-        if (picture) this.#arrived();
+        if (this.#failures < MOST_TRIES) this.#arrived();
       },
       picture ? SETTLE_MS : RETRY_MS,
     );

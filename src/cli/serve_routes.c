@@ -10,7 +10,7 @@
 #define LONGEST_TIME_S 1e9
 
 /* The history in memory answers for a recording only where a chart could show no more. */
-#define ENOUGH_CELLS 120
+#define ENOUGH_CELLS 300
 #define READ_WHOLE_BELOW (900 * SECOND)
 
 struct feeds {

@@ -21,15 +21,15 @@ void feed_take_history(void *context, const struct record *record)
         if (history_take_row(history, row, state_gpu_index(&feed->state, row->gpu), feed->scope))
             feed->longest_lag = MAX(feed->longest_lag, feed->state.newest_time - row->start);
     } else if (record->type == RECORD_MARK) {
-        history_take_moment(history, record->mark.time, "mark", record->mark.name);
+        history_take_moment(history, &history->marks, record->mark.time, record->mark.name);
     } else if (record->type == RECORD_OOM) {
-        history_take_moment(history, record->oom.time, "oom", "Out of GPU memory");
+        history_take_moment(history, &history->faults, record->oom.time, "Out of GPU memory");
     } else if (record->type == RECORD_EVENT && record->event.kind == EVENT_XID &&
                feed->scope == CURVES_OF_ALL) {
         char text[64];
         snprintf(text, sizeof text, "Xid %" PRId64 " on GPU %" PRId64, record->event.number,
                  state_gpu_index(&feed->state, record->event.gpu));
-        history_take_moment(history, record->event.time, "xid", text);
+        history_take_moment(history, &history->faults, record->event.time, text);
     }
 }
 
@@ -63,9 +63,11 @@ void feed_add(struct feed *feed, const char *bytes, size_t size)
         return;
     buffer_add(waiting, bytes, size);
     buffer_drop_front(waiting, decoder_feed(&feed->decoder, waiting->data, waiting->size));
+    if (!feed->tally)
+        return;
+    feed->tally->is_damaged = feed->decoder.met_damage;
     /* A job's clock is known only by its rows, of which the promptest tells the most. */
-    if (feed->tally)
-        feed->start = MIN(feed->start + DRIFT_ALLOWANCE, os_now() - feed->state.newest_time);
+    feed->start = MIN(feed->start + DRIFT_ALLOWANCE, os_now() - feed->state.newest_time);
 }
 
 void feed_restart(struct feed *feed)

@@ -8,13 +8,15 @@
 #define EXCERPT_CAPACITY 1536
 #define SPARE_CELLS 4
 
+#define TIER(width, reach) {(width), (reach), (reach) / (width) + SPARE_CELLS}
+
 static const struct tier {
-    int64_t width, reach;
+    int64_t width, reach, count;
 } tiers[MAX_TIERS] = {
-    {200 * MILLISECOND, 120 * SECOND}, {SECOND, 900 * SECOND},
-    {5 * SECOND, 3600 * SECOND},       {30 * SECOND, 21600 * SECOND},
-    {120 * SECOND, 86400 * SECOND},    {900 * SECOND, 691200 * SECOND},
-    {7200 * SECOND, 5356800 * SECOND},
+    TIER(200 * MILLISECOND, 120 * SECOND), TIER(SECOND, 900 * SECOND),
+    TIER(5 * SECOND, 3600 * SECOND),       TIER(30 * SECOND, 21600 * SECOND),
+    TIER(120 * SECOND, 86400 * SECOND),    TIER(900 * SECOND, 691200 * SECOND),
+    TIER(7200 * SECOND, 5356800 * SECOND),
 };
 
 enum owner_kind { NOT_DRAWN, OWNED_BY_GPU, OWNED_BY_NOBODY, OWNED_BY_NUMBER };
@@ -37,11 +39,6 @@ static const struct drawn {
     [METRIC_RESERVED] = {OWNED_BY_NUMBER, CURVES_OF_JOB, MAX_DRAWN_ALLOCATORS},
     [METRIC_STEP_TIME] = {OWNED_BY_NUMBER, CURVES_OF_JOB, 64},
 };
-
-static int64_t cell_count(const struct tier *tier)
-{
-    return tier->reach / tier->width + SPARE_CELLS;
-}
 
 static struct curve *find_curve(struct history *history, enum metric_id metric, int64_t owner,
                                 bool may_add)
@@ -91,20 +88,34 @@ static void absorb(struct series_bin *cell, const struct series_bin *bin)
     cell->weight += bin->weight;
 }
 
+static void advance(struct ring *ring, const struct tier *tier)
+{
+    ring->newest++;
+    if (++ring->filling == ring->cells + tier->count)
+        ring->filling = ring->cells;
+    ring->filling->end = 0;
+}
+
+static void start_afresh(struct ring *ring, const struct tier *tier, int64_t time)
+{
+    free(ring->cells);
+    ring->cells = alloc_zeroed((size_t)tier->count * sizeof *ring->cells);
+    ring->newest = MAX(time / tier->width - tier->count, 0);
+    ring->filling = &ring->cells[ring->newest % tier->count];
+}
+
 static void add_to_ring(struct ring *ring, const struct tier *tier, const struct series_bin *bin)
 {
-    int64_t count = cell_count(tier), width = tier->width;
-    int64_t first = bin->start / width, last = MAX(bin->end - 1, bin->start) / width;
-    if (!ring->cells) {
-        ring->cells = alloc_zeroed((size_t)count * sizeof *ring->cells);
-        ring->newest = last;
-    }
-    for (int64_t number = MAX(ring->newest + 1, last - count + 1); number <= last; number++)
-        ring->cells[number % count].end = 0;
-    ring->newest = last;
-    for (int64_t number = MAX(first, last - count + 1); number <= last; number++) {
-        struct series_bin part = part_of(bin, number * width, (number + 1) * width);
-        absorb(&ring->cells[number % count], &part);
+    if (!ring->cells || bin->end > (ring->newest + 2 * tier->count) * tier->width)
+        start_afresh(ring, tier, bin->end);
+    for (;; advance(ring, tier)) {
+        int64_t from = ring->newest * tier->width, to = from + tier->width;
+        if (bin->start >= to)
+            continue;
+        struct series_bin part = part_of(bin, from, to);
+        absorb(ring->filling, &part);
+        if (bin->end <= to)
+            return;
     }
 }
 
@@ -166,12 +177,13 @@ bool history_take_row(struct history *history, const struct row_record *row, int
     return is_of_use;
 }
 
-void history_take_moment(struct history *history, int64_t time, const char *kind, const char *text)
+void history_take_moment(const struct history *history, struct moments *moments, int64_t time,
+                         const char *text)
 {
     if (time < 0 || (history->tier_count == 0 && (time < history->from || time > history->to)))
         return;
-    struct moment *moment = &history->moments[history->moment_count++ % MAX_MOMENTS];
-    *moment = (struct moment){time, kind};
+    struct moment *moment = &moments->items[moments->count++ % MAX_MOMENTS];
+    moment->time = time;
     snprintf(moment->text, sizeof moment->text, "%s", text ? text : "");
 }
 
@@ -179,7 +191,8 @@ void history_mark_told(struct history *history)
 {
     for (size_t i = 0; i < history->curve_count; i++)
         history->curves[i].changed_from = NEVER;
-    history->moments_told = history->moment_count;
+    history->marks.told = history->marks.count;
+    history->faults.told = history->faults.count;
 }
 
 void history_free(struct history *history)
@@ -213,7 +226,7 @@ int64_t history_cell_width(size_t tier)
 struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to)
 {
     const struct ring *ring = &curve->rings[tier];
-    int64_t count = cell_count(&tiers[tier]), width = tiers[tier].width;
+    int64_t count = tiers[tier].count, width = tiers[tier].width;
     int64_t first = MAX(MAX(from, 0) / width, ring->newest - count + 1);
     int64_t last = to < 0 ? -1 : MIN(to / width, ring->newest);
     struct series series = {0};

@@ -15,6 +15,8 @@
 struct ring {
     struct series_bin *cells;
     int64_t newest; /* cells are numbered from time 0 */
+    struct series_bin
+        *filling; /* the newest; a long file is read without a division for each row */
 };
 
 struct curve {
@@ -25,10 +27,13 @@ struct curve {
     struct series excerpt;
 };
 
-struct moment {
-    int64_t time;
-    const char *kind; /* "mark", "oom" or "xid" */
-    char text[120];
+/* The latest of a kind, in a ring. */
+struct moments {
+    struct moment {
+        int64_t time;
+        char text[120];
+    } items[MAX_MOMENTS];
+    size_t count, told; /* of all time */
 };
 
 /* Zero it, and set tier_count. With none it is an excerpt: all the detail from one time to another.
@@ -39,8 +44,7 @@ struct history {
     struct curve *curves;
     size_t curve_count;
     uint16_t places[METRIC_COUNT][MAX_GPUS]; /* by owner modulo the size: a guess at its curve */
-    struct moment moments[MAX_MOMENTS];      /* a ring */
-    size_t moment_count, moments_told;       /* of all time */
+    struct moments marks, faults;            /* apart, so that a flood of marks hides no fault */
 };
 
 /* A run's own curves, or also those of the GPUs and the machine. */
@@ -49,9 +53,10 @@ enum curve_scope { CURVES_OF_JOB, CURVES_OF_ALL };
 /* gpu_index is that of the row's GPU. Returns whether any of the row was of use. */
 bool history_take_row(struct history *history, const struct row_record *row, int64_t gpu_index,
                       enum curve_scope scope);
-void history_take_moment(struct history *history, int64_t time, const char *kind, const char *text);
+void history_take_moment(const struct history *history, struct moments *moments, int64_t time,
+                         const char *text);
 
-/* From here on, changed_from and moments_told show what is new. */
+/* From here on, changed_from and told show what is new. */
 void history_mark_told(struct history *history);
 void history_free(struct history *history);
 

@@ -267,5 +267,6 @@ bool state_problem_stands(const struct state *state, const struct problem_state 
                     state_gpu_is_stale(state, gpu, now) &&
                     problem->time > MAX(newest_time_of(gpu), 0) - PROBLEM_IS_RECENT;
     }
-    return !has_gpu || explains || problem->time > now - PROBLEM_IS_RECENT;
+    return state->mode != RUN_MACHINE || !has_gpu || explains ||
+           problem->time > now - PROBLEM_IS_RECENT;
 }

@@ -77,7 +77,7 @@ static inline double reading_value(const struct reading *reading)
     return reading->exists ? reading->value : (double)NAN;
 }
 
-/* Whether it is recent, or may be why readings are missing now. */
+/* All of a run's do. A machine's does if it is recent, or may be why readings are missing now. */
 bool state_problem_stands(const struct state *state, const struct problem_state *problem,
                           int64_t now);
 

@@ -6,10 +6,10 @@
 
 #define ENDED_JOBS_STAY (600 * SECOND)
 
-static void take_from_monitor(void *context, const struct relay_head *head, const char *bytes)
+static void take_from_monitor(void *context, const struct courier_head *head, const char *bytes)
 {
     struct survey *survey = context;
-    if (head->kind == RELAY_RESET) {
+    if (head->kind == COURIER_RESET) {
         feed_restart(survey->machine);
         survey->monitor_is_new = true;
         return;
@@ -60,17 +60,18 @@ static void forget_all_jobs(struct survey *survey)
         forget_job(survey, &survey->jobs[survey->job_count - 1]);
 }
 
-static void take_from_finder(void *context, const struct relay_head *head, const char *bytes)
+static void take_from_finder(void *context, const struct courier_head *head, const char *bytes)
 {
     struct survey *survey = context;
-    if (head->kind == RELAY_RESET) {
+    if (head->kind == COURIER_RESET) {
         forget_all_jobs(survey);
         return;
     }
     struct surveyed_job *job = job_of(survey, head->stream);
-    if (head->kind == RELAY_FRAMES) {
+    if (head->kind == COURIER_FRAMES) {
         feed_add(job->feed, bytes, head->size);
-    } else if (head->kind == RELAY_OVER) {
+    } else if (head->kind == COURIER_OVER) {
+        feed_restart(job->feed); /* frees its decoder */
         job->feed->is_over = true;
         job->forget_due = os_now() + ENDED_JOBS_STAY;
     } else {
@@ -84,11 +85,11 @@ bool survey_start(struct survey *survey, const char *gpus, struct error *err)
     survey->machine = feed_new(false, CURVES_OF_ALL, TIERS_OF_A_DAY);
     survey->machine->has_caught_up = true;
     survey->plan = (struct monitor_plan){gpus, 0, survey->machine->start, os_unix_time()};
-    survey->monitor = (struct relay){
-        {"gputime-monitor", relay_monitor, &survey->plan, -1, true}, take_from_monitor, survey};
+    survey->monitor = (struct courier){
+        {"gputime-monitor", courier_monitor, &survey->plan, -1, true}, take_from_monitor, survey};
     survey->finder =
-        (struct relay){{"gputime-jobs", relay_jobs, NULL, -1, true}, take_from_finder, survey};
-    return (relay_start(&survey->monitor) && relay_start(&survey->finder)) ||
+        (struct courier){{"gputime-jobs", courier_jobs, NULL, -1, true}, take_from_finder, survey};
+    return (courier_start(&survey->monitor) && courier_start(&survey->finder)) ||
            error_set(err,
                      "cannot start the processes that watch the machine (%s); check "
                      "ulimit -u and -n",
@@ -104,16 +105,16 @@ void survey_handles(const struct survey *survey, int handles[SURVEY_HANDLES])
 void survey_receive(struct survey *survey, unsigned readable)
 {
     if (readable & 1)
-        relay_receive(&survey->monitor);
+        courier_receive(&survey->monitor);
     if (readable & 2)
-        relay_receive(&survey->finder);
+        courier_receive(&survey->finder);
 }
 
 void survey_end_period(struct survey *survey)
 {
     struct feed *machine = survey->machine;
-    relay_supervise(&survey->monitor);
-    relay_supervise(&survey->finder);
+    courier_supervise(&survey->monitor);
+    courier_supervise(&survey->finder);
     state_end_period(&machine->state);
     for (size_t i = survey->job_count; i-- > 0;) {
         state_end_period(&survey->jobs[i].feed->state);
@@ -128,8 +129,8 @@ void survey_end_period(struct survey *survey)
 
 void survey_stop(struct survey *survey)
 {
-    relay_stop(&survey->monitor);
-    relay_stop(&survey->finder);
+    courier_stop(&survey->monitor);
+    courier_stop(&survey->finder);
     forget_all_jobs(survey);
     feed_free(survey->machine);
 }

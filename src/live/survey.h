@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "collect/monitor.h"
+#include "live/courier.h"
 #include "live/feed.h"
-#include "live/relay.h"
 
 #define SURVEY_HANDLES 2
 
 /* Jobs that have ended stay for a while, as far as there is room. */
-#define MAX_SURVEYED_JOBS (MAX_RELAYED_JOBS + 8)
+#define MAX_SURVEYED_JOBS (MAX_FOLLOWED_JOBS + 8)
 
 struct surveyed_job {
     struct feed *feed; /* not fit to show until it has caught up */
@@ -24,7 +24,7 @@ struct survey {
     size_t job_count;
 
     struct monitor_plan plan;
-    struct relay monitor, finder;
+    struct courier monitor, finder;
     bool monitor_is_new;
 };
 

@@ -42,18 +42,16 @@ static void put_curve(struct json *json, const struct history *history, const st
     series_free(&cells);
 }
 
-static void put_moments(struct json *json, const struct history *history,
-                        const struct dashboard_scope *scope)
+static void put_moments(struct json *json, const char *key, const struct moments *moments,
+                        bool only_news)
 {
-    size_t oldest = history->moment_count - MIN(history->moment_count, MAX_MOMENTS);
-    json_open(json, "moments", '[');
-    for (size_t n = MAX(oldest, scope->only_news ? history->moments_told : 0);
-         n < history->moment_count; n++) {
-        const struct moment *moment = &history->moments[n % MAX_MOMENTS];
+    size_t oldest = moments->count - MIN(moments->count, MAX_MOMENTS);
+    json_open(json, key, '[');
+    for (size_t n = MAX(oldest, only_news ? moments->told : 0); n < moments->count; n++) {
+        const struct moment *moment = &moments->items[n % MAX_MOMENTS];
         json_open(json, NULL, '{');
         json_integer(json, "number", (int64_t)n);
         json_number(json, "time", seconds_of(moment->time), 6);
-        json_text(json, "kind", moment->kind);
         json_text(json, "text", moment->text);
         json_close(json, '}');
     }
@@ -81,7 +79,8 @@ static void put_feed(struct json *json, const struct feed *feed, int64_t shift,
             put_curve(json, history, curve, &scope);
     }
     json_close(json, ']');
-    put_moments(json, history, &scope);
+    put_moments(json, "marks", &history->marks, scope.only_news);
+    put_moments(json, "faults", &history->faults, scope.only_news);
     json_close(json, '}');
 }
 

@@ -1,11 +1,13 @@
 /* A job's summary so far, cut down to what the page shows, since it is sent every second. */
 #include <stdlib.h>
 
+#include "analyze/finding.h"
 #include "analyze/training.h"
 #include "view/dashboard.h"
 #include "view/status_json.h"
 #include "view/summary_text.h"
 
+#define MOST_FINDINGS 6
 #define MOST_PHASES 24
 #define MOST_PROCESSES 64
 
@@ -92,6 +94,21 @@ static void put_phases(struct json *json, const struct tally *tally)
     free(phases);
 }
 
+static void put_findings(struct json *json, const struct summary *summary)
+{
+    struct findings findings = findings_draw(summary);
+    json_open(json, "findings", '[');
+    for (size_t i = 0; i < MIN(findings.count, MOST_FINDINGS); i++) {
+        json_open(json, NULL, '{');
+        json_text(json, "severity", severity_names[findings.items[i].severity]);
+        json_text(json, "message", buffer_text(&findings.items[i].message));
+        json_text(json, "advice", buffer_text(&findings.items[i].advice));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    findings_free(&findings);
+}
+
 static int64_t put_steps(struct json *json, const struct tally *tally)
 {
     struct steps_summary steps = training_steps(tally, ALL_RANKS);
@@ -113,7 +130,6 @@ int64_t dashboard_job(struct json *json, const struct feed *feed)
     static struct summary summary;
     struct tally *tally = feed->tally;
     tally->is_running = !feed_has_ended(feed);
-    tally->is_damaged = feed->decoder.met_damage;
     summary_draw(&summary, tally);
 
     json_open(json, "job", '{');
@@ -134,6 +150,7 @@ int64_t dashboard_job(struct json *json, const struct feed *feed)
     put_processes(json, &summary);
     put_allocators(json, feed, &summary);
     put_phases(json, tally);
+    put_findings(json, &summary);
     int64_t steps = put_steps(json, tally);
     json_close(json, '}');
     return steps;

@@ -101,6 +101,9 @@ def test_live_machine(machine, open_page):
     expect(card(page, "Processes").get_by_role("row").last).to_contain_text(f"{job.pid}")
     expect(page.locator(".tile .name").last).to_have_text(f"Simulated {MARKUP}")
 
+    sim.xid(1, 63)
+    expect(page.get_by_role("alert")).to_contain_text("Xid 63 on GPU 1 at ")
+
     page.get_by_role("button", name="24 h").click()
     page.reload()
     expect(figure(memory, "Max")).to_have_text("30.00 GiB")
@@ -183,6 +186,9 @@ def test_job_under_gputime(machine, open_page):
     for page in pages:
         expect_training(page, 4, 10)
         expect(page.locator(".job .command")).to_contain_text(MARKUP)
+    machine.sim.xid(0, 48)
+    for page in pages:
+        expect(page.locator(".finding").first).to_contain_text("Xid 48")
     tell(own.process, "train(9 * GIB, 10 * GIB); settle(); sys.exit(3)")
     for page in pages:
         expect(page.locator(".job .pill")).to_have_text("exit 3")

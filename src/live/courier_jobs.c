@@ -2,7 +2,7 @@
  */
 #include <string.h>
 
-#include "live/relay.h"
+#include "live/courier.h"
 #include "record/follower.h"
 #include "record/store.h"
 
@@ -23,7 +23,7 @@ struct job {
 
 struct watcher {
     int channel;
-    struct job jobs[MAX_RELAYED_JOBS];
+    struct job jobs[MAX_FOLLOWED_JOBS];
     size_t count;
     uint64_t streams;
     int64_t revision, scan_due;
@@ -41,7 +41,7 @@ static bool is_followed(const struct watcher *watcher, const char *id)
 static void scan(struct watcher *watcher)
 {
     struct stored_runs runs = store_list_recent(os_unix_time() - RECENTLY);
-    for (size_t i = 0; i < runs.count && watcher->count < MAX_RELAYED_JOBS; i++) {
+    for (size_t i = 0; i < runs.count && watcher->count < MAX_FOLLOWED_JOBS; i++) {
         const struct outline *outline = &runs.items[i].outline;
         struct job job = {.stream = ++watcher->streams};
         struct error ignored;
@@ -72,12 +72,12 @@ static enum follow_result pass_on(const struct watcher *watcher, struct job *job
     buffer_resize(&bytes, 0);
     enum follow_result result = follower_read(&job->follower, &bytes);
     if (result == FOLLOW_MORE)
-        relay_send(watcher->channel, job->stream, RELAY_FRAMES, &bytes);
+        courier_send(watcher->channel, job->stream, COURIER_FRAMES, &bytes);
     else if (!job->has_caught_up)
-        relay_send(watcher->channel, job->stream, RELAY_CAUGHT_UP, NULL);
+        courier_send(watcher->channel, job->stream, COURIER_CAUGHT_UP, NULL);
     job->has_caught_up |= result != FOLLOW_MORE;
     if (result == FOLLOW_OVER)
-        relay_send(watcher->channel, job->stream, RELAY_OVER, NULL);
+        courier_send(watcher->channel, job->stream, COURIER_OVER, NULL);
     return result;
 }
 
@@ -98,7 +98,7 @@ static bool pass_on_all(struct watcher *watcher)
     return has_more;
 }
 
-void relay_jobs(void *unused, int channel)
+void courier_jobs(void *unused, int channel)
 {
     static struct watcher watcher;
     (void)unused;

@@ -1,5 +1,5 @@
 #include "collect/monitor.h"
-#include "live/relay.h"
+#include "live/courier.h"
 #include "record/encoder.h"
 
 struct sender {
@@ -18,11 +18,11 @@ static void flush(void *context)
     struct buffer *frames = &sender->encoder.frames;
     encoder_flush(&sender->encoder);
     if (frames->size > 0)
-        relay_send(sender->channel, 0, RELAY_FRAMES, frames);
+        courier_send(sender->channel, 0, COURIER_FRAMES, frames);
     buffer_resize(frames, 0);
 }
 
-void relay_monitor(void *plan, int channel)
+void courier_monitor(void *plan, int channel)
 {
     static struct sender sender;
     sender.channel = channel;

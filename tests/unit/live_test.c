@@ -1,0 +1,275 @@
+/* What no test can wait for: days of history, and the way back into a long recording. */
+#include "check.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "json_syntax.h"
+#include "live/playback.h"
+#include "os/os.h"
+#include "record/encoder.h"
+#include "record/wire.h"
+#include "view/dashboard.h"
+
+#define HOUR (3600 * SECOND)
+#define DAY (24 * HOUR)
+#define ROW (200 * MILLISECOND)
+
+static const struct record a_gpu = {RECORD_GPU, .gpu = {0, 3, "GPU-1", "A", .memory_total = GIB}};
+
+static struct record row_of(enum metric_id metric, int64_t start, int64_t end, double value)
+{
+    return (struct record){RECORD_ROW,
+                           .row = {0, NOBODY, start, end, 1, {{metric, value, value, value}}}};
+}
+
+static struct feed *machine_feed(void)
+{
+    struct feed *feed = feed_new(false, CURVES_OF_ALL, TIERS_OF_A_DAY);
+    feed_take(feed, &(struct record){RECORD_RUN, .run = {.mode = RUN_MACHINE}});
+    feed_take(feed, &a_gpu);
+    return feed;
+}
+
+static void add_row(struct feed *feed, enum metric_id metric, int64_t start, int64_t end,
+                    double value)
+{
+    struct record record = row_of(metric, start, end, value);
+    feed_take(feed, &record);
+}
+
+static struct series_bin total_of(const struct series *series)
+{
+    struct series_bin total = series->bins[0];
+    for (const struct series_bin *bin = series->bins + 1; bin < series->bins + series->count; bin++)
+        total = (struct series_bin){total.start,
+                                    bin->end,
+                                    MIN(total.min, bin->min),
+                                    MAX(total.max, bin->max),
+                                    total.sum + bin->sum,
+                                    total.weight + bin->weight};
+    return total;
+}
+
+TEST(every_window_keeps_its_extremes_after_three_days)
+{
+    static const int64_t windows[] = {60 * SECOND, 900 * SECOND, HOUR, 6 * HOUR, DAY};
+    const int64_t end = 3 * DAY, length = 20 * MILLISECOND;
+    struct feed *feed = machine_feed();
+    /* Each window has a spike and a dip of its own at its very start; the oldest have expired. */
+    add_row(feed, METRIC_GPU_POWER, 0, length, 9999);
+    int64_t time = length;
+    for (size_t i = COUNT_OF(windows); i-- > 0;) {
+        for (int64_t next; time < end - windows[i]; time = next) {
+            next = MIN(time + 7 * SECOND, end - windows[i]);
+            add_row(feed, METRIC_GPU_POWER, time, next, 100);
+        }
+        add_row(feed, METRIC_GPU_POWER, time, time + length, 110 + (double)i);
+        add_row(feed, METRIC_GPU_POWER, time + length, time + 2 * length, 90 - (double)i);
+        time += 2 * length;
+    }
+    add_row(feed, METRIC_GPU_POWER, time, end, 100);
+
+    const struct curve *curve = &feed->history.curves[0];
+    assert_int_equal(curve->owner, 3);
+    for (size_t i = 0; i < COUNT_OF(windows); i++) {
+        size_t tier = history_tier_for(&feed->history, windows[i]);
+        struct series cells = history_cells(curve, tier, end - windows[i], NEVER);
+        struct series_bin total = total_of(&cells);
+        assert_in_range(cells.count, 300, 900);
+        assert_exactly(total.max, 110 + i);
+        assert_exactly(total.min, 90 - i);
+        assert_near(series_mean(&total), 100, 1e-9);
+        assert_near(total.weight, seconds_of(windows[i]), 1e-6);
+        series_free(&cells);
+    }
+    struct series all = history_cells(curve, TIERS_OF_A_DAY - 1, 0, NEVER);
+    assert_exactly(total_of(&all).max, 114);
+    series_free(&all);
+    feed_free(feed);
+}
+
+TEST(a_gap_stays_empty_when_the_ring_comes_round)
+{
+    struct feed *feed = machine_feed();
+    add_row(feed, METRIC_GPU_POWER, 0, 900 * SECOND, 50);
+    add_row(feed, METRIC_GPU_POWER, 1700 * SECOND, 1701 * SECOND, 60);
+    struct series cells = history_cells(&feed->history.curves[0], 1, 895 * SECOND, NEVER);
+    assert_int_equal(cells.count, 6);
+    assert_int_equal(cells.bins[4].end, 900 * SECOND);
+    assert_int_equal(cells.bins[5].start, 1700 * SECOND);
+    series_free(&cells);
+    feed_free(feed);
+}
+
+TEST(the_present_is_the_mean_since_the_last_look_and_expires)
+{
+    struct feed *feed = machine_feed();
+    const struct gpu_state *gpu = feed->state.gpus[0];
+    assert_true(state_gpu_is_stale(&feed->state, gpu, 0));
+    add_row(feed, METRIC_GPU_UTILIZATION, 0, SECOND, 7);
+    state_end_period(&feed->state);
+    add_row(feed, METRIC_GPU_UTILIZATION, SECOND, 2 * SECOND, 100);
+    add_row(feed, METRIC_GPU_UTILIZATION, 2 * SECOND, 5 * SECOND, 0);
+    state_end_period(&feed->state);
+    assert_exactly(state_gpu_value(&feed->state, gpu, METRIC_GPU_UTILIZATION), 25);
+    assert_false(state_gpu_is_stale(&feed->state, gpu, 7 * SECOND));
+    assert_true(state_gpu_is_stale(&feed->state, gpu, 9 * SECOND));
+
+    add_row(feed, METRIC_GPU_MEMORY, 0, 60 * SECOND, 1);
+    assert_true(isnan(state_gpu_value(&feed->state, gpu, METRIC_GPU_UTILIZATION)));
+    feed_free(feed);
+}
+
+TEST(processes_and_problems_do_not_pile_up)
+{
+    struct feed *feed = machine_feed();
+    for (int64_t number = 0; number < 100000; number++) {
+        struct record process = {RECORD_PROCESS, .process = {number, 0, 1000 + number, .user = "u",
+                                                             .command = TEXTS("python")}};
+        feed_take(feed, &process);
+        process.process = (struct process_record){number - 2, .has_left = 1};
+        feed_take(feed, &process);
+        struct record problem = record_event(EVENT_PROBLEM, number * SECOND, number % 40);
+        problem.event.name = problem.event.text = "gpu-lost";
+        feed_take(feed, &problem);
+    }
+    assert_int_equal(feed->state.process_count, 2);
+    assert_int_equal(feed->state.processes[0].pid, 100998);
+    assert_int_equal(feed->state.problem_count, MAX_STATE_PROBLEMS);
+    assert_int_equal(feed->state.problems[MAX_STATE_PROBLEMS - 1].time, 99999 * SECOND);
+    feed_free(feed);
+}
+
+static double power_at(int64_t time)
+{
+    return random_below(&(uint64_t){(uint64_t)time}, 700);
+}
+
+static struct buffer long_recording(int64_t duration)
+{
+    struct encoder encoder = {0};
+    wire_add_file_header(&encoder.frames);
+    encoder_add(&encoder, &(struct record){RECORD_RUN, .run = {"ab", .interval = ROW}});
+    encoder_add(&encoder, &a_gpu);
+    for (int64_t time = 0; time < duration; time += ROW) {
+        struct record row = row_of(METRIC_GPU_POWER, time, time + ROW, power_at(time));
+        encoder_add(&encoder, &row);
+        /* Rows that are written long after they began. */
+        if ((time + ROW) % (600 * SECOND) == 0) {
+            row = row_of(METRIC_GPU_TEMPERATURE, time + ROW - 600 * SECOND, time + ROW, 40);
+            encoder_add(&encoder, &row);
+        }
+        if (time % HOUR == 0)
+            encoder_add(&encoder, &(struct record){RECORD_MARK, .mark = {time, .name = "epoch"}});
+        if (time % SECOND == 0)
+            encoder_flush(&encoder);
+    }
+    encoder_flush(&encoder);
+    struct buffer bytes = encoder.frames;
+    encoder.frames = (struct buffer){0};
+    encoder_free(&encoder);
+    return bytes;
+}
+
+static void play(struct playback *playback, const struct buffer *bytes)
+{
+    char path[] = "live_test.XXXXXX";
+    struct error err;
+    int handle = mkstemp(path);
+    assert_true(os_write(handle, bytes->data, bytes->size));
+    os_close(handle);
+    playback_start(playback);
+    assert_true(playback_open(playback, path, &err));
+    unlink(path);
+    while (playback_read(playback))
+        continue;
+}
+
+TEST(an_excerpt_has_the_stored_rows_wherever_it_lies)
+{
+    struct buffer bytes = long_recording(2 * HOUR);
+    static const int64_t starts[] = {0, HOUR - SECOND, HOUR + 777 * ROW, 2 * HOUR - 4 * SECOND};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        struct playback playback;
+        play(&playback, &bytes);
+        assert_in_range(playback.waypoint_count, 4, 100);
+        playback_turn_into_excerpt(&playback, starts[i], starts[i] + 20 * ROW);
+        const struct history *history = &playback.feed->history;
+        assert_int_equal(history->curve_count, 2);
+        assert_int_equal(history->marks.count, i < 2);
+        const struct series *power = &history->curves[0].excerpt;
+        assert_int_equal(power->count, 20);
+        for (int64_t n = 0; n < 20; n++) {
+            assert_int_equal(power->bins[n].start, starts[i] + n * ROW);
+            assert_exactly(power->bins[n].max, power_at(starts[i] + n * ROW));
+        }
+        assert_near(total_of(&history->curves[1].excerpt).weight, 4, 1e-9);
+        playback_stop(&playback);
+    }
+    buffer_free(&bytes);
+}
+
+static int64_t wild_number(uint64_t *seed)
+{
+    static const int64_t numbers[] = {UNKNOWN, -1, 0, 0, 1, 2, 5, 64, INT64_MAX, INT64_MIN + 1};
+    return numbers[random_below(seed, COUNT_OF(numbers))];
+}
+
+static struct record wild_record(uint64_t *seed)
+{
+    int64_t a = wild_number(seed), b = wild_number(seed), c = wild_number(seed);
+    int64_t start = (int64_t)random_below(seed, 1u << 30) * MILLISECOND << random_below(seed, 10);
+    start -= start % MILLISECOND;
+    struct record row = row_of(random_below(seed, METRIC_COUNT), start, start * 2, (double)a);
+    row.row.gpu = (int64_t)random_below(seed, 3) - 1;
+    row.row.process = (int64_t)random_below(seed, 3) - 1;
+    const struct record records[] = {
+        {RECORD_RUN, .run = {.started_at = a, .mode = b, .interval = c}},
+        {RECORD_GPU, .gpu = {a, b, .memory_total = c}},
+        {RECORD_PROCESS, .process = {a, b, c, .has_left = c}},
+        {RECORD_EVENT, .event = {1 + (a & 1), b, c, "\xff", "\"", a}},
+        {RECORD_MARK, .mark = {a, b, c}},
+        {RECORD_OOM, .oom = {a, b, c}},
+        {RECORD_PHASE, .phase = {a, b, c}},
+        {RECORD_ALLOCATOR, .allocator = {a, b, c}},
+        {RECORD_END, .end = {a, b, c}},
+    };
+    size_t choice = random_below(seed, 3 * COUNT_OF(records));
+    return choice < COUNT_OF(records) ? records[choice] : row;
+}
+
+TEST(any_records_give_valid_json)
+{
+    for (uint64_t round = 0; round < 100; round++) {
+        uint64_t seed = round;
+        struct feed *feeds[] = {machine_feed(), feed_new(true, CURVES_OF_ALL, MAX_TIERS)};
+        for (size_t n = 0; n < 200; n++) {
+            struct record record = wild_record(&seed);
+            feed_take(feeds[n % 2], &record);
+        }
+        for (size_t first = 0; first < 2; first++) {
+            struct buffer out = {0};
+            dashboard_update(&out, feeds + first, 2 - first,
+                             &(struct dashboard_scope){round % TIERS_OF_A_DAY, -DAY, NEVER});
+            assert_true(json_is_well_formed(out.data));
+            buffer_free(&out);
+        }
+        feed_free(feeds[0]);
+        feed_free(feeds[1]);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_window_keeps_its_extremes_after_three_days),
+        cmocka_unit_test(a_gap_stays_empty_when_the_ring_comes_round),
+        cmocka_unit_test(the_present_is_the_mean_since_the_last_look_and_expires),
+        cmocka_unit_test(processes_and_problems_do_not_pile_up),
+        cmocka_unit_test(an_excerpt_has_the_stored_rows_wherever_it_lies),
+        cmocka_unit_test(any_records_give_valid_json),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
