@@ -21,7 +21,7 @@ export GPUSIM_BUILD := $(BUILD)/release/sim
 # Without bytecode, each of the tests' many imports of PyTorch takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all demo test test-sanitized lint format bench clean
+.PHONY: all demo test test-sanitized fuzz lint format bench clean
 
 all: $(VENV)/tests/sim/requirements.txt
 	@$(CONFIGURE) -B $(BUILD)/release
@@ -52,6 +52,16 @@ define unit_tests
 	$(CMAKE) --build $(BUILD)/$(1) -j $(JOBS) -- --no-print-directory -s
 	cd $(BUILD)/$(1) && $(CTEST) --output-on-failure
 endef
+
+# The seed and the count make a run repeatable. FUZZ=-max_total_time=3600 searches for longer.
+FUZZ ?= -seed=1 -runs=300000
+fuzz:
+	rm -rf $(BUILD)/fuzz/corpus && mkdir -p $(BUILD)/fuzz/corpus
+	clang -std=c11 -g -O1 -D_GNU_SOURCE -Isrc -fsanitize=fuzzer,address,undefined \
+		-fno-sanitize-recover=all -ffunction-sections -Wl,--gc-sections -o $(BUILD)/fuzz/request \
+		tests/fuzz/request_fuzz.c src/net/*.c src/base/*.c src/os/posix/*.c
+	$(BUILD)/fuzz/request $(FUZZ) -max_len=40000 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus tests/fuzz/request_seeds
 
 lint: $(WEB_TOOLS) $(VENV)/.ci/requirements.txt $(VENV)/tests/requirements.txt cmocka all
 	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
