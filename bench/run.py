@@ -3,6 +3,7 @@
 import sys
 
 from cost import start_up, steady_state
+from dashboard import live_clients, live_processes
 from faults import exit_delay, loss_at_kill
 from hooks import hooks
 from library import c_calls
@@ -19,6 +20,8 @@ BENCHMARKS = {
         loss_at_kill,
         c_calls,
         hooks,
+        live_clients,
+        live_processes,
     )
 }
 
