@@ -22,6 +22,7 @@ ROUNDS = 200
 MARKS_A_ROUND = 100
 STEPS = 3000
 STARTS = 200
+READS_A_STEP = 8  # at both ends of four phases
 
 
 def hooks() -> Iterator[Figure]:
@@ -36,10 +37,21 @@ def hooks() -> Iterator[Figure]:
             yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
             for kind in ("mark(name)", "mark()"):
                 yield Figure(f"gputime.{kind}, {case}", costs[kind], "us", costs["probe"] / 8)
-            yield Figure(f"Hooks in a step of {MODULES} modules, {case}", costs["step"], "us", 100)
-            if "read" in costs:
-                yield Figure("One read of the stand-in allocator", costs["read"], "us")
+            yield from step_figures(costs)
         yield from python_start_up(machine)
+
+
+def step_figures(costs: dict[str, float]) -> Iterator[Figure]:
+    name = f"Hooks in a step of {MODULES} modules"
+    if "read" not in costs:
+        yield Figure(f"{name}, without CUDA", costs["step"], "us", 100)
+        return
+    # The stand-in builds its dictionary in Python, so its time says nothing about PyTorch's.
+    own = costs["step"] - READS_A_STEP * costs["read"]
+    yield Figure(f"{name}, less the allocator's", own, "us", 100)
+    yield Figure(
+        f"One read of the stand-in allocator, of {READS_A_STEP} a step", costs["read"], "us"
+    )
 
 
 def python_start_up(machine: Rig) -> Iterator[Figure]:

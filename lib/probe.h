@@ -26,7 +26,10 @@ GPUTIME_API void gputime_probe_begin(int kind, const char *name, int64_t allocat
 GPUTIME_API void gputime_probe_end(int kind, const char *name, int64_t allocated, int64_t reserved,
                                    int64_t peak);
 
-/* The job is about to reset the peak counter, which reads peak, to allocated. */
+/*
+ * The job resets the peak counter, which read peak, to allocated. With an unknown peak the counter
+ * has only moved, as when another device is found, and no open phase is credited with it.
+ */
 GPUTIME_API void gputime_probe_reset(int64_t allocated, int64_t peak);
 
 /* kind is one of the STEPS_ kinds. */

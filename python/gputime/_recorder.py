@@ -17,6 +17,9 @@ from ._run import Run
 
 CHANNEL_VARIABLE = "GPUTIME_CHANNEL"
 
+# Collecting one would close its pipe, and end the recording of a script that never kept the run.
+running: set[Recorder] = set()
+
 
 def record(
     output: str | os.PathLike[str] | None = None,
@@ -70,8 +73,10 @@ class Recorder:
         if not self.channel:
             raise Error(complaint(self.finish()[1]))
         self.path = Path(path) if path else None
+        running.add(self)
+        is_attached = _manual.attach(self.channel)
         tell_children(self.channel, True)
-        if not _manual.attach(self.channel):
+        if not is_attached:
             warnings.warn(
                 "gputime: marks, phases and steps are not recorded, because libgputime could not "
                 "reach the recorder. At most 4 recordings can nest.",
@@ -91,6 +96,7 @@ class Recorder:
         """Returns the summary. Trouble is only a warning: the block's work must not be lost."""
         if os.getpid() != self.owner:  # a forked child that leaves the block
             return None
+        running.discard(self)
         _manual.detach(self.channel)
         tell_children(self.channel, False)
         output, errors = self.finish()

@@ -203,7 +203,7 @@ def test_children_mark_too_but_cannot_end_the_recording(machine):
 
 
 def test_sigkill_leaves_a_whole_recording(machine):
-    code = "gputime.record(); gputime.mark('last'); os.kill(os.getpid(), 9)"
+    code = "gputime.record(); time.sleep(0.5); gputime.mark('last'); os.kill(os.getpid(), 9)"
     script(machine, code, status=-signal.SIGKILL)
     summary = machine.latest_when(lambda summary: summary["complete"], "the end")
     assert [mark["name"] for mark in summary["marks"]] == ["last"]
