@@ -64,8 +64,8 @@ static bool is_below(int64_t number, int64_t limit)
     return number >= 0 && number < limit;
 }
 
-static uint16_t *slot_for(struct charts *charts, const struct row_record *row,
-                          enum metric_id metric)
+static inline uint16_t *slot_for(struct charts *charts, const struct row_record *row,
+                                 enum metric_id metric)
 {
     if (metric == METRIC_STEP_TIME)
         return is_below(row->process, MAX_PHASES) ? &charts->of_phase[row->process] : NULL;
@@ -78,15 +78,11 @@ static uint16_t *slot_for(struct charts *charts, const struct row_record *row,
     return &charts->of_gpu[row->gpu == NOBODY ? MAX_GPUS : row->gpu][metric];
 }
 
-/* METRIC_COUNT stands for the guess. The result lasts until the next call. */
-static struct charted *charted_for(struct charts *charts, const struct row_record *row,
-                                   enum metric_id metric)
+static struct charted *add_charted(struct charts *charts, const struct row_record *row,
+                                   enum metric_id metric, uint16_t *slot)
 {
-    uint16_t *slot = slot_for(charts, row, metric);
-    if (slot && *slot)
-        return &charts->all[*slot - 1];
-    if (!slot || charts->count >= (row->process == NOBODY ? MOST_SERIES : MOST_PROBE_SERIES)) {
-        charts->rows_left_out += slot != NULL;
+    if (charts->count >= (row->process == NOBODY ? MOST_SERIES : MOST_PROBE_SERIES)) {
+        charts->rows_left_out++;
         return NULL;
     }
     struct charted *added = ARRAY_APPEND(charts->all, charts->count);
@@ -102,8 +98,18 @@ static struct charted *charted_for(struct charts *charts, const struct row_recor
     return added;
 }
 
-static void add_point(struct charts *charts, struct charted *charted, const struct point *point,
-                      int64_t start, int64_t end)
+/* METRIC_COUNT stands for the guess. The result lasts until the next call. */
+static inline struct charted *charted_for(struct charts *charts, const struct row_record *row,
+                                          enum metric_id metric)
+{
+    uint16_t *slot = slot_for(charts, row, metric);
+    if (slot && *slot)
+        return &charts->all[*slot - 1];
+    return slot ? add_charted(charts, row, metric, slot) : NULL;
+}
+
+static inline void add_point(struct charts *charts, struct charted *charted,
+                             const struct point *point, int64_t start, int64_t end)
 {
     struct series_bin bin = series_bin_of(point, start, end);
     series_add(&charted->series, &bin, &charts->limits);

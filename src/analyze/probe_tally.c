@@ -114,9 +114,11 @@ static void take_span(const struct probe_tally *tally, const struct span_record 
 
 static void add_points(struct group_tally *rows, enum group group, const struct row_record *row)
 {
-    for (const struct point *point = row->points; point < row->points + row->count; point++)
-        if (metrics[point->metric].group == group)
-            statistic_add(&rows->of[sample_position(point->metric)], point, row->start, row->end);
+    struct metric_range range = metric_group(group);
+    int64_t start = row->start, end = row->end;
+    for (const struct point *at = row->points, *last = at + row->count; at < last; at++)
+        if (at->metric - range.first < range.count)
+            statistic_add(&rows->of[at->metric - range.first], at, start, end);
 }
 
 static bool take_row(const struct probe_tally *tally, const struct row_record *row)

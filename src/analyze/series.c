@@ -1,48 +1,30 @@
 #include "analyze/series.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
 /* Merging a few bins at a time finds them still in the cache. */
-#define BATCH 64
+#define BATCH 96
 #define FIRST_GRID 20 /* about a millisecond */
 #define LAST_GRID 62
 
-struct series_bin series_bin_of(const struct point *point, int64_t start, int64_t end)
-{
-    double seconds = (double)(end - start) * 1e-9;
-    switch (metrics[point->metric].reduction) {
-    case REDUCE_SUM: {
-        double rate = seconds > 0 ? point->value / seconds : 0;
-        return (struct series_bin){start, end, rate, rate, point->value, seconds};
-    }
-    case REDUCE_BITS: {
-        double bits = CLAMP(point->value, 0, UINT32_MAX);
-        return (struct series_bin){start, end, bits, bits, bits > 0 ? seconds : 0, seconds};
-    }
-    default:
-        return (struct series_bin){start,  end, point->min, point->max, point->value * seconds,
-                                   seconds};
-    }
-}
-
-static void absorb(const struct series *series, struct series_bin *bin,
-                   const struct series_bin *next)
+static void absorb(bool holds_bits, struct series_bin *bin, const struct series_bin *next)
 {
     bin->end = MAX(bin->end, next->end);
     bin->min = MIN(bin->min, next->min);
-    bin->max = series->holds_bits ? (double)((uint32_t)bin->max | (uint32_t)next->max)
-                                  : MAX(bin->max, next->max);
+    bin->max =
+        holds_bits ? (double)((uint32_t)bin->max | (uint32_t)next->max) : MAX(bin->max, next->max);
     bin->sum += next->sum;
     bin->weight += next->weight;
 }
 
-static bool is_near_moment(const struct series_bin *bin, const struct series_limits *limits)
+static bool is_near_moment(int64_t start, int64_t end, const struct series_limits *limits)
 {
     for (size_t i = 0; i < limits->moment_count; i++)
-        if (bin->end >= limits->moments[i] - limits->reach &&
-            bin->start <= limits->moments[i] + limits->reach)
+        if (end >= limits->moments[i] - limits->reach &&
+            start <= limits->moments[i] + limits->reach)
             return true;
     return false;
 }
@@ -55,28 +37,30 @@ struct obstacles {
 static struct obstacles settle(struct series *series, const struct series_limits *limits)
 {
     struct obstacles obstacles = {0};
-    struct series_bin *bins = series->bins;
-    size_t at = MAX(series->settled, 1), kept = at, end = series->count - SERIES_RECENT_BINS;
-    bool follows_detail = is_near_moment(&bins[kept - 1], limits);
-    for (; at < end; at++) {
-        struct series_bin *last = &bins[kept - 1], *bin = &bins[at];
-        bool is_detailed = is_near_moment(bin, limits);
-        bool is_gap = bin->start - last->end > series->bridged;
+    struct series_bin *kept = series->bins + MAX(series->settled, 1) - 1, last = *kept;
+    const struct series_bin *recent = series->bins + series->count - SERIES_RECENT_BINS;
+    const struct series shape = *series;
+    bool may_be_detailed = is_near_moment(last.start, recent->start, limits);
+    bool follows_detail = is_near_moment(last.start, last.end, limits);
+    for (const struct series_bin *bin = kept + 1; bin < recent; bin++) {
+        bool is_detailed = may_be_detailed && is_near_moment(bin->start, bin->end, limits);
+        bool is_gap = bin->start - last.end > shape.bridged;
         /* A long bin stays out, or its neighbour's peak would seem to last as long. */
-        bool shares_cell = last->start >> series->grid == bin->start >> series->grid &&
-                           (bin->end - bin->start) >> series->grid == 0;
-        if (shares_cell && !is_gap && !is_detailed && !follows_detail)
-            absorb(series, last, bin);
-        else
-            bins[kept++] = *bin;
+        bool shares_cell = ((last.start ^ bin->start) | (bin->end - bin->start)) >> shape.grid == 0;
+        if (shares_cell && !is_gap && !is_detailed && !follows_detail) {
+            absorb(shape.holds_bits, &last, bin);
+            continue;
+        }
+        *kept++ = last;
+        last = *bin;
         obstacles.gaps += is_gap;
         obstacles.detailed += is_detailed;
         follows_detail = is_detailed;
     }
-    series->settled = kept;
-    while (at < series->count)
-        bins[kept++] = bins[at++];
-    series->count = kept;
+    *kept++ = last;
+    memmove(kept, recent, SERIES_RECENT_BINS * sizeof *kept);
+    series->settled = (size_t)(kept - series->bins);
+    series->count = series->settled + SERIES_RECENT_BINS;
     return obstacles;
 }
 
@@ -116,7 +100,7 @@ void series_add(struct series *series, const struct series_bin *bin,
     if (series->count > 0) {
         struct series_bin *last = &series->bins[series->count - 1];
         if (repeats(last, bin)) {
-            absorb(series, last, bin);
+            absorb(series->holds_bits, last, bin);
             return;
         }
         covered_until = last->end;
@@ -125,10 +109,9 @@ void series_add(struct series *series, const struct series_bin *bin,
         series->room += MAX(series->room / 2, BATCH);
         series->bins = alloc_resize(series->bins, series->room * sizeof *series->bins);
     }
-    struct series_bin *added = &series->bins[series->count++];
-    *added = *bin;
-    added->start = MAX(bin->start, covered_until);
-    added->end = MAX(bin->end, added->start);
+    int64_t start = MAX(bin->start, covered_until);
+    series->bins[series->count++] =
+        (struct series_bin){start, MAX(bin->end, start), bin->min, bin->max, bin->sum, bin->weight};
     if (series->grid > 0 && series->count - series->settled >= SERIES_RECENT_BINS + BATCH)
         settle(series, limits);
     if (series->count >= limits->capacity)

@@ -40,7 +40,23 @@ struct series {
 
 /* A row's point as a bin. A sum becomes a rate, and bits have the share of time with any as mean.
  */
-struct series_bin series_bin_of(const struct point *point, int64_t start, int64_t end);
+static inline struct series_bin series_bin_of(const struct point *point, int64_t start, int64_t end)
+{
+    double seconds = (double)(end - start) * 1e-9;
+    switch (metrics[point->metric].reduction) {
+    case REDUCE_SUM: {
+        double rate = seconds > 0 ? point->value / seconds : 0;
+        return (struct series_bin){start, end, rate, rate, point->value, seconds};
+    }
+    case REDUCE_BITS: {
+        double bits = CLAMP(point->value, 0, UINT32_MAX);
+        return (struct series_bin){start, end, bits, bits, bits > 0 ? seconds : 0, seconds};
+    }
+    default:
+        return (struct series_bin){start,  end, point->min, point->max, point->value * seconds,
+                                   seconds};
+    }
+}
 
 /* Bins must come in order; one that starts before the last one's end is cut to fit. */
 void series_add(struct series *series, const struct series_bin *bin,

@@ -6,28 +6,6 @@
 #define HARMLESS_SHARE_OF_MEAN 0.05
 #define HARMLESS_SHARE_OF_TOTAL 0.01
 
-void statistic_add(struct statistic *statistic, const struct point *point, int64_t start,
-                   int64_t end)
-{
-    double seconds = (double)(end - start) * 1e-9;
-    if (statistic->rows++ == 0) {
-        statistic->first = point->value;
-        statistic->last = point->min;
-        statistic->max = point->max;
-        statistic->first_start = start;
-    }
-    statistic->rises += MAX(point->value - statistic->last, 0);
-    statistic->last = point->value;
-    statistic->max = MAX(statistic->max, point->max);
-    statistic->sum += point->value;
-    statistic->integral += point->value * seconds;
-    statistic->covered += seconds;
-    statistic->nonzero_time += point->value != 0 ? seconds : 0;
-    statistic->last_end = MAX(statistic->last_end, end);
-    if (metrics[point->metric].reduction == REDUCE_BITS)
-        statistic->bits |= (uint64_t)CLAMP(point->value, 0, UINT32_MAX);
-}
-
 double statistic_max(const struct statistic *statistic)
 {
     return statistic->rows ? statistic->max : (double)NAN;

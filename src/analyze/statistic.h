@@ -28,8 +28,30 @@ struct extent {
     double lag; /* how far behind its end the newest rows may normally be */
 };
 
-void statistic_add(struct statistic *statistic, const struct point *point, int64_t start,
-                   int64_t end);
+/* Inline, because a day's recording has fifty million points. */
+static inline void statistic_add(struct statistic *statistic, const struct point *point,
+                                 int64_t start, int64_t end)
+{
+    double seconds = (double)(end - start) * 1e-9, value = point->value;
+    if (statistic->rows++ == 0) {
+        statistic->first = value;
+        statistic->last = point->min;
+        statistic->max = point->max;
+        statistic->first_start = start;
+    }
+    /* Without a branch, which noise would make unpredictable. */
+    double rise = value - statistic->last;
+    statistic->rises += (rise + fabs(rise)) / 2;
+    statistic->last = value;
+    statistic->max = MAX(statistic->max, point->max);
+    statistic->sum += value;
+    statistic->integral += value * seconds;
+    statistic->covered += seconds;
+    statistic->nonzero_time += value != 0 ? seconds : 0;
+    statistic->last_end = MAX(statistic->last_end, end);
+    if (metrics[point->metric].reduction == REDUCE_BITS)
+        statistic->bits |= (uint64_t)CLAMP(value, 0, UINT32_MAX);
+}
 
 /* NAN without rows. */
 double statistic_max(const struct statistic *statistic);

@@ -36,10 +36,10 @@ int command_print(struct buffer *text, int status)
 
 bool command_read_recording(const char *path, struct tally *tally, struct error *err)
 {
-    return command_read_through(path, tally, &(struct record_sink){tally_take, tally}, err);
+    return command_read_also_to(path, tally, NULL, err);
 }
 
-bool command_read_through(const char *path, struct tally *tally, const struct record_sink *sink,
+bool command_read_also_to(const char *path, struct tally *tally, const struct record_sink *sink,
                           struct error *err)
 {
     /* The outline first: a run that ends in between must not look as if it was cut short. */
@@ -52,7 +52,8 @@ bool command_read_through(const char *path, struct tally *tally, const struct re
     bool is_being_written = outline.is_being_written;
     outline_free(&outline);
 
-    if (!reader_read(path, sink, &tally->is_damaged, err))
+    struct record_sink sinks[] = {{tally_take, tally}, sink ? *sink : (struct record_sink){0}};
+    if (!reader_read_to_each(path, sinks, sink ? 2 : 1, &tally->is_damaged, err))
         return false;
     tally->is_running = is_being_written && !tally->has_end;
     if (!tally->has_run && !tally->has_end && tally->newest_time == 0)

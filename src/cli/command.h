@@ -33,8 +33,8 @@ int command_print(struct buffer *text, int status);
 /* Starts the tally, which the caller frees either way, and fills it from a file. */
 bool command_read_recording(const char *path, struct tally *tally, struct error *err);
 
-/* The same through a sink that passes the records on to the tally. */
-bool command_read_through(const char *path, struct tally *tally, const struct record_sink *sink,
+/* The same, and the records also go to a sink, unless that is NULL. */
+bool command_read_also_to(const char *path, struct tally *tally, const struct record_sink *sink,
                           struct error *err);
 
 #endif

@@ -83,37 +83,25 @@ static char *usual_name(const char *id)
     return size ? text_format("gputime-%.*s.html", (int)size, id) : text_format("gputime.html");
 }
 
-struct reading {
-    struct tally tally;
-    struct charts *charts;
-};
-
-static void take(void *context, const struct record *record)
-{
-    struct reading *reading = context;
-    tally_take(&reading->tally, record);
-    charts_take(reading->charts, record);
-}
-
 static bool make_report(const char *recording, const char *wanted, struct buffer *out,
                         struct error *err)
 {
-    static struct reading reading;
+    static struct tally tally;
     static struct summary summary;
-    reading.charts = charts_new();
+    struct charts *charts = charts_new();
     bool ok =
-        command_read_through(recording, &reading.tally, &(struct record_sink){take, &reading}, err);
-    summary_draw(&summary, &reading.tally);
-    char *usual = usual_name(reading.tally.run.id);
+        command_read_also_to(recording, &tally, &(struct record_sink){charts_take, charts}, err);
+    summary_draw(&summary, &tally);
+    char *usual = usual_name(tally.run.id);
     if (ok && wanted && is_stream(wanted))
-        ok = send_to_stream(wanted, &summary, reading.charts, err);
+        ok = send_to_stream(wanted, &summary, charts, err);
     else if (ok)
-        ok = report_save(wanted ? wanted : usual, &summary, reading.charts, err);
+        ok = report_save(wanted ? wanted : usual, &summary, charts, err);
     if (ok && !wanted)
         buffer_printf(out, "%s\n", usual);
     free(usual);
-    charts_free(reading.charts);
-    tally_free(&reading.tally);
+    charts_free(charts);
+    tally_free(&tally);
     return ok;
 }
 

@@ -156,6 +156,18 @@ char *os_handle_path(int64_t holder_pid, int handle); /* the caller frees it */
 /* Gives whole pages of named memory back, which then read as zeros everywhere. */
 void os_memory_discard(void *pages, size_t size);
 
+/* ---- Threads (thread.c) ---- */
+
+/* NULL if there is none to be had, which os_thread_join() also takes. */
+struct os_thread *os_thread_start(void (*run)(void *context), void *context);
+void os_thread_join(struct os_thread *thread);
+
+/* A semaphore: taking waits until the count is above 0. */
+struct os_counter *os_counter_new(unsigned count);
+void os_counter_give(struct os_counter *counter);
+void os_counter_take(struct os_counter *counter);
+void os_counter_free(struct os_counter *counter);
+
 /* ---- The job (job.c) ---- */
 
 struct os_job_end {

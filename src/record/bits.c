@@ -1,18 +1,5 @@
 #include "record/bits.h"
 
-static unsigned bit_length(uint64_t value)
-{
-    unsigned length = 0;
-    for (; value; value >>= 1)
-        length++;
-    return length;
-}
-
-static void adapt(struct column *column, uint64_t code)
-{
-    column->order = (column->order + bit_length(code)) / 2;
-}
-
 void bits_add(struct bit_writer *out, uint64_t value, unsigned count)
 {
     while (count > 0) {
@@ -31,7 +18,7 @@ void bits_add(struct bit_writer *out, uint64_t value, unsigned count)
 
 void bits_add_unsigned(struct bit_writer *out, uint64_t value, unsigned order)
 {
-    unsigned beyond = bit_length(value >> order);
+    unsigned beyond = bits_length(value >> order);
     bits_add(out, 0, beyond);
     bits_add(out, 1, 1);
     /* Where there are bits beyond the order, the highest is a 1 and goes without saying. */
@@ -49,49 +36,30 @@ void bits_add_change(struct bit_writer *out, struct column *column, int64_t valu
     bits_add(out, change != 0, 1);
     if (change != 0) {
         bits_add_unsigned(out, change - 1, column->order);
-        adapt(column, change - 1);
+        column_adapt(column, change - 1);
     }
     column->value = value;
 }
 
-/* count is below 64. */
-static uint64_t take(struct bit_reader *in, unsigned count)
+uint64_t bits_peek_at_end(const unsigned char *bytes, size_t size, size_t at)
 {
-    uint64_t value = 0;
-    if (count <= in->held_count) {
-        value = in->held & ((UINT64_C(1) << count) - 1);
-        in->held >>= count;
-        in->held_count -= count;
-        return value;
-    }
-    for (unsigned i = 0; i < count; i++)
-        value |= (uint64_t)bits_flag(in) << i;
-    return value;
+    unsigned char last[8] = {0};
+    for (size_t i = at / 8; i < size; i++)
+        last[i - at / 8] = bytes[i];
+    return wire_load(last) >> at % 8;
 }
 
-uint64_t bits_unsigned(struct bit_reader *in, unsigned order)
+struct long_code bits_long_code(const unsigned char *bytes, size_t size, size_t at, unsigned order)
 {
+    struct bit_reader in = {bytes, size, at};
     unsigned length = order;
-    while (!bits_flag(in)) {
-        if (++length > 64) {
-            in->bytes.failed = true;
-            return 0;
-        }
-    }
-    return length > order ? UINT64_C(1) << (length - 1) | take(in, length - 1) : take(in, order);
-}
-
-int64_t bits_signed(struct bit_reader *in)
-{
-    return wire_unzigzag(bits_unsigned(in, 0));
-}
-
-int64_t bits_change(struct bit_reader *in, struct column *column)
-{
-    if (bits_flag(in)) {
-        uint64_t code = bits_unsigned(in, column->order);
-        column->value = wire_wrapping_sum(column->value, wire_unzigzag(code + 1));
-        adapt(column, code);
-    }
-    return column->value;
+    while (!bits_flag(&in))
+        if (++length > 64)
+            return (struct long_code){0, 8 * in.size + 1};
+    bool has_top = length > order;
+    length -= has_top;
+    uint64_t value = has_top ? UINT64_C(1) << length : 0;
+    for (unsigned i = 0; i < length; i++)
+        value |= (uint64_t)bits_flag(&in) << i;
+    return (struct long_code){value, in.at};
 }

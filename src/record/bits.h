@@ -24,29 +24,94 @@ void bits_add_unsigned(struct bit_writer *out, uint64_t value, unsigned order);
 void bits_add_signed(struct bit_writer *out, int64_t value);
 void bits_add_change(struct bit_writer *out, struct column *column, int64_t value);
 
-/* Reading past the end yields zeros and sets bytes.failed. */
+/*
+ * Reading past the end yields zeros, after which bits_failed() is true. These are inline because a
+ * day's recording has a hundred million columns.
+ */
 struct bit_reader {
-    struct cursor bytes;
-    uint64_t held;
-    unsigned held_count;
+    const unsigned char *bytes;
+    size_t size;
+    size_t at; /* in bits */
 };
 
-static inline bool bits_flag(struct bit_reader *in)
+#define BITS_INLINE static inline __attribute__((always_inline))
+
+/* How many of the bits that bits_peek() returns are the stream's. */
+#define BITS_PEEKED 57
+
+BITS_INLINE bool bits_failed(const struct bit_reader *in)
 {
-    if (in->held_count == 0) {
-        for (; in->held_count < 64 && in->bytes.at < in->bytes.end; in->held_count += 8)
-            in->held |= (uint64_t)*in->bytes.at++ << in->held_count;
-        in->bytes.failed |= in->held_count == 0;
-        in->held_count = MAX(in->held_count, 1);
-    }
-    bool flag = in->held & 1;
-    in->held >>= 1;
-    in->held_count--;
+    return in->at > 8 * in->size;
+}
+
+/* The slow paths take a reader in pieces, so that the caller's can stay in registers. */
+uint64_t bits_peek_at_end(const unsigned char *bytes, size_t size, size_t at);
+
+BITS_INLINE uint64_t bits_peek(const struct bit_reader *in)
+{
+    if (__builtin_expect(in->at / 8 + 8 > in->size, 0))
+        return bits_peek_at_end(in->bytes, in->size, in->at);
+    return wire_load(in->bytes + in->at / 8) >> in->at % 8;
+}
+
+BITS_INLINE bool bits_flag(struct bit_reader *in)
+{
+    bool flag = bits_peek(in) & 1;
+    in->at++;
     return flag;
 }
 
-uint64_t bits_unsigned(struct bit_reader *in, unsigned order);
-int64_t bits_signed(struct bit_reader *in);
-int64_t bits_change(struct bit_reader *in, struct column *column);
+BITS_INLINE unsigned bits_length(uint64_t value)
+{
+    return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
+}
+
+struct long_code {
+    uint64_t value;
+    size_t end;
+};
+
+struct long_code bits_long_code(const unsigned char *bytes, size_t size, size_t at, unsigned order);
+
+/* A code whose first BITS_PEEKED - 1 bits, or more, the caller has peeked at. */
+BITS_INLINE uint64_t bits_code(struct bit_reader *in, uint64_t bits, unsigned order)
+{
+    unsigned zeros = (unsigned)__builtin_ctzll(bits | UINT64_C(1) << 63);
+    unsigned length = order + zeros - (zeros > 0);
+    if (__builtin_expect(zeros + length + 2 > BITS_PEEKED, 0)) {
+        struct long_code code = bits_long_code(in->bytes, in->size, in->at, order);
+        in->at = code.end;
+        return code.value;
+    }
+    in->at += zeros + 1 + length;
+    return (bits >> zeros >> 1 & ((UINT64_C(1) << length) - 1)) | (uint64_t)(zeros > 0) << length;
+}
+
+BITS_INLINE uint64_t bits_unsigned(struct bit_reader *in, unsigned order)
+{
+    return bits_code(in, bits_peek(in), order);
+}
+
+BITS_INLINE int64_t bits_signed(struct bit_reader *in)
+{
+    return wire_unzigzag(bits_unsigned(in, 0));
+}
+
+BITS_INLINE void column_adapt(struct column *column, uint64_t code)
+{
+    column->order = (column->order + bits_length(code)) / 2;
+}
+
+BITS_INLINE int64_t bits_change(struct bit_reader *in, struct column *column)
+{
+    uint64_t bits = bits_peek(in);
+    in->at++;
+    if (bits & 1) {
+        uint64_t code = bits_code(in, bits >> 1, column->order);
+        column->value = wire_wrapping_sum(column->value, wire_unzigzag(code + 1));
+        column_adapt(column, code);
+    }
+    return column->value;
+}
 
 #endif

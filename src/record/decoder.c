@@ -79,37 +79,26 @@ static bool read_span(struct track_memory *track, struct bit_reader *in, struct 
 static void read_points(struct track_memory *track, const struct layout *layout,
                         struct bit_reader *in, struct row_record *row)
 {
-    bool has_changed = bits_flag(in), has_spread = bits_flag(in);
-    row->count = 0;
-    for (unsigned i = 0; track->present >> i; i++) {
-        if (!(track->present >> i & 1))
-            continue;
+    uint64_t flags = bits_peek(in);
+    in->at += 2;
+    bool has_changed = flags & 1, has_spread = flags & 2;
+    unsigned count = 0, known = layout ? layout->count : 0;
+    for (uint64_t left = track->present; left; left &= left - 1) {
+        unsigned i = (unsigned)__builtin_ctzll(left);
         struct metric_columns *columns = &track->metrics[i];
         int64_t value = has_changed ? bits_change(in, &columns->value) : columns->value.value;
-        int64_t min =
-            has_spread && track->keeps_min >> i & 1 ? bits_change(in, &columns->min) : value;
-        int64_t max =
-            has_spread && track->keeps_max >> i & 1 ? bits_change(in, &columns->max) : value;
-        const struct stored_metric *metric =
-            layout && i < layout->count ? &layout->metrics[i] : NULL;
-        if (metric && metric->id != METRIC_COUNT && row->count < GROUP_MAX_METRICS)
-            row->points[row->count++] =
-                (struct point){metric->id, (double)value * metric->step, (double)min * metric->step,
-                               (double)max * metric->step};
+        int64_t min = value, max = value;
+        if (has_spread && track->keeps_min >> i & 1)
+            min = bits_change(in, &columns->min);
+        if (has_spread && track->keeps_max >> i & 1)
+            max = bits_change(in, &columns->max);
+        if (i >= known || layout->metrics[i].id == METRIC_COUNT || count == GROUP_MAX_METRICS)
+            continue;
+        struct stored_metric metric = layout->metrics[i];
+        row->points[count++] = (struct point){metric.id, (double)value * metric.step,
+                                              (double)min * metric.step, (double)max * metric.step};
     }
-}
-
-static bool decode_row(struct decoder *decoder, struct bit_reader *in, uint64_t track_number)
-{
-    struct record record;
-    record.type = RECORD_ROW;
-    struct track_memory *track = read_track(decoder, in, track_number);
-    if (!track || !read_span(track, in, &record.row))
-        return false;
-    read_points(track, decoder->layouts[track->layout], in, &record.row);
-    if (!in->bytes.failed && record.row.count > 0)
-        record_send(&decoder->sink, &record);
-    return !in->bytes.failed;
+    row->count = count;
 }
 
 static bool decode_rows(struct decoder *decoder, struct cursor payload)
@@ -124,10 +113,19 @@ static bool decode_rows(struct decoder *decoder, struct cursor payload)
     }
     decoder->in_step = (flags & BLOCK_IS_KEY) || (decoder->in_step && follows);
 
-    struct bit_reader in = {.bytes = payload};
+    struct bit_reader in = {payload.at, (size_t)(payload.end - payload.at), 0};
+    struct record record;
+    record.type = RECORD_ROW;
     for (; decoder->in_step && count > 0; count--) {
         track_number += (uint64_t)bits_signed(&in);
-        decoder->in_step = decode_row(decoder, &in, track_number);
+        struct track_memory *track = read_track(decoder, &in, track_number);
+        decoder->in_step = track && read_span(track, &in, &record.row);
+        if (!decoder->in_step)
+            break;
+        read_points(track, decoder->layouts[track->layout], &in, &record.row);
+        decoder->in_step = !bits_failed(&in);
+        if (decoder->in_step && record.row.count > 0)
+            record_send(&decoder->sink, &record);
     }
     return follows && decoder->in_step;
 }

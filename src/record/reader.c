@@ -6,8 +6,10 @@
 
 #include "os/os.h"
 #include "record/decoder.h"
+#include "record/relay.h"
 
 #define CHUNK_SIZE (16 * KIB)
+#define WORTH_THREADS (2 * MIB)
 #define TAIL_SIZE 256
 
 static bool read_version(int handle, uint32_t *version)
@@ -55,16 +57,37 @@ static bool decode_file(int handle, struct decoder *decoder, const bool *enough)
     return count >= 0;
 }
 
+struct whole_reading {
+    int handle;
+    bool met_damage;
+};
+
+static void decode_whole(void *context, const struct record_sink *sink)
+{
+    struct whole_reading *reading = context;
+    struct decoder decoder = {.sink = *sink};
+    reading->met_damage =
+        !decode_file(reading->handle, &decoder, &(bool){false}) || decoder.met_damage;
+}
+
+bool reader_read_to_each(const char *path, const struct record_sink *sinks, size_t count,
+                         bool *met_damage, struct error *err)
+{
+    struct whole_reading reading = {reader_open(path, err)};
+    if (reading.handle < 0)
+        return false;
+    struct os_file_status status;
+    os_file_status(path, &status);
+    relay_run(decode_whole, &reading, sinks, count, status.size > WORTH_THREADS);
+    *met_damage = reading.met_damage;
+    os_close(reading.handle);
+    return true;
+}
+
 bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
                  struct error *err)
 {
-    int handle = reader_open(path, err);
-    if (handle < 0)
-        return false;
-    struct decoder decoder = {.sink = *sink};
-    *met_damage = !decode_file(handle, &decoder, &(bool){false}) || decoder.met_damage;
-    os_close(handle);
-    return true;
+    return reader_read_to_each(path, sink, 1, met_damage, err);
 }
 
 struct outline_search {

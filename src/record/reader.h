@@ -12,6 +12,10 @@ int reader_open(const char *path, struct error *err);
 bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
                  struct error *err);
 
+/* The same for sinks that share nothing. For a large file each runs on a thread of its own. */
+bool reader_read_to_each(const char *path, const struct record_sink *sinks, size_t count,
+                         bool *met_damage, struct error *err);
+
 /* The first and last record of a file, which is all that a listing needs. */
 struct outline {
     char id[64];

@@ -7,19 +7,45 @@
 #define FRAME_HEADER_SIZE 8
 #define FRAME_TRAILER_SIZE 4
 
+/* tables[n] gives what a byte adds to the CRC once n more have followed it. */
+static uint32_t tables[8][256];
+
+static void fill_first_table(void)
+{
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t crc = byte;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320u : 0);
+        tables[0][byte] = crc;
+    }
+}
+
+static void fill_other_tables(void)
+{
+    for (size_t n = 1; n < 8; n++)
+        for (size_t byte = 0; byte < 256; byte++)
+            tables[n][byte] = tables[n - 1][byte] >> 8 ^ tables[0][tables[n - 1][byte] & 0xFF];
+}
+
 static uint32_t crc32(const void *bytes, size_t size)
 {
-    static uint32_t table[256];
-    if (!table[1])
-        for (uint32_t byte = 0; byte < 256; byte++) {
-            uint32_t crc = byte;
-            for (int bit = 0; bit < 8; bit++)
-                crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320u : 0);
-            table[byte] = crc;
-        }
+    /* Eight bytes at a time are faster, but a short job has no time to make their tables. */
+    static size_t until_worth_it = 64 * KIB;
+    if (!tables[0][1])
+        fill_first_table();
+    if (until_worth_it > 0 && (until_worth_it -= MIN(size, until_worth_it)) == 0)
+        fill_other_tables();
+
+    const unsigned char *at = bytes, *end = at + size;
     uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++)
-        crc = crc >> 8 ^ table[(crc ^ ((const unsigned char *)bytes)[i]) & 0xFF];
+    for (; until_worth_it == 0 && end - at >= 8; at += 8) {
+        uint64_t word = wire_load(at) ^ crc;
+        crc = 0;
+        for (size_t i = 0; i < 8; i++)
+            crc ^= tables[7 - i][word >> 8 * i & 0xFF];
+    }
+    for (; at < end; at++)
+        crc = crc >> 8 ^ tables[0][(crc ^ *at) & 0xFF];
     return ~crc;
 }
 

@@ -37,6 +37,14 @@ static inline int64_t wire_wrapping_sum(int64_t a, int64_t b)
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }
 
+/* Eight bytes, lowest first. Compilers make one load of it. */
+static inline uint64_t wire_load(const unsigned char *at)
+{
+    return (uint64_t)at[0] | (uint64_t)at[1] << 8 | (uint64_t)at[2] << 16 | (uint64_t)at[3] << 24 |
+           (uint64_t)at[4] << 32 | (uint64_t)at[5] << 40 | (uint64_t)at[6] << 48 |
+           (uint64_t)at[7] << 56;
+}
+
 void wire_add_unsigned(struct buffer *out, uint64_t value);
 void wire_add_signed(struct buffer *out, int64_t value);
 void wire_add_text(struct buffer *out, const char *text);
