@@ -78,7 +78,7 @@ export class TimeAxis extends EventTarget {
    * @param {number} time
    * @param {number} [precision] The least difference that must show.
    */
-  label(time, precision = (this.to - this.from) / 500) {
+  label(time, precision = Math.min((this.to - this.from) / 500, 60)) {
     const decimals = Math.min(Math.max(Math.ceil(-Math.log10(precision) - 1e-9), 0), 6);
     if (this.origin === null && this.last < 60) return `${time.toFixed(decimals)} s`;
     const [whole, fraction] = (time + this.#offset()).toFixed(decimals).split(".");
@@ -86,6 +86,7 @@ export class TimeAxis extends EventTarget {
     const seconds = Number(whole);
     const tail = `:${two(seconds % 60)}${fraction ? `.${fraction}` : ""}`;
     const hours = Math.floor(seconds / 3600);
+    if (this.origin === null && precision >= 3600) return `${hours} h`;
     if (this.origin === null && this.last < 3600) return `${Math.floor(seconds / 60)}${tail}`;
     const minutes = two((seconds / 60) % 60);
     if (this.origin === null) return `${hours}:${minutes}${tail}`;

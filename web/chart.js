@@ -211,7 +211,7 @@ export class TimeChart {
     const grid = { stroke: () => themeColor("grid"), width: 1 };
     /** @type {Omit<import("uplot").Options, "width" | "height">} */
     const options = {
-      padding: [TOP_PX, 16, 0, 0],
+      padding: [TOP_PX, 22, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {
@@ -234,7 +234,7 @@ export class TimeChart {
           space: 1,
           splits: () => rows()?.map((_, at, all) => all.length - at - 0.5) ?? this.#ticks.values,
           values: () =>
-            rows()?.map((label) => label.replace(/^(.{8}).{2,}$/su, "$1…")) ?? this.#ticks.labels,
+            rows()?.map((label) => label.replace(/^(.{9}).{2,}$/su, "$1…")) ?? this.#ticks.labels,
         },
       ],
       series: [

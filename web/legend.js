@@ -1,7 +1,23 @@
 /** A chart's lines with their value at the cursor, and their figures over the range shown. */
 
 import { button, element } from "./dom.js";
-import { firstReaching, statistics } from "./series.js";
+import { binsWithin, firstReaching, statistics } from "./series.js";
+
+/** Whether a bin that hides changes sticks out of the range by more than a tenth of it. */
+function isCoarse(
+  /** @type {import("./series.js").Series} */ series,
+  /** @type {import("./axis.js").TimeAxis} */ { from, to },
+) {
+  const [first, last] = binsWithin(series, from, to);
+  const outside = (/** @type {number} */ at) =>
+    Math.max(from - series.start[at], series.end[at] - to);
+  return (
+    first < last &&
+    [first, last - 1].some(
+      (at) => series.min[at] < series.max[at] && outside(at) > (to - from) / 10,
+    )
+  );
+}
 
 /**
  * Minimum, mean and maximum as text. A level is stored as its extremes, so where those differ its
@@ -12,9 +28,10 @@ import { firstReaching, statistics } from "./series.js";
  */
 export function lineFigures(line, unit, axis) {
   const { min, mean, max } = statistics(line.series, axis.from, axis.to);
-  const text = (/** @type {number} */ value, isEstimate = line.isEstimate) =>
+  const areEstimates = line.isEstimate || line.series.some((series) => isCoarse(series, axis));
+  const text = (/** @type {number} */ value, isEstimate = areEstimates) =>
     `${isEstimate && !Number.isNaN(value) ? "~" : ""}${unit.format(value)}`;
-  return [text(min), text(mean, line.isEstimate || (line.isLevel && min < max)), text(max)];
+  return [text(min), text(mean, areEstimates || (line.isLevel && min < max)), text(max)];
 }
 
 export class Legend {

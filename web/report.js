@@ -28,7 +28,7 @@ function showReport() {
       "not loaded. The figures do not depend on it.",
   );
   const footer = joined([
-    run.summary.estimated.length > 0 || run.series.length > 0 ? "~ marks an estimate" : "",
+    "~ marks an estimate",
     run.charts.rowsLeftOut > 0 && "some ranks and allocators are not charted, being too many",
     run.summary.id && `run ${run.summary.id}`,
     `gputime ${run.charts.version}`,
@@ -41,7 +41,7 @@ function showReport() {
     findingsCard(run, linkTo),
     offline,
     timeline.root,
-    tables.length > 0 && element("h2", { class: "part" }, "Tables"),
+    tables.length > 0 && element("h2", { class: "heading" }, "Tables"),
     element("div", { class: "tables" }, ...tables),
     element("footer", { class: "note" }, footer),
   );

@@ -90,7 +90,7 @@ export class Lanes {
       unit: SECONDS,
       rows,
       height: ROW_PX * rows.length,
-      note: `host time${isPartial ? "; single ones are kept around the start, the peak and the end" : ""}`,
+      note: `host time${isPartial ? "; turns under a thin bar are not kept singly, nor in these figures" : ""}`,
       lines: this.all.map(({ label, color, phases }) => ({
         label,
         color,
@@ -99,6 +99,7 @@ export class Lanes {
       })),
       under: [
         (frame) => {
+          if (isPartial) this.#paintLoop(frame);
           this.all.forEach(
             (lane, row) => hidden.has(lane.label) || this.#paintLane(frame, lane, row),
           );
@@ -159,11 +160,26 @@ export class Lanes {
     return shares.map((share) => Math.min(share, 1));
   }
 
+  /** Steps went on where none are kept, so their lanes must not look idle. */
+  #paintLoop(/** @type {Frame} */ { context, x }) {
+    const { from, to } = this.axis;
+    const steps = this.run.seriesOf("step.time").find((series) => series.rank === this.rank);
+    const [first, last] = steps ? binsWithin(steps, from, to) : [0, 0];
+    this.all.forEach((lane, row) => {
+      if (!steps || !(lane.phases[0].name === null || LOOP_COLORS.has(lane.label))) return;
+      context.beginPath();
+      for (let at = first; at < last; at++) {
+        const left = x(Math.max(steps.start[at], from));
+        context.rect(left, (row + 0.5) * ROW_PX - 2, x(Math.min(steps.end[at], to)) - left, 4);
+      }
+      context.fillStyle = `${themeColor(lane.color)}60`;
+      context.fill();
+    });
+  }
+
   #paintLane(/** @type {Frame} */ frame, /** @type {Lane} */ lane, /** @type {number} */ row) {
     const { context, x } = frame;
     const [top, height] = [row * ROW_PX + 2, ROW_PX - 4];
-    context.fillStyle = themeColor("grid");
-    context.fillRect(0, top + height / 2, frame.width, 1);
     const ranges = lane.phases.map(({ turns }) => binsWithin(turns, this.axis.from, this.axis.to));
     const count = ranges.reduce((sum, [first, last]) => sum + last - first, 0);
     context.fillStyle = themeColor(lane.color);

@@ -24,10 +24,9 @@ const THROTTLE_REASONS = [
 
 /**
  * @param {import("./report_data.js").Run} run
- * @param {boolean} hasLabels
- * @returns {Overlay}
+ * @returns {Overlay & {paintLabels: Overlay["paint"]}}
  */
-export function eventOverlay(run, hasLabels) {
+export function eventOverlay(run) {
   /** @type {{time: number, label: string, text: string}[]} */
   const events = run.charts.events.map((/** @type {import("./report_data.js").Json} */ event) => {
     const gpu = event.gpu === null ? "" : ` on ${run.gpuName(event.gpu)}`;
@@ -38,14 +37,18 @@ export function eventOverlay(run, hasLabels) {
   events.sort((a, b) => a.time - b.time);
   return {
     paint({ context, x, width, height }) {
+      context.fillStyle = `${themeColor("error")}a0`;
+      for (const at of events.map(({ time }) => x(time)))
+        if (at >= 0 && at <= width)
+          context.fillRect(Math.min(Math.round(at), width - 1), 0, 1, height);
+    },
+    paintLabels({ context, x, width, height }) {
       let taken = -Infinity;
       for (const { time, label } of events) {
-        const [at, size] = [x(time), context.measureText(label).width + 8];
-        if (at < 0 || at > width) continue;
-        context.fillStyle = themeColor("error");
-        context.fillRect(Math.min(Math.round(at), width - 1), 0, 1, height);
+        const [at, size] = [Math.round(x(time)), context.measureText(label).width + 8];
         const left = at + size > width ? at - size : at;
-        if (!hasLabels || left < taken) continue;
+        if (at < 0 || at > width + 1 || left < taken) continue;
+        context.fillStyle = themeColor("error");
         context.fillRect(left, height - 22, size, 15);
         context.fillStyle = themeColor("card");
         context.fillText(label, left + 4, height - 14);

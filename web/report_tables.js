@@ -47,7 +47,7 @@ const TABLES = [
   {
     title: "Phases",
     list: "phases",
-    note: "host time, of the first rank that has each",
+    note: "count and host time are the first rank's",
     columns: [
       ["Phase", "name"],
       ["Source", "source"],

@@ -21,6 +21,7 @@ export class Timeline {
   #gpuChoice;
   #rankChoice;
   #lanes;
+  #events;
 
   /**
    * @param {import("./report_data.js").Run} run
@@ -29,6 +30,7 @@ export class Timeline {
   constructor(run, axis) {
     this.run = run;
     this.axis = axis;
+    this.#events = eventOverlay(run);
     this.#lanes = new Lanes(run, axis, run.ranks[0] ?? 0);
     const all = run.mainGpus.length < run.gpus.length ? "The job's GPUs" : "All GPUs";
     this.#gpuChoice = choice(
@@ -129,22 +131,27 @@ export class Timeline {
       inPercent = at === 1;
       this.#show();
     });
-    const events = eventOverlay(run, plan === CHART_PLANS[0]);
+    const events = this.#events;
     this.#add(plan.title, plan.isWide ? "wide" : "half", [plan.hasPercent && units], () => {
       const gpus = this.#gpu === null ? run.mainGpus : [this.#gpu];
       const content = plan.content({ run, gpus, isAll: this.#gpu === null, inPercent });
       const lines = content.lines.filter((line) => line.series.length > 0);
       const reasons = plan.showsThrottling ? run.seriesOf("gpu.throttle_reasons", gpus) : [];
       const wasThrottled = reasons.some((series) => Array.from(series.max).some(Boolean));
-      const overlays = [throttleOverlay(reasons, axis), this.#lanes, events];
+      const throttling = throttleOverlay(reasons, axis);
+      const overlays = [throttling, this.#lanes, events];
       if (!inPercent && lines.every((line) => line.style === "limit")) return null;
       return {
         height: 120,
         ...content,
         lines,
         note: joined([content.note, wasThrottled && "shaded where throttled"]),
-        under: [throttleOverlay(reasons, axis).paint],
-        over: [(frame) => this.#lanes.paintStrip(frame), events.paint],
+        // An OOM's line would hide the spike that led to it.
+        under: [throttling.paint, events.paint],
+        over: [
+          (frame) => this.#lanes.paintStrip(frame),
+          ...(plan === CHART_PLANS[0] ? [events.paintLabels] : []),
+        ],
         describe: (time, reach) => overlays.flatMap((overlay) => overlay.describe(time, reach)),
       };
     });
@@ -161,15 +168,13 @@ export class Timeline {
       },
     );
     const scale = element("i", { class: "heat-scale" });
-    const events = eventOverlay(this.run, false);
     this.#add("Each GPU", "wide rows heat", [scale, metrics], (chart) => ({
       ...heatContent(this.run, chart, chosen),
-      over: [events.paint],
+      over: [this.#events.paint],
     }));
   }
 
   #addLanes() {
-    const events = eventOverlay(this.run, false);
     const ranks = this.run.ranks.length > 1 && this.#rankChoice;
     this.#add("Steps, phases and marks", "wide rows", [ranks], (chart) => {
       const content = this.#lanes.content(chart.hidden);
@@ -180,7 +185,7 @@ export class Timeline {
         height: 20,
         note: "none in this rank",
       };
-      return content ? { ...content, over: [events.paint] } : ranks ? empty : null;
+      return content ? { ...content, over: [this.#events.paint] } : ranks ? empty : null;
     });
   }
 }

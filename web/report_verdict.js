@@ -40,13 +40,19 @@ function overGpus(run, key, unit) {
   return { value, isKnown, text: (isKnown && isEstimate ? "~" : "") + unit.format(value) };
 }
 
+/** Lines break between the parts of a joined text, and inside one only if they must. */
+const unbroken = (/** @type {string} */ text) =>
+  text
+    .split(" · ")
+    .flatMap((part, at) => [at > 0 && "\u00a0· ", element("span", { class: "part" }, part)]);
+
 /**
  * @param {object} parts
  * @param {string} parts.label
  * @param {string} parts.value
  * @param {string | false} [parts.beside]
  * @param {[number, string][]} parts.meter Shares of the whole and their colours, from the left.
- * @param {import("./dom.js").Child[]} parts.details
+ * @param {(string | false)[]} parts.details
  * @param {import("./dom.js").Child} [parts.link]
  */
 function tile({ label, value, beside, meter, details, link }) {
@@ -59,9 +65,9 @@ function tile({ label, value, beside, meter, details, link }) {
     "section",
     { class: "card tile", "aria-label": label },
     element("header", {}, element("h2", {}, label), link),
-    element("p", {}, element("strong", {}, value), beside && element("span", {}, ` ${beside}`)),
+    element("p", {}, element("strong", {}, value), " ", beside && element("span", {}, beside)),
     element("div", { class: bars.length > 0 ? "meter" : "meter empty" }, ...bars),
-    ...details.map((detail) => detail && element("p", { class: "note" }, detail)),
+    ...details.map((detail) => detail && element("p", { class: "note" }, ...unbroken(detail))),
   );
 }
 
@@ -211,7 +217,7 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
         "p",
         {},
         element("span", { class: `badge outcome is-${tone}` }, charts.outcome),
-        element("span", {}, joined(facts)),
+        element("span", {}, ...unbroken(joined(facts))),
         ...tags,
       ),
     ),
