@@ -21,6 +21,7 @@
 #define SPIKE (76 * GIB + 302 * MIB)
 
 #define TICK (200 * MILLISECOND)
+#define PROBE_PERIOD (4 * TICK)
 #define EPOCHS 4
 #define CONTEXT (720 * MIB)
 #define WEIGHTS (5 * GIB + 256 * MIB)
@@ -28,13 +29,19 @@
 enum { STEP, DATA, FORWARD, BACKWARD, OPTIMIZER, EVAL, CHECKPOINT, PHASES_OF_RANK };
 enum stage { STAGE_LOADING, STAGE_TRAINING, STAGE_EVAL, STAGE_CHECKPOINT };
 
+struct turns {
+    int64_t count, start, end, tensors;
+    double seconds, shortest, longest;
+};
+
 static struct {
     struct encoder encoder;
     struct ration spans;
     int64_t length, gpus, now;
     uint64_t seed;
     double temperature[MAX_GPUS];
-    int64_t step_start, steps;
+    struct turns unsent[MAX_GPUS * PHASES_OF_RANK];
+    int64_t probes_sent_at, step_start, steps;
     enum stage stage;
     int64_t stage_start;
     double busy; /* the share of the latest step */
@@ -122,6 +129,13 @@ static double load_of(int64_t gpu)
     return run.busy * (waits ? 0.72 : 1) + noise(0.03);
 }
 
+/* Memory that does not move is reported less often. */
+static int64_t memory_period(void)
+{
+    int64_t to_spike = time_at(SPIKE_AT) - run.now;
+    return to_spike == 0 || to_spike == TICK ? TICK : 2 * TICK;
+}
+
 static void send_gpu(int64_t gpu)
 {
     double load = load_of(gpu), watts = 75 + 590 * load * (is_throttled(gpu) ? 0.8 : 1);
@@ -130,8 +144,9 @@ static void send_gpu(int64_t gpu)
     if (run.length >= 3600 * SECOND && run.now > time_at(GAP_AT) &&
         run.now <= time_at(GAP_AT) + GAP)
         return;
-    EVERY(TICK, gpu, NOBODY, AT(GPU_MEMORY, held + 6 * MIB), AT(GPU_MEMORY_PERIOD, 0.02));
-    EVERY(TICK, gpu, NOBODY, AT(JOB_MEMORY, held), AT(JOB_MEMORY_AT_LEAST, held),
+    EVERY(memory_period(), gpu, NOBODY, AT(GPU_MEMORY, held + 6 * MIB),
+          AT(GPU_MEMORY_PERIOD, 0.02));
+    EVERY(memory_period(), gpu, NOBODY, AT(JOB_MEMORY, held), AT(JOB_MEMORY_AT_LEAST, held),
           AT(JOB_MEMORY_AT_MOST, held), AT(JOB_ATTRIBUTION, 1), AT(OTHERS_MEMORY, 0),
           AT(OTHERS_COUNT, 0));
     EVERY(TICK, gpu, NOBODY, AT(GPU_UTILIZATION, 100 * load), AT(GPU_MEMORY_ACTIVITY, 55 * load));
@@ -166,7 +181,7 @@ static int64_t allocated(int64_t rank)
 static void send_allocator(int64_t rank)
 {
     double high = (double)allocated(rank), held = (double)reserved(rank);
-    send_points(NOBODY, rank, run.now - TICK, run.now,
+    send_points(NOBODY, rank, run.probes_sent_at, run.now,
                 POINTS(spread(METRIC_ALLOCATED, high, MAX(high - 4.0 * WEIGHTS, 0), 0),
                        AT(ALLOCATED_AT_MOST, high), AT(RESERVED, held), AT(RESERVED_AT_MOST, held),
                        AT(ALLOCATOR_RETRIES, 0), AT(ALLOCATOR_FINAL, run.now == run.length)));
@@ -180,7 +195,7 @@ static void send_host(void)
     double reading = run.stage == STAGE_CHECKPOINT ? 0 : run.stage == STAGE_LOADING ? 4 : 1;
     for (int64_t gpu = 0; gpu < run.gpus; gpu++)
         total += (double)(reserved(gpu) + CONTEXT);
-    EVERY(TICK, NOBODY, NOBODY, AT(TOTAL_MEMORY, total), AT(TOTAL_AT_LEAST, total),
+    EVERY(memory_period(), NOBODY, NOBODY, AT(TOTAL_MEMORY, total), AT(TOTAL_AT_LEAST, total),
           AT(TOTAL_AT_MOST, total), AT(TOTAL_ATTRIBUTION, 1));
     EVERY(TICK, NOBODY, NOBODY,
           AT(TREE_CPU, 0.2 * ranks * (run.stage == STAGE_TRAINING ? 4.6 : 1.4) * (1 + noise(0.1))),
@@ -194,16 +209,47 @@ static void send_host(void)
 static void send_turn(int64_t rank, int64_t phase, int64_t start, int64_t end, int64_t tensors)
 {
     int64_t number = rank * PHASES_OF_RANK + phase;
-    double seconds = seconds_of(end - start);
     struct span_record span = {number, 1, start, end, UNKNOWN, UNKNOWN, tensors, reserved(rank)};
     ration_add(&run.spans, &span, end);
-    send_points(NOBODY, number, start, end,
-                phase == STEP
-                    ? POINTS(AT(STEP_COUNT, 1), AT(STEP_SAMPLES, 32), AT(STEP_TIME, seconds),
-                             AT(STEP_MEDIAN, 0.412),
-                             AT(STEP_THROUGHPUT, 32 * (double)(run.steps + 1) / seconds_of(end)))
-                    : POINTS(AT(PHASE_COUNT, 1), AT(PHASE_TIME, seconds), AT(PHASE_PEAK, tensors),
-                             AT(PHASE_PEAK_AT_MOST, tensors)));
+
+    struct turns *turns = &run.unsent[number];
+    double seconds = seconds_of(end - start);
+    if (turns->count++ == 0)
+        *turns = (struct turns){1, start, .shortest = seconds};
+    turns->end = end;
+    turns->seconds += seconds;
+    turns->shortest = MIN(turns->shortest, seconds);
+    turns->longest = MAX(turns->longest, seconds);
+    turns->tensors = tensors;
+}
+
+static void send_turn_totals(int64_t number)
+{
+    struct turns *turns = &run.unsent[number];
+    double count = (double)turns->count;
+    if (count > 0 && number % PHASES_OF_RANK == STEP)
+        send_points(
+            NOBODY, number, turns->start, turns->end,
+            POINTS(AT(STEP_COUNT, count), AT(STEP_SAMPLES, 32 * count),
+                   {METRIC_STEP_TIME, turns->seconds / count, turns->shortest, turns->longest},
+                   AT(STEP_MEDIAN, 0.412),
+                   AT(STEP_THROUGHPUT, 32 * (double)run.steps / seconds_of(turns->end))));
+    else if (count > 0)
+        send_points(NOBODY, number, run.probes_sent_at, run.now,
+                    POINTS(AT(PHASE_COUNT, count), AT(PHASE_TIME, turns->seconds),
+                           AT(PHASE_PEAK, turns->tensors), AT(PHASE_PEAK_AT_MOST, turns->tensors)));
+    turns->count = 0;
+}
+
+static void send_probes(void)
+{
+    if (run.now % PROBE_PERIOD && run.now != time_at(SPIKE_AT) && run.now != run.length)
+        return;
+    for (int64_t number = 0; number < run.gpus * PHASES_OF_RANK; number++)
+        send_turn_totals(number);
+    for (int64_t rank = 0; rank < run.gpus; rank++)
+        send_allocator(rank);
+    run.probes_sent_at = run.now;
 }
 
 static void send_mark(const char *name, int64_t time)
@@ -344,10 +390,9 @@ int main(int argc, char **argv)
     send_definitions();
     for (run.now = TICK; run.now <= run.length; run.now += TICK) {
         advance_job();
-        for (int64_t gpu = 0; gpu < run.gpus; gpu++) {
+        for (int64_t gpu = 0; gpu < run.gpus; gpu++)
             send_gpu(gpu);
-            send_allocator(gpu);
-        }
+        send_probes();
         send_host();
         send_events();
         if (run.now % (3 * TICK) == 0)

@@ -1,6 +1,7 @@
 /*
  * Checksums stop accidents, not nonsense. These recordings have valid frames with contents that no
- * recorder writes, and go all the way to both summaries. The sanitizers do much of the checking.
+ * recorder writes, and go all the way to both summaries and the report. The sanitizers do much of
+ * the checking.
  */
 #include <inttypes.h>
 
@@ -10,6 +11,7 @@
 #include "record/decoder.h"
 #include "record/encoder.h"
 #include "rows.h"
+#include "view/report_html.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
 
@@ -183,6 +185,25 @@ static bool is_safe_for_a_terminal(const char *text)
     return true;
 }
 
+static void assert_reports(const struct buffer *frames, const struct summary *summary,
+                           uint64_t seed)
+{
+    static const char opening[] = "<script id=\"charts\" type=\"application/json\">";
+    struct charts *charts = charts_new();
+    struct decoder decoder = {.sink = {charts_take, charts}};
+    struct buffer page = {0};
+    decoder_feed(&decoder, frames->data, frames->size);
+    charts_finish(charts);
+    report_html(&page, summary, charts);
+    char *data = strstr(page.data, opening) + strlen(opening);
+    *strchr(data, '<') = '\0';
+    if (!json_is_well_formed(data))
+        fail_msg("seed %" PRIu64 " gives a report with bad JSON", seed);
+    buffer_free(&page);
+    decoder_free(&decoder);
+    charts_free(charts);
+}
+
 static void assert_summarises(struct buffer (*make_recording)(uint64_t *seed))
 {
     for (uint64_t round = 0; round < ROUNDS; round++) {
@@ -202,6 +223,7 @@ static void assert_summarises(struct buffer (*make_recording)(uint64_t *seed))
             fail_msg("seed %" PRIu64 " gives text that is unfit to print", round);
         if (!json_is_well_formed(json.data))
             fail_msg("seed %" PRIu64 " gives bad JSON", round);
+        assert_reports(&frames, &summary, round);
         decoder_free(&decoder);
         tally_free(&tally);
         buffer_free(&frames);

@@ -1,0 +1,107 @@
+"""What a report keeps of a run that is far too long for it: see tests/made_up/training.c."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from harness import GIB, MIB, PROGRAM
+from report_page import Chart, number_in, table, tile
+
+pytestmark = pytest.mark.xdist_group("report-long")
+
+LENGTH = 6 * 3600
+GAP_AT, THROTTLED_AT, SPIKE_AT, XID_AT = (LENGTH * share for share in (0.3, 0.5, 0.65, 0.86))
+SPIKE = 76 * GIB + 302 * MIB
+
+
+def made_up_report(directory, seconds, gpus):
+    recording, report = directory / "run.gputime", directory / "run.html"
+    writer = Path(PROGRAM).with_name("made_up_training")
+    subprocess.run([writer, recording, str(seconds), str(gpus)], check=True)
+    subprocess.run([PROGRAM, "report", recording, "-o", report], check=True)
+    return report.as_uri()
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    return made_up_report(tmp_path_factory.mktemp("long"), LENGTH, 2)
+
+
+def test_the_peak_the_gap_and_the_means_outlast_the_reduction(url, open_page):
+    page = open_page(url)
+    memory, busy = Chart(page, "GPU memory"), Chart(page, "Utilization")
+    assert max(value or 0 for *_, value in memory.drawn("The job's")) == SPIKE
+    assert any(memory.has_ink(SPIKE_AT, SPIKE, color) for color in ("blue", "orange", "green"))
+    assert (
+        busy.figures("Kernel running")[2]
+        == tile(page, "GPU utilization").locator("strong").inner_text()
+    )
+    assert "GPU 1 throttled" in Chart(page, "Clocks").hover(THROTTLED_AT)
+    assert "Xid 63 on GPU 1" in memory.hover(XID_AT)
+
+    busy.zoom(THROTTLED_AT, THROTTLED_AT + 2)
+    assert [text[0] for text in busy.figures("Kernel running")[1:]] == ["~"] * 3
+
+    busy.zoom(GAP_AT - 10, GAP_AT + 10)
+    for chart, label in [(busy, "Kernel running"), (memory, "The job's")]:
+        gaps = [(start, end) for start, end, value in chart.drawn(label) if value is None]
+        assert (gaps[0][0], gaps[-1][1]) == (GAP_AT, GAP_AT + 2)
+    level = memory.value_at("Everyone's", GAP_AT - 1)
+    assert memory.has_ink(GAP_AT - 1, level / 4, "blue")
+    assert not memory.has_ink(GAP_AT + 1, level / 4, "blue")
+    assert "The job's: n/a" in memory.hover(GAP_AT + 1)
+
+
+def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(url, open_page):
+    page = open_page(url)
+    lanes, power = Chart(page, "Steps, phases and marks"), Chart(page, "Power")
+    steps = [row for row in lanes.rows() if row["kind"] == "step"]
+    starts = [float(row["start_s"]) for row in steps]
+    every = Chart(page, "Step time").rows()
+    assert len(steps) < int(table(page, "Ranks")[0]["Steps"].replace(",", "")) / 4
+    assert starts[0] == approx(float(every[0]["start_s"]), abs=0.001)
+    assert starts[-1] + float(steps[-1]["duration_s"]) == approx(
+        float(every[-1]["end_s"]), abs=0.001
+    )
+    before_spike = sum(start < SPIKE_AT - 1 for start in starts)
+    assert SPIKE_AT - starts[before_spike - 1] < 2
+    for stretch in (steps[:100], steps[before_spike - 100 : before_spike], steps[-100:]):
+        ends = [float(row["start_s"]) + float(row["duration_s"]) for row in stretch]
+        assert [float(row["start_s"]) for row in stretch[1:]] == approx(ends[:-1], abs=1e-5)
+    names = [row["name"] for row in lanes.rows()]
+    assert [name for name in names if "epoch" in name] == [
+        f"epoch {number}" for number in range(1, 5)
+    ]
+
+    for time in (4, SPIKE_AT, LENGTH - 4):
+        power.zoom(time - 4, time + 4)
+        rows = [row for row in power.rows() if (row["series"], row["source"]) == ("Draw", "GPU 0")]
+        assert len(rows) >= 30
+
+    page.locator(".findings li", has_text="Out of memory on GPU 0").get_by_role("button").click()
+    memory = Chart(page, "GPU memory")
+    assert "Out of memory" in memory.card.locator(".tooltip").inner_text()
+    assert [
+        (end - start) for start, end, value in memory.drawn("The job's") if value == SPIKE
+    ] == approx([0.2])
+    assert memory.figures("Allocated")[3] == table(page, "Ranks")[0]["Peak allocated"]
+    assert page.locator(".findings li", has_text="Out of").count() == 1
+
+
+def test_a_short_run_on_16_gpus_keeps_every_step_of_every_rank(tmp_path, open_page):
+    page = open_page(made_up_report(tmp_path, 300, 16))
+    lanes, heat = Chart(page, "Steps, phases and marks"), Chart(page, "Each GPU")
+    page.get_by_label("Rank", exact=True).select_option("15")
+    steps = [row for row in lanes.rows() if row["kind"] == "step"]
+    assert {row["rank"] for row in steps} == {"15"}
+    assert len(steps) == int(table(page, "Ranks")[15]["Steps"])
+    mean = sum(float(row["duration_s"]) for row in steps) / len(steps)
+    assert number_in(lanes.figures("step")[2]) == approx(1000 * mean, abs=0.51)
+
+    heat.press("Clock")
+    slowest = [number_in(heat.figures(f"GPU {gpu}")[1]) for gpu in range(16)]
+    assert [gpu for gpu, clock in enumerate(slowest) if clock < 1500] == [10]
+    assert heat.has_ink(145, 16 - 10.5, "heat-0")
+    assert heat.has_ink(145, 16 - 9.5, "heat-3")
