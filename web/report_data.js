@@ -132,9 +132,9 @@ export class Run {
    * @param {Json} entry
    * @returns {Moment | null}
    */
-  momentOf({ time, gpu_uuid: uuid, rank }) {
+  momentOf({ time, gpu: index, rank }) {
     if (typeof time !== "number" || this.summary.started_at === null) return null;
-    const gpu = this.gpus.findIndex((each) => uuid && each.uuid === uuid);
+    const gpu = this.gpus.findIndex((each) => index != null && each.index === index);
     const since = Math.min(Math.max(time - this.summary.started_at, 0), this.duration);
     return { time: since, gpu: gpu < 0 ? null : gpu, rank };
   }

@@ -39,9 +39,8 @@ function oomFinding(/** @type {Run} */ run, /** @type {Json} */ oom) {
     oom.request_bytes !== null && `Asked for ${formatBytes(oom.request_bytes)}`,
     ...["allocated", "reserved", "free"].map(amount),
   ];
-  // Batch-size finders and cuDNN catch theirs.
-  const severity = run.summary.exit_code === 0 ? "note" : "error";
-  return { ...oom, severity, message: `${joined(where, ", ")}.`, advice: joined(state) };
+  // A finding judges the last one, so the job got past this one, or another rank's ended it.
+  return { ...oom, severity: "note", message: `${joined(where, ", ")}.`, advice: joined(state) };
 }
 
 /** @returns {Finding[]} */
@@ -52,34 +51,47 @@ function findingsOf(/** @type {Run} */ run) {
     list.map((entry) => ({ message: "", ...entry, severity: "warning", ...describe(entry) }));
   const only = (/** @type {unknown} */ applies, /** @type {string} */ message) =>
     applies ? [{ severity: "warning", message }] : [];
+  /** @type {(kind: string, finding: Json, entry: Json) => boolean} */
+  const tellsOf = (kind, finding, entry) =>
+    finding.id.startsWith(kind) &&
+    finding.time === entry.time &&
+    (finding.gpu ?? entry.gpu) === entry.gpu;
+  /** @type {(kind: string, list: Json[]) => Json[]} */
+  const untold = (kind, list) =>
+    list.filter(
+      (entry) => !summary.findings.some((/** @type {Json} */ each) => tellsOf(kind, each, entry)),
+    );
+  const stackOf = (/** @type {Json} */ finding) =>
+    finding.id === "hang"
+      ? joined(
+          summary.hang_stacks.map(
+            (/** @type {Json} */ each) => `Rank ${each.rank}:\n${each.stack}`,
+          ),
+          "\n",
+        )
+      : summary.ooms.find((/** @type {Json} */ oom) => tellsOf("oom-", finding, oom))?.stack;
   return [
-    ...summary.findings,
-    ...summary.ooms.map((/** @type {Json} */ oom) => oomFinding(run, oom)),
-    ...warnings(summary.xids, (xid) => ({
+    ...summary.findings.map((/** @type {Json} */ each) => ({ ...each, stack: stackOf(each) })),
+    ...untold("oom-", summary.ooms).map((oom) => oomFinding(run, oom)),
+    ...warnings(untold("gpu-fault", summary.xids), (xid) => ({
       message: `Xid ${xid.xid}${onGpu(xid)}${xid.count > 1 ? `, ${xid.count} times in all` : ""}.`,
       advice: "dmesg has the driver's report.",
     })),
-    ...warnings(summary.problems, (problem) => ({ message: problem.message ?? problem.id })),
+    ...warnings(untold("gpu-fault", summary.problems), (problem) => ({
+      message: problem.message ?? problem.id,
+    })),
     ...warnings(summary.hooks.notices, (notice) => ({ message: notice.message ?? notice.id })),
     ...warnings(summary.survivors, (survivor) => ({
       message: `${survivor.name ?? "A process"} still held memory${onGpu(survivor)} after the job.`,
       advice: `PID ${survivor.pid ?? "n/a"} · ${formatBytes(survivor.memory_bytes)}`,
     })),
-    ...run.gpus.flatMap((gpu) =>
-      only(
-        gpu.ecc_uncorrected_errors > 0,
-        `GPU ${gpu.index}: uncorrected memory errors during the run. Results may be wrong.`,
-      ),
-    ),
     ...only(summary.damaged, "The recording is damaged. This is what could be read of it."),
     ...only(
       !summary.complete && !summary.running,
       "The recording has no end: gputime was killed, the disk was full or the machine went down. " +
         "This is the run up to then.",
     ),
-    ...run.charts.notes
-      .filter((/** @type {string} */ note) => !note.startsWith("Out of GPU memory"))
-      .map((/** @type {string} */ message) => ({ severity: "note", message })),
+    ...run.charts.notes.map((/** @type {string} */ message) => ({ severity: "note", message })),
   ];
 }
 

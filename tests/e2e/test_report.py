@@ -234,9 +234,8 @@ def test_findings_link_to_their_moments(run, open_page, tmp_path):
     finding = {"id": "x", "severity": "error", "message": "It <b>waits</b>.", "advice": "Try this."}
     findings = [{**finding, "time": run.summary["started_at"] + 1}, {**finding, "severity": "note"}]
     path = tmp_path / "findings.html"
-    path.write_text(
-        run.path.read_text().replace('"findings":[]', f'"findings":{json.dumps(findings)}')
-    )
+    listed = f'"findings":[{json.dumps(findings)[1:-1]},{{'
+    path.write_text(run.path.read_text().replace('"findings":[{', listed))
     page = open_page(path.as_uri())
     memory, items = Chart(page, "GPU memory"), page.locator(".findings li")
     peak = max(run.series["job.gpu.memory", 0], key=lambda point: point.value)

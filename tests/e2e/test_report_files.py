@@ -193,18 +193,19 @@ def test_without_npm_the_page_loads_uplot_from_a_cdn(machine, open_page, tmp_pat
     start = own.index("/*! https://github.com/leeoniya/uPlot")
     uplot = own[start : own.index("</script>", start)].encode()
     assert base64.b64encode(hashlib.sha384(uplot).digest()) in (tmp_path / "cdn.html").read_bytes()
+    held = []
     for body in (uplot, uplot + b";"):
-        page, held = open_page(None, offline=True), []
+        page = open_page(None, offline=True)
         # The request ends here, in the test.
-        page.route(re.compile("^https:"), lambda route, held=held: held.append(route))
+        page.route(re.compile("^https:"), lambda route: held.append(route))
         page.goto((tmp_path / "cdn.html").as_uri(), wait_until="domcontentloaded")
         assert tile(page, "Peak GPU memory").locator("strong").inner_text().endswith("1.0 GiB")
         assert Chart(page, "GPU memory").figures("The job's")[3].endswith("1.0 GiB")
         assert table(page, "GPUs") and page.locator(".offline").is_visible()
 
         version = json.loads((ROOT / "web/package.json").read_text())["dependencies"]["uplot"]
-        assert f"/uplot@{version}/" in held[0].request.url
-        held[0].fulfill(
+        assert f"/uplot@{version}/" in held[-1].request.url
+        held[-1].fulfill(
             body=body, content_type="text/javascript", headers={"Access-Control-Allow-Origin": "*"}
         )
         page.wait_for_load_state()

@@ -80,14 +80,15 @@ def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(ur
         rows = [row for row in power.rows() if (row["series"], row["source"]) == ("Draw", "GPU 0")]
         assert len(rows) >= 30
 
-    page.locator(".findings li", has_text="Out of memory on GPU 0").get_by_role("button").click()
+    oom = page.locator(".findings li", has_text="out of memory")
+    assert oom.count() == 1 and "loss.backward()" in oom.locator("pre").text_content()
+    oom.get_by_role("button").click()
     memory = Chart(page, "GPU memory")
     assert "Out of memory" in memory.card.locator(".tooltip").inner_text()
     assert [
         (end - start) for start, end, value in memory.drawn("The job's") if value == SPIKE
     ] == approx([0.2])
     assert memory.figures("Allocated")[3] == table(page, "Ranks")[0]["Peak allocated"]
-    assert page.locator(".findings li", has_text="Out of").count() == 1
 
 
 def test_a_short_run_on_16_gpus_keeps_every_step_of_every_rank(tmp_path, open_page):
