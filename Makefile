@@ -77,7 +77,7 @@ format: $(WEB_TOOLS) $(VENV)/.ci/requirements.txt
 	$(BIN)/ruff format
 	cd web && npm run -s format
 
-bench: all
+bench: $(VENV)/tests/requirements.txt all
 	PYTHONPATH=tests/sim:tests/e2e $(BIN)/python bench/run.py $(ONLY)
 
 clean:

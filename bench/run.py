@@ -7,6 +7,7 @@ from dashboard import live_clients, live_processes
 from faults import exit_delay, loss_at_kill
 from hooks import hooks
 from library import c_calls
+from report import report
 from truth import spikes, waves
 
 BENCHMARKS = {
@@ -20,6 +21,7 @@ BENCHMARKS = {
         loss_at_kill,
         c_calls,
         hooks,
+        report,
         live_clients,
         live_processes,
     )
