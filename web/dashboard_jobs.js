@@ -98,7 +98,7 @@ function jobMemory(/** @type {Scene} */ { picture, selected }, /** @type {JobFee
   const notes = [
     count > 1 && `highest of ${count}`,
     isPartial && `the first ${job.allocators.length} of ${job.allocatorCount} allocators`,
-    job.allocatorCount === 0 && "no allocator has reported",
+    job.allocatorCount === 0 && "no allocator seen",
   ];
   return {
     unit: BYTES,

@@ -11,7 +11,7 @@
 #include "record/store.h"
 
 #define POLL_PERIOD (100 * MILLISECOND)
-#define LAST_RECORDS_TIME (2 * SECOND)
+#define LAST_RECORDS_TIME (5 * SECOND)
 
 /* The server of a run that has just ended may need a moment to notice. */
 #define PORT_PATIENCE (300 * MILLISECOND)
@@ -60,6 +60,8 @@ static void serve_run(struct service *service, const struct recorder_plan *plan,
             server_stop_listening(&service->server);
             give_up_at = service->server.count > 0 ? os_now() + LAST_RECORDS_TIME : 0;
         }
+        if (give_up_at != NEVER && playback.feed->is_over)
+            break;
     }
     service_stop(service);
 }

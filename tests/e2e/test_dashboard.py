@@ -3,6 +3,7 @@
 import socketserver
 import threading
 from contextlib import contextmanager, suppress
+from statistics import fmean
 
 import pytest
 from playwright.sync_api import expect
@@ -131,6 +132,7 @@ def test_stale_data_and_reconnection(machine, open_page):
     expect(memory).to_contain_class("stale")
     expect(memory).to_contain_text("ago")
 
+    machine.sim.clear_faults()
     helper_of(server.process.pid, "gputime-driver").kill()
     expect(pill(page)).to_have_text("Live")
     cells = drawn(page, MEMORY)
@@ -215,7 +217,7 @@ def test_recording_at_full_detail(machine, open_page):
     expect(pill(page)).to_have_text("Recording")
     expect(figure(card(page, MEMORY), "Max")).to_have_text("30.00 GiB")
     rows = series["gpu.utilization", 0]
-    mean = sum(row.value * (row.end - row.start) for row in rows) / (rows[-1].end - rows[0].start)
+    mean = fmean([row.value for row in rows], [row.end - row.start for row in rows])
     assert float(figure(card(page, BUSY), "Avg").inner_text()[:-1]) == approx(mean, abs=0.51)
 
     def rows_within(metric):
@@ -241,7 +243,8 @@ def test_recording_at_full_detail(machine, open_page):
     page.get_by_role("button", name="Reset zoom").click()
     assert shown_range(page) == whole
 
-    row = next(row for row in series["gpu.memory.used", 0] if row.min == 12 * GIB)
+    level = [row for row in series["gpu.memory.used", 0] if row.min == row.max == 12 * GIB]
+    row = max(level, key=lambda row: row.end - row.start)
     page.get_by_role("slider").fill(f"{round(500 * (row.start + row.end) / whole[1])}")
     expect(card(page, MEMORY).locator("dd")).to_contain_text(["12.00 GiB", "0.00", "12.00 GiB"])
     page.get_by_role("button", name="Play").click()

@@ -77,10 +77,11 @@ def test_hung_driver_shows_as_stale(machine):
     server.gpu_when(lambda gpu: gpu["memory_used_bytes"] == 2 * GIB, "a reading")
     for function in (MEMORY, "nvmlInit"):
         machine.sim.fault(function, "hang", times=1)
-    status = server.status_when(lambda now: now["gpus"][0]["stale"], "stale data")
+    status = server.status_when(lambda now: now["gpus"][0]["stale"] and ids_of(now), "the hang")
     assert status["gpus"][0]["age_s"] > 3 and status["gpus"][0]["memory_used_bytes"] == 2 * GIB
     assert ids_of(status) == ["driver-hang"] and status["host"]["memory_used_bytes"] > 0
 
+    machine.sim.clear_faults()
     helper_of(server.process.pid, "gputime-driver").kill()
     machine.sim.neighbour(0, 4 * GIB)
     server.gpu_when(lambda gpu: gpu["memory_used_bytes"] == 4 * GIB and not gpu["stale"], "news")
