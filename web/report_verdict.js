@@ -7,6 +7,7 @@ import {
   CORES,
   PERCENT,
   WATTS,
+  formatAmount,
   formatBytes,
   formatCount,
   formatDuration,
@@ -137,6 +138,22 @@ function energyTile(/** @type {Run} */ run) {
   });
 }
 
+function gpuTimeTile(/** @type {Run} */ run) {
+  const { gpu_hours: hours, gpu_idle_percent: idle, price_per_gpu_hour: price } = run.summary;
+  if (!hours) return null;
+  const count = run.gpus.filter((gpu) => gpu.used_by_job).length;
+  return tile({
+    label: "GPU-hours",
+    value: run.figure("gpu_hours", formatAmount),
+    beside: idle !== null && `${run.figure("gpu_idle_percent", PERCENT.format)} idle`,
+    meter: [[idle === null ? 0 : 1 - idle / 100, "sky"]],
+    details: [
+      `${count} ${count === 1 ? "GPU" : "GPUs"} for ${formatDuration(run.duration)}`,
+      price !== null && `Cost ${run.figure("cost", formatAmount)} at ${price} each`,
+    ],
+  });
+}
+
 function stepsTile(/** @type {Run} */ run) {
   const { steps, phases } = run.summary;
   if (steps.count === null) return null;
@@ -227,6 +244,7 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
       memoryTile(run, linkTo),
       utilizationTile(run),
       energyTile(run),
+      gpuTimeTile(run),
       stepsTile(run),
       hostTile(run),
     ),

@@ -64,6 +64,13 @@ export const formatEnergy = orUnknown((joules) => {
   return `${fixed(joules, joules < 9.95 ? 1 : 0)} J`;
 });
 
+/** For money and GPU-hours: two decimals, or as many as show two digits. */
+export const formatAmount = orUnknown((amount) => {
+  let decimals = 2;
+  for (let shown = amount; shown > 0 && shown < 0.0995 && decimals < 9; decimals++) shown *= 10;
+  return fixed(amount, decimals);
+});
+
 export const formatCount = orUnknown((count) =>
   count < 99.5 && !Number.isInteger(count)
     ? `${Number(count.toPrecision(2))}`

@@ -1,7 +1,9 @@
 #include "base/json.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/utf8.h"
 
 static void add_string(struct buffer *out, const char *text)
@@ -27,7 +29,8 @@ static void break_line(struct json *json)
     buffer_add_repeated(json->out, ' ', 2 * json->depth);
 }
 
-static void begin_value(struct json *json, const char *key)
+/* Returns the value's node, if there is a tree. */
+static struct json_node *begin_value(struct json *json, const char *key, enum json_kind kind)
 {
     if (json->depth > 0) {
         buffer_add_text(json->out, json->after_value ? "," : "");
@@ -38,11 +41,12 @@ static void begin_value(struct json *json, const char *key)
         buffer_add_text(json->out, json->one_line ? ":" : ": ");
     }
     json->after_value = true;
+    return json->tree ? json_tree_add(json->tree, json->depth, key, kind) : NULL;
 }
 
 void json_open(struct json *json, const char *key, char bracket)
 {
-    begin_value(json, key);
+    begin_value(json, key, bracket == '{' ? JSON_OBJECT : JSON_LIST);
     buffer_add(json->out, &bracket, 1);
     json->depth++;
     json->after_value = false;
@@ -59,47 +63,63 @@ void json_close(struct json *json, char bracket)
         buffer_add_text(json->out, "\n");
 }
 
+static void put_null(struct json *json, const char *key, enum json_kind kind)
+{
+    struct json_node *node = begin_value(json, key, kind);
+    buffer_add_text(json->out, "null");
+    if (node)
+        node->is_null = true;
+}
+
 void json_null(struct json *json, const char *key)
 {
-    begin_value(json, key);
-    buffer_add_text(json->out, "null");
+    put_null(json, key, JSON_ANY);
 }
 
 void json_text(struct json *json, const char *key, const char *text)
 {
     if (!text) {
-        json_null(json, key);
+        put_null(json, key, JSON_TEXT);
         return;
     }
-    begin_value(json, key);
+    struct json_node *node = begin_value(json, key, JSON_TEXT);
     add_string(json->out, text);
+    if (node)
+        node->text = alloc_text(text);
 }
 
 void json_number(struct json *json, const char *key, double value, int decimals)
 {
     if (!isfinite(value)) {
-        json_null(json, key);
+        put_null(json, key, JSON_NUMBER);
         return;
     }
-    begin_value(json, key);
+    struct json_node *node = begin_value(json, key, JSON_NUMBER);
+    size_t start = json->out->size;
     /* The program never leaves the C locale, so the separator is a point. */
     buffer_printf(json->out, "%.*f", decimals, value);
+    if (node)
+        node->number = strtod(json->out->data + start, NULL);
 }
 
 void json_integer(struct json *json, const char *key, int64_t value)
 {
     if (value == UNKNOWN) {
-        json_null(json, key);
+        put_null(json, key, JSON_NUMBER);
         return;
     }
-    begin_value(json, key);
+    struct json_node *node = begin_value(json, key, JSON_NUMBER);
     buffer_printf(json->out, "%" PRId64, value);
+    if (node)
+        node->number = (double)value;
 }
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-    begin_value(json, key);
+    struct json_node *node = begin_value(json, key, JSON_BOOL);
     buffer_add_text(json->out, value ? "true" : "false");
+    if (node)
+        node->text = alloc_text(value ? "true" : "false");
 }
 
 void json_texts(struct json *json, const char *key, const struct text_list *texts)

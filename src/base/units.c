@@ -87,6 +87,14 @@ struct quantity units_energy(double joules)
     return joules < 9.95 ? quantity_of("%.1f J", joules) : units_whole(joules, "J");
 }
 
+struct quantity units_amount(double amount)
+{
+    int decimals = 2;
+    for (double shown = amount; shown > 0 && shown < 0.0995 && decimals < 9; decimals++)
+        shown *= 10;
+    return isnan(amount) ? quantity_of("n/a") : quantity_of("%.*f", decimals, amount);
+}
+
 static const char *parse_decimal(const char *text, double *value)
 {
     char *end;

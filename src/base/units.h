@@ -15,6 +15,7 @@ struct quantity units_short_duration(double seconds); /* also below a millisecon
 struct quantity units_count(double count);
 struct quantity units_counted(double count, const char *one, const char *many);
 struct quantity units_energy(double joules);
+struct quantity units_amount(double amount); /* two decimals, or as many as show two digits */
 struct quantity units_whole(double value, const char *unit);
 
 /* Reads the whole of text as a finite decimal number that is not negative. */

@@ -60,3 +60,9 @@ bool command_read_also_to(const char *path, struct tally *tally, const struct re
         return error_set(err, "%s is cut off or damaged before its first whole record", path);
     return true;
 }
+
+void command_apply_price(const struct settings *settings, struct tally *tally)
+{
+    if (settings->given[OPTION_PRICE])
+        tally->run.price = settings->price;
+}

@@ -9,6 +9,7 @@ enum {
     EXIT_OK = 0,
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_GATE = 3,
     /* `run` leaves the low numbers to the job. */
     EXIT_RUN_USAGE = 125,
     EXIT_CANNOT_EXECUTE = 126,
@@ -36,5 +37,8 @@ bool command_read_recording(const char *path, struct tally *tally, struct error 
 /* The same, and the records also go to a sink, unless that is NULL. */
 bool command_read_also_to(const char *path, struct tally *tally, const struct record_sink *sink,
                           struct error *err);
+
+/* Puts a price that was given in place of the recording's. */
+void command_apply_price(const struct settings *settings, struct tally *tally);
 
 #endif

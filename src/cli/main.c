@@ -5,7 +5,7 @@
 
 #define RECORDING_OPTIONS \
     (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(HTML) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | \
-     TAKES(INTERVAL))
+     TAKES(INTERVAL) | TAKES(PRICE))
 #define SERVER_OPTIONS (TAKES(HOST) | TAKES(PORT) | TAKES(ALLOW_HOST) | TAKES(NO_TOKEN))
 
 static const struct command {
@@ -20,10 +20,10 @@ static const struct command {
      1, SIZE_MAX, command_run},
     {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
      1, command_attach},
-    {"show", "[RECORDING...]", "Print the summary of a run, by default the latest", TAKES(JSON), 0,
-     SIZE_MAX, command_show},
+    {"show", "[RECORDING...]", "Print the summary of a run, by default the latest",
+     TAKES(JSON) | TAKES(PRICE), 0, SIZE_MAX, command_show},
     {"report", "[RECORDING]", "Write a run's charts as one HTML file, by default the latest's",
-     TAKES(OUTPUT), 0, SIZE_MAX, command_report},
+     TAKES(OUTPUT) | TAKES(PRICE), 0, SIZE_MAX, command_report},
     {"list", "", "List recorded and running jobs, or delete old ones",
      TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
     {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "collect/gpu_choice.h"
+#include "model/record.h"
 #include "view/text.h"
 
 #define USUAL_INTERVAL (200 * MILLISECOND)
@@ -13,6 +14,7 @@
 #define HIGHEST_PORT 65535
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_INTERVAL_S 3600.0
+#define HIGHEST_PRICE 1e9
 
 static bool take_path(struct settings *settings, const char *value, struct error *err)
 {
@@ -75,6 +77,27 @@ static bool take_hang_after(struct settings *settings, const char *value, struct
     return true;
 }
 
+static bool take_price(struct settings *settings, const char *value, struct error *err)
+{
+    double price;
+    /* What a shell leaves of $2.50 starts with the point. */
+    if (value[0] == '.' || !units_parse_number(value, &price) || price * PRICE_PARTS < 1 ||
+        price > HIGHEST_PRICE)
+        return error_set(err,
+                         "--price needs the price of one GPU-hour, above 0 and without a currency, "
+                         "such as 2.50 or 0.40, not \"%s\"",
+                         value);
+    settings->price = nearest_integer(price * PRICE_PARTS);
+    return true;
+}
+
+static bool take_gate(struct settings *settings, const char *value, struct error *err)
+{
+    (void)err;
+    text_list_add(&settings->gates, value, strlen(value));
+    return true;
+}
+
 static bool take_age(struct settings *settings, const char *value, struct error *err)
 {
     return units_parse_age(value, &settings->age) ||
@@ -126,6 +149,10 @@ static const struct option {
     [OPTION_INTERVAL] = {"interval", 0, "SECONDS",
                          "Stored detail, default 0.2. Peaks and means do not depend on it.",
                          take_interval},
+    [OPTION_PRICE] = {"price", 0, "AMOUNT",
+                      "The price of one GPU-hour, for the cost. A recording keeps it; given later, "
+                      "it overrides that.",
+                      take_price},
     [OPTION_EXEC] =
         {"exec", 0, NULL,
          "Give the job gputime's own PID and record from the side, for supervisors that "
@@ -149,6 +176,14 @@ static const struct option {
                            take_allowed_host},
     [OPTION_NO_TOKEN] = {"no-token", 0, NULL, "Serve whoever can reach the port.", NULL},
     [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
+    [OPTION_FIT] = {"fit", 0, "TAG",
+                    "Estimate the largest value of this tag, such as batch, that fits the GPU.",
+                    NULL},
+    [OPTION_FAIL_IF] = {"fail-if", 0, "GATE",
+                        "Exit 3 on a finding id, or if a key of the summary passes a limit: "
+                        "'host.peak_memory_bytes>20GiB', or in compare 'steps.median_s>+5%'. May "
+                        "be repeated.",
+                        take_gate},
     [OPTION_DELETE_OLDER_THAN] = {"delete-older-than", 0, "AGE",
                                   "Delete runs that ended longer ago, such as 30d or 12h. Files "
                                   "named with -o stay.",
@@ -196,8 +231,8 @@ static bool take_option(struct settings *settings, char ***at, unsigned accepted
 bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
                    bool end_at_first_operand, struct error *err)
 {
-    *settings =
-        (struct settings){.interval = USUAL_INTERVAL, .port = USUAL_PORT, .operands = arguments};
+    *settings = (struct settings){
+        .interval = USUAL_INTERVAL, .port = USUAL_PORT, .price = UNKNOWN, .operands = arguments};
     bool in_options = true;
     for (char **at = arguments; *at; at++) {
         if (in_options && strcmp(*at, "--") == 0) {

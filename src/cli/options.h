@@ -13,6 +13,7 @@ enum option_id {
     OPTION_QUIET,
     OPTION_GPUS,
     OPTION_INTERVAL,
+    OPTION_PRICE,
     OPTION_EXEC,
     OPTION_NO_FORWARD,
     OPTION_NO_HOOKS,
@@ -23,6 +24,8 @@ enum option_id {
     OPTION_ALLOW_HOST,
     OPTION_NO_TOKEN,
     OPTION_JSON,
+    OPTION_FIT,
+    OPTION_FAIL_IF,
     OPTION_DELETE_OLDER_THAN,
     OPTION_HELP,
     OPTION_COUNT
@@ -32,10 +35,11 @@ enum option_id {
 
 struct settings {
     const char *given[OPTION_COUNT]; /* the last value, "" for a flag, NULL if absent */
-    struct text_list tags, allowed_hosts;
+    struct text_list tags, allowed_hosts, gates;
     unsigned port;
     int64_t interval;
     int64_t hang_after; /* 0 for the default */
+    int64_t price;      /* as in the run record */
     double age;         /* seconds */
     char **operands;
     size_t operand_count; /* and a NULL follows */

@@ -83,14 +83,16 @@ static char *usual_name(const char *id)
     return size ? text_format("gputime-%.*s.html", (int)size, id) : text_format("gputime.html");
 }
 
-static bool make_report(const char *recording, const char *wanted, struct buffer *out,
+static bool make_report(const char *recording, const struct settings *settings, struct buffer *out,
                         struct error *err)
 {
     static struct tally tally;
     static struct summary summary;
+    const char *wanted = settings->given[OPTION_OUTPUT];
     struct charts *charts = charts_new();
     bool ok =
         command_read_also_to(recording, &tally, &(struct record_sink){charts_take, charts}, err);
+    command_apply_price(settings, &tally);
     summary_draw(&summary, &tally);
     char *usual = usual_name(tally.run.id);
     if (ok && wanted && is_stream(wanted))
@@ -115,7 +117,7 @@ int command_report(const struct settings *settings)
     struct buffer out = {0};
     struct error err;
     char *recording = store_resolve(settings->operands[0], &err);
-    bool ok = recording && make_report(recording, settings->given[OPTION_OUTPUT], &out, &err);
+    bool ok = recording && make_report(recording, settings, &out, &err);
     free(recording);
     if (!ok)
         return command_fail(EXIT_FAILED, "%s", err.text);

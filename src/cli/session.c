@@ -26,6 +26,7 @@ struct recorder_plan session_plan(const struct settings *settings, enum run_mode
         .tags = settings->tags,
         .gpus = settings->given[OPTION_GPUS],
         .interval = settings->interval,
+        .price = settings->price,
         .start = os_now(),
         .started_at = os_unix_time(),
         .detach_at = NEVER,

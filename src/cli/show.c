@@ -13,6 +13,7 @@ static bool add_summary(struct buffer *out, const struct settings *settings, con
     struct text_style style = text_style_for(OS_STDOUT);
     struct tally tally;
     bool ok = command_read_recording(path, &tally, err);
+    command_apply_price(settings, &tally);
     summary_draw(&summary, &tally);
     if (ok && settings->given[OPTION_JSON]) {
         summary_json(&(struct json){.out = out, .one_line = !os_terminal_width(OS_STDOUT)},

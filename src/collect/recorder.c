@@ -66,7 +66,8 @@ static void send_run(struct recorder *recorder, int64_t pid)
                 .recorder_pid = self.pid,
                 .recorder_started = self.started,
                 .has_hooks = plan->probes.has_hooks,
-                .given_gpus = given_gpus(plan->mode)},
+                .given_gpus = given_gpus(plan->mode),
+                .price = plan->price},
     };
     record_send(&recorder->output->sink, &record);
     text_list_free(&record.run.command);

@@ -12,7 +12,7 @@ struct recorder_plan {
     char id[17];
     struct text_list command, tags;
     const char *gpus;
-    int64_t interval;
+    int64_t interval, price;
     int64_t start, started_at; /* monotonic and Unix time */
     int64_t detach_at;         /* or NEVER; the sink may bring it forward */
     int64_t server_pid;        /* of `--serve`, or 0 */

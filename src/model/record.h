@@ -13,6 +13,7 @@
 #define MAX_PHASES 2048
 #define MAX_ALLOCATORS 512
 #define NOBODY (-1) /* in place of a GPU or process number */
+#define PRICE_PARTS 1e6
 
 enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3, RUN_SELF = 4, RUN_MACHINE = 5 };
 
@@ -28,6 +29,7 @@ struct run_record {
     int64_t recorder_pid, recorder_started;
     int64_t has_hooks;      /* 1 if they were offered to the job */
     const char *given_gpus; /* CUDA_VISIBLE_DEVICES, or "all" where the visible ones are paid for */
+    int64_t price;          /* of a GPU-hour, in PRICE_PARTS; there is none unless it is positive */
 };
 
 struct gpu_record {

@@ -33,6 +33,7 @@ static const struct field fields[] = {
     FIELD(RUN, 15, INTEGER, run.recorder_started),
     FIELD(RUN, 16, INTEGER, run.has_hooks),
     FIELD(RUN, 17, TEXT, run.given_gpus),
+    FIELD(RUN, 18, INTEGER, run.price),
 
     FIELD(GPU, 1, INTEGER, gpu.number),
     FIELD(GPU, 2, INTEGER, gpu.index),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/cost.h"
 #include "analyze/finding.h"
 #include "view/summary_document.h"
 
@@ -252,6 +253,15 @@ static void put_stacks(const struct document *document)
     json_close(json, ']');
 }
 
+static void put_cost(struct document *document)
+{
+    struct cost cost = cost_draw(document->summary);
+    document_put(document, "gpu_hours", cost.gpu_hours, 9);
+    document_put(document, "gpu_idle_percent", cost.idle_percent, 2);
+    json_number(document->json, "price_per_gpu_hour", cost.price, 6);
+    document_put(document, "cost", cost.amount, 9);
+}
+
 void summary_json(struct json *json, const struct summary *summary)
 {
     const struct tally *tally = summary->tally;
@@ -273,6 +283,7 @@ void summary_json(struct json *json, const struct summary *summary)
     document_put(&document, "peak_single_gpu_memory_bytes", summary->peak_single_memory, 0);
     json_text(json, "attribution", attribution_name(summary->attribution));
     document_put(&document, "energy_j", summary->energy, 1);
+    put_cost(&document);
 
     json_open(json, "gpus", '[');
     for (size_t i = 0; i < summary->gpu_count; i++) {

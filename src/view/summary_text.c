@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyze/cost.h"
 #include "base/utf8.h"
 #include "os/os.h"
 #include "view/finding_text.h"
@@ -11,6 +12,8 @@
 
 #define LEAD_ACTIVITY "  activity  "
 #define LEAD_UNUSED "  unused    "
+#define LEAD_GPU_TIME "  GPU time  "
+#define LEAD_COST "  cost      "
 #define LEAD_HOST "  host      "
 #define LEAD_TAGS "  tags      "
 #define DISK_WORTH_SHOWING (10.0 * MIB)
@@ -206,6 +209,28 @@ static void print_activity(struct page *page)
     page_line(page, LEAD_ACTIVITY, &line);
 }
 
+static void print_cost(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    struct cost cost = cost_draw(summary);
+    struct buffer line = {0};
+    if (summary->used_gpu_count > 0)
+        buffer_printf(&line, "%s GPU-hours (%s for %s)",
+                      page_marked(page, cost.gpu_hours, units_amount(cost.gpu_hours.value)).text,
+                      units_counted((double)summary->used_gpu_count, "GPU", "GPUs").text,
+                      units_duration(summary->extent.seconds).text);
+    if (!isnan(cost.idle_percent.value))
+        buffer_printf(
+            &line, ", %s idle",
+            page_marked(page, cost.idle_percent, units_whole(cost.idle_percent.value, "%")).text);
+    page_line(page, LEAD_GPU_TIME, &line);
+    if (!isnan(cost.price))
+        buffer_printf(&line, "%s at %.15g a GPU-hour",
+                      page_marked(page, cost.amount, units_amount(cost.amount.value)).text,
+                      cost.price);
+    page_line(page, LEAD_COST, &line);
+}
+
 static void add_disk_traffic(struct page *page, struct buffer *line, struct measure bytes,
                              const char *verb)
 {
@@ -262,6 +287,7 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
     print_activity(&page);
     if (summary->absence == ABSENCE_NONE || summary->absence == ABSENCE_CERTAIN)
         print_unused(&page);
+    print_cost(&page);
     page_allocator(&page);
     print_host(&page);
     page_steps(&page);

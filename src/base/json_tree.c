@@ -1,0 +1,53 @@
+#include "base/json_tree.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+struct json_node *json_tree_add(struct json_node *tree, size_t depth, const char *key,
+                                enum json_kind kind)
+{
+    for (; depth > 0; depth--)
+        tree = &tree->items[tree->count - 1];
+    struct json_node *node = ARRAY_APPEND(tree->items, tree->count);
+    node->kind = kind;
+    node->key = alloc_text(key);
+    return node;
+}
+
+const struct json_node *json_member(const struct json_node *object, const char *key)
+{
+    for (size_t i = 0; object && i < object->count; i++)
+        if (object->items[i].key && strcmp(object->items[i].key, key) == 0)
+            return &object->items[i];
+    return NULL;
+}
+
+const char *json_member_text(const struct json_node *object, const char *key)
+{
+    const struct json_node *member = json_member(object, key);
+    return member ? member->text : NULL;
+}
+
+bool json_member_is(const struct json_node *object, const char *key, const char *text)
+{
+    const char *own = json_member_text(object, key);
+    return own && strcmp(own, text) == 0;
+}
+
+double json_node_number(const struct json_node *node)
+{
+    return node && node->kind == JSON_NUMBER && !node->is_null ? node->number : (double)NAN;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as our own documents */
+void json_tree_free(struct json_node *tree)
+{
+    for (size_t i = 0; i < tree->count; i++)
+        json_tree_free(&tree->items[i]);
+    free(tree->items);
+    free(tree->key);
+    free(tree->text);
+    *tree = (struct json_node){0};
+}

@@ -1,0 +1,36 @@
+/* What the JSON writer wrote, kept so that it can be looked up by key. */
+#ifndef GPUTIME_BASE_JSON_TREE_H
+#define GPUTIME_BASE_JSON_TREE_H
+
+#include "base/common.h"
+
+/* A null has the kind that its value would have had; JSON_ANY if the writer did not say. */
+enum json_kind { JSON_ANY, JSON_BOOL, JSON_NUMBER, JSON_TEXT, JSON_LIST, JSON_OBJECT };
+
+/* A zeroed one is an empty tree. */
+struct json_node {
+    enum json_kind kind;
+    bool is_null;
+    char *key;
+    double number; /* rounded as it was written */
+    char *text;    /* "true" or "false" for a bool */
+    struct json_node *items;
+    size_t count;
+};
+
+/* Appends to the latest list or object at that depth. The node lasts until the next call. */
+struct json_node *json_tree_add(struct json_node *tree, size_t depth, const char *key,
+                                enum json_kind kind);
+
+/* Both give NULL if there is none, also for no object. */
+const struct json_node *json_member(const struct json_node *object, const char *key);
+const char *json_member_text(const struct json_node *object, const char *key);
+
+bool json_member_is(const struct json_node *object, const char *key, const char *text);
+
+/* NAN unless the node is a number. */
+double json_node_number(const struct json_node *node);
+
+void json_tree_free(struct json_node *tree);
+
+#endif
