@@ -28,7 +28,7 @@ import { unpackColumn, unpackSeries } from "./series.js";
 /** @typedef {{time: number, gpu?: number | null, rank?: number | null}} Moment */
 
 /** @returns {Json} */
-const embedded = (/** @type {string} */ id) =>
+export const embedded = (/** @type {string} */ id) =>
   JSON.parse(document.getElementById(id)?.textContent ?? "");
 
 const secondsOf = (/** @type {string} */ column) => unpackColumn(column).map((time) => time / 1e6);
@@ -51,9 +51,15 @@ function unpackPhase(/** @type {Json} */ packed) {
   return { number: packed.number, rank: packed.rank, kind: packed.kind, name: packed.name, turns };
 }
 
-export class Run {
-  summary = embedded("summary");
-  charts = embedded("charts");
+/** A class of its own, so that these are set before the fields of Run that need them. */
+class Embedded {
+  constructor(/** @type {string} */ suffix) {
+    this.summary = embedded(`summary${suffix}`);
+    this.charts = embedded(`charts${suffix}`);
+  }
+}
+
+export class Run extends Embedded {
   /** @type {Json[]} */
   gpus = this.summary.gpus;
   /** @type {number} */
@@ -75,7 +81,9 @@ export class Run {
   series = this.charts.series.flatMap((/** @type {Json} */ packed) => this.#unpack(packed));
   #estimated = new Set(this.summary.estimated);
 
-  constructor() {
+  /** The suffix tells the runs of a comparison apart. */
+  constructor(suffix = "") {
+    super(suffix);
     this.ranks = [...new Set([...this.ranks, ...this.marks.rank])].sort((a, b) => a - b);
   }
 

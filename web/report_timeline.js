@@ -11,6 +11,22 @@ import { eventOverlay, throttleOverlay } from "./report_overlays.js";
 /** A long run keeps its full detail a little further than this around its peak. */
 const AROUND_MOMENT_S = 8;
 
+export function zoomTools(/** @type {import("./axis.js").TimeAxis} */ axis) {
+  const range = element("span", { class: "note range" });
+  const out = button("−", () => axis.zoomBy(0.5), { "aria-label": "Zoom out" });
+  const reset = button("Reset", () => axis.reset());
+  const showRange = () => {
+    out.disabled = reset.disabled = !axis.isZoomed;
+    range.textContent = axis.isZoomed
+      ? `${axis.label(axis.from)} to ${axis.label(axis.to)}`
+      : "Drag to zoom";
+  };
+  axis.addEventListener("range", showRange);
+  showRange();
+  const closer = button("+", () => axis.zoomBy(2), { "aria-label": "Zoom in" });
+  return element("div", { class: "tools" }, range, out, closer, reset);
+}
+
 export class Timeline {
   root = element("section", { class: "timeline", "aria-label": "Timeline" });
   /** Null for all of the job's. @type {number | null} */
@@ -73,24 +89,12 @@ export class Timeline {
 
   #toolbar() {
     const { axis, run } = this;
-    const range = element("span", { class: "note range" });
-    const out = button("−", () => axis.zoomBy(0.5), { "aria-label": "Zoom out" });
-    const reset = button("Reset", () => axis.reset());
-    const showRange = () => {
-      out.disabled = reset.disabled = !axis.isZoomed;
-      range.textContent = axis.isZoomed
-        ? `${axis.label(axis.from)} to ${axis.label(axis.to)}`
-        : "Drag to zoom";
-    };
-    axis.addEventListener("range", showRange);
-    showRange();
-    const closer = button("+", () => axis.zoomBy(2), { "aria-label": "Zoom in" });
     return element(
       "header",
       { class: "toolbar" },
       element("h2", {}, "Timeline"),
       run.gpus.length > 1 && this.#gpuChoice,
-      element("div", { class: "tools" }, range, out, closer, reset),
+      zoomTools(axis),
     );
   }
 

@@ -128,28 +128,19 @@ function energyTile(/** @type {Run} */ run) {
   const power = overGpus(run, "power_mean_w", WATTS);
   const limit = overGpus(run, "power_limit_w", WATTS);
   const isTheJobs = run.gpus.some((gpu) => gpu.used_by_job) && power.isKnown;
+  const { gpu_hours: hours, gpu_idle_percent: idle, price_per_gpu_hour: price } = run.summary;
   return tile({
     label: "GPU energy",
     value: run.figure("energy_j", formatEnergy),
     meter: [[isTheJobs ? power.value / limit.value : 0, "orange"]],
-    details: isTheJobs
-      ? [`${power.text} on average`, limit.isKnown && `${limit.text} allowed`]
-      : [],
-  });
-}
-
-function gpuTimeTile(/** @type {Run} */ run) {
-  const { gpu_hours: hours, gpu_idle_percent: idle, price_per_gpu_hour: price } = run.summary;
-  if (!hours) return null;
-  const count = run.gpus.filter((gpu) => gpu.used_by_job).length;
-  return tile({
-    label: "GPU-hours",
-    value: run.figure("gpu_hours", formatAmount),
-    beside: idle !== null && `${run.figure("gpu_idle_percent", PERCENT.format)} idle`,
-    meter: [[idle === null ? 0 : 1 - idle / 100, "sky"]],
     details: [
-      `${count} ${count === 1 ? "GPU" : "GPUs"} for ${formatDuration(run.duration)}`,
-      price !== null && `Cost ${run.figure("cost", formatAmount)} at ${price} each`,
+      isTheJobs && `${power.text} on average${limit.isKnown ? `, of ${limit.text}` : ""}`,
+      hours > 0 &&
+        joined([
+          `${run.figure("gpu_hours", formatAmount)} GPU-hours`,
+          idle !== null && `${run.figure("gpu_idle_percent", PERCENT.format)} idle`,
+        ]),
+      price !== null && `Cost ${run.figure("cost", formatAmount)} at ${price} a GPU-hour`,
     ],
   });
 }
@@ -210,7 +201,8 @@ function hardware(/** @type {Run} */ run) {
   });
 }
 
-export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
+/** How it ended, where it ran, and its tags. */
+export function runFacts(/** @type {Run} */ run) {
   const { summary, charts } = run;
   const hasFailed = summary.signal !== null || (summary.exit_code ?? 0) !== 0;
   const tone = summary.exit_code === 0 ? "good" : hasFailed ? "error" : "note";
@@ -224,19 +216,23 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
   const tags = Object.entries(summary.tags).map(([key, value]) =>
     element("span", { class: "badge" }, `${key}=${value}`),
   );
+  return element(
+    "p",
+    {},
+    element("span", { class: `badge outcome is-${tone}` }, charts.outcome),
+    element("span", {}, ...unbroken(joined(facts))),
+    ...tags,
+  );
+}
+
+export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
   return [
     element(
       "header",
       { class: "top" },
       element("div", { class: "brand" }, element("b", {}, "gputime"), " report", themeButton()),
-      element("h1", {}, charts.command || "(unknown command)"),
-      element(
-        "p",
-        {},
-        element("span", { class: `badge outcome is-${tone}` }, charts.outcome),
-        element("span", {}, ...unbroken(joined(facts))),
-        ...tags,
-      ),
+      element("h1", {}, run.charts.command || "(unknown command)"),
+      runFacts(run),
     ),
     element(
       "div",
@@ -244,7 +240,6 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
       memoryTile(run, linkTo),
       utilizationTile(run),
       energyTile(run),
-      gpuTimeTile(run),
       stepsTile(run),
       hostTile(run),
     ),

@@ -37,14 +37,19 @@ static bool fail_to_write(const char *path, struct error *err)
     return error_set(err, "cannot write the report to %s: %s", path, strerror(errno));
 }
 
+static bool replace_file(const char *path, const struct buffer *page, struct error *err)
+{
+    return report_accepts(path, err) &&
+           (os_file_replace(path, page->data, page->size) || fail_to_write(path, err));
+}
+
 bool report_save(const char *path, const struct summary *summary, struct charts *charts,
                  struct error *err)
 {
     struct buffer page = {0};
     charts_finish(charts);
     report_html(&page, summary, charts);
-    bool ok = report_accepts(path, err) &&
-              (os_file_replace(path, page.data, page.size) || fail_to_write(path, err));
+    bool ok = replace_file(path, &page, err);
     buffer_free(&page);
     return ok;
 }
@@ -63,16 +68,18 @@ static bool is_stream(const char *path)
            (os_file_status(path, &status) && !status.is_regular && !status.is_directory);
 }
 
-static bool send_to_stream(const char *path, const struct summary *summary, struct charts *charts,
-                           struct error *err)
+static bool send_to_stream(const char *path, const struct buffer *page, struct error *err)
 {
-    struct buffer page = {0};
-    charts_finish(charts);
-    report_html(&page, summary, charts);
     int handle = os_path_names_handle(path) ? os_handle_named(path) : os_file_append_to(path);
-    bool ok = (handle >= 0 && os_write(handle, page.data, page.size)) || fail_to_write(path, err);
+    bool ok = (handle >= 0 && os_write(handle, page->data, page->size)) || fail_to_write(path, err);
     os_close(handle);
-    buffer_free(&page);
+    return ok;
+}
+
+bool report_write(const char *path, struct buffer *page, struct error *err)
+{
+    bool ok = is_stream(path) ? send_to_stream(path, page, err) : replace_file(path, page, err);
+    buffer_free(page);
     return ok;
 }
 
@@ -95,10 +102,12 @@ static bool make_report(const char *recording, const struct settings *settings, 
     command_apply_price(settings, &tally);
     summary_draw(&summary, &tally);
     char *usual = usual_name(tally.run.id);
-    if (ok && wanted && is_stream(wanted))
-        ok = send_to_stream(wanted, &summary, charts, err);
-    else if (ok)
-        ok = report_save(wanted ? wanted : usual, &summary, charts, err);
+    if (ok) {
+        struct buffer page = {0};
+        charts_finish(charts);
+        report_html(&page, &summary, charts);
+        ok = report_write(wanted ? wanted : usual, &page, err);
+    }
     if (ok && !wanted)
         buffer_printf(out, "%s\n", usual);
     free(usual);

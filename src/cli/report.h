@@ -1,4 +1,4 @@
-/* What `report` and `run --html` share. */
+/* What `report`, `compare --html` and `run --html` share. */
 #ifndef GPUTIME_CLI_REPORT_H
 #define GPUTIME_CLI_REPORT_H
 
@@ -12,6 +12,9 @@ bool report_accepts(const char *path, struct error *err);
 /* Finishes the charts, and puts the report in place at once. */
 bool report_save(const char *path, const struct summary *summary, struct charts *charts,
                  struct error *err);
+
+/* Puts a page in place, or sends it to a pipe or device, and frees it. */
+bool report_write(const char *path, struct buffer *page, struct error *err);
 
 /* A sentence if this build's reports need the network, or else NULL. */
 const char *report_caveat(void);

@@ -4,10 +4,12 @@
 
 #include "analyze/charts.h"
 #include "analyze/summary.h"
-
-/* Every report of every version starts with this, and so may be replaced by a new one. */
-#define REPORT_SIGNATURE "<!doctype html>\n<!-- gputime report -->\n"
+#include "view/html_page.h"
 
 void report_html(struct buffer *out, const struct summary *summary, const struct charts *charts);
+
+/* The data from which web/report_data.js makes a Run with that suffix. */
+void report_add_run(const struct html_page *page, const struct summary *summary,
+                    const struct charts *charts, const char *suffix);
 
 #endif

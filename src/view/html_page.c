@@ -1,0 +1,63 @@
+#include "view/html_page.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "os/os.h"
+#include "view/web.h"
+
+struct html_page html_page_begin(struct buffer *out, const char *title, const char *style,
+                                 const char *plain_text)
+{
+    struct html_page page = {out};
+    snprintf(page.nonce, sizeof page.nonce, "%016" PRIx64, os_random());
+    buffer_printf(out,
+                  REPORT_SIGNATURE
+                  "<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                  "script-src 'nonce-%s'; style-src 'unsafe-inline'; img-src data:\">\n"
+                  "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                  "<link rel=\"icon\" href=\"data:,\">\n<title>gputime: ",
+                  page.nonce);
+    web_add_escaped(out, title);
+    buffer_printf(out, "</title>\n<style>\n%s%s%s</style>\n<body>\n<pre id=\"plain\">",
+                  web_file("theme.css"), web_file("report.css"), style ? web_file(style) : "");
+    web_add_escaped(out, plain_text);
+    buffer_add_text(out, "\nThe charts need JavaScript.</pre>\n");
+    return page;
+}
+
+/* A "<" can only be in a string, where its escape keeps it from ending the element. */
+void html_page_add_data(const struct html_page *page, const char *name, const char *suffix,
+                        struct buffer *json)
+{
+    struct buffer *out = page->out;
+    buffer_printf(out, "<script id=\"%s%s\" type=\"application/json\">", name, suffix);
+    for (const char *at = buffer_text(json); *at;) {
+        size_t plain = strcspn(at, "<");
+        buffer_add(out, at, plain);
+        at += plain;
+        if (*at) {
+            buffer_add_text(out, "\\u003c");
+            at++;
+        }
+    }
+    buffer_add_text(out, "</script>\n");
+    buffer_free(json);
+}
+
+void html_page_end(const struct html_page *page, const char *script)
+{
+    struct buffer *out = page->out;
+    if (web_file("uplot.js"))
+        buffer_printf(out, "<script nonce=\"%s\">%s</script>\n", page->nonce, web_file("uplot.js"));
+    else
+        buffer_printf(out,
+                      "<script id=\"cdn\" nonce=\"%s\" async src=\"%s\" integrity=\"%s\" "
+                      "crossorigin=\"anonymous\" referrerpolicy=\"no-referrer\"></script>\n",
+                      page->nonce, web_uplot_url, web_uplot_integrity);
+    buffer_printf(out, "<script nonce=\"%s\" type=\"module\">\n", page->nonce);
+    web_add_bundle(out, script);
+    buffer_add_text(out, "</script>\n</body>\n</html>\n");
+}
