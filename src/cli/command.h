@@ -20,6 +20,7 @@ int command_run(const struct settings *settings);
 int command_attach(const struct settings *settings);
 int command_show(const struct settings *settings);
 int command_report(const struct settings *settings);
+int command_compare(const struct settings *settings);
 int command_list(const struct settings *settings);
 int command_serve(const struct settings *settings);
 int command_doctor(const struct settings *settings);

@@ -21,9 +21,11 @@ static const struct command {
     {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
      1, command_attach},
     {"show", "[RECORDING...]", "Print the summary of a run, by default the latest",
-     TAKES(JSON) | TAKES(PRICE), 0, SIZE_MAX, command_show},
+     TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF), 0, SIZE_MAX, command_show},
     {"report", "[RECORDING]", "Write a run's charts as one HTML file, by default the latest's",
      TAKES(OUTPUT) | TAKES(PRICE), 0, SIZE_MAX, command_report},
+    {"compare", "A B", "Put two runs side by side; fit a batch size; gate a change in CI",
+     TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(FIT) | TAKES(FAIL_IF), 2, 2, command_compare},
     {"list", "", "List recorded and running jobs, or delete old ones",
      TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
     {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
@@ -41,7 +43,7 @@ static const struct command for_python = {
 
 /* Kept free, so that `gputime top` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
-    "compare", "top", "agent", "export", "import", "load",
+    "top", "agent", "export", "import", "load",
 };
 
 static const struct command *command_named(const char *name)
@@ -85,7 +87,9 @@ static int dispatch(const struct command *named, char **arguments)
         return print_help(named);
     if (settings.operand_count < command->fewest_operands)
         return command_fail(usage_status, "%s is missing; see `gputime%s%s --help`",
-                            command == RUN ? "the command to run" : command->operands,
+                            command == RUN                 ? "the command to run"
+                            : command->fewest_operands > 1 ? "a recording to compare"
+                                                           : command->operands,
                             named ? " " : "", named ? named->name : "");
     if (settings.operand_count > command->most_operands)
         return command_fail(usage_status, "unexpected argument \"%s\"; see `gputime %s --help`",

@@ -42,6 +42,7 @@ static void assert_same_run(const struct run_record *read, const struct run_reco
     SAME_TEXT(pid_space);
     SAME_INTEGER(recorder_pid);
     SAME_INTEGER(recorder_started);
+    SAME_INTEGER(price);
 }
 
 static void assert_same_gpu(const struct gpu_record *read, const struct gpu_record *written)
@@ -139,7 +140,7 @@ TEST(a_run_keeps_every_field_and_odd_arguments)
         RECORD_RUN,
         .run = {"a1b2", "0.1.0", "node7", TEXTS("python", "", "\xFF\n two words", ""),
                 TEXTS("lr=0.1", "empty="), 1700000000 * SECOND, RUN_ATTACHED, 200 * MILLISECOND,
-                4242, "0,GPU-1f", 512 * GIB, 96, "space", 4243, 77}});
+                4242, "0,GPU-1f", 512 * GIB, 96, "space", 4243, 77, .price = 2500000}});
 }
 
 TEST(the_other_records_keep_every_field)

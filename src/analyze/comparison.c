@@ -1,0 +1,133 @@
+/* The figures are looked up in the summaries' JSON, so they cannot disagree with `show`. */
+#include "analyze/comparison.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define MOST_PHASES_SHOWN 12
+#define USED_GPUS "gpus[used_by_job=true]."
+
+enum combination { HIGHEST, MEAN, SUM, EACH };
+
+static const struct figure {
+    const char *topic, *label, *key;
+    enum combination combination;
+} figures[] = {
+    {"memory", "peak on one GPU", "peak_single_gpu_memory_bytes", HIGHEST},
+    {"memory", "peak on all GPUs", "peak_gpu_memory_bytes", HIGHEST},
+    {"memory", "peak allocated", "ranks.peak_allocated_bytes", HIGHEST},
+    {"memory", "peak reserved", "ranks.peak_reserved_bytes", HIGHEST},
+    {"memory", "peak host RAM", "host.peak_memory_bytes", HIGHEST},
+    {"time", "duration", "duration_s", HIGHEST},
+    {"time", "steps", "steps.count", HIGHEST},
+    {"time", "median step", "steps.median_s", HIGHEST},
+    {"time", "samples a second", "steps.samples_per_s", HIGHEST},
+    {"phase time, mean", NULL, "phases.mean_s", EACH},
+    {"phase peak, allocated", NULL, "phases.peak_allocated_bytes", EACH},
+    {"utilization", "GPU busy", USED_GPUS "utilization_mean_percent", MEAN},
+    {"utilization", "SM activity", USED_GPUS "sm_activity_mean_percent", MEAN},
+    {"utilization", "tensor cores", USED_GPUS "tensor_activity_mean_percent", MEAN},
+    {"utilization", "CPU time", "host.cpu_s", HIGHEST},
+    {"energy and cost", "mean power", USED_GPUS "power_mean_w", SUM},
+    {"energy and cost", "energy", "energy_j", HIGHEST},
+    {"energy and cost", "GPU-hours", "gpu_hours", HIGHEST},
+    {"energy and cost", "idle share", "gpu_idle_percent", HIGHEST},
+    {"energy and cost", "cost", "cost", HIGHEST},
+};
+
+static struct measure measure_of(const struct key_match *match)
+{
+    return match ? (struct measure){json_node_number(match->node), match->is_estimate}
+                 : MEASURE_UNKNOWN;
+}
+
+static struct measure combined(const struct key_matches *matches, enum combination combination)
+{
+    struct measure all = {combination == HIGHEST ? (double)NAN : 0, false};
+    for (size_t i = 0; i < matches->count; i++) {
+        struct measure one = measure_of(&matches->items[i]);
+        all.value =
+            combination == HIGHEST ? larger_known(all.value, one.value) : all.value + one.value;
+        all.is_estimate |= one.is_estimate;
+    }
+    all.value /= combination == MEAN ? (double)matches->count : 1;
+    return all;
+}
+
+static struct difference *add(struct comparison *comparison, const struct figure *figure,
+                              const char *key, const char *label, struct measure a,
+                              struct measure b)
+{
+    struct difference *added = ARRAY_APPEND(comparison->differences, comparison->difference_count);
+    *added = (struct difference){
+        .key = alloc_text(key),
+        .label = alloc_text(label),
+        .leaf = figure->key,
+        .topic = figure->topic,
+        .is_minor = isnan(a.value) && isnan(b.value),
+        .values = {a, b},
+    };
+    return added;
+}
+
+/* A's entries in their order, and then those that only B has. */
+static void add_each(struct comparison *comparison, const struct figure *figure,
+                     const struct key_matches matches[2])
+{
+    size_t shown = 0;
+    for (size_t run = 0; run < 2; run++) {
+        for (size_t i = 0; i < matches[run].count; i++) {
+            const struct key_match *own = &matches[run].items[i];
+            const struct key_match *other = key_counterpart(&matches[1 - run], own);
+            if (!own->owner || (run == 1 && other))
+                continue;
+            struct difference *added =
+                add(comparison, figure, own->label, json_member_text(own->owner, "name"),
+                    measure_of(run ? other : own), measure_of(run ? own : other));
+            added->is_minor = added->is_minor || ++shown > MOST_PHASES_SHOWN;
+        }
+    }
+}
+
+void comparison_draw(struct comparison *comparison, const struct json_node *specimen)
+{
+    const struct summary *const *runs = comparison->runs;
+    for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
+        struct key_path path;
+        struct error err;
+        const char *key = figure->key;
+        if (!key_path_parse(&path, &key, specimen, &err))
+            abort();
+        struct key_matches matches[2] = {key_select(&path, &comparison->trees[0]),
+                                         key_select(&path, &comparison->trees[1])};
+        if (figure->combination == EACH)
+            add_each(comparison, figure, matches);
+        else
+            add(comparison, figure, figure->key, figure->label,
+                combined(&matches[0], figure->combination),
+                combined(&matches[1], figure->combination))
+                ->is_minor |= strcmp(figure->key, "peak_gpu_memory_bytes") == 0 &&
+                              runs[0]->used_gpu_count < 2 && runs[1]->used_gpu_count < 2;
+        key_matches_free(&matches[0]);
+        key_matches_free(&matches[1]);
+        key_path_free(&path);
+    }
+    comparison_warn(comparison);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->difference_count; i++) {
+        free(comparison->differences[i].key);
+        free(comparison->differences[i].label);
+    }
+    for (size_t i = 0; i < comparison->warning_count; i++)
+        free(comparison->warnings[i].message);
+    free(comparison->differences);
+    free(comparison->warnings);
+    fit_free(&comparison->fit);
+    json_tree_free(&comparison->trees[0]);
+    json_tree_free(&comparison->trees[1]);
+}

@@ -1,0 +1,96 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/gates.h"
+#include "cli/report.h"
+#include "os/os.h"
+#include "record/store.h"
+#include "view/comparison_html.h"
+#include "view/comparison_json.h"
+#include "view/comparison_text.h"
+#include "view/summary_tree.h"
+
+static struct {
+    struct tally tallies[2];
+    struct summary summaries[2];
+    struct charts *charts[2]; /* NULL without --html */
+    struct comparison comparison;
+} runs;
+
+static bool read_run(const struct settings *settings, size_t i, struct error *err)
+{
+    char *path = store_resolve(settings->operands[i], err);
+    runs.charts[i] = settings->given[OPTION_HTML] ? charts_new() : NULL;
+    struct record_sink sink = {charts_take, runs.charts[i]};
+    bool ok =
+        path && command_read_also_to(path, &runs.tallies[i], sink.context ? &sink : NULL, err);
+    free(path);
+    if (!ok)
+        return false;
+    command_apply_price(settings, &runs.tallies[i]);
+    summary_draw(&runs.summaries[i], &runs.tallies[i]);
+    runs.comparison.runs[i] = &runs.summaries[i];
+    runs.comparison.trees[i] = summary_tree(&runs.summaries[i]);
+    return true;
+}
+
+static bool save_html(const char *path, struct error *err)
+{
+    struct buffer page = {0};
+    charts_finish(runs.charts[0]);
+    charts_finish(runs.charts[1]);
+    comparison_html(&page, &runs.comparison, runs.charts);
+    bool ok = report_write(path, &page, err);
+    if (ok && report_caveat())
+        command_fail(0, "%s", report_caveat());
+    return ok;
+}
+
+static int compare(const struct settings *settings, struct gates *gates)
+{
+    struct comparison *comparison = &runs.comparison;
+    const char *html = settings->given[OPTION_HTML];
+    struct error err;
+    if (!read_run(settings, 0, &err) || !read_run(settings, 1, &err))
+        return command_fail(EXIT_FAILED, "%s", err.text);
+    comparison_draw(comparison, &gates->specimen);
+    if (settings->given[OPTION_FIT])
+        fit_draw(&comparison->fit, settings->given[OPTION_FIT], comparison->runs);
+    gates_judge(gates, &comparison->trees[1], &comparison->trees[0], NULL);
+    comparison->verdicts = gates->verdicts;
+    comparison->verdict_count = gates->count;
+
+    /* The page first: whoever reads the text may close the pipe. */
+    bool is_saved = !html || save_html(html, &err);
+    struct buffer out = {0};
+    struct text_style style = text_style_for(OS_STDOUT);
+    if (settings->given[OPTION_JSON])
+        comparison_json(&(struct json){.out = &out, .one_line = !os_terminal_width(OS_STDOUT)},
+                        comparison);
+    else
+        comparison_text(&out, &style, comparison);
+    int status = command_print(&out, EXIT_OK);
+    if (!is_saved)
+        status = command_fail(EXIT_FAILED, "%s", err.text);
+    if (comparison->fit.refusal)
+        status = command_fail(EXIT_FAILED, "cannot fit: %s", comparison->fit.why.text);
+    return status;
+}
+
+int command_compare(const struct settings *settings)
+{
+    const char *tag = settings->given[OPTION_FIT];
+    if (tag && (tag[0] == '-' || strchr(tag, '=')))
+        return command_fail(EXIT_USAGE, "--fit needs the name of a tag, such as batch, not \"%s\"",
+                            tag);
+    struct gates gates;
+    int status = gates_open(&gates, settings, true) ? compare(settings, &gates) : EXIT_USAGE;
+    comparison_free(&runs.comparison);
+    for (size_t i = 0; i < 2; i++) {
+        if (runs.charts[i])
+            charts_free(runs.charts[i]);
+        tally_free(&runs.tallies[i]);
+    }
+    return gates_close(&gates, status);
+}

@@ -1,0 +1,57 @@
+#include "cli/gates.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/command.h"
+#include "view/summary_tree.h"
+
+bool gates_open(struct gates *gates, const struct settings *settings, bool has_baseline)
+{
+    const struct text_list *texts = &settings->gates;
+    *gates = (struct gates){
+        .specimen = summary_specimen(),
+        .all = alloc_zeroed((texts->count + 1) * sizeof *gates->all),
+        .verdicts = alloc_zeroed((texts->count + 1) * sizeof *gates->verdicts),
+        .count = texts->count,
+    };
+    struct error err;
+    for (size_t i = 0; i < texts->count; i++)
+        if (!gate_parse(&gates->all[i], texts->items[i], &gates->specimen, has_baseline, &err))
+            return command_fail(false, "--fail-if '%s': %s", texts->items[i], err.text);
+    return true;
+}
+
+void gates_judge(struct gates *gates, const struct json_node *run, const struct json_node *baseline,
+                 const char *name)
+{
+    for (size_t i = 0; i < gates->count; i++) {
+        struct verdict *verdict = &gates->verdicts[i];
+        free(verdict->reason);
+        *verdict = gate_judge(&gates->all[i], run, baseline);
+        gates->has_failed |= verdict->has_failed;
+        if (!verdict->reason)
+            continue;
+        char *remark = text_format("%s%sgate '%s' %s %s", name ? name : "", name ? ": " : "",
+                                   verdict->gate->text, verdict->has_failed ? "failed:" : "passed",
+                                   verdict->reason);
+        text_list_add(&gates->remarks, remark, strlen(remark));
+        free(remark);
+    }
+}
+
+int gates_close(struct gates *gates, int status)
+{
+    for (size_t i = 0; i < gates->remarks.count; i++)
+        command_fail(0, "%s", gates->remarks.items[i]);
+    for (size_t i = 0; i < gates->count; i++) {
+        gate_free(&gates->all[i]);
+        free(gates->verdicts[i].reason);
+    }
+    free(gates->all);
+    free(gates->verdicts);
+    text_list_free(&gates->remarks);
+    json_tree_free(&gates->specimen);
+    return status == EXIT_OK && gates->has_failed ? EXIT_GATE : status;
+}
