@@ -8,6 +8,7 @@ from faults import exit_delay, loss_at_kill
 from hooks import hooks
 from library import c_calls
 from report import report
+from show import show
 from truth import spikes, waves
 
 BENCHMARKS = {
@@ -22,6 +23,7 @@ BENCHMARKS = {
         c_calls,
         hooks,
         report,
+        show,
         live_clients,
         live_processes,
     )
