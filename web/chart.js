@@ -71,6 +71,7 @@ export class TimeChart {
   hidden = new Set();
   #ticks = { top: 1, values: [0], labels: ["0"] };
   #shape = "";
+  #width = 0;
   /** @type {number | null} */
   #row = null;
   #life = new AbortController();
@@ -130,14 +131,18 @@ export class TimeChart {
     axis.addEventListener("cursor", () => this.#showCursor(), options);
     document.addEventListener("themechange", () => this.draw(), options);
     const observer = new ResizeObserver(() => {
+      if (this.#width === this.holder.clientWidth) return;
+      this.#width = this.holder.clientWidth;
       // Drawing at once could change the layout within the observer's own turn.
-      if (this.plot?.width !== this.holder.clientWidth) requestAnimationFrame(() => this.draw());
+      requestAnimationFrame(() => this.draw());
     });
     observer.observe(this.holder);
     options.signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  show(/** @type {Content} */ content) {
+  /** Reading the width lays the page out, so a caller with many charts reads them all first. */
+  show(/** @type {Content} */ content, width = this.holder.clientWidth) {
+    this.#width = width;
     this.content = content;
     this.note.textContent = content.note ?? "";
     this.draw();
@@ -147,7 +152,7 @@ export class TimeChart {
   draw() {
     const { content, axis } = this;
     if (!content || this.#life.signal.aborted) return;
-    const width = this.holder.clientWidth;
+    const width = this.#width;
     const shown = content.lines.filter((line) => !this.hidden.has(line.label));
     const columns = Math.max(Math.round((width - VALUE_AXIS_PX) / CELL_PX), 50);
     const edges = edgesFor(

@@ -31,7 +31,7 @@ import { unpackColumn, unpackSeries } from "./series.js";
 export const embedded = (/** @type {string} */ id) =>
   JSON.parse(document.getElementById(id)?.textContent ?? "");
 
-const secondsOf = (/** @type {string} */ column) => unpackColumn(column).map((time) => time / 1e6);
+const secondsOf = (/** @type {string} */ column) => unpackColumn(column, 1e6);
 
 /** @returns {Phase} */
 function unpackPhase(/** @type {Json} */ packed) {
@@ -43,7 +43,7 @@ function unpackPhase(/** @type {Json} */ packed) {
     min: length,
     mean: length,
     max: length,
-    weight: length.map(() => 1),
+    weight: new Float64Array(length.length).fill(1),
     allocated: unpackColumn(packed.allocated),
     reserved: unpackColumn(packed.reserved),
     source: `rank ${packed.rank}`,

@@ -112,7 +112,8 @@ export class Timeline {
       chart.root.hidden = !made;
       return made;
     });
-    this.#cards.forEach(({ chart }, at) => contents[at] && chart.show(contents[at]));
+    const widths = this.#cards.map(({ chart }) => chart.holder.clientWidth);
+    this.#cards.forEach(({ chart }, at) => contents[at] && chart.show(contents[at], widths[at]));
   }
 
   /**

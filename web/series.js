@@ -25,8 +25,9 @@ for (let value = 0; value < DIGITS.length; value++) DIGIT_VALUES[DIGITS.charCode
 /**
  * Reads a column of integers; src/view/packed.h gives the code.
  * @param {string} text
+ * @param {number} [divisor]
  */
-export function unpackColumn(text) {
+export function unpackColumn(text, divisor = 1) {
   const numbers = new Float64Array(text.length);
   let count = 0;
   let code = 0;
@@ -43,7 +44,7 @@ export function unpackColumn(text) {
   const column = numbers.slice(1, count);
   for (let at = 0, sum = 0; at < column.length; at++) {
     sum += column[at];
-    column[at] = sum * numbers[0];
+    column[at] = (sum * numbers[0]) / divisor;
   }
   return column;
 }
@@ -59,10 +60,8 @@ export function unpackSeries(packed) {
     start[at] = (milliseconds += start[at]) / 1000;
     end[at] = (milliseconds += end[at]) / 1000;
   }
-  const scaled = (/** @type {string} */ text, /** @type {number} */ divisor) =>
-    unpackColumn(text).map((steps) => steps / divisor);
   const [min, mean, max] = [packed.min, packed.mean, packed.max].map((text) =>
-    scaled(text, Math.round(1 / packed.step)),
+    unpackColumn(text, Math.round(1 / packed.step)),
   );
   return {
     start,
@@ -70,7 +69,7 @@ export function unpackSeries(packed) {
     min,
     mean,
     max,
-    weight: packed.weight ? scaled(packed.weight, 1e3) : undefined,
+    weight: packed.weight ? unpackColumn(packed.weight, 1e3) : undefined,
   };
 }
 
@@ -137,23 +136,26 @@ export function edgesFor(all, from, to, columns) {
  */
 export function resample(all, edges) {
   const count = edges.length - 1;
-  const [min, max] = [0, 1].map(() => new Float64Array(count).fill(NaN));
-  const [sums, weights] = [0, 1].map(() => new Float64Array(count));
+  const min = new Float64Array(count).fill(NaN);
+  const max = min.slice();
+  const sums = new Float64Array(count);
+  const weights = sums.slice();
   for (const series of all) {
     const [first, last] = binsWithin(series, edges[0], edges[count]);
+    const { start: starts, end: ends, min: lows, mean: means, max: highs, weight: own } = series;
     for (let at = first, opening = 0; at < last; at++) {
-      const start = series.start[at];
-      const end = series.end[at];
-      const density = series.weight && end > start ? series.weight[at] / (end - start) : 1;
+      const start = starts[at];
+      const end = ends[at];
+      const density = own && end > start ? own[at] / (end - start) : 1;
       while (opening + 1 < count && edges[opening + 1] <= start) opening++;
       for (let cell = opening; cell === opening || (cell < count && edges[cell] < end); cell++) {
         const overlap = Math.min(end, edges[cell + 1]) - Math.max(start, edges[cell]);
         // A reading at an instant has no length, and counts only where there is nothing else.
         const weight = Math.max(overlap * density, 1e-12);
-        sums[cell] += series.mean[at] * weight;
+        sums[cell] += means[at] * weight;
         weights[cell] += weight;
-        if (!(min[cell] <= series.min[at])) min[cell] = series.min[at];
-        if (!(max[cell] >= series.max[at])) max[cell] = series.max[at];
+        if (!(min[cell] <= lows[at])) min[cell] = lows[at];
+        if (!(max[cell] >= highs[at])) max[cell] = highs[at];
       }
     }
   }
@@ -168,7 +170,7 @@ export function resample(all, edges) {
  * @param {number} to
  */
 export function statistics(all, from, to) {
-  const { min, mean, max } = resample(all, [from, to]);
+  const { min, mean, max } = resample(all, Float64Array.of(from, to));
   return { min: min[0], mean: mean[0], max: max[0] };
 }
 
@@ -193,5 +195,6 @@ export function scaleSeries(series, factor) {
  * @returns {Series}
  */
 export function constantSeries(value, from, to) {
-  return { start: [from], end: [to], min: [value], mean: [value], max: [value] };
+  const [start, end, values] = [from, to, value].map((each) => Float64Array.of(each));
+  return { start, end, min: values, mean: values, max: values };
 }

@@ -68,9 +68,10 @@ static inline uint16_t *slot_for(struct charts *charts, const struct row_record 
                                  enum metric_id metric)
 {
     if (metric == METRIC_STEP_TIME)
-        return is_below(row->process, MAX_PHASES) ? &charts->of_phase[row->process] : NULL;
+        return row->process >= 0 && row->process < MAX_PHASES ? &charts->of_phase[row->process]
+                                                              : NULL;
     if (metric == METRIC_ALLOCATED || metric == METRIC_RESERVED)
-        return is_below(row->process, MAX_ALLOCATORS)
+        return row->process >= 0 && row->process < MAX_ALLOCATORS
                    ? &charts->of_allocator[row->process][metric == METRIC_RESERVED]
                    : NULL;
     if (row->process != NOBODY || row->gpu < NOBODY || row->gpu >= MAX_GPUS)

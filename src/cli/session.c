@@ -84,7 +84,8 @@ static bool prepare_html(struct session *session, enum run_mode mode, struct err
 {
     const char *const *given = session->settings->given, *path = given[OPTION_HTML];
     const char *trace = mode == RUN_SELF ? NULL : getenv("GMON_TRACE");
-    session->html = path ? path : trace && strcmp(trace, "1") == 0 ? GMON_FILE : NULL;
+    const char *traced = trace && strcmp(trace, "1") == 0 ? GMON_FILE : NULL;
+    session->html = path ? path : traced;
     if (path &&
         (is_same_file(path, given[OPTION_OUTPUT]) || is_same_file(path, given[OPTION_SUMMARY])))
         return error_set(err, "--html %s is also named for other output; choose another name",

@@ -33,8 +33,9 @@ static uint32_t crc32(const void *bytes, size_t size)
     static size_t until_worth_it = 64 * KIB;
     if (!tables[0][1])
         fill_first_table();
-    if (until_worth_it > 0 && (until_worth_it -= MIN(size, until_worth_it)) == 0)
+    if (until_worth_it > 0 && until_worth_it <= size)
         fill_other_tables();
+    until_worth_it -= MIN(size, until_worth_it);
 
     const unsigned char *at = bytes, *end = at + size;
     uint32_t crc = UINT32_MAX;

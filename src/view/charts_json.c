@@ -91,10 +91,8 @@ static void put_phases(struct json *json, const struct charts *charts)
         json_integer(json, "number", phase->number);
         json_integer(json, "rank", phase->rank);
         json_integer(json, "kind", phase->kind);
-        json_text(json, "name",
-                  phase_counts_steps(phase->kind) ? NULL
-                  : phase->name                   ? phase->name
-                                                  : "");
+        const char *name = phase->name ? phase->name : "";
+        json_text(json, "name", phase_counts_steps(phase->kind) ? NULL : name);
         put_incidents(json, last > first ? spans + first : NULL, last - first);
         json_close(json, '}');
     }

@@ -97,7 +97,9 @@ static enum stage stage_at(int64_t time)
     double epochs = (share - 0.05) / 0.95 * EPOCHS, within = epochs - (double)(int)epochs;
     if (share < 0.05)
         return STAGE_LOADING;
-    return within < 0.84 ? STAGE_TRAINING : within < 0.95 ? STAGE_EVAL : STAGE_CHECKPOINT;
+    if (within < 0.84)
+        return STAGE_TRAINING;
+    return within < 0.95 ? STAGE_EVAL : STAGE_CHECKPOINT;
 }
 
 static bool is_throttled(int64_t gpu)
@@ -192,7 +194,7 @@ static void send_host(void)
     double total = 0, ranks = (double)run.gpus, share = (double)run.now / (double)run.length;
     double ram =
         ranks * GIB * (MIN(share * 20, 1) * 11 + 3 * share + 5 * (run.stage == STAGE_CHECKPOINT));
-    double reading = run.stage == STAGE_CHECKPOINT ? 0 : run.stage == STAGE_LOADING ? 4 : 1;
+    double reading = (run.stage != STAGE_CHECKPOINT) + 3 * (run.stage == STAGE_LOADING);
     for (int64_t gpu = 0; gpu < run.gpus; gpu++)
         total += (double)(reserved(gpu) + CONTEXT);
     EVERY(memory_period(), NOBODY, NOBODY, AT(TOTAL_MEMORY, total), AT(TOTAL_AT_LEAST, total),
@@ -356,9 +358,8 @@ static void send_definitions(void)
         send((struct record){RECORD_ALLOCATOR,
                              .allocator = {gpu, gpu, 4000 + gpu, "PyTorch", "native", uuid}});
         for (int64_t phase = 0; phase < PHASES_OF_RANK; phase++) {
-            int64_t kind = phase == STEP  ? STEPS_OPTIMIZER
-                           : phase < EVAL ? PHASE_AUTOMATIC
-                                          : PHASE_MANUAL;
+            int64_t kind = phase < EVAL ? PHASE_AUTOMATIC : PHASE_MANUAL;
+            kind = phase == STEP ? STEPS_OPTIMIZER : kind;
             send((struct record){RECORD_PHASE,
                                  .phase = {gpu * PHASES_OF_RANK + phase, gpu, kind, names[phase]}});
         }

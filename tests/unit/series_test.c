@@ -35,7 +35,8 @@ TEST(extremes_mean_and_gaps_outlast_a_million_rows)
     struct series series = {0};
     double sum = 0, weight = 0;
     for (int64_t row = 0; row < 1000000; row++) {
-        double value = row % 10007 == 5000 ? (double)row : row % 10007 == 7000 ? 1 : wave(row);
+        double value = row % 10007 == 5000 ? (double)row : wave(row);
+        value = row % 10007 == 7000 ? 1 : value;
         if (row % 10007 == 9000)
             continue;
         add(&series, row * ROW, (row + 1) * ROW, value, &plain);
