@@ -4,6 +4,7 @@
 
 #include "analyze/comparison.h"
 #include "analyze/cost.h"
+#include "analyze/flaw.h"
 #include "analyze/training.h"
 #include "base/alloc.h"
 #include "base/units.h"
@@ -13,8 +14,10 @@
 
 static void warn(struct comparison *comparison, const char *id, char *message)
 {
-    *ARRAY_APPEND(comparison->warnings, comparison->warning_count) =
-        (struct comparison_warning){id, message};
+    struct comparison_warning *added =
+        ARRAY_APPEND(comparison->warnings, comparison->warning_count);
+    added->id = id;
+    added->message = message;
 }
 
 static int by_text(const void *left, const void *right)
@@ -121,12 +124,10 @@ static void warn_of_hardware(struct comparison *comparison)
 static void warn_of_run(struct comparison *comparison, const struct summary *run, char name)
 {
     const struct tally *tally = run->tally;
-    if (tally->is_damaged || !tally->has_end)
+    if (recording_flaw(tally))
         warn(comparison, "incomplete",
              text_format("Recording %c %s, so its figures cover only part of the run.", name,
-                         tally->is_damaged   ? "is damaged"
-                         : tally->is_running ? "is still being written"
-                                             : "has no end"));
+                         recording_flaw(tally)));
     if (tally->end.signal != UNKNOWN || (tally->end.exit_code != UNKNOWN && tally->end.exit_code))
         warn(comparison, "run-failed",
              text_format("Run %c did not exit with 0, so it may have done less work.", name));

@@ -105,7 +105,6 @@ static bool find_capacity(struct fit *fit, const struct summary *run)
         return fit_refuse(fit, "no-capacity",
                           "the room on run B's GPU is not known (unified memory, or MIG); compare "
                           "the peaks in the table with what the job may take");
-    fit->gpu = &smallest->facts;
     fit->capacity = (double)smallest->facts.memory_total;
     fit->others = smallest->of[METRIC_OTHERS_MEMORY].max;
     fit->spare = FIT_SPARE_SHARE * fit->capacity;
@@ -221,7 +220,7 @@ static void finish(const struct fitting *fitting, const struct summary *a)
     bool a_counts = true;
     for (const struct gpu_summary *gpu = a->gpus; gpu < a->gpus + a->gpu_count; gpu++)
         a_counts &=
-            gpu->use != GPU_USED || gpu->tally->facts.memory_total <= fit->gpu->memory_total;
+            gpu->use != GPU_USED || number_or_nan(gpu->tally->facts.memory_total) <= fit->capacity;
     double proven = a_counts ? fitting->values[LARGE] : fit->values[1];
     fit->low = MAX(rounded_down(fit, fit->low), proven);
     fit->high = MAX(rounded_down(fit, fit->high), fit->low);
@@ -240,11 +239,11 @@ void fit_draw(struct fit *fit, const char *tag, const struct summary *const runs
         .safe_room = fit->capacity - fit->spare - fit->others,
         .whole_room = fit->capacity,
     };
-    for (size_t i = 0; i < 2; i++) {
-        size_t place = fit->values[i] > fit->values[1 - i] ? LARGE : SMALL;
-        fitting.runs[place] = runs[i];
-        fitting.values[place] = fit->values[i];
-        fitting.memory[place] = training_memory(runs[i]->tally, ALL_RANKS);
+    for (size_t place = SMALL; place <= LARGE; place++) {
+        size_t run = fit->values[0] < fit->values[1] ? place : 1 - place;
+        fitting.runs[place] = runs[run];
+        fitting.values[place] = fit->values[run];
+        fitting.memory[place] = training_memory(runs[run]->tally, ALL_RANKS);
     }
     fit->is_by_allocator =
         fitting.memory[SMALL].allocated.value > 0 && fitting.memory[LARGE].allocated.value > 0;

@@ -21,7 +21,6 @@ struct fit {
     const char *phase; /* NULL if it is not known to be one phase's */
     double fixed, per_unit;
 
-    const struct gpu_record *gpu;
     double capacity, pool; /* a pool is what the framework took at the start */
     double outside;        /* the job's memory that is not the allocator's */
     double others, spare;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/fit.h"
+#include "analyze/flaw.h"
 #include "analyze/training.h"
 #include "base/units.h"
 
@@ -68,12 +69,9 @@ static bool has_true_peak(struct fit *fit, const struct tally *tally, char name)
                           "run %c ran out of GPU memory, so its peak is only what it had reached "
                           "by then; use two values of %.100s that both fit",
                           name, fit->tag);
-    if (tally->is_running || tally->is_damaged || !tally->has_end)
+    if (recording_flaw(tally))
         return fit_refuse(fit, "incomplete", "recording %c %s, so its peak may be missing; %s",
-                          name,
-                          tally->is_running   ? "is still being written"
-                          : tally->is_damaged ? "is damaged"
-                                              : "has no end",
+                          name, recording_flaw(tally),
                           tally->is_running ? "wait for the job, or stop it" : "record it again");
     if (was_stopped(end) || end->detached == 1)
         fit_note(fit, "Run %c was stopped early, and a later peak would be missing.", name);

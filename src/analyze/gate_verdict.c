@@ -29,7 +29,9 @@ static struct buffer *fail(struct trial *trial)
 static unsigned order_of(double value, double limit)
 {
     double slack = ROUNDING * MAX(fabs(value), fabs(limit));
-    return value > limit + slack ? IS_ABOVE : value < limit - slack ? IS_BELOW : IS_EQUAL;
+    if (value > limit + slack)
+        return IS_ABOVE;
+    return value < limit - slack ? IS_BELOW : IS_EQUAL;
 }
 
 /* A tag's text may be one too. */
@@ -76,14 +78,14 @@ static void judge_value(struct trial *trial, const struct key_match *match)
     const struct gate *gate = trial->gate;
     const char *text = match->node ? match->node->text : NULL;
     double figure = number_of(match) / gate->unit_size;
-    if (gate->kind == GATE_TEXT ? !text : isnan(figure)) {
+    if (!match->node || (gate->kind == GATE_TEXT ? !text : isnan(figure))) {
         fail_unmeasured(trial, match->label, match, trial->run_name);
         return;
     }
     trial->is_estimate |= match->is_estimate;
-    unsigned order = gate->kind != GATE_TEXT         ? order_of(figure, gate->limit)
-                     : strcmp(text, gate->word) != 0 ? IS_ABOVE
-                                                     : IS_EQUAL;
+    unsigned order = order_of(figure, gate->limit);
+    if (gate->kind == GATE_TEXT)
+        order = strcmp(text, gate->word) == 0 ? IS_EQUAL : IS_ABOVE;
     struct buffer *why = order & gate->fails_if ? fail(trial) : NULL;
     if (!why)
         return;
@@ -105,11 +107,10 @@ static void judge_change(struct trial *trial, const struct key_match *before,
     double a = number_of(before), b = number_of(after);
     if (!before || !after || isnan(a) || isnan(b)) {
         const struct key_match *named = after ? after : before;
+        const char *where_b_lacks = isnan(a) ? " in either run" : " in B";
         if (named)
             fail_unmeasured(trial, named->label, isnan(a) ? before : after,
-                            !isnan(b)  ? " in A"
-                            : isnan(a) ? " in either run"
-                                       : " in B");
+                            isnan(b) ? where_b_lacks : " in A");
         return;
     }
     bool is_relative = gate->kind == GATE_RELATIVE_CHANGE;

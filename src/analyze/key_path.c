@@ -95,7 +95,7 @@ bool key_path_parse(struct key_path *path, const char **text, const struct json_
             ok = take_member(path, at, (int)size, err);
             at += size;
         }
-        if (!ok)
+        if (!ok || !path->example)
             return false;
     }
     if (!is_at_list(path) && path->example->kind == JSON_LIST && path->example->count > 0)

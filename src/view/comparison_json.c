@@ -38,11 +38,12 @@ static void put_fit(struct json *json, const struct fit *fit)
         {"others_bytes", fit->others, 0},
         {"spare_bytes", fit->spare, 0},
     };
+    const char *basis = fit->is_by_allocator ? "allocator" : "driver";
     json_open(json, "fit", '{');
     json_text(json, "tag", fit->tag);
     json_text(json, "refusal", fit->refusal);
     json_text(json, "message", fit->refusal ? fit->why.text : NULL);
-    json_text(json, "basis", fit->refusal ? NULL : fit->is_by_allocator ? "allocator" : "driver");
+    json_text(json, "basis", fit->refusal ? NULL : basis);
     json_text(json, "phase", fit->refusal ? NULL : fit->phase);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_number(json, figures[i].key, fit->refusal ? (double)NAN : figures[i].value,

@@ -17,6 +17,10 @@ TEST(quantities_take_the_unit_that_suits_them)
     assert_string_equal(units_bytes(512.0 * MIB).text, "512 MiB");
     assert_string_equal(units_bytes(61.2 * GIB).text, "61.2 GiB");
     assert_string_equal(units_bytes(2048.0 * GIB).text, "2.0 TiB");
+    assert_string_equal(units_amount(1234.5).text, "1234.50");
+    assert_string_equal(units_amount(0.0996).text, "0.10");
+    assert_string_equal(units_amount(0.00123).text, "0.0012");
+    assert_string_equal(units_amount(0).text, "0.00");
     assert_string_equal(units_duration(0.204).text, "204 ms");
     assert_string_equal(units_duration(12.34).text, "12.3 s");
     assert_string_equal(units_duration(842).text, "14 min 2 s");

@@ -1,0 +1,16 @@
+#ifndef GPUTIME_ANALYZE_FLAW_H
+#define GPUTIME_ANALYZE_FLAW_H
+
+#include "analyze/tally.h"
+
+/* Why a recording covers only part of its run, to follow its name; NULL if it is whole. */
+static inline const char *recording_flaw(const struct tally *tally)
+{
+    if (tally->is_damaged)
+        return "is damaged";
+    if (tally->is_running)
+        return "is still being written";
+    return tally->has_end ? NULL : "has no end";
+}
+
+#endif
