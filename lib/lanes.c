@@ -280,7 +280,8 @@ void lanes_add(const struct phase_name *name, int64_t start)
     FOR_EACH_LINK (link) {
         struct writer *writer = writer_or_count(link);
         if (writer) {
-            struct open_phase phase = unread_phase(find_name(writer, name), start);
+            struct open_phase phase =
+                unread_phase(find_name(writer, name), MAX(start, link->attached_at));
             add_phase(writer, &phase, system_now(), &unread);
         }
     }

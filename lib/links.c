@@ -39,6 +39,7 @@ static bool attach(const char *path)
     if (!channel)
         return false;
     link->channel = channel;
+    link->attached_at = system_now();
     text_copy(link->path, sizeof link->path, path);
     link->generation = ++newest_generation;
     links.count = MAX(links.count, (size_t)(link - links.all) + 1);

@@ -17,6 +17,7 @@ struct link {
     /* 0 while unused. It changes whenever the lanes that threads hold stop being theirs. */
     _Atomic uint64_t generation;
     struct channel *channel;
+    int64_t attached_at;
     char path[64];
 };
 

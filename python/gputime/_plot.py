@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ._tables import Summary, gpu_capacity
+from ._tables import Summary, gpu_capacity, gpus_of_interest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,6 +25,7 @@ GPU_LINES = (
     ("reserved_bytes", "reserved", "#E69F00"),
     ("allocated_bytes", "allocated", "#009E73"),
 )
+ALLOCATOR_KEYS = ("reserved_bytes", "allocated_bytes")
 MOST_NAMED_MARKS = 24
 
 
@@ -71,14 +72,22 @@ def plot(summary: Summary, xs: Sequence[float], rows: Sequence[Row], by_time: bo
     from matplotlib.ticker import MaxNLocator
 
     figure, grid = pyplot.subplots(2, 2, figsize=(11, 7), sharex=True, constrained_layout=True)
-    kinds = (
+    gpu_count = len(gpus_of_interest(summary))
+    suffix = ", fullest GPU" if gpu_count > 1 else ""
+    gpu_lines = [
+        (key, label + suffix * (key in ALLOCATOR_KEYS), colour) for key, label, colour in GPU_LINES
+    ]
+    kinds: tuple[tuple[str, Sequence[tuple[str, str, str]], int | None], ...] = (
         ("Host memory", HOST_LINES, summary["host"]["machine_memory_total_bytes"]),
-        ("GPU memory", GPU_LINES, gpu_capacity(summary)),
+        ("GPU memory", gpu_lines, gpu_capacity(summary)),
     )
     for (in_bytes, in_percent), (title, lines, capacity) in zip(grid, kinds):
         draw_lines(in_bytes, xs, rows, lines, 1, by_time)
         if capacity:
-            draw_lines(in_percent, xs, rows, lines, 100 / capacity, by_time)
+            for line in lines:
+                # The allocator's figures are those of one GPU, the fullest.
+                whole = capacity / (gpu_count if line[0] in ALLOCATOR_KEYS else 1)
+                draw_lines(in_percent, xs, rows, [line], 100 / whole, by_time)
         draw_panel(in_bytes, title, capacity, False)
         draw_panel(in_percent, title, capacity, True)
 

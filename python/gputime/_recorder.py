@@ -15,8 +15,6 @@ from . import _manual
 from ._program import PRIVATE, Error, complaint, start
 from ._run import Run
 
-CHANNEL_VARIABLE = "GPUTIME_CHANNEL"
-
 # Collecting one would close its pipe, and end the recording of a script that never kept the run.
 running: set[Recorder] = set()
 
@@ -48,12 +46,16 @@ def read_text(stream: IO[bytes]) -> str:
     return os.fsdecode(b"".join(iter(lambda: stream.read(1).strip(b"\0"), b"")))
 
 
-def tell_children(channel: str, is_open: bool) -> None:
-    """So that the marks of processes that are spawned meanwhile arrive too."""
-    others = [path for path in os.environ.pop(CHANNEL_VARIABLE, "").split(":") if path]
-    paths = [channel, *others] if is_open else [path for path in others if path != channel]
-    if paths:
-        os.environ[CHANNEL_VARIABLE] = ":".join(paths)
+def put_first(variable: str, path: str) -> None:
+    os.environ[variable] = ":".join(filter(None, (path, os.environ.get(variable))))
+
+
+def take_out(variable: str, path: str) -> None:
+    paths = os.environ.pop(variable, "").split(":")
+    if path in paths:
+        paths.remove(path)
+    if any(paths):
+        os.environ[variable] = ":".join(paths)
 
 
 class Recorder:
@@ -66,6 +68,7 @@ class Recorder:
         try:
             self.process.wait()
             self.channel = read_text(self.process.stdout)
+            hooks = read_text(self.process.stdout)
             path = read_text(self.process.stdout)
         except BaseException:
             self.finish()
@@ -75,7 +78,13 @@ class Recorder:
         self.path = Path(path) if path else None
         running.add(self)
         is_attached = _manual.attach(self.channel)
-        tell_children(self.channel, True)
+        # So that processes which are spawned meanwhile are seen inside too.
+        self.variables = {
+            "GPUTIME_CHANNEL": self.channel,
+            **({"PYTHONPATH": hooks} if hooks else {}),
+        }
+        for variable, value in self.variables.items():
+            put_first(variable, value)
         if not is_attached:
             warnings.warn(
                 "gputime: marks, phases and steps are not recorded, because libgputime could not "
@@ -98,7 +107,8 @@ class Recorder:
             return None
         running.discard(self)
         _manual.detach(self.channel)
-        tell_children(self.channel, False)
+        for variable, value in self.variables.items():
+            take_out(variable, value)
         output, errors = self.finish()
         if errors:
             warnings.warn(f"gputime: {complaint(errors)}", stacklevel=4)

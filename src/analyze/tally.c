@@ -8,7 +8,8 @@
 void tally_start(struct tally *tally)
 {
     memset(tally, 0, sizeof *tally);
-    tally->run.started_at = tally->run.host_memory = tally->run.cpu_count = UNKNOWN;
+    tally->run.started_at = tally->run.host_memory = tally->run.cpu_count = tally->run.has_hooks =
+        UNKNOWN;
     tally->end = (struct end_record){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
 }
 

@@ -119,6 +119,24 @@ static double loop_seconds(const struct tally *tally, int64_t rank)
     return start == NEVER ? (double)NAN : MAX(seconds_of(end - start), sum);
 }
 
+/* Unless it says so at its end, a process may have been killed, or its counter reset unseen. */
+static bool is_vouched_for(const struct tally *tally, const struct group_tally *rows)
+{
+    return tally->run.has_hooks != 0 &&
+           (tally->is_running || latest(group_statistic(rows, METRIC_ALLOCATOR_FINAL)) == 1);
+}
+
+static double bound_of(const struct tally *tally, const struct phase_tally *phase)
+{
+    const struct allocator_tally *allocator;
+    double bound = statistic_max(group_statistic(&phase->rows, METRIC_PHASE_PEAK_AT_MOST));
+    FOR_EACH (allocator, tally->probes.allocators, tally->probes.allocator_count)
+        if (!isnan(bound) && allocator->facts.rank == phase->facts.rank &&
+            !is_vouched_for(tally, &allocator->rows))
+            return (double)INFINITY;
+    return bound;
+}
+
 static struct phase_summary draw_phase(const struct tally *tally, const struct phase_tally *phase)
 {
     const struct group_tally *rows = &phase->rows;
@@ -129,7 +147,7 @@ static struct phase_summary draw_phase(const struct tally *tally, const struct p
         .count = {group_statistic(rows, METRIC_PHASE_COUNT)->sum, is_partial},
         .time = {time, is_partial},
         .peak = {statistic_max(group_statistic(rows, METRIC_PHASE_PEAK)), is_partial},
-        .peak_at_most = statistic_max(group_statistic(rows, METRIC_PHASE_PEAK_AT_MOST)),
+        .peak_at_most = bound_of(tally, phase),
         .share = phase->facts.kind == PHASE_AUTOMATIC
                      ? 100 * time / loop_seconds(tally, phase->facts.rank)
                      : (double)NAN,
@@ -190,9 +208,8 @@ static struct measure exact_peak(const struct tally *tally, const struct group_t
                                  enum metric_id level, enum metric_id counter)
 {
     double peak = statistic_max(group_statistic(rows, level));
-    bool is_final = tally->is_running || latest(group_statistic(rows, METRIC_ALLOCATOR_FINAL)) == 1;
-    return (struct measure){peak,
-                            !is_final || !(peak >= statistic_max(group_statistic(rows, counter)))};
+    return (struct measure){peak, !is_vouched_for(tally, rows) ||
+                                      !(peak >= statistic_max(group_statistic(rows, counter)))};
 }
 
 struct allocator_summary training_allocator(const struct tally *tally,

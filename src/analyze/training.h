@@ -16,8 +16,8 @@ struct steps_summary {
 struct phase_summary {
     const struct phase_record *facts;
     struct measure count, time, peak;
-    double peak_at_most;
-    double share; /* percent of the loop, for an automatic phase */
+    double peak_at_most; /* infinite if nothing bounds it */
+    double share;        /* percent of the loop, for an automatic phase */
 };
 
 struct allocator_summary {

@@ -25,8 +25,8 @@ static void send_text(int handle, const char *text)
 
 /*
  * Records a process from the side, so that we are not among its children. Once readings come in,
- * prints the channel's path and the recording's, each with a NUL. Anything on standard input ends
- * the recording, and the summary follows.
+ * prints the paths of the channel, the hooks and the recording, each with a NUL. Anything on
+ * standard input ends the recording, and the summary follows.
  */
 static int record_caller(const struct settings *given, int64_t pid)
 {
@@ -40,8 +40,11 @@ static int record_caller(const struct settings *given, int64_t pid)
     if (!session_prepare(&session, &settings, RUN_SELF, &err))
         return command_fail(EXIT_USAGE, "%s", err.text);
     int stop = os_handle_named("/dev/stdin");
-    int channel = job_probes_prepare(&plan->probes, false).handle;
-    plan->probes.has_hooks = !settings.given[OPTION_NO_HOOKS];
+    struct job_probes probes = job_probes_prepare(&plan->probes, true);
+    int channel = probes.handle;
+    /* The caller has its own copy of the hooks, and never checks in. */
+    plan->probes.seeks_unhooked = false;
+    plan->probes.trouble = NULL;
     if (!plan->probes.channel || !os_watch_open(&plan->watch, pid))
         return command_fail(EXIT_FAILED,
                             "cannot start the recorder (%s); check ulimit -f, -n and -v",
@@ -61,6 +64,7 @@ static int record_caller(const struct settings *given, int64_t pid)
     session_await_readings(&session, os_now() + READY_PATIENCE);
     char *path = os_handle_path(os_own_pid(), channel);
     send_text(session.summary_handle, path);
+    send_text(session.summary_handle, probes.hooks ? probes.hooks : "");
     send_text(session.summary_handle, buffer_text(&session.parts[PART_PATH]));
     free(path);
     session_follow(&session, stop);

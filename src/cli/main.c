@@ -37,8 +37,7 @@ static const struct command {
 #define RUN (&commands[0])
 
 static const struct command for_python = {
-    "--for-python", "REQUEST",          "", RECORDING_OPTIONS | TAKES(NO_HOOKS), 1,
-    SIZE_MAX,       command_for_python,
+    "--for-python", "REQUEST", "", RECORDING_OPTIONS, 1, SIZE_MAX, command_for_python,
 };
 
 /* Kept free, so that `gputime top` never changes its meaning under a script. */

@@ -25,8 +25,8 @@
 #define CHANNEL_MAGIC UINT64_C(0x656D697475706789)
 #define CHANNEL_VERSION 1
 
-#define CHANNEL_PAGE 65536 /* the largest page size in use */
-#define NAME_SIZE 201      /* with its NUL */
+#define CHANNEL_PAGE ((size_t)65536) /* the largest page size in use */
+#define NAME_SIZE 201                /* with its NUL */
 #define LANE_COUNT 512
 #define LANE_NAMES 1024
 #define LANE_DEPTH 64

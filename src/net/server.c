@@ -99,8 +99,8 @@ static void refuse(struct connection *connection, enum http_status status)
 static size_t count_subscribers(const struct server *server)
 {
     size_t count = 0;
-    FOR_EACH_CONNECTION(connection, server)
-    count += connection->stage == STAGE_SUBSCRIBED;
+    FOR_EACH_CONNECTION (connection, server)
+        count += connection->stage == STAGE_SUBSCRIBED;
     return count;
 }
 
@@ -209,9 +209,9 @@ static void enforce_limits(struct server *server)
 static void forget_closed(struct server *server)
 {
     size_t kept = 0;
-    FOR_EACH_CONNECTION(connection, server)
-    if (connection->stage != STAGE_CLOSED)
-        server->connections[kept++] = *connection;
+    FOR_EACH_CONNECTION (connection, server)
+        if (connection->stage != STAGE_CLOSED)
+            server->connections[kept++] = *connection;
     server->count = kept;
 }
 
@@ -221,8 +221,7 @@ static bool make_room(struct server *server)
     static const enum stage order[] = {STAGE_LINGERING, STAGE_READING, STAGE_SENDING};
     int64_t now = os_now();
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        FOR_EACH_CONNECTION(connection, server)
-        {
+        FOR_EACH_CONNECTION (connection, server) {
             bool has_just_come = connection->stage == STAGE_READING &&
                                  connection->deadline - now > REQUEST_TIME - ACCEPT_PAUSE;
             if (connection->stage == order[i] && !has_just_come) {
@@ -287,16 +286,15 @@ static bool is_subscribed(const struct connection *connection, int topic)
 
 bool server_has_subscribers(const struct server *server, int topic)
 {
-    FOR_EACH_CONNECTION(connection, server)
-    if (is_subscribed(connection, topic))
-        return true;
+    FOR_EACH_CONNECTION (connection, server)
+        if (is_subscribed(connection, topic))
+            return true;
     return false;
 }
 
 void server_publish(struct server *server, int topic, const struct buffer *bytes)
 {
-    FOR_EACH_CONNECTION(connection, server)
-    {
+    FOR_EACH_CONNECTION (connection, server) {
         if (!is_subscribed(connection, topic))
             continue;
         /* The deadline stands until the client has caught up. */
@@ -340,9 +338,9 @@ void server_close(struct server *server, int64_t deadline)
 {
     server_stop_listening(server);
     while (server->count > 0) {
-        FOR_EACH_CONNECTION(connection, server)
-        if (connection->out.size == 0 || os_now() >= deadline)
-            drop(connection);
+        FOR_EACH_CONNECTION (connection, server)
+            if (connection->out.size == 0 || os_now() >= deadline)
+                drop(connection);
         forget_closed(server);
         if (server->count > 0)
             server_turn(server, NULL, 0, deadline);

@@ -177,12 +177,16 @@ def test_marks_read_the_allocator_without_hooks_and_an_old_pytorch_gets_none(mac
         held = Block(2**30)
         torch.nn.Linear(1, 1)(torch.ones(1)).backward()
         gputime.mark("after")
+        with gputime.phase("reset unseen"):
+            Block(2**32), torch.cuda.reset_peak_memory_stats(0)
         torch.__version__ = "2.1.0"
         with gputime.record():
             print(hasattr(torch.nn.Module.__call__, "__wrapped__"))
     """
     run = prepare(machine).run("--no-hooks", *python(job))
-    assert (run.stdout, run.summary["phases"]) == ("False\n", [])
+    (phase,) = run.summary["phases"]
+    assert (run.stdout, phase["peak_allocated_at_most_bytes"]) == ("False\n", None)
+    assert "phases[0].peak_allocated_bytes" in run.summary["estimated"]
     assert [mark["max_allocated_bytes"] for mark in run.summary["marks"]] == [None, GIB]
     assert list(notices(run)) == ["pytorch-too-old"]
 

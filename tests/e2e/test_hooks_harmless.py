@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import MIB
+from harness import MIB, python
 from hooked import JOBS, counts, notices, oldest_python, prepare, steps
 
 
@@ -46,3 +46,24 @@ def test_recordings_that_begin_late_repeat_and_nest(machine):
     assert peak(first) == (1, None, True)
     assert peak(outer) == (71, "spike", False)
     assert peak(inner)[:2] == (21, "spike")
+
+
+def test_pickles_load_where_there_are_no_hooks(machine):
+    """Ray and Dask send a script's own functions and classes by value."""
+    prepare(machine).run(
+        *python("""
+        import cloudpickle, gputime, torch
+        class Own(torch.optim.SGD):
+            def step(self): return "stepped"
+        Own([torch.zeros(1)], lr=1)
+        double = gputime.phase("double")(lambda x: gputime.mark() or 2 * x)
+        open("sent", "wb").write(cloudpickle.dumps((Own, double, gputime.mark, gputime.step)))
+    """)
+    )
+    code = """
+        import pickle, torch
+        Own, double, mark, step = pickle.load(open("sent", "rb"))
+        print(Own([torch.zeros(1)], lr=1).step(), double(2), mark(), step())
+    """
+    receiver = machine.start(*python(code), stdout=subprocess.PIPE)
+    assert receiver.communicate()[0] == "stepped 4 None None\n"

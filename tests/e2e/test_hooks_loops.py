@@ -26,6 +26,7 @@ def run(tmp_path_factory):
         ("one_training_after_another", (4, "optimizer"), (0, 4, 4, 4)),
         ("accumulation", (4, "optimizer"), (12, 12, 12, 4)),
         ("closure", (4, "optimizer"), (4, 4, 4, 4)),
+        ("step_within_a_module", (4, "optimizer"), (4, 4, 4, 4)),
         ("subclass_with_scheduler", (4, "optimizer"), (4, 4, 4, 4)),
         ("overflow", (4, "optimizer"), (4, 4, 4, 4)),
         ("checkpointing", (4, "optimizer"), (4, 4, 4, 4)),

@@ -202,6 +202,28 @@ def test_children_mark_too_but_cannot_end_the_recording(machine):
     assert (told["names"], result.stderr) == (["forked", "spawned", "parent"], "")
 
 
+def test_spawned_children_get_the_hooks_and_an_earlier_nvtx_range_is_cut(machine):
+    told, _ = script(
+        machine,
+        """
+        import nvtx
+        before, earlier = dict(os.environ), nvtx.start_range("epoch")
+        with gputime.record() as run:
+            nvtx.end_range(earlier)
+        tell(summary=run.summary, is_restored=before == dict(os.environ))
+    """,
+        prefix=[PROGRAM],
+    )
+    assert told["is_restored"] and told["summary"]["hooks"]["notices"] == []
+    assert phases_of(told["summary"])["epoch"]["total_s"] <= told["summary"]["duration_s"]
+
+    code = """
+        with gputime.record():
+            tell(status=child("sys.exit('_gputime_probe' not in sys.modules)").wait())
+    """
+    assert script(machine, code)[0] == {"status": 0}
+
+
 def test_sigkill_leaves_a_whole_recording(machine):
     code = "gputime.record(); time.sleep(0.5); gputime.mark('last'); os.kill(os.getpid(), 9)"
     script(machine, code, status=-signal.SIGKILL)

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
 
-TYPE_CHECKING = False  # importing typing would cost more than all the rest of start-up
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
-    from typing import Any
-
-FRAMEWORKS = ("torch", "jax", "tensorflow")
+from .startup import FRAMEWORKS
 
 # The warnings module passes over frames whose file name holds these two words, so a warning's
 # stacklevel leads to the same line with our frame as without it.

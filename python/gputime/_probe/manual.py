@@ -74,12 +74,16 @@ def phase(name: str) -> Phase:
     return Phase(name)
 
 
-# A pickled model that holds a phase must load where only the public name exists.
-phase.__module__ = "gputime"
+# A pickle that holds one must load where only the public name exists.
+mark.__module__ = step.__module__ = phase.__module__ = "gputime"
 
 
 class Phase:
     """Holds only its name, so one may be entered again, and from several threads at once."""
+
+    # The wrappers reach these through self, so that their pickles name no private module.
+    _is_traced = staticmethod(_is_traced)
+    _drop_own_frame = staticmethod(drop_own_frame)
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -118,13 +122,13 @@ class Phase:
 
     def _around_function(self, function: Any) -> Callable[..., Any]:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
-            if _is_traced():
+            if self._is_traced():
                 return function(*args, **kwargs)
             try:
                 with self:
                     return function(*args, **kwargs)
             except BaseException as error:
-                drop_own_frame(error)
+                self._drop_own_frame(error)
                 raise
 
         return wrapper

@@ -34,7 +34,6 @@ class Thread(threading.local):
 
 thread = Thread()
 loop = thread.state  # of the thread that last began an automatic phase
-has_other_loops = False  # than the main thread's
 has_optimizer = False
 steps = dict.fromkeys((STEPS_MANUAL, STEPS_OPTIMIZER, STEPS_BACKWARD, STEPS_BATCH), 0)
 best_kind = STEPS_BATCH
@@ -47,11 +46,6 @@ def restart() -> None:
     has_optimizer = False
     steps.update(dict.fromkeys(steps, 0))
     best_kind = STEPS_BATCH
-
-
-def add_loop(state: ThreadState) -> None:
-    global has_other_loops
-    state.runs_loop = has_other_loops = True
 
 
 def open_phase(name: bytes) -> None:

@@ -9,13 +9,13 @@ import sys
 import threading
 from typing import Any
 
-from . import faults, imports, library, memory, progress, stacks, torch_forward
+from . import faults, imports, library, memory, progress, stacks, startup
 from .wrapping import Hook
 
 # Each has the functions `observe`, which only reads, and `install`, which adds the hooks.
 ADAPTERS = {"torch": "torch_hooks", "jax": "jax_hooks", "tensorflow": "tensorflow_hooks"}
 
-is_wrapped = imports.is_watched()  # by gputime, and without --no-hooks
+is_wrapped = startup.is_wrapped
 attached: list[bytes] = []
 done: set[tuple[str, str]] = set()
 lock = threading.RLock()
@@ -26,8 +26,6 @@ def join() -> bool:
     with lock:
         is_recording = bool(library.is_recording())
         Hook.are_on = is_recording and (is_wrapped or bool(attached))
-        if Hook.are_on != torch_forward.is_wanted:
-            torch_forward.want(Hook.are_on)
         if is_recording and is_wrapped:
             faults.attempt("stacks for a hang", stacks.offer)
         if is_recording:
@@ -91,7 +89,6 @@ def detach(path: bytes) -> None:
 def restart() -> None:
     """A fork, or Ctrl+C within a hook, may have left a phase open."""
     progress.restart()
-    torch_forward.step_back()
 
 
 def after_fork() -> None:

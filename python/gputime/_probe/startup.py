@@ -1,17 +1,38 @@
 """Runs at the start of every Python in the job, so it imports next to nothing."""
 
 import os
+import sys
 
-from . import imports
+FRAMEWORKS = ("torch", "jax", "tensorflow")
 
 # As in src/model/channel.h.
 CHECK_IN_OFFSET = 65536
 CHECK_IN_SLOTS = 65536
 
+is_wrapped = False  # by gputime, and without --no-hooks
+
+
+class Lookout:
+    """Calls in the real watcher, which without cached bytecode would double start-up's cost."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+        if name not in FRAMEWORKS:
+            return None
+        from . import imports
+
+        if imports.is_watched():
+            return None
+        imports.watch(start_hooks)
+        return imports.watcher.find_spec(name, path, target)
+
 
 def start() -> None:
-    if check_in():
-        imports.watch(start_hooks)
+    global is_wrapped
+    is_wrapped = check_in()
+    if is_wrapped and sys.modules.keys() & FRAMEWORKS:  # a .pth file was quicker
+        start_hooks()
+    elif is_wrapped:
+        sys.meta_path.insert(0, Lookout())  # type: ignore[arg-type]
 
 
 def check_in(has_hooks: bool = True) -> bool:

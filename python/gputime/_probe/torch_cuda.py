@@ -89,8 +89,10 @@ class CudaAllocator(Allocator):
         device = re.search(r"on device (\d+)", text)
         inner = list(traceback.walk_tb(error.__traceback__))
         caller = inner[0][0].f_back if inner else None
+        # Some releases cut the text short before the device's number.
+        in_use = [each.device for each in memory.ledgers if each.allocator is self]
         self.send_oom(
-            int(device[1]) if device else UNKNOWN,
+            int(device[1]) if device else in_use[0] if len(in_use) == 1 else UNKNOWN,
             size_after("Requested", text),
             size_after("Device limit", text),
             size_after(r"Free \(according to CUDA\)", text),

@@ -8,7 +8,7 @@ from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
-from . import faults, library, progress, torch_cuda, torch_forward, torch_phases, torch_split
+from . import faults, library, progress, torch_cuda, torch_phases, torch_split
 from .wrapping import Arguments, Hook, Keywords, wrap
 
 OLDEST = (2, 3)
@@ -43,11 +43,7 @@ def put(torch: Any, place: str, hook: Hook) -> None:
     if path.startswith("distributed") and not torch.distributed.is_available():
         return
     owner = attrgetter(path)(torch)
-    wrapper = wrap_for(torch, getattr(owner, name), hook)
-    if isinstance(hook, torch_phases.ForwardHook):
-        wrapper = torch_forward.removable(wrapper, torch.compiler.is_dynamo_compiling)
-        keep_from_dynamo(torch, wrapper, with_callees=False)
-    setattr(owner, name, wrapper)
+    setattr(owner, name, wrap_for(torch, getattr(owner, name), hook))
 
 
 def wrap_for(torch: Any, original: Any, hook: Hook) -> Any:
@@ -78,7 +74,7 @@ def keep_own_code_from_dynamo(torch: Any) -> None:
             own = [
                 each
                 for each in vars(module).values()
-                if isinstance(each, (type, FunctionType)) and each.__module__ == name
+                if isinstance(each, (type, FunctionType)) and each.__module__ in (name, "gputime")
             ]
             members = [
                 each for kind in own if isinstance(kind, type) for each in vars(kind).values()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import faults, library, memory, progress, torch_forward, torch_split
+from . import faults, library, memory, progress, torch_split
 from .known import Known
 from .library import PHASE_AUTOMATIC, STEPS_BACKWARD, STEPS_BATCH, STEPS_OPTIMIZER
 from .memory import UNREAD
@@ -138,18 +138,11 @@ class ForwardHook(PhaseHook):
             torch_split.models.add(module)
         begin(state, b"forward")
         thread.is_busy = True
-        if not progress.has_other_loops:
-            torch_forward.step_aside()
         return state
 
     def after(self, token: Any, error: BaseException | None) -> None:
-        torch_forward.step_back()
         thread.is_busy = False
         end(token, error)
-
-    def abandon(self) -> None:
-        torch_forward.step_back()
-        super().abandon()
 
 
 def has_parameters(module: Any) -> bool:
@@ -163,20 +156,33 @@ def has_parameters(module: Any) -> bool:
     return any(map(has_parameters, fields["_modules"].values()))
 
 
-class BackwardHook(PhaseHook):
+class UpdateHook(PhaseHook):
+    """May end a forward phase: under DDP, Lightning runs a whole step within a module's call."""
+
+    gate = Hook.gate
+
+    def is_aside(self) -> bool:
+        return (
+            (thread.is_busy and thread.state.automatic != b"forward")
+            or self.current_graph_task() != NO_GRAPH_TASK
+            or super().is_aside()
+        )
+
+
+class BackwardHook(UpdateHook):
     subject = "the backward phase"
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
-        if self.current_graph_task() != NO_GRAPH_TASK or self.is_aside():
+        accumulates = bool(kwargs.get("accumulate_grad"))  # false for autograd.grad()
+        if self.is_aside() or (thread.is_busy and not accumulates):
             return None
         state = thread.state
-        if not state.runs_loop:
-            progress.add_loop(state)
+        state.runs_loop = True
         allocated = begin(state, b"backward")[0].value
         if allocated >= 0:
             torch_split.note_start_of_backward(allocated)
         thread.is_busy = True
-        return bool(kwargs.get("accumulate_grad"))  # false for autograd.grad()
+        return accumulates
 
     def after(self, token: Any, error: BaseException | None) -> None:
         state = thread.state
@@ -189,13 +195,13 @@ class BackwardHook(PhaseHook):
                 begin(state, b"optimizer")
 
 
-class OptimizerHook(PhaseHook):
+class OptimizerHook(UpdateHook):
     subject = "the optimizer"
     position = 0  # of the optimizer among the arguments; its closure follows it
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         state = thread.state
-        if state.is_stepping or self.current_graph_task() != NO_GRAPH_TASK or self.is_aside():
+        if state.is_stepping or self.is_aside():
             return None
         optimizer = args[self.position] if len(args) > self.position else kwargs.get("optimizer")
         if optimizer is None:  # a mistake, which PyTorch will point out
@@ -203,13 +209,14 @@ class OptimizerHook(PhaseHook):
         closure = args[self.position + 1] if len(args) > self.position + 1 else None
         if id(optimizer) not in torch_split.optimizers:
             torch_split.optimizers.add(optimizer)
-        if not state.runs_loop:
-            progress.add_loop(state)
+        state.runs_loop = True
         progress.has_optimizer = state.is_stepping = True
         # A closure runs forward and backward first, and the end of backward begins this phase.
-        if not callable(closure or kwargs.get("closure")):
+        thread.is_busy = not callable(closure or kwargs.get("closure"))
+        if thread.is_busy:
             begin(state, b"optimizer")
-            thread.is_busy = True
+        else:
+            end(state)
         return optimizer
 
     def after(self, token: Any, error: BaseException | None) -> None:

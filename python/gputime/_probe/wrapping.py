@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from . import faults
-from .imports import UNSEEN_FILE, drop_own_frame
+from .imports import UNSEEN_FILE
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -74,7 +74,8 @@ def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any
         except BaseException as error:
             if token is not None:
                 hook.leave(token, error)
-            drop_own_frame(error)
+            # Not drop_own_frame(): cloudpickle would name our module, which the receiver lacks.
+            BaseException.with_traceback(error, getattr(error.__traceback__, "tb_next", None))
             raise
         if token is not None:
             hook.leave(token, None)

@@ -84,6 +84,13 @@ def compiled_model_with_hook(compiled):
     return train(step_of(compiled(Hooked(model), fullgraph=True), optimizer))
 
 
+@observed
+def compiled_twice(compiled):
+    model, x = fresh()[0][:1], torch.ones(4)
+    model[0].register_forward_hook(lambda module, inputs, output: output * 2)
+    return [compiled(each)(x).tolist() for each in (model, lambda x: model(x))]
+
+
 class Breaking(Hooked):
     def forward(self, x):
         x = x.sin()

@@ -47,6 +47,22 @@ def plain():
 
 
 @case
+def step_within_a_module():
+    """As Lightning's manual optimisation under DDP. A gradient is part of this forward."""
+    model, optimizer = trainable()
+
+    class Whole(nn.Sequential):
+        def forward(self, x):
+            energy = self[0](x.requires_grad_()).sum()
+            torch.autograd.grad(energy, x, create_graph=True)[0].sum().backward()
+            optimizer.step()
+
+    whole = Whole(model)
+    for x, _ in batches():
+        whole(x)
+
+
+@case
 def two_epochs_with_workers():
     model, optimizer = trainable()
     loader = batches(num_workers=1, persistent_workers=True)
