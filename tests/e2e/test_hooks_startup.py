@@ -63,7 +63,7 @@ def test_a_second_installation_on_the_path_is_passed_over(machine):
 def test_start_up_imports_almost_nothing(machine):
     job = python("import sys; print(*sys.modules)")
     added = set(machine.run(*job).stdout.split()) - set(bare(machine, *job)[0].split())
-    ours = {"_gputime_probe", "_gputime_probe.startup", "_gputime_probe.imports"}
+    ours = {"_gputime_probe", "_gputime_probe.startup"}
     assert added - {"__future__"} == ours
 
 
