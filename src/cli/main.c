@@ -74,6 +74,13 @@ static int print_help(const struct command *command)
     return command_print(&out, EXIT_OK);
 }
 
+static const char *what_is_missing(const struct command *command)
+{
+    if (command->run == command_compare)
+        return "a recording to compare";
+    return command == RUN ? "the command to run" : command->operands;
+}
+
 static int dispatch(const struct command *named, char **arguments)
 {
     static struct settings settings;
@@ -86,10 +93,7 @@ static int dispatch(const struct command *named, char **arguments)
         return print_help(named);
     if (settings.operand_count < command->fewest_operands)
         return command_fail(usage_status, "%s is missing; see `gputime%s%s --help`",
-                            command == RUN                 ? "the command to run"
-                            : command->fewest_operands > 1 ? "a recording to compare"
-                                                           : command->operands,
-                            named ? " " : "", named ? named->name : "");
+                            what_is_missing(command), named ? " " : "", named ? named->name : "");
     if (settings.operand_count > command->most_operands)
         return command_fail(usage_status, "unexpected argument \"%s\"; see `gputime %s --help`",
                             settings.operands[command->most_operands], command->name);
