@@ -25,10 +25,11 @@ def record(
     tags: Mapping[str, object] | None = None,
     gpus: str | int | Sequence[str | int] | None = None,
     interval: float | None = None,
+    price: float | None = None,
 ) -> Run:
     """Records this process and its children until the `with` block ends, or `stop()`.
 
-    The arguments are the command's -o, --tag, --gpus and --interval.
+    The arguments are the command's -o, --tag, --gpus, --interval and --price.
     """
     options = [f"--tag={key}={value}" for key, value in (tags or {}).items()]
     if output is not None:
@@ -36,8 +37,8 @@ def record(
     if gpus is not None:
         chosen = [gpus] if isinstance(gpus, (str, int)) else gpus
         options.append(f"--gpus={','.join(map(str, chosen))}")
-    if interval is not None:
-        options.append(f"--interval={interval}")
+    numbers = {"interval": interval, "price": price}
+    options += [f"--{name}={value}" for name, value in numbers.items() if value is not None]
     recorder = Recorder(options)
     return Run(recorder.path, recorder.stop)
 

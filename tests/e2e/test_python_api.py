@@ -39,7 +39,7 @@ def test_record_gives_the_summary_the_marks_the_tables_and_the_plots(machine):
         machine,
         """
         hold(1, 2 * GIB)
-        with gputime.record("r.gputime", tags={"batch": 32}, interval=0.05) as run:
+        with gputime.record("r.gputime", tags={"batch": 32}, interval=0.05, price=2) as run:
             await_first_list()
             time.sleep(0.3)
             gputime.mark("low")
@@ -77,6 +77,7 @@ def test_record_gives_the_summary_the_marks_the_tables_and_the_plots(machine):
     )
     summary, (low, high), tables = told["summary"], told["marks"], told["tables"]
     ram = summary["host"]["machine_memory_total_bytes"]
+    assert summary["price_per_gpu_hour"] == 2
     assert summary == machine.json("show") and told["is_running"] and told["reopened"] == [True] * 3
     assert (summary["complete"], summary["exit_code"], summary["tags"]) == (
         True,
