@@ -292,7 +292,8 @@ def test_foreign_files(machine, content, message):
     assert machine.call("list").returncode == 0
 
 
-def test_recording_of_format_1_still_opens(machine):
+@pytest.mark.parametrize("name", ["format-1", "format-1-probes"])
+def test_released_recordings_still_open(machine, name):
     """The file stays as it is for good; later releases may only add keys to its summary."""
 
     def assert_contains(actual, expected):
@@ -305,7 +306,7 @@ def test_recording_of_format_1_still_opens(machine):
         else:
             assert actual == expected
 
-    fixture = ROOT / "tests/e2e/recordings/format-1.gputime"
+    fixture = ROOT / f"tests/e2e/recordings/{name}.gputime"
     released = json.loads(fixture.with_suffix(".json").read_text())
     del released["findings"]  # later releases draw more from the same records
     assert_contains(machine.json("show", fixture), released)

@@ -20,6 +20,18 @@ def test_every_key_is_documented_and_unknown_is_null(machine):
     assert summary["ranks"] == summary["phases"] == summary["findings"] == []
 
 
+def test_every_key_from_inside_the_job_is_documented(machine):
+    def keys_of(value):
+        children = value.values() if isinstance(value, dict) else value
+        own = set(value) if isinstance(value, dict) else set()
+        return own.union(*(keys_of(child) for child in children if isinstance(child, (dict, list))))
+
+    keys = keys_of(machine.json("show", ROOT / "tests/e2e/recordings/format-1-probes.gputime"))
+    documentation = (ROOT / "docs/summary.md").read_text()
+    assert {"backend", "stack", "advice", "max_rss_bytes"} <= keys
+    assert [key for key in keys if f"`{key}`" not in documentation] == []
+
+
 @pytest.mark.parametrize("count", [1, 8])
 @pytest.mark.parametrize(
     "name", ["NVIDIA H100 80GB HBM3", "Simulated RTX PRO 6000 Blackwell Max-Q 工作站 Edition"]
