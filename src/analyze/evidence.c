@@ -14,8 +14,25 @@
 
 void evidence_note_progress(struct evidence *evidence, int64_t time)
 {
-    if (time > evidence->quiet.since)
-        evidence->quiet = (struct quiet){.since = time};
+    if (time <= evidence->quiet.since)
+        return;
+    evidence->quiet = (struct quiet){.since = time};
+    if (evidence->hang_count > 0 && evidence->hang_end == 0)
+        evidence->hang_end = MAX(time, evidence->hang_seen);
+}
+
+void evidence_forget_loop(struct evidence *evidence)
+{
+    static const struct loop_mean none;
+    evidence->loop_start = evidence->loop_end = 0;
+    evidence->workers_running = evidence->workers_steady = none;
+    evidence->cores = evidence->disk_read = none;
+    evidence->anonymous = (struct floor){0};
+    for (size_t i = 0; i < MAX_GPUS; i++) {
+        struct gpu_evidence *gpu = evidence->gpus[i];
+        if (gpu)
+            gpu->utilization = gpu->sm_activity = gpu->tensor_activity = none;
+    }
 }
 
 double evidence_loop_seconds(const struct evidence *evidence)
@@ -135,6 +152,9 @@ static void take_host_row(struct evidence *evidence, const struct tally *tally,
             evidence->quiet.cpu_time += point->value * quiet_seconds(evidence, row) / seconds;
         } else if (metric == METRIC_LOADER_RUNNING) {
             add_to_mean(evidence, &evidence->workers_running, point->value, row);
+            bool is_steady = point->min > 0 && point->min == point->max &&
+                             point->value == tally->host[metric].last;
+            add_to_mean(evidence, &evidence->workers_steady, is_steady, row);
         } else if (metric == METRIC_TREE_ANONYMOUS && evidence->most_steps >= WARM_UP_STEPS) {
             floor_add(&evidence->anonymous, point->min, evidence->most_steps, row->end);
         } else if (metric == METRIC_CGROUP_OOM_KILLS || metric == METRIC_MACHINE_OOM_KILLS) {
@@ -217,6 +237,7 @@ static void take_hang(struct evidence *evidence, const struct event_record *hang
     evidence->hang_count++;
     evidence->hang_start = hang->number;
     evidence->hang_seen = hang->time;
+    evidence->hang_end = 0;
     evidence->hang_quiet = evidence->quiet;
 }
 

@@ -21,11 +21,12 @@ struct rank_evidence {
     int64_t rank, step_kind;
     int64_t step_count, counted_steps; /* by whichever is ahead, and by the rows */
     int64_t last_step_end;
+    int64_t last_span_end, last_duration; /* of the last step that has a span */
 
     /* The step in progress. */
     int64_t data, backward_and_update, data_turns, data_turns_before;
 
-    /* Regular steps: past the warm-up, and without an evaluation or an epoch's end in them. */
+    /* Regular steps: past the warm-up, and without an evaluation, an epoch's end or a pause. */
     int64_t regular_count, waiting_count, regular_start;
     double regular_time, regular_data;
     struct histogram step, in_data, in_backward_and_update, outside_them;
@@ -62,11 +63,13 @@ struct evidence {
     struct gpu_evidence *gpus[MAX_GPUS];
 
     struct loop_mean workers_running, cores, disk_read;
+    struct loop_mean workers_steady; /* 1 while the same number of them runs, and not none */
     struct floor anonymous;
     int64_t last_kill; /* when the kernel last killed for memory; 0 if never */
 
     struct quiet quiet;
     int64_t hang_count, hang_start, hang_seen; /* the times are the latest one's */
+    int64_t hang_end;                          /* 0 while it lasts */
     struct quiet hang_quiet;
     struct kept_stack *stacks;
     size_t stack_count;
@@ -86,6 +89,9 @@ void evidence_free(struct evidence *evidence);
 /* NAN if less than half of the loop is covered. */
 double evidence_mean(const struct evidence *evidence, const struct loop_mean *mean);
 double evidence_loop_seconds(const struct evidence *evidence);
+
+/* The share of the loop that its steps would take if all were regular; 1 if unknown. */
+double evidence_regular_share(const struct evidence *evidence);
 const struct rank_evidence *evidence_of_rank(const struct evidence *evidence, int64_t rank);
 
 /* evidence_steps.c, for evidence.c */
@@ -93,8 +99,10 @@ void evidence_take_span(struct evidence *evidence, const struct phase_record *ph
                         const struct span_record *span);
 void evidence_take_steps(struct evidence *evidence, const struct phase_record *phase,
                          const struct row_record *row);
-void evidence_take_allocator(struct evidence *evidence, int64_t rank, const struct row_record *row);
+void evidence_take_allocator(struct evidence *evidence, int64_t number,
+                             const struct row_record *row);
 void evidence_note_progress(struct evidence *evidence, int64_t time);
+void evidence_forget_loop(struct evidence *evidence);
 void rank_evidence_free(struct rank_evidence *rank);
 
 #endif

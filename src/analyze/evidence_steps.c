@@ -8,12 +8,31 @@
 #define ALLOCATING_STEPS 2
 #define MOST_STEPS 1e15
 
+/* A step with a checkpoint or a compilation in it: so long, and so many times the one before. */
+#define SHORTEST_PAUSE (500 * MILLISECOND)
+#define STEPS_IN_A_PAUSE 10
+
 const struct rank_evidence *evidence_of_rank(const struct evidence *evidence, int64_t rank)
 {
     for (size_t i = 0; i < evidence->rank_count; i++)
         if (evidence->ranks[i].rank == rank)
             return &evidence->ranks[i];
     return NULL;
+}
+
+double evidence_regular_share(const struct evidence *evidence)
+{
+    double seconds = 0, ranks = 0;
+    for (size_t i = 0; i < evidence->rank_count; i++) {
+        const struct rank_evidence *rank = &evidence->ranks[i];
+        if (rank->regular_count == 0)
+            continue;
+        double step = rank->regular_time / (double)rank->regular_count / SECOND;
+        seconds += step * (double)(rank->step_count - WARM_UP_STEPS);
+        ranks++;
+    }
+    double share = seconds / ranks / evidence_loop_seconds(evidence);
+    return share > 0 && share < 1 ? share : 1;
 }
 
 static struct rank_evidence *rank_numbered(struct evidence *evidence, int64_t number)
@@ -46,8 +65,9 @@ static bool counts_by(struct evidence *evidence, struct rank_evidence *rank, int
         evidence->most_steps = 0;
         for (size_t i = 0; i < evidence->rank_count; i++)
             evidence->most_steps = MAX(evidence->most_steps, evidence->ranks[i].step_count);
-        if (evidence->most_steps == 0)
-            evidence->anonymous = (struct floor){0};
+        /* What went before was not the training, but a pass over the data or the like. */
+        if (evidence->most_steps < WARM_UP_STEPS)
+            evidence_forget_loop(evidence);
     }
     return kind == rank->step_kind;
 }
@@ -57,6 +77,7 @@ static void reach_step(struct evidence *evidence, struct rank_evidence *rank, in
 {
     rank->step_count = MAX(rank->step_count, count);
     evidence->most_steps = MAX(evidence->most_steps, rank->step_count);
+    rank->last_step_end = MAX(rank->last_step_end, time);
     evidence_note_progress(evidence, time);
     if (rank->step_count < WARM_UP_STEPS)
         return;
@@ -82,16 +103,19 @@ static void end_step(struct evidence *evidence, struct rank_evidence *rank,
                      const struct span_record *span)
 {
     int64_t duration = span->end - span->start;
-    bool is_whole = span->start == rank->last_step_end && rank->data <= duration &&
+    bool is_whole = span->start == rank->last_span_end && rank->data <= duration &&
                     rank->backward_and_update <= duration - rank->data;
-    if (is_whole && rank->step_count >= WARM_UP_STEPS &&
+    int64_t work = duration - rank->data;
+    bool is_pause = work >= SHORTEST_PAUSE && work / STEPS_IN_A_PAUSE >= rank->last_duration;
+    if (is_whole && !is_pause && rank->step_count >= WARM_UP_STEPS &&
         rank->data_turns == rank->data_turns_before)
         add_regular_step(rank, span);
     if (rank->step_count >= WARM_UP_STEPS)
         histogram_add(&rank->any_step, duration);
     /* The first step has no span. */
     reach_step(evidence, rank, MAX(rank->step_count, 1) + 1, span->end);
-    rank->last_step_end = span->end;
+    rank->last_span_end = span->end;
+    rank->last_duration = duration;
     rank->data_turns_before = rank->data_turns;
     rank->data = rank->backward_and_update = rank->data_turns = 0;
 }

@@ -28,6 +28,15 @@ bool findings_include(const struct findings *findings, enum finding_id id)
     return false;
 }
 
+bool findings_explain_waiting(const struct findings *findings)
+{
+    for (const struct finding *at = findings->items; at < findings->items + findings->count; at++)
+        if ((at->id == FINDING_INPUT_BOUND || at->id == FINDING_STRAGGLER) &&
+            at->severity > SEVERITY_NOTE)
+            return true;
+    return false;
+}
+
 bool job_has_failed(const struct tally *tally)
 {
     return tally->end.signal != UNKNOWN || tally->end.exit_code > 0;
@@ -40,17 +49,22 @@ void finding_name_rank(struct finding *finding, const struct tally *tally, int64
         buffer_printf(&finding->message, " on rank %" PRId64, rank);
 }
 
-double loop_utilization(const struct summary *summary)
+struct utilization loop_utilization(const struct summary *summary)
 {
     const struct evidence *evidence = &summary->tally->evidence;
-    double sum = 0;
+    double sum = 0, least = 100;
     for (const struct gpu_summary *at = summary->gpus; at < summary->gpus + summary->gpu_count;
          at++) {
         const struct gpu_evidence *gpu = evidence->gpus[at->tally->facts.number];
-        if (at->use == GPU_USED)
-            sum += gpu ? evidence_mean(evidence, &gpu->utilization) : (double)NAN;
+        if (at->use != GPU_USED)
+            continue;
+        double busy = gpu ? evidence_mean(evidence, &gpu->utilization) : (double)NAN;
+        sum += busy;
+        least = MIN(least, busy);
     }
-    return summary->used_gpu_count ? sum / (double)summary->used_gpu_count : (double)NAN;
+    if (summary->used_gpu_count == 0 || isnan(sum))
+        return (struct utilization){(double)NAN, (double)NAN};
+    return (struct utilization){sum / (double)summary->used_gpu_count, least};
 }
 
 static bool is_in_library(const char *path)

@@ -35,8 +35,9 @@ int64_t hang_suspected_since(const struct tally *tally, int64_t now, int64_t cho
 }
 
 /* "Ranks 0, 2 are at train.py:3 (in step); rank 1 is at ...". */
-static void describe_places(struct buffer *out, const struct evidence *evidence)
+static void describe_places(struct buffer *out, const struct evidence *evidence, bool is_past)
 {
+    const char *is = is_past ? "was" : "is", *are = is_past ? "were" : "are";
     struct buffer places[MAX_KEPT_STACKS] = {0};
     size_t named = 0;
     for (size_t i = 0; i < evidence->stack_count; i++)
@@ -53,14 +54,31 @@ static void describe_places(struct buffer *out, const struct evidence *evidence)
             if (other > i)
                 buffer_free(&places[other]);
         }
-        if (count > 0 && evidence->stack_count == 1)
-            buffer_printf(out, " It is at %s.", places[i].data);
+        if (count > 0 && evidence->stack_count == 1 && evidence->rank_count <= 1)
+            buffer_printf(out, " It %s at %s.", is, places[i].data);
         else if (count > 0 && named++ < MOST_PLACES_NAMED)
             buffer_printf(out, " %s%s %s %s at %s.", evidence->stacks[i].rank >= 0 ? "Rank" : "PID",
-                          count > 1 ? "s" : "", who.data, count > 1 ? "are" : "is", places[i].data);
+                          count > 1 ? "s" : "", who.data, count > 1 ? are : is, places[i].data);
         buffer_free(&who);
         buffer_free(&places[i]);
     }
+}
+
+/* If others gave a stack, the one that gave none is the likely cause. */
+static void name_silent_ranks(struct buffer *out, const struct evidence *evidence)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < evidence->rank_count && evidence->stack_count > 0; i++) {
+        bool is_silent = true;
+        for (size_t at = 0; at < evidence->stack_count; at++)
+            is_silent &= evidence->stacks[at].rank != evidence->ranks[i].rank;
+        if (is_silent && count++ < MOST_PLACES_NAMED)
+            buffer_printf(out, "%s%" PRId64, count > 1 ? ", rank " : " No stack came from rank ",
+                          evidence->ranks[i].rank);
+    }
+    if (count > 0)
+        buffer_printf(out, "%s, which may have ended, been stopped, or be stuck in the kernel.",
+                      count > MOST_PLACES_NAMED ? " and others" : "");
 }
 
 bool finding_of_hang(const struct tally *tally, struct finding *finding)
@@ -72,18 +90,19 @@ bool finding_of_hang(const struct tally *tally, struct finding *finding)
     bool has_stepped = false;
     for (size_t i = 0; i < evidence->rank_count; i++)
         has_stepped |= evidence->ranks[i].last_step_end > evidence->hang_seen;
-    bool went_on =
-        has_stepped || evidence->loop_end > evidence->hang_seen || tally->end.exit_code == 0;
+    bool has_lived_on =
+        evidence->hang_end > 0 && evidence->quiet.since - evidence->hang_end > LONGEST_DYING;
+    bool went_on = has_stepped || has_lived_on || tally->end.exit_code == 0;
     *finding = (struct finding){FINDING_HANG, went_on ? SEVERITY_NOTE : SEVERITY_ERROR,
                                 .time = evidence->hang_start, .rank = UNKNOWN, .gpu = UNKNOWN};
 
     struct buffer *out = &finding->message;
-    bool is_unbroken = evidence->quiet.since == evidence->hang_start;
     int64_t until =
-        is_unbroken ? MAX(evidence->hang_seen, tally->newest_time) : evidence->hang_seen;
+        evidence->hang_end ? evidence->hang_end : MAX(evidence->hang_seen, tally->newest_time);
     double seconds = seconds_of(evidence->hang_seen - evidence->hang_start);
-    buffer_printf(out, "No progress for %s%s, from %s into the run", is_unbroken ? "" : "over ",
-                  units_duration(seconds_of(until - evidence->hang_start)).text,
+    buffer_printf(out, "No progress for %s",
+                  units_duration(seconds_of(until - evidence->hang_start)).text);
+    buffer_printf(out, evidence->hang_start ? ", from %s into the run" : ", from the start",
                   units_duration(seconds_of(evidence->hang_start)).text);
     if (went_on)
         buffer_add_text(out, "; then it went on");
@@ -92,14 +111,20 @@ bool finding_of_hang(const struct tally *tally, struct finding *finding)
     buffer_add_text(out, evidence->hang_quiet.busy_gpu_time > seconds / 2
                              ? ". The GPU looked busy, as it does while it waits for a peer."
                              : ".");
-    describe_places(out, evidence);
+    describe_places(out, evidence, went_on);
+    if (went_on && evidence->hang_count > 1)
+        buffer_printf(out, " It was the last of %s such pauses.", COUNT(evidence->hang_count));
+    if (!went_on)
+        name_silent_ranks(out, evidence);
     if (went_on)
         buffer_add_text(&finding->advice, "If such pauses are normal, raise --hang-after.");
     else if (evidence->rank_count > 1 || evidence->stack_count > 1)
         buffer_add_text(&finding->advice, "Every rank must make the same collective calls in the "
                                           "same order: look for the one that went another way.");
     else
-        buffer_add_text(&finding->advice, "Look at what that line waits for: a lock, a loader "
-                                          "worker, the network or another node.");
+        buffer_printf(&finding->advice,
+                      "Look at what %s waits for: a lock, a loader "
+                      "worker, the network or another node.",
+                      evidence->stack_count ? "that line" : "it");
     return true;
 }

@@ -13,27 +13,28 @@ static const char program_advice[] =
 
 static const struct xid {
     int64_t number;
-    bool is_harmless;
+    enum severity severity;
     const char *meaning, *advice;
 } xids[] = {
-    {13, false, "a kernel did something illegal", program_advice},
-    {31, false, "a kernel used an address that it does not own", program_advice},
-    {43, false, "the driver stopped a program that had faulted", program_advice},
-    {45, true, "the driver cleaned up after a program that was ended",
-     "Look for an earlier error."},
-    {48, false, "a memory error that ECC could not correct", reset_advice},
-    {63, true, "a failing part of the memory will be taken out of use",
+    {13, SEVERITY_ERROR, "a kernel did something illegal", program_advice},
+    {31, SEVERITY_ERROR, "a kernel used an address that it does not own", program_advice},
+    {43, SEVERITY_ERROR, "the driver stopped a program that had faulted", program_advice},
+    {45, SEVERITY_NOTE, "the driver cleaned up after a program that was ended",
+     "Ctrl+C or a kill can cause this; otherwise look for an earlier error."},
+    {48, SEVERITY_ERROR, "a memory error that ECC could not correct", reset_advice},
+    {63, SEVERITY_WARNING, "a failing part of the memory will be taken out of use",
      "Reset the GPU when it is free."},
-    {64, false, "a failing part of the memory could not be taken out of use", reset_advice},
-    {74, false, "an NVLink error", reset_advice},
-    {79, false, "the GPU has fallen off the bus",
+    {64, SEVERITY_ERROR, "a failing part of the memory could not be taken out of use",
+     reset_advice},
+    {74, SEVERITY_ERROR, "an NVLink error", reset_advice},
+    {79, SEVERITY_ERROR, "the GPU has fallen off the bus",
      "Reboot the machine, and have its power and cooling checked."},
-    {94, false, "a memory error that ended only the program it hit",
+    {94, SEVERITY_ERROR, "a memory error that ended only the program it hit",
      "Start the job again from a checkpoint."},
-    {95, false, "a memory error that may have hit every program on it", reset_advice},
-    {119, false, "the GPU's firmware did not answer", reset_advice},
-    {120, false, "the GPU's firmware failed", reset_advice},
-    {0, false, "an error of the driver or the hardware",
+    {95, SEVERITY_ERROR, "a memory error that may have hit every program on it", reset_advice},
+    {119, SEVERITY_ERROR, "the GPU's firmware did not answer", reset_advice},
+    {120, SEVERITY_ERROR, "the GPU's firmware failed", reset_advice},
+    {0, SEVERITY_ERROR, "an error of the driver or the hardware",
      "Look the code up in NVIDIA's Xid catalogue; dmesg has the driver's report."},
 };
 
@@ -74,8 +75,7 @@ static void add_xid(struct findings *findings, const struct summary *summary,
         xid++;
     const struct gpu_summary *gpu = gpu_numbered(summary, event->first.gpu);
     bool may_be_neighbours = gpu && gpu->is_shared && xid->advice == program_advice;
-    enum severity severity =
-        may_be_neighbours || xid->is_harmless ? SEVERITY_WARNING : SEVERITY_ERROR;
+    enum severity severity = may_be_neighbours ? SEVERITY_WARNING : xid->severity;
     struct finding *finding = add_fault(findings, gpu, severity, event->first.time);
     buffer_printf(&finding->message, "Xid %" PRId64 " on ", event->first.number);
     name_gpu(finding, gpu);
@@ -128,7 +128,7 @@ void find_faults(struct findings *findings, const struct summary *summary)
 static void add_throttling(struct findings *findings, const struct gpu_summary *gpu,
                            const struct gpu_evidence *evidence)
 {
-    enum { THERMAL_REASONS = 0x60 };
+    enum { THERMAL_REASONS = 0x60, TEMPERATURE_TARGET = 0x20 };
     double unslowed = evidence->busy - evidence->slowed,
            slow_clock = evidence->slowed_clock / evidence->slowed;
     /* Without a stretch at full speed, the highest clock seen must do; then there may be none. */
@@ -139,8 +139,11 @@ static void add_throttling(struct findings *findings, const struct gpu_summary *
         return;
 
     bool is_thermal = evidence->slowdown_reasons & THERMAL_REASONS;
+    /* Desktop and laptop cards sit at their target for good, at hardly any cost. */
+    bool may_be_slight = !(loss > 0.1) && evidence->slowdown_reasons == TEMPERATURE_TARGET;
     struct finding *finding =
-        findings_add(findings, FINDING_THROTTLED, SEVERITY_WARNING, evidence->first_slowed);
+        findings_add(findings, FINDING_THROTTLED, may_be_slight ? SEVERITY_NOTE : SEVERITY_WARNING,
+                     evidence->first_slowed);
     struct buffer *out = &finding->message;
     finding->gpu = gpu->tally->facts.index;
     name_gpu(finding, gpu);

@@ -5,6 +5,7 @@
 #define FEWEST_STEPS 50
 #define LEAST_GPU_GROWTH (100.0 * MIB)
 #define LEAST_HOST_GROWTH (256.0 * MIB)
+#define LONGER_THAN_ANY_RUN_S (30 * 86400.0)
 
 const char gpu_leak_advice[] =
     "Look for tensors that are kept from step to step, such as "
@@ -15,6 +16,11 @@ bool rank_leaks(const struct rank_evidence *rank, double capacity, int64_t fewes
 {
     return rank->step_count >= fewest_steps && floor_rises(&rank->allocated, growth) &&
            growth->bytes > larger_known(LEAST_GPU_GROWTH, capacity / 100);
+}
+
+static enum severity leak_severity(const struct growth *growth, double room)
+{
+    return room / growth->per_second > LONGER_THAN_ANY_RUN_S ? SEVERITY_NOTE : SEVERITY_WARNING;
 }
 
 static void describe_growth(struct finding *finding, const struct growth *growth, double room)
@@ -67,7 +73,7 @@ static void find_gpu_leak(struct findings *findings, const struct summary *summa
     if (worst_rank == UNKNOWN)
         return;
     struct finding *finding =
-        findings_add(findings, FINDING_GPU_LEAK, SEVERITY_WARNING, worst.from.time);
+        findings_add(findings, FINDING_GPU_LEAK, leak_severity(&worst, room), worst.from.time);
     finding->gpu = index;
     buffer_add_text(&finding->message, "The GPU memory in tensors");
     finding_name_rank(finding, summary->tally, worst_rank);
@@ -90,13 +96,14 @@ static void find_host_leak(struct findings *findings, const struct tally *tally)
     /* The ranks run the same code, so each is likely to leak as much. */
     room = (room_in_cgroup < room ? room_in_cgroup : room) /
            (double)MAX(tally->evidence.rank_count, 1);
+    room = findings_include(findings, FINDING_HOST_OOM) ? 0 : room;
 
     struct finding *finding =
-        findings_add(findings, FINDING_HOST_LEAK, SEVERITY_WARNING, growth.from.time);
+        findings_add(findings, FINDING_HOST_LEAK, leak_severity(&growth, room), growth.from.time);
     buffer_add_text(&finding->message, tally->host[METRIC_TREE_PROCESSES].max > 1
                                            ? "The RAM of the job's largest process grows"
                                            : "The job's RAM grows");
-    describe_growth(finding, &growth, findings_include(findings, FINDING_HOST_OOM) ? 0 : room);
+    describe_growth(finding, &growth, room);
     buffer_add_text(&finding->advice, "Unless a cache or replay buffer is still filling, look for "
                                       "lists or logs that grow each step; tracemalloc finds them.");
 }

@@ -5,9 +5,6 @@
 #define FEWEST_STEPS_OF_A_FATAL_LEAK 10
 #define MOST_NEIGHBOURS_NAMED 3
 #define SIGNAL_KILL 9
-
-/* A launcher takes this long, at worst, to bring the other ranks down. */
-#define LONGEST_DYING (120 * SECOND)
 #define AT_ONCE (3 * SECOND)
 
 /* In bytes, NAN where unknown. */
@@ -158,8 +155,9 @@ void find_gpu_oom(struct findings *findings, const struct summary *summary)
     describe_holders(&finding->message, &shortage);
     if (finding->id == FINDING_OOM_NEIGHBOUR) {
         name_neighbours(&finding->message, tally);
-        buffer_add_text(&finding->advice, "It would have fitted without them. Choose a free GPU "
-                                          "with CUDA_VISIBLE_DEVICES, or wait for them to end.");
+        buffer_add_text(&finding->advice,
+                        "That request would have fitted without them. Choose a free GPU "
+                        "with CUDA_VISIBLE_DEVICES, or wait for them to end.");
     } else if (finding->id == FINDING_OOM_FRAGMENTATION) {
         buffer_add_text(&finding->message, " The cache was large enough, but in pieces.");
         buffer_add_text(&finding->advice,
@@ -202,7 +200,10 @@ void find_host_oom(struct findings *findings, const struct summary *summary)
                   failed_after && !was_killed ? ", and then the job failed" : "");
     double limit = statistic_max(&tally->host[METRIC_CGROUP_LIMIT]);
     bool has_limit = limit < number_or_nan(tally->run.host_memory);
-    if (!isnan(summary->host_peak_memory.value)) {
+    /* Libraries' pages count for the job, but may be charged to whoever read them first. */
+    if (has_limit && !(summary->host_peak_memory.value <= limit)) {
+        buffer_printf(out, " Its cgroup allows %s.", BYTES(limit));
+    } else if (!isnan(summary->host_peak_memory.value)) {
         buffer_printf(out, " The job was seen with %s", BYTES(summary->host_peak_memory.value));
         add_amount(out, has_limit ? "; its cgroup allows " : "; the machine has ",
                    has_limit ? limit : number_or_nan(tally->run.host_memory), "");

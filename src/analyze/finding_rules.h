@@ -10,6 +10,9 @@
 /* Fewer say nothing about a loop's speed. */
 #define FEWEST_JUDGED_STEPS 20
 
+/* A launcher takes this long, at worst, to bring the other ranks down. */
+#define LONGEST_DYING (120 * SECOND)
+
 #define BYTES(bytes) units_bytes((double)(bytes)).text
 #define COUNT(count) units_count((double)(count)).text
 #define LASTING(nanoseconds) units_short_duration((double)(nanoseconds) / SECOND).text
@@ -30,13 +33,20 @@ struct finding *findings_add(struct findings *findings, enum finding_id id, enum
                              int64_t time);
 bool findings_include(const struct findings *findings, enum finding_id id);
 
+/* Whether the loop is known to wait for data or for a rank. */
+bool findings_explain_waiting(const struct findings *findings);
+
 bool job_has_failed(const struct tally *tally);
 
 /* " on rank 3", or nothing in a job with one rank. */
 void finding_name_rank(struct finding *finding, const struct tally *tally, int64_t rank);
 
-/* The mean of the job's GPUs during the loop, or NAN. */
-double loop_utilization(const struct summary *summary);
+/* Of the job's GPUs during the loop; NAN if it has none, or one is unknown. */
+struct utilization {
+    double mean, least;
+};
+
+struct utilization loop_utilization(const struct summary *summary);
 
 /*
  * "train.py:42 (in step)" for the innermost frame of a Python stack that is not in a library, or

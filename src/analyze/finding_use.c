@@ -10,7 +10,10 @@
 #define SHORTEST_LOOP_S 5.0
 #define SHORTEST_RUN_S 300.0
 
+#define MOSTLY_REGULAR 0.8
+
 #define IDLE_PERCENT 1
+#define EVER_USED_PERCENT 5
 #define LOW_PERCENT 25
 #define BUSY_PERCENT 80
 #define LOW_SM_PERCENT 20
@@ -59,6 +62,14 @@ static void add_period(struct buffer *out, const struct summary *summary)
                   units_duration(has_loop(evidence) ? evidence_loop_seconds(evidence)
                                                     : summary->extent.seconds)
                       .text);
+}
+
+/* Whether a GPU that is so seldom busy may well reach the threshold in regular steps. */
+static bool pauses_may_explain(const struct summary *summary, double busy, double threshold)
+{
+    const struct evidence *evidence = &summary->tally->evidence;
+    double share = has_loop(evidence) ? evidence_regular_share(evidence) : 1;
+    return share < MOSTLY_REGULAR && busy / share >= threshold;
 }
 
 static bool is_named(const char *entry, const struct gpu_record *gpu)
@@ -120,34 +131,41 @@ void find_idle_gpus(struct findings *findings, const struct summary *summary)
         const struct gpu_summary *gpu = &summary->gpus[i];
         double busy = judged_mean(summary, gpu, METRIC_GPU_UTILIZATION);
         any_works |= gpu->use == GPU_USED && busy >= IDLE_PERCENT;
-        held |= (uint64_t)(gpu->use == GPU_USED && busy < IDLE_PERCENT) << i;
+        /* It may have done its work before the loop, as in extracting features. */
+        bool has_worked = gpu->utilization.value >= EVER_USED_PERCENT ||
+                          pauses_may_explain(summary, busy, IDLE_PERCENT);
+        held |= (uint64_t)(gpu->use == GPU_USED && busy < IDLE_PERCENT && !has_worked) << i;
         /* Another task of the same allocation may have it. */
         unused |= (uint64_t)(gpu->use == GPU_UNUSED && busy < IDLE_PERCENT && !gpu->is_shared) << i;
     }
     bool is_training = has_loop(&summary->tally->evidence);
-    if ((unused &= given) != 0) {
+    unused &= given;
+    if (unused != 0) {
         struct finding *finding =
             add_finding(findings, FINDING_IDLE_GPU, SEVERITY_WARNING, summary, unused);
-        summary_list_gpus(&finding->message, summary, unused);
-        buffer_add_text(&finding->message, ": given to the job, but not used");
+        bool is_one = summary_list_gpus(&finding->message, summary, unused) == 1;
+        buffer_printf(&finding->message, " %s given to the job, but not used",
+                      is_one ? "was" : "were");
         add_period(&finding->message, summary);
         buffer_add_text(&finding->message, ".");
         buffer_add_text(&finding->advice,
                         "Ask for fewer GPUs, or start a rank on each (torchrun --nproc-per-node).");
     }
-    if (held != 0) {
+    if (held != 0 && (any_works || !findings_explain_waiting(findings))) {
         struct finding *finding =
             add_finding(findings, FINDING_IDLE_GPU,
                         is_training || any_works ? SEVERITY_WARNING : SEVERITY_NOTE, summary, held);
-        summary_list_gpus(&finding->message, summary, held);
-        buffer_printf(&finding->message,
-                      ": the job holds memory there, but it was busy less than %d %% of the time",
-                      IDLE_PERCENT);
+        bool is_one = summary_list_gpus(&finding->message, summary, held) == 1;
+        buffer_printf(
+            &finding->message, " %s the job's memory, but %s busy less than %d %% of the time",
+            is_one ? "holds some of" : "hold some of", is_one ? "was" : "were", IDLE_PERCENT);
         add_period(&finding->message, summary);
         buffer_add_text(&finding->message, ".");
         buffer_add_text(&finding->advice,
-                        "Check that the model and the batches are on the device that you "
-                        "mean, and that each rank sets its own.");
+                        any_works ? "Look for a plain \"cuda\" or a torch.load without "
+                                    "map_location, and check that each rank sets its own device."
+                                  : "Check that the model and the batches are on the GPU. If they "
+                                    "are, the job may not need one.");
     }
 }
 
@@ -193,18 +211,26 @@ void find_low_utilization(struct findings *findings, const struct summary *summa
         else if (busy >= BUSY_PERCENT && !gpu->is_shared && tensor < LOW_TENSOR_PERCENT)
             include(&plain, i, busy, tensor);
     }
-    if (findings_include(findings, FINDING_INPUT_BOUND) ||
-        findings_include(findings, FINDING_STRAGGLER))
+    if (findings_explain_waiting(findings))
         return;
     bool is_training = has_loop(&summary->tally->evidence);
     enum severity severity =
         is_training && !findings_include(findings, FINDING_HANG) ? SEVERITY_WARNING : SEVERITY_NOTE;
-    if (seldom.places) {
+    if (seldom.places && pauses_may_explain(summary, seldom.busy, LOW_PERCENT)) {
+        struct finding *finding = add_low(findings, summary, SEVERITY_NOTE, &seldom);
+        buffer_printf(&finding->message, ", but %.0f %% of that time went to pauses between them.",
+                      100 * (1 - evidence_regular_share(&summary->tally->evidence)));
+        buffer_add_text(&finding->advice, "If those are checkpoints, evaluations or workers that "
+                                          "start anew, have fewer of them.");
+    } else if (seldom.places) {
         struct finding *finding = add_low(findings, summary, severity, &seldom);
         buffer_add_text(&finding->message, ".");
         buffer_add_text(&finding->advice,
-                        "The host does not keep up. Try a larger batch, fewer .item() "
-                        "calls and copies, torch.compile, or a smaller GPU.");
+                        is_training
+                            ? "The host does not keep up. Try a larger batch, fewer .item() "
+                              "calls and copies, torch.compile, or a smaller GPU."
+                            : "Unless it is meant to wait for work, give it more at a time, or use "
+                              "a smaller GPU.");
     }
     if (narrow.places) {
         struct finding *finding = add_low(findings, summary, severity, &narrow);

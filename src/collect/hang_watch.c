@@ -60,6 +60,28 @@ static bool is_stopped(const struct tree *tree)
     return stopped > 0 && going == 0;
 }
 
+/* From a network file system that takes minutes. A script may do all its work in an import. */
+static bool imports_library(const char *stack)
+{
+    static const char module[] = " in <module>\n";
+    const char *body = strstr(stack, module), *import = strstr(stack, "<frozen importlib");
+    if (!import || !body || import < body)
+        return import != NULL;
+    const char *line = body;
+    while (line > stack && line[-1] != '\n')
+        line--;
+    const char *packages = strstr(line, "-packages/"), *standard = strstr(line, "/lib/python");
+    return (packages && packages < body) || (standard && standard < body);
+}
+
+/* torchrun, while it only watches its ranks. */
+static bool is_launcher(const char *stack)
+{
+    const char *frame = stack ? strstr(stack, "  File ") : NULL;
+    const char *watching = frame ? strstr(frame, " in _invoke_run\n") : NULL;
+    return watching && watching < strchr(frame, '\n');
+}
+
 static bool is_excused(const char *stack)
 {
     static const char *const patient_work[] = {
@@ -73,20 +95,26 @@ static bool is_excused(const char *stack)
     for (size_t i = 0; stack && i < COUNT_OF(prompts); i++)
         if (strstr(stack, prompts[i]) && !strstr(stack, " in run_code\n"))
             return true;
-    return false;
+    return stack && imports_library(stack);
 }
 
-/* Returns false if one of them shows a good reason for the pause. */
+/* Returns false if one of them shows a good reason for the pause, or none is left. */
 static bool fetch_stacks(struct trainers *trainers)
 {
     int64_t deadline = os_now() + PATIENCE_FOR_ALL;
+    size_t left = trainers->count;
     for (struct trainer *at = trainers->items; at < trainers->items + trainers->count; at++) {
         if (os_now() < deadline)
             at->stack = os_process_stack(at->pid, STACK_FILE_NAME, os_now() + PATIENCE_FOR_ONE);
         if (is_excused(at->stack))
             return false;
+        if (is_launcher(at->stack)) {
+            free(at->stack);
+            at->stack = NULL;
+            left--;
+        }
     }
-    return true;
+    return left > 0;
 }
 
 static void send_hang(const struct timeline *timeline, const struct trainers *trainers,
@@ -117,7 +145,7 @@ bool hang_watch_check(struct hang_watch *watch, const struct probes *probes, str
         return false;
 
     struct trainers trainers = find_trainers(probes);
-    bool is_hang = trainers.count > 0 && fetch_stacks(&trainers);
+    bool is_hang = fetch_stacks(&trainers);
     if (is_hang) {
         send_hang(probes->timeline, &trainers, stall);
         watch->reported_since = stall.since;

@@ -26,7 +26,9 @@ static void add_frames(struct buffer *out, const char *stack)
     size_t shown = 0;
     for (size_t size; *stack; stack += size + (stack[size] == '\n')) {
         size = strcspn(stack, "\n");
-        if (!text_starts_with(stack, "  File ") || ++shown > MOST_FRAMES_SHOWN)
+        bool is_plumbing = text_starts_with(stack, "  File \"<frozen importlib") ||
+                           text_starts_with(stack, "  File \"<gputime");
+        if (!text_starts_with(stack, "  File ") || is_plumbing || ++shown > MOST_FRAMES_SHOWN)
             continue;
         char *line = text_format("  %.*s", (int)size, stack);
         utf8_add_printable(out, line, WIDEST_FRAME);

@@ -13,6 +13,7 @@ struct job {
     const char *given;
     double busy, sm_activity, clock_when_slowed, slowed_share;
     uint64_t slowdown;
+    double cores, workers;
     int64_t gpu_leak, host_leak, leak_ends;
 };
 
@@ -49,6 +50,7 @@ static struct job healthy(void)
                         .slow_rank = -1,
                         .busy = 95,
                         .sm_activity = 70,
+                        .cores = 1,
                         .leak_ends = INT32_MAX};
 }
 
@@ -113,8 +115,11 @@ static int64_t play(const struct job *job)
             ROW(NOBODY, rank, from, to, {METRIC_ALLOCATED, (double)allocated});
         }
         take_devices(job, from, to, (double)step >= (1 - job->slowed_share) * (double)job->steps);
-        ROW(NOBODY, NOBODY, from, to, {METRIC_TREE_CPU, seconds_of(job->step_time)},
+        ROW(NOBODY, NOBODY, from, to, {METRIC_TREE_CPU, job->cores * seconds_of(job->step_time)},
             {METRIC_TREE_ANONYMOUS, (double)(GIB + leaked * job->host_leak)});
+        if (job->workers > 0)
+            ROW(NOBODY, NOBODY, from, to, {METRIC_LOADER_WORKERS, job->workers},
+                {METRIC_LOADER_RUNNING, 0});
     }
     return job->steps * job->step_time;
 }
@@ -185,6 +190,34 @@ TEST(waiting_for_data_counts_only_while_the_gpu_idles)
     assert_says("40 % of each step (200 ms of 500 ms)");
 }
 
+TEST(storage_is_not_blamed_while_the_job_computes)
+{
+    struct job job = healthy();
+    job.steps = 100;
+    job.data_time = 400 * MILLISECOND;
+    job.busy = 20;
+    job.workers = 4;
+    job.cores = 0.3;
+    assert_job(job, "input-bound warning");
+    assert_says("storage or the network is the likely limit");
+    job.cores = 4; /* a decoder's threads, while each worker's first one sleeps */
+    assert_job(job, "input-bound warning");
+    assert_says("of the time. Try more workers");
+    job.busy = 0.5;
+    assert_job(job, "input-bound warning");
+}
+
+TEST(a_leak_that_takes_months_is_a_note)
+{
+    struct job job = healthy();
+    job.host_leak = 32 * KIB;
+    play(&job);
+    ROW(NOBODY, NOBODY, 0, SECOND, {METRIC_MACHINE_MEMORY, 10.0 * GIB});
+    assert_findings("host-leak note");
+    ROW(NOBODY, NOBODY, SECOND, 2 * SECOND, {METRIC_MACHINE_MEMORY, 500.0 * GIB});
+    assert_findings("host-leak warning");
+}
+
 TEST(one_slow_loader_among_four_is_a_straggler)
 {
     struct job job = healthy();
@@ -240,6 +273,10 @@ TEST(throttling_needs_time_and_a_lower_clock)
     assert_says("up to 39 min 35 s");
     job.slowed_share = 0.04;
     assert_job(job, "");
+    job.slowed_share = 1;
+    assert_job(job, "throttled warning");
+    job.slowdown = 0x20; /* a desktop card at its temperature target */
+    assert_job(job, "throttled note");
 }
 
 static int64_t hang_after_pause(struct job job, int64_t pause, double cores, double busy,
@@ -329,6 +366,8 @@ int main(void)
         cmocka_unit_test(a_long_healthy_run_has_no_finding),
         cmocka_unit_test(leaks_are_measured_though_most_spans_are_missing),
         cmocka_unit_test(waiting_for_data_counts_only_while_the_gpu_idles),
+        cmocka_unit_test(storage_is_not_blamed_while_the_job_computes),
+        cmocka_unit_test(a_leak_that_takes_months_is_a_note),
         cmocka_unit_test(one_slow_loader_among_four_is_a_straggler),
         cmocka_unit_test(only_a_gpu_that_was_given_can_be_idle),
         cmocka_unit_test(little_use_is_a_warning_for_training_and_else_a_note),
