@@ -34,6 +34,7 @@
     X(LOST, "lost", 0, NULL) \
     X(NO_PERMISSION, "no_permission", 0, NULL) \
     X(GPM, "gpm", 1, NULL) \
+    X(KERNEL_WIDTH, "kernel_width", 1, NULL) \
     X(UNIFIED, "unified", 0, NULL) \
     X(MIG, "mig", 0, NULL) \
     X(RING, "ring", 0, "normal empty empty_when_idle unsupported") \

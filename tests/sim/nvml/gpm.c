@@ -118,7 +118,9 @@ static nvmlReturn_t gpm_compute(const struct call *call, nvmlGpmSample_t first,
         output->value = bytes / MIB * SECOND / (double)(second->time - first->time);
     } else {
         double jitter = noise_at(call->state, call->index, CHANNEL_GPM, second->time + metric->id);
-        output->value = MIN(100, 100 * busy_share * metric->share * (1 + 0.05 * jitter));
+        bool is_time = metric->id == NVML_GPM_METRIC_GRAPHICS_UTIL;
+        double share = metric->share * (is_time ? 1 : call->gpu->setting[GPU_KERNEL_WIDTH]);
+        output->value = MIN(100, 100 * busy_share * share * (1 + 0.05 * jitter));
     }
     return NVML_SUCCESS;
 }
