@@ -21,7 +21,7 @@ export GPUSIM_BUILD := $(BUILD)/release/sim
 # Without bytecode, each of the tests' many imports of PyTorch takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all demo test test-sanitized fuzz lint format bench clean
+.PHONY: all demo test test-gallery test-sanitized fuzz lint format bench clean
 
 all: $(VENV)/tests/sim/requirements.txt
 	@$(CONFIGURE) -B $(BUILD)/release
@@ -43,6 +43,10 @@ demo: all
 test: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) cmocka all
 	$(call unit_tests,release)
 	$(BIN)/pytest -n 4 --dist loadgroup
+
+# More workers than cores, since the programs mostly wait.
+test-gallery: $(VENV)/tests/requirements.txt all
+	$(BIN)/pytest -n 6 -o pythonpath="tests/sim tests/e2e" tests/gallery
 
 test-sanitized: $(VENV)/tests/requirements.txt cmocka all
 	$(call unit_tests,sanitized,-DGPUTIME_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)

@@ -1,0 +1,65 @@
+"""Those programs of examples/gallery whose verdict depends most on the real allocator or driver."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rig.worker import PATIENCE, job_environment
+
+GALLERY = Path(__file__).resolve().parents[2] / "examples/gallery"
+
+# Left out: a fault's Xid may get the machine drained, and there may be no heat or second GPU.
+VERDICTS = {
+    "oom_capacity.py": "oom-capacity",
+    "oom_fragmentation.py": "oom-fragmentation",
+    "oom_fragmentation.py --cured": None,
+    "oom_leak.py": "oom-leak",
+    "gpu_leak.py": "gpu-leak",
+    "small_batch.py": "low-utilization",
+    "small_kernels.py": "low-utilization",
+    "healthy.py overlapped-loading": None,
+}
+
+
+def command_of(words):
+    program, *arguments = words.split()
+    return [sys.executable, str(GALLERY / program), *arguments]
+
+
+def play(gpu, record, report, words, expected):
+    recording = record("gallery-" + "-".join(words.replace(".py", "").split()))
+    done = subprocess.run(
+        [*recording.prefix, *command_of(words)],
+        env=job_environment(gpu.uuid),
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    findings = recording.summary["findings"]
+    report.note(words, " ".join(each["message"] for each in findings) or "no finding")
+    assert done.returncode == (expected or "").startswith("oom-"), done.stderr[-1500:]
+    # A hot card is no fault of the program's.
+    alarms = [each for each in findings if each["severity"] != "note" and each["id"] != "throttled"]
+    assert [each["id"] for each in alarms] == ([expected] if expected else [])
+
+
+@pytest.mark.parametrize("words", VERDICTS)
+def test_verdict(gpu, record, report, words):
+    if words == "small_kernels.py" and not has_sm_activity(gpu):
+        pytest.skip("SM activity needs Hopper or later")
+    play(gpu, record, report, words, VERDICTS[words])
+
+
+def has_sm_activity(gpu):
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader", f"--id={gpu.uuid}"]
+    answer = subprocess.run(query, capture_output=True, text=True, timeout=PATIENCE).stdout
+    return answer.partition(".")[0] in ("9", "10")
+
+
+def test_neighbour(gpu, record, report):
+    pipe, command = subprocess.PIPE, command_of("oom_neighbour.py --neighbour")
+    with subprocess.Popen(command, env=job_environment(gpu.uuid), stdin=pipe, stdout=pipe) as other:
+        assert other.stdout.readline().startswith(b"Holding")
+        play(gpu, record, report, "oom_neighbour.py", "oom-neighbour")
