@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 add_library(libgputime SHARED api.c lanes.c links.c nvtx.c posix.c)
-set_source_files_properties(posix.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+target_compile_definitions(libgputime PRIVATE _GNU_SOURCE)
 set_target_properties(libgputime PROPERTIES
     OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)
 target_include_directories(libgputime PUBLIC ../include PRIVATE ../src)

@@ -55,7 +55,7 @@ void gputime_step(int64_t samples)
 void gputime_probe_step(int kind, int64_t samples)
 {
     if (phase_counts_steps(kind))
-        lanes_step(kind, samples > 0 && samples <= MOST_SAMPLES ? samples : 0);
+        lanes_step((enum phase_kind)kind, samples > 0 && samples <= MOST_SAMPLES ? samples : 0);
 }
 
 static struct phase_name python_name(int kind, const char *name)
@@ -81,18 +81,18 @@ void gputime_probe_reset(int64_t allocated, int64_t peak)
     lanes_reset_peak(&(struct reading){allocated, -1, peak});
 }
 
-#define SIZE_UP_TO(message, text) \
-    ((size_t)((message)->text - (const char *)(message)) + \
-     text_fitting((message)->text, sizeof(message)->text))
+#define SIZE_UP_TO(type, message, text) \
+    (offsetof(struct type, text) + text_fitting((message)->text, sizeof(message)->text))
 
 void gputime_probe_allocator(const struct allocator_message *message)
 {
-    links_post(LOG_ALLOCATORS, system_now(), message, SIZE_UP_TO(message, phase));
+    links_post(LOG_ALLOCATORS, system_now(), message,
+               SIZE_UP_TO(allocator_message, message, phase));
 }
 
 void gputime_probe_oom(const struct oom_message *message)
 {
-    links_post(LOG_OOMS, system_now(), message, SIZE_UP_TO(message, stack));
+    links_post(LOG_OOMS, system_now(), message, SIZE_UP_TO(oom_message, message, stack));
 }
 
 void gputime_probe_notice(const char *id, const char *text)
@@ -100,5 +100,5 @@ void gputime_probe_notice(const char *id, const char *text)
     struct notice_message notice = {0};
     text_copy(notice.id, sizeof notice.id, id);
     text_copy(notice.text, sizeof notice.text, text);
-    links_post(LOG_NOTICES, system_now(), &notice, SIZE_UP_TO(&notice, text));
+    links_post(LOG_NOTICES, system_now(), &notice, SIZE_UP_TO(notice_message, &notice, text));
 }

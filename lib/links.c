@@ -8,6 +8,14 @@
 struct links links = {.rank = -1};
 static uint64_t newest_generation;
 
+size_t text_cut(const char *text, size_t room)
+{
+    size_t size = room - 1;
+    while (size > room - 4 && (text[size] & 0xC0) == 0x80)
+        size--;
+    return size;
+}
+
 static struct link *link_to(const char *path)
 {
     for (struct link *link = links.all; link < links.all + MAX_LINKS; link++)

@@ -36,16 +36,13 @@ void links_renew(void);
 /* size leaves out the unused end of the message's last text. */
 void links_post(enum log_id log, int64_t time, const void *message, size_t size);
 
-/* The bytes of text that fit in room with a NUL, without half a character at the end. */
+/* The bytes of a longer text that fit in room with a NUL, without half a character at the end. */
+size_t text_cut(const char *text, size_t room);
+
 static inline size_t text_fitting(const char *text, size_t room)
 {
-    const char *end = memchr(text, 0, room);
-    if (end)
-        return (size_t)(end - text);
-    size_t size = room - 1;
-    while (size > room - 4 && (text[size] & 0xC0) == 0x80)
-        size--;
-    return size;
+    size_t size = strnlen(text, room);
+    return size < room ? size : text_cut(text, room);
 }
 
 /* Returns the size of the copy, without its NUL. */

@@ -10,7 +10,7 @@
 /* Called when the library is loaded, in a forked child, and when a watched thread ends. */
 void library_start(void);
 void library_forked(void);
-void library_thread_ended(void *thread);
+void library_thread_ended(void *ended);
 
 void system_watch_thread(void *thread);
 void system_lock(void);

@@ -5,9 +5,11 @@
 
 #include "base/alloc.h"
 
+/* Visits the items that are not NULL. */
 #define FOR_EACH(item, items, count) \
-    for (size_t item##_at = 0; item##_at < (count); item##_at++) \
-        if (((item) = (items)[item##_at]) != NULL)
+    for (size_t item##_at = 0; item##_at < (count) && ((item) = (items)[item##_at], true); \
+         item##_at++) \
+        if (item)
 
 static bool is_in(int64_t rank, int64_t wanted)
 {

@@ -9,6 +9,7 @@
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "cli/report.h"
+#include "record/store.h"
 #include "record/writer.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
@@ -46,8 +47,33 @@ static bool may_hold_summary(const char *path)
     return first == '{';
 }
 
-static bool prepare_summary(struct session *session, const char *path, enum run_mode mode,
-                            struct error *err)
+/* Through links and dots, also for a file that does not exist yet. */
+static char *true_name(const char *path)
+{
+    char *whole = os_path_absolute(path), *slash = strrchr(whole, '/');
+    if (!slash)
+        return whole;
+    *slash = '\0';
+    char *directory = os_path_resolved(whole), *joined = text_format("%s/%s", directory, slash + 1);
+    char *name = os_path_resolved(joined);
+    free(whole);
+    free(directory);
+    free(joined);
+    return name;
+}
+
+static bool is_same_file(const char *path, const char *other)
+{
+    if (!other)
+        return false;
+    char *a = true_name(path), *b = true_name(other);
+    bool is_same = strcmp(a, b) == 0;
+    free(a);
+    free(b);
+    return is_same;
+}
+
+static bool prepare_summary(struct session *session, const char *path, struct error *err)
 {
     const char *output = session->settings->given[OPTION_OUTPUT];
     struct os_file_status status;
@@ -65,19 +91,7 @@ static bool prepare_summary(struct session *session, const char *path, enum run_
         return error_set(
             err, "--summary %s would replace a file that is not a summary; choose another name",
             path);
-    /* The summary comes after the job has ended, and a script must not find the last run's. */
-    if (mode == RUN_EXEC)
-        remove(path);
     return true;
-}
-
-static bool is_same_file(const char *path, const char *other)
-{
-    char *a = os_path_absolute(path), *b = other ? os_path_absolute(other) : NULL;
-    bool is_same = b && strcmp(a, b) == 0;
-    free(a);
-    free(b);
-    return is_same;
 }
 
 static bool prepare_html(struct session *session, enum run_mode mode, struct error *err)
@@ -91,12 +105,29 @@ static bool prepare_html(struct session *session, enum run_mode mode, struct err
         return error_set(err, "--html %s is also named for other output; choose another name",
                          path);
     /* A variable never stops a job: what is wrong with its file is said at the end. */
-    if (!session->html || !report_accepts(session->html, err))
-        return !path;
-    /* The report comes after the job has ended, and a script must not find the last run's. */
-    if (mode == RUN_EXEC)
+    return !path || report_accepts(path, err);
+}
+
+/* Only once every option is accepted, so that a usage error costs no file. */
+static void clear_the_way(const struct session *session, enum run_mode mode)
+{
+    const char *summary = session->settings->given[OPTION_SUMMARY];
+    struct error ignored;
+    struct os_file_status status;
+    bool may_replace = session->html && report_accepts(session->html, &ignored);
+    /* That is gmon's own chart, which would otherwise go on being opened. */
+    if (session->html && !may_replace && os_file_status(session->html, &status) &&
+        status.is_regular) {
+        char *aside = store_move_aside(session->html, ".html");
+        if (aside)
+            command_fail(0, "the earlier %s is now %s", session->html, aside);
+        free(aside);
+    }
+    /* These come after the job has ended, and a script must not find the last run's. */
+    if (mode == RUN_EXEC && may_replace)
         remove(session->html);
-    return true;
+    if (mode == RUN_EXEC && summary && session->summary_handle < 0)
+        remove(summary);
 }
 
 bool session_prepare(struct session *session, const struct settings *settings, enum run_mode mode,
@@ -110,8 +141,9 @@ bool session_prepare(struct session *session, const struct settings *settings, e
         .recorder = {.channel = -1},
     };
     if ((output && !writer_accepts(output, err)) || !prepare_html(session, mode, err) ||
-        (summary && !prepare_summary(session, summary, mode, err)))
+        (summary && !prepare_summary(session, summary, err)))
         return false;
+    clear_the_way(session, mode);
     session->plan = session_plan(settings, mode);
     return true;
 }

@@ -120,6 +120,13 @@ static void give_up(struct probes *probes)
                 "marks and allocator memory are known only up to then. Look for a stray pointer.");
 }
 
+void probes_keep_recent(struct probes *probes)
+{
+    ration_catch_up(&probes->phases.spans);
+    ration_catch_up(&probes->phases.nvtx_spans);
+    ration_catch_up(&probes->marks);
+}
+
 static void take_message(struct probes *probes, enum log_id log,
                          const struct probe_message *message)
 {
@@ -130,12 +137,9 @@ static void take_message(struct probes *probes, enum log_id log,
         send_notice(probes, time, message->notice.id, message->notice.text);
     else if (log == LOG_OOMS)
         ration_add(&probes->ooms, message, time);
-    /* The steps that led up to a peak or an OOM are the ones that people zoom in on. */
     if (log == LOG_OOMS ||
-        (log == LOG_ALLOCATORS && probe_allocators_take(&probes->allocators, message))) {
-        ration_catch_up(&probes->phases.spans);
-        ration_catch_up(&probes->marks);
-    }
+        (log == LOG_ALLOCATORS && probe_allocators_take(&probes->allocators, message)))
+        probes_keep_recent(probes);
 }
 
 /* Returns the most that any log had. */

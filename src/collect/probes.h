@@ -46,6 +46,9 @@ void probes_start(struct probes *probes, const struct timeline *timeline, const 
 /* Takes a bounded amount, and sets due. Returns true if it sent rows, which should not wait. */
 bool probes_read(struct probes *probes);
 
+/* Keeps the steps and marks that led up to now, for a moment that people will zoom in on. */
+void probes_keep_recent(struct probes *probes);
+
 /* UNKNOWN unless the process has phases or steps. */
 int64_t probes_rank_of(const struct probes *probes, int64_t pid);
 

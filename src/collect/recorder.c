@@ -140,6 +140,7 @@ static void follow_job(struct recorder *recorder)
             recorder->timeline.end = os_now();
             recorder->is_detached = true;
         } else {
+            double highest = recorder->gpus.share.highest_total;
             if (ready & DRIVER)
                 driver_link_receive(link);
             if (os_now() >= recorder->host.due)
@@ -147,6 +148,8 @@ static void follow_job(struct recorder *recorder)
             driver_link_supervise(link);
             if (probes_read(&recorder->probes))
                 flush_due = MIN(flush_due, os_now() + SHORTEST_FLUSH_PERIOD);
+            if (recorder->gpus.share.highest_total > highest)
+                probes_keep_recent(&recorder->probes);
         }
 
         /* The driver's reports set the pace, so that their readings do not wait. */

@@ -150,6 +150,7 @@ static void hold_total(struct share *share, int64_t time)
     }
     struct sample sample = {.group = GROUP_TOTAL, .start = time};
     if (exists && time <= share->timeline->end) {
+        share->highest_total = larger_known(share->highest_total, job);
         sample_set(&sample, METRIC_TOTAL_MEMORY, job);
         sample_set(&sample, METRIC_TOTAL_AT_LEAST, at_least);
         sample_set(&sample, METRIC_TOTAL_AT_MOST, at_most);

@@ -57,6 +57,7 @@ struct share {
     size_t queued;
     struct track total;
     bool job_was_listed, job_was_seen;
+    double highest_total; /* of the job so far */
 };
 
 void share_start(struct share *share, const struct timeline *timeline, struct owners *owners);

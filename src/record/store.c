@@ -39,6 +39,22 @@ static bool link_in(const char *directory, const char *path, const char *id, int
     return linked;
 }
 
+char *store_move_aside(const char *path, const char *suffix)
+{
+    suffix = text_ends_with(path, suffix) ? suffix : "";
+    int stem = (int)(strlen(path) - strlen(suffix));
+    for (unsigned n = 1;; n++) {
+        char *aside = text_format("%.*s.%u%s", stem, path, n, suffix);
+        if (os_file_move(path, aside))
+            return aside;
+        int reason = errno;
+        free(aside);
+        errno = reason;
+        if (reason != EEXIST)
+            return NULL;
+    }
+}
+
 void store_link(const char *path, const char *id, int64_t started_at)
 {
     char *usual = store_directory(), *fallback = os_temporary_directory();

@@ -20,6 +20,9 @@ char *store_find(const char *id, int64_t started_at);
 /* Differs from the last answer if runs may have come or gone. */
 int64_t store_revision(void);
 
+/* Renames NAME.suffix to the first free NAME.N.suffix, which the caller frees; or returns NULL. */
+char *store_move_aside(const char *path, const char *suffix);
+
 /* A lower bound on the bytes in the store: counting stops at the deadline. */
 int64_t store_size(int64_t deadline);
 

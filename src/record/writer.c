@@ -36,17 +36,8 @@ bool writer_accepts(const char *path, struct error *err)
 /* Renames run.gputime to the first free run.N.gputime. */
 static bool move_aside(struct writer *writer, const char *path)
 {
-    const char *suffix = text_ends_with(path, RECORDING_SUFFIX) ? RECORDING_SUFFIX : "";
-    int stem = (int)(strlen(path) - strlen(suffix));
-    char *aside = NULL;
-    bool moved = false;
-    errno = EEXIST;
-    for (unsigned n = 1; !moved && errno == EEXIST; n++) {
-        free(aside);
-        aside = text_format("%.*s.%u%s", stem, path, n, suffix);
-        moved = os_file_move(path, aside);
-    }
-
+    char *aside = store_move_aside(path, RECORDING_SUFFIX);
+    bool moved = aside;
     int reason = errno;
     struct outline outline;
     struct error ignored;

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, PROGRAM, phases_of, python, wait_until
+from format_reader import Recording
+from harness import JOB_PRELUDE, LIBRARY, PROGRAM, phases_of, python, wait_until
 
 WITH_LIBRARY = f"""
 import ctypes, json, mmap, os, random, subprocess, time
@@ -208,3 +209,36 @@ def test_a_limit_costs_only_the_probes(machine, limit):
     run = machine.run("echo", "ran", prefix=["sh", "-c", f'ulimit {limit}; exec "$@"', "sh"])
     assert (run.stdout, run.summary["hooks"]["status"]) == ("ran\n", "not-attached")
     assert "Check ulimit" in run.prose
+
+
+def test_the_steps_before_a_gpu_peak_are_kept_when_most_are_not(machine):
+    (machine.directory / "job.py").write_text(
+        WITH_LIBRARY
+        + JOB_PRELUDE
+        + """
+def turns(name, count):
+    for turn in range(count):
+        library.gputime_phase_begin(name), library.gputime_phase_end()
+        if turn % 1000 == 0:
+            time.sleep(0.01)
+
+def kept():
+    summary = json.loads(subprocess.check_output([PROGRAM, "show", "--json"]))
+    return summary["phases"][0]["count"] - summary["probes"]["spans_aggregated"]
+
+await_first_list()
+for _ in range(100):
+    turns(b"early", 20000)
+    await_summary(lambda summary: summary.get("phases"))
+    if kept() >= 202000:
+        break
+turns(b"before the peak", 100)
+await_summary(lambda summary: len(summary["phases"]) == 2)
+hold(0, GIB)
+await_summary(lambda summary: summary["peak_gpu_memory_bytes"] == GIB)
+turns(b"late", 3000)
+""".replace("PROGRAM", repr(PROGRAM))
+    )
+    machine.run(sys.executable, "job.py")
+    (path,) = machine.store.iterdir()
+    assert sum(span[0] == 1 for span in Recording(path).spans) == 100

@@ -112,11 +112,16 @@ def test_gmon_trace_and_exec_write_it_too(machine):
         assert run.summary["id"] in (machine.directory / GMON_FILE).read_text()
 
     (machine.directory / GMON_FILE).write_text("gmon's own")
-    assert "move it" in machine.run("false", status=1).stderr
-    assert (machine.directory / GMON_FILE).read_text() == "gmon's own"
+    assert "is now gmon_gpu_memory_usage.1.html" in machine.run("false", status=1).stderr
+    assert (machine.directory / "gmon_gpu_memory_usage.1.html").read_text() == "gmon's own"
+    assert is_report(machine.directory / GMON_FILE)
 
     assert machine.call("--exec", "--html", "e.html", "true").returncode == 0
     assert is_report(machine.directory / "e.html")
+    for refused in (["--summary", "."], ["--summary", "./e.html"], ["-o", "tmp/../e.html"]):
+        assert machine.call("--exec", "--html", "e.html", *refused, "true").returncode == 125
+    assert is_report(machine.directory / "e.html")
+    assert machine.call("--html", "new.html", "-o", "./new.html", "true").returncode == 125
 
 
 def test_runs_with_little_to_show(machine, open_page):
