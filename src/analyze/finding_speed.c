@@ -198,7 +198,7 @@ static void advise_on_cores(struct buffer *advice, const struct tally *tally, co
                     evidence_mean(&tally->evidence, &tally->evidence.workers_running) / 100;
     if (spare >= 1 && cores < wanted / 2)
         buffer_printf(advice,
-                      "They mostly wait for a core, and the job gets only %.1f: look for "
+                      "They mostly wait for a core, and the job gets only %.1f cores: look for "
                       "other programs, a CPU quota or a narrow affinity.",
                       cores);
     else if (spare >= 1)
