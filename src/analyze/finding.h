@@ -53,6 +53,9 @@ void finding_free(struct finding *finding);
 /* Whether a finding tells of it, so that nothing else need. */
 bool event_is_a_finding(const struct event_record *event);
 
+/* finding_health.c */
+const char *finding_xid_meaning(int64_t number);
+
 /* finding_hang.c, also for the recorder. chosen_wait is that of --hang-after, or 0. */
 int64_t hang_wait(const struct tally *tally, int64_t chosen_wait);
 int64_t hang_suspected_since(const struct tally *tally, int64_t now, int64_t chosen_wait);

@@ -38,6 +38,19 @@ static const struct xid {
      "Look the code up in NVIDIA's Xid catalogue; dmesg has the driver's report."},
 };
 
+static const struct xid *xid_numbered(int64_t number)
+{
+    const struct xid *xid = xids;
+    while (xid->number != 0 && xid->number != number)
+        xid++;
+    return xid;
+}
+
+const char *finding_xid_meaning(int64_t number)
+{
+    return xid_numbered(number)->meaning;
+}
+
 static const struct gpu_summary *gpu_numbered(const struct summary *summary, int64_t number)
 {
     for (size_t i = 0; i < summary->gpu_count; i++)
@@ -70,9 +83,7 @@ static void name_gpu(struct finding *finding, const struct gpu_summary *gpu)
 static void add_xid(struct findings *findings, const struct summary *summary,
                     const struct event_tally *event)
 {
-    const struct xid *xid = xids;
-    while (xid->number != 0 && xid->number != event->first.number)
-        xid++;
+    const struct xid *xid = xid_numbered(event->first.number);
     const struct gpu_summary *gpu = gpu_numbered(summary, event->first.gpu);
     bool may_be_neighbours = gpu && gpu->is_shared && xid->advice == program_advice;
     enum severity severity = may_be_neighbours ? SEVERITY_WARNING : xid->severity;

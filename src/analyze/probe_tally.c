@@ -33,6 +33,7 @@ static void take_phase(struct probe_tally *tally, const struct phase_record *fac
     struct phase_tally *phase = tally->phases[facts->number] = alloc_zeroed(sizeof *phase);
     phase->facts = *facts;
     phase->first_start = NEVER;
+    phase->open_since = UNKNOWN;
     text_list_keep(&tally->texts, &phase->facts.name);
 }
 
@@ -113,6 +114,15 @@ static void take_span(const struct probe_tally *tally, const struct span_record 
     }
 }
 
+static void take_open_phase(const struct probe_tally *tally, const struct open_phase_record *open)
+{
+    for (size_t i = 0; i < tally->phase_count; i++) {
+        struct phase_tally *phase = tally->phases[i];
+        if (phase && phase->facts.rank == open->rank)
+            phase->open_since = phase->facts.number == open->phase ? MAX(open->start, 0) : UNKNOWN;
+    }
+}
+
 static void add_points(struct group_tally *rows, enum group group, const struct row_record *row)
 {
     struct metric_range range = metric_group(group);
@@ -152,6 +162,9 @@ bool probe_tally_take(struct probe_tally *tally, const struct record *record)
         break;
     case RECORD_SPAN:
         take_span(tally, &record->span);
+        break;
+    case RECORD_OPEN_PHASE:
+        take_open_phase(tally, &record->open_phase);
         break;
     case RECORD_MARK:
         take_mark(tally, &record->mark);

@@ -16,6 +16,7 @@ struct phase_tally {
     struct phase_record facts;
     struct group_tally rows; /* of GROUP_STEPS or GROUP_PHASE */
     int64_t first_start, last_end;
+    int64_t open_since; /* UNKNOWN unless its rank is in it now */
 };
 
 struct allocator_tally {

@@ -108,13 +108,10 @@ static int print_gpus(void)
 {
     static struct state state;
     struct buffer out = {0};
-    int64_t now = snapshot_take(&state, NULL);
-    const struct gpu_state *gpus[MAX_GPUS];
-    if (state_gpus_by_index(&state, gpus) == 0)
-        return command_fail(EXIT_FAILED, "%s",
-                            state.problem_count
-                                ? state.problems[0].text
-                                : "the driver does not answer; run `gputime doctor`");
+    struct error err;
+    int64_t now;
+    if (!snapshot_take(&state, NULL, &now, &err))
+        return command_fail(EXIT_FAILED, "%s", err.text);
     status_json(&(struct json){.out = &out}, NULL, &state, now);
     return command_print(&out, EXIT_OK);
 }

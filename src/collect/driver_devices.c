@@ -59,6 +59,8 @@ static void open_device(struct driver *driver, struct polled_device *device)
     device->state = state;
     for (enum task task = 0; task < TASK_COUNT; task++)
         device->tasks[task].due = avoid_until[task];
+    if (driver->request.is_for_view)
+        device->tasks[TASK_ENERGY].due = NEVER;
     outbox_add(&driver->outbox, MESSAGE_DEVICE, facts->index, os_now(), facts, sizeof *facts);
     if (problem.id[0])
         report(driver, facts->index, &problem);

@@ -60,9 +60,18 @@ static enum priority priority_of(const struct driver *driver, const struct polle
     return usual[task].priority;
 }
 
-static int64_t wanted_period(const struct polled_device *device, enum task task)
+static int64_t report_period(const struct driver *driver)
 {
-    return device->tasks[task].period ? device->tasks[task].period : usual[task].period;
+    return driver->orders->pace ? driver->orders->pace : REPORT_PERIOD;
+}
+
+static int64_t wanted_period(const struct driver *driver, const struct polled_device *device,
+                             enum task task)
+{
+    if (device->tasks[task].period)
+        return device->tasks[task].period;
+    bool keeps_pace = driver->orders->pace && usual[task].period <= REPORT_PERIOD;
+    return keeps_pace ? driver->orders->pace : usual[task].period;
 }
 
 static int64_t stretched(const struct driver *driver, int64_t period, enum task task,
@@ -75,7 +84,8 @@ static int64_t stretched(const struct driver *driver, int64_t period, enum task 
 static int64_t period_of(const struct driver *driver, const struct polled_device *device,
                          enum task task)
 {
-    return stretched(driver, wanted_period(device, task), task, priority_of(driver, device, task));
+    return stretched(driver, wanted_period(driver, device, task), task,
+                     priority_of(driver, device, task));
 }
 
 static void plan_budget(struct driver *driver)
@@ -86,7 +96,7 @@ static void plan_budget(struct driver *driver)
             if (task != TASK_PROCESSES)
                 demand[priority_of(driver, device, task)] +=
                     (double)cost_typical(&device->tasks[task].cost) /
-                    (double)wanted_period(device, task);
+                    (double)wanted_period(driver, device, task);
     budget_plan(&driver->budget, demand);
 }
 
@@ -208,7 +218,7 @@ static void run_task(struct driver *driver, struct polled_device *device, enum t
     appointment->period = result.period;
     /* On a grid, so that tasks share their wake-ups and their messages. */
     int64_t period = period_of(driver, device, task), start = driver->orders->run_start;
-    int64_t grid = MIN(wanted_period(device, task), REPORT_PERIOD);
+    int64_t grid = MIN(wanted_period(driver, device, task), report_period(driver));
     appointment->due = start + (began + period + grid / 2 - start) / grid * grid;
     if (is_finishing(driver))
         appointment->due = NEVER;
@@ -227,12 +237,14 @@ static void sweep_if_due(struct driver *driver, struct clockwork *clock)
     bool reports = now >= clock->report_due;
     sweep_memory(driver, reports);
     if (reports) {
-        int64_t start = driver->orders->run_start;
-        clock->report_due = start + ((now - start) / REPORT_PERIOD + 1) * REPORT_PERIOD;
+        int64_t start = driver->orders->run_start, grid = report_period(driver);
+        clock->report_due = start + ((now - start) / grid + 1) * grid;
         clock->owes_report = true;
     }
     int64_t period = stretched(driver, MEMORY_PERIOD, TASK_MEMORY, PRIORITY_MEMORY);
     clock->sweep_due = now - clock->sweep_due < period ? clock->sweep_due + period : now + period;
+    if (driver->orders->pace)
+        clock->sweep_due = clock->report_due;
 }
 
 /* Before a call that may never return. */
@@ -295,7 +307,7 @@ static void poll_until_stopped(struct driver *driver)
             plan_budget(driver);
             driver_open_devices(driver);
             clock.owes_report = false;
-            task_due = 0;
+            task_due = driver->orders->pace ? MIN(task_due, clock.report_due) : 0;
         }
         /* Slow sweeps must not hold up the rings. */
         wake = MIN(MIN(clock.sweep_due, continuation), MAX(task_due, os_now() + 2 * MEMORY_PERIOD));
@@ -331,7 +343,8 @@ static void take_last_readings(struct driver *driver, const struct driver_stop *
         driver->request.may_wait = stop->may_wait && os_now() < end_of_patience;
         run_due_tasks(driver, &no_more_sweeps, &due);
     }
-    list_at_end(driver, true);
+    if (!driver->orders->pace)
+        list_at_end(driver, true);
 }
 
 void driver_process_run(void *orders, int channel)
@@ -340,6 +353,7 @@ void driver_process_run(void *orders, int channel)
     struct driver_stop stop;
     outbox_open(&driver.outbox, channel);
     driver.request = (struct task_request){&driver.outbox.outlet, driver.orders->run_start, NEVER};
+    driver.request.is_for_view = driver.orders->pace > 0;
     if (driver_open(&driver)) {
         outbox_flush(&driver.outbox);
         driver.budget = budget_start(os_now());

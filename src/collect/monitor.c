@@ -1,11 +1,15 @@
 #include "collect/monitor.h"
 
 #include "collect/gpus.h"
+#include "collect/residents.h"
 #include "os/usage.h"
 #include "source/machine.h"
 
 #define HOST_PERIOD SECOND
 #define SUPERVISION_PERIOD (500 * MILLISECOND)
+
+/* With a pace, the driver's report is what wakes us, unless it is later than this. */
+#define REPORT_PATIENCE (50 * MILLISECOND)
 
 struct monitor {
     struct timeline timeline;
@@ -53,15 +57,49 @@ static void sample_cpu(struct monitor *monitor)
     monitor->total_ticks = total;
 }
 
+static void start(struct monitor *monitor, const struct monitor_plan *plan, struct record_sink sink)
+{
+    monitor->timeline = (struct timeline){sink, plan->start, NEVER, plan->interval};
+    monitor->machine_track = monitor->cpu_track = track_for(NOBODY, NOBODY);
+    monitor->gpus.link.orders.pace = plan->pace;
+    send_run(monitor, plan);
+    gpus_start(&monitor->gpus, &monitor->timeline, NULL, plan->gpus, false);
+}
+
+static void sample_host(struct monitor *monitor, const struct monitor_plan *plan)
+{
+    /* A view shows only the RAM, which is the cheapest part by far. */
+    int64_t now = os_now(), total, used;
+    struct sample sample = {.group = GROUP_MACHINE, .start = now, .end = now};
+    if (!plan->pace)
+        sample = machine_read(&monitor->machine, os_own_pid());
+    else if (os_machine_memory(&total, &used))
+        sample_set(&sample, METRIC_MACHINE_MEMORY, (double)used);
+    track_add(&monitor->timeline, &monitor->machine_track, sample);
+    sample_cpu(monitor);
+    residents_sample(&monitor->gpus.owners);
+}
+
+void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
+{
+    static struct monitor monitor;
+    struct driver_link *link = &monitor.gpus.link;
+    start(&monitor, plan, sink);
+    driver_link_stop(link, &(struct driver_stop){.run_end = os_now()});
+    sample_host(&monitor, plan);
+    while (link->process.channel >= 0)
+        if (os_wait_readable(&link->process.channel, 1, os_now() + SUPERVISION_PERIOD))
+            driver_link_receive(link);
+        else
+            driver_link_supervise(link);
+}
+
 void monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output)
 {
     enum { STOP = 1, DRIVER = 2 };
     static struct monitor monitor;
     struct driver_link *link = &monitor.gpus.link;
-    monitor.timeline = (struct timeline){output->sink, plan->start, NEVER, plan->interval};
-    monitor.machine_track = monitor.cpu_track = track_for(NOBODY, NOBODY);
-    send_run(&monitor, plan);
-    gpus_start(&monitor.gpus, &monitor.timeline, NULL, plan->gpus, false);
+    start(&monitor, plan, output->sink);
 
     int64_t host_due = 0;
     for (unsigned ready = 0; !(ready & STOP);) {
@@ -70,16 +108,13 @@ void monitor_run(const struct monitor_plan *plan, int stop, const struct recorde
         driver_link_supervise(link);
         int64_t now = os_now();
         if (now >= host_due) {
-            track_add(&monitor.timeline, &monitor.machine_track,
-                      machine_read(&monitor.machine, os_own_pid()));
-            sample_cpu(&monitor);
+            sample_host(&monitor, plan);
             host_due = now + HOST_PERIOD - (now - plan->start) % HOST_PERIOD;
         }
         output->flush(output->sink.context);
-        if (plan->is_done)
-            return;
         int handles[] = {stop, link->process.channel};
-        ready = os_wait_readable(handles, COUNT_OF(handles),
-                                 MIN(host_due, os_now() + SUPERVISION_PERIOD));
+        int64_t wake =
+            plan->pace ? host_due + REPORT_PATIENCE : MIN(host_due, os_now() + SUPERVISION_PERIOD);
+        ready = os_wait_readable(handles, COUNT_OF(handles), wake);
     }
 }

@@ -8,13 +8,23 @@ struct monitor_plan {
     const char *gpus;
     int64_t interval;          /* 0 gives each of the driver's samples a row */
     int64_t start, started_at; /* monotonic and Unix time */
-    bool is_done;              /* the output may set it */
+    /*
+     * 0 watches as closely as for a job. Otherwise the driver is visited only this often, at most a
+     * second: means still cover all of the time, but a memory spike in between is missed.
+     */
+    int64_t pace;
 };
 
+/* With a pace, start may lie so far back, and the first means are there at once. */
+#define MONITOR_LOOK_BACK SECOND
+
 /*
- * Runs until stop is readable, or the plan is done. It reads /proc and looks users up, either of
+ * Runs until stop is readable. It reads /proc and looks users up, either of
  * which can block, so it belongs in a helper process.
  */
 void monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output);
+
+/* One visit to the driver, which needs a pace. Returns after a few seconds if that hangs. */
+void monitor_glance(const struct monitor_plan *plan, struct record_sink sink);
 
 #endif

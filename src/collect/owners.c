@@ -8,11 +8,9 @@
 #include "collect/owners.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/alloc.h"
-#include "collect/redact.h"
-#include "os/usage.h"
+#include "collect/residents.h"
 
 /* No program gets a CUDA context this soon, so what a list shows by then was there before. */
 #define QUICKEST_CONTEXT (250 * MILLISECOND)
@@ -32,32 +30,25 @@ void owners_start(struct owners *owners, const struct timeline *timeline, struct
     };
 }
 
-static struct record record_of(const struct gpu_user *user)
+struct record owners_record_of(const struct gpu_user *user)
 {
     return (struct record){
         .type = RECORD_PROCESS,
         .process = {user->memory.process, user->gpu, user->pid, user->owner,
-                    user->name[0] ? user->name : NULL, .has_left = UNKNOWN},
+                    user->name[0] ? user->name : NULL, .has_left = UNKNOWN, .started = UNKNOWN,
+                    .started_at = UNKNOWN},
     };
 }
 
 static void settle(struct owners *owners, struct gpu_user *user, enum process_owner owner)
 {
     user->owner = owner;
-    struct record record = record_of(user);
-    struct text_list command = {0};
+    struct record record = owners_record_of(user);
     /* A job's recording gets passed around, so only a monitor learns who the neighbours are. */
-    bool tells_who = !owners->tree && user->name[0];
-    char *account = tells_who ? os_process_user(user->pid) : NULL;
-    if (tells_who) {
-        os_process_command(user->pid, &command);
-        record.process.command = redact_arguments(&command);
-        record.process.user = account;
-    }
-    record_send(&owners->timeline->sink, &record);
-    text_list_free(&record.process.command);
-    text_list_free(&command);
-    free(account);
+    if (!owners->tree && user->name[0])
+        residents_introduce(owners, user, record.process);
+    else
+        record_send(&owners->timeline->sink, &record);
 }
 
 static void identify(struct owners *owners, struct gpu_user *user, bool lists_host_pids)
@@ -77,9 +68,8 @@ static void identify(struct owners *owners, struct gpu_user *user, bool lists_ho
         return;
     }
 
-    struct os_process process;
-    if ((is_member || uses_gpu == OS_YES) && os_process_read(user->pid, &process))
-        snprintf(user->name, sizeof user->name, "%s", process.name);
+    if ((is_member || uses_gpu == OS_YES) && os_process_read(user->pid, &user->seen))
+        snprintf(user->name, sizeof user->name, "%s", user->seen.name);
     settle(owners, user, is_member ? OWNER_JOB : OWNER_OTHER);
 }
 
@@ -104,7 +94,7 @@ static void see_off(struct owners *owners, struct gpu_user *user, int64_t time)
     finish_tracks(owners, user);
     if (user->owner != OWNER_OTHER)
         owners->job_left_at[user->gpu] = time;
-    struct record record = record_of(user);
+    struct record record = owners_record_of(user);
     record.process.has_left = 1;
     if (!owners->tree)
         record_send(&owners->timeline->sink, &record);
@@ -138,7 +128,7 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
             user->minor = facts->minor;
             user->pid = at->pid;
             user->was_there_first = !(owners->listed_gpus >> gpu & 1);
-            user->memory = user->utilization = track_for(gpu, owners->next_number++);
+            user->memory = user->utilization = user->host = track_for(gpu, owners->next_number++);
             identify(owners, user, facts->lists_host_pids);
         }
         user->bytes = at->value;
@@ -152,7 +142,8 @@ size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool con
 {
     size_t kept = 0, on_gpu = 0;
     FOR_EACH_USER (user, owners) {
-        if (user->gpu == gpu && user->name[0] && !os_process_exists(user->pid)) {
+        if (user->gpu == gpu && user->name[0] &&
+            (user->has_ended || !os_process_exists(user->pid))) {
             see_off(owners, user, time);
             continue;
         }

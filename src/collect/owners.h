@@ -14,6 +14,12 @@ struct gpu_user {
     enum process_owner owner;
     char name[32];
     struct track memory, utilization;
+
+    /* For a monitor, and only if the PID is certain to be local. */
+    struct os_process seen;
+    int64_t seen_at;
+    bool has_ended;
+    struct track host;
 };
 
 struct owners {
@@ -38,6 +44,7 @@ struct split {
 
 void owners_start(struct owners *owners, const struct timeline *timeline, struct tree *tree,
                   bool is_attached);
+struct record owners_record_of(const struct gpu_user *user);
 void owners_take_list(struct owners *owners, int64_t gpu, const struct device_facts *facts,
                       int64_t time, struct process_values *bytes);
 

@@ -155,6 +155,17 @@ struct lane_listener probe_phases_listener(struct probe_phases *phases)
     return (struct lane_listener){take_name, take_gain, take_span, phases};
 }
 
+void probe_phases_note_open(struct probe_phases *phases, const struct lane_reader *reader,
+                            const struct lane *lane, int64_t now)
+{
+    struct open_turn turns[LANE_DEPTH];
+    size_t count = lane_open_turns(reader, lane, phases->timeline->start, turns);
+    for (size_t i = 0; i < count; i++)
+        if (turns[i].number != NOBODY)
+            open_phases_offer(&phases->open, reader->rank, turns[i].number & ~AS_OTHER,
+                              turns[i].start, now);
+}
+
 static void send_steps(const struct timeline *timeline, struct rank_phase *phase)
 {
     struct step_totals *steps = phase->steps;
@@ -225,4 +236,5 @@ void probe_phases_free(struct probe_phases *phases)
         free(phases->all[i].steps);
     }
     free(phases->all);
+    free(phases->open.ranks);
 }

@@ -2,6 +2,7 @@
 #ifndef GPUTIME_COLLECT_PROBE_PHASES_H
 #define GPUTIME_COLLECT_PROBE_PHASES_H
 
+#include "collect/open_phases.h"
 #include "collect/ration.h"
 #include "collect/timeline.h"
 #include "source/probe/lane.h"
@@ -14,10 +15,15 @@ struct probe_phases {
     struct ration spans, nvtx_spans;
     int64_t unnamed, dropped;
     int64_t rows_sent_at;
+    struct open_phases open;
 };
 
 void probe_phases_start(struct probe_phases *phases, const struct timeline *timeline);
 struct lane_listener probe_phases_listener(struct probe_phases *phases);
+
+/* Offers a lane's open phases to phases->open. */
+void probe_phases_note_open(struct probe_phases *phases, const struct lane_reader *reader,
+                            const struct lane *lane, int64_t now);
 
 /* Returns how many it sent. */
 size_t probe_phases_send_rows(struct probe_phases *phases, int64_t now);

@@ -170,6 +170,7 @@ static bool read_lanes(struct probes *probes, bool is_last)
     struct lane_listener listener = probe_phases_listener(&probes->phases);
     bool is_busy = false;
     size_t taken = 0;
+    int64_t now = os_now();
     for (size_t i = 0; i < LANE_COUNT && probes->channel; i++) {
         int32_t owner = probes->channel->lane_owner[i];
         if (owner == 0)
@@ -187,11 +188,14 @@ static bool read_lanes(struct probes *probes, bool is_last)
         if (has_ended || is_last)
             lane_finish(reader, lane, timeline->start, MIN(os_now(), timeline->end), &listener,
                         &probes->losses);
+        else
+            probe_phases_note_open(&probes->phases, reader, lane, now);
         if (has_ended && !is_last) {
             os_memory_discard(lane, sizeof probes->channel->lanes[i]);
             probes->channel->lane_owner[i] = 0;
         }
     }
+    open_phases_send(&probes->phases.open, timeline, now);
     return is_busy;
 }
 

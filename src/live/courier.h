@@ -47,7 +47,7 @@ void courier_send(int channel, uint64_t stream, enum courier_kind kind, const st
 void courier_monitor(void *plan, int channel);
 
 /* courier_jobs.c: a helper with a stream for each of the store's jobs that runs on this machine. */
-void courier_jobs(void *unused, int channel);
+void courier_jobs(void *view_pace, int channel);
 
 #define MAX_FOLLOWED_JOBS 32
 

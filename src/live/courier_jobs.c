@@ -98,15 +98,15 @@ static bool pass_on_all(struct watcher *watcher)
     return has_more;
 }
 
-void courier_jobs(void *unused, int channel)
+void courier_jobs(void *view_pace, int channel)
 {
     static struct watcher watcher;
-    (void)unused;
+    int64_t pace = *(const int64_t *)view_pace;
     watcher.channel = channel;
     for (int64_t wake = 0, poll_due = 0; !os_wait_readable(&channel, 1, wake);) {
         if (os_now() >= poll_due) {
             scan_if_due(&watcher);
-            poll_due = os_now() + POLL_PERIOD;
+            poll_due = os_now() + MAX(POLL_PERIOD, watcher.count ? pace : 2 * pace);
         }
         wake = pass_on_all(&watcher) ? 0 : poll_due;
     }

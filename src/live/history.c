@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 
@@ -58,6 +59,9 @@ static struct curve *find_curve(struct history *history, enum metric_id metric, 
         return NULL;
     struct curve *curve = ARRAY_APPEND(history->curves, history->curve_count);
     *curve = (struct curve){metric, owner, .changed_from = NEVER};
+    for (size_t i = 0; i < MAX_TIERS; i++)
+        curve->rings[i].count =
+            MIN(tiers[i].count, history->diet ? history->diet->most_cells : NEVER);
     return curve;
 }
 
@@ -88,10 +92,10 @@ static void absorb(struct series_bin *cell, const struct series_bin *bin)
     cell->weight += bin->weight;
 }
 
-static void advance(struct ring *ring, const struct tier *tier)
+static void advance(struct ring *ring)
 {
     ring->newest++;
-    if (++ring->filling == ring->cells + tier->count)
+    if (++ring->filling == ring->cells + ring->count)
         ring->filling = ring->cells;
     ring->filling->end = 0;
 }
@@ -99,16 +103,16 @@ static void advance(struct ring *ring, const struct tier *tier)
 static void start_afresh(struct ring *ring, const struct tier *tier, int64_t time)
 {
     free(ring->cells);
-    ring->cells = alloc_zeroed((size_t)tier->count * sizeof *ring->cells);
-    ring->newest = MAX(time / tier->width - tier->count, 0);
-    ring->filling = &ring->cells[ring->newest % tier->count];
+    ring->cells = alloc_zeroed((size_t)ring->count * sizeof *ring->cells);
+    ring->newest = MAX(time / tier->width - ring->count, 0);
+    ring->filling = &ring->cells[ring->newest % ring->count];
 }
 
 static void add_to_ring(struct ring *ring, const struct tier *tier, const struct series_bin *bin)
 {
-    if (!ring->cells || bin->end > (ring->newest + 2 * tier->count) * tier->width)
+    if (!ring->cells || bin->end > (ring->newest + 2 * ring->count) * tier->width)
         start_afresh(ring, tier, bin->end);
-    for (;; advance(ring, tier)) {
+    for (;; advance(ring)) {
         int64_t from = ring->newest * tier->width, to = from + tier->width;
         if (bin->start >= to)
             continue;
@@ -151,6 +155,7 @@ bool history_take_row(struct history *history, const struct row_record *row, int
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
         const struct drawn *how = &drawn[point->metric];
         if (how->owner == NOT_DRAWN || how->scope > scope ||
+            (history->diet && !history->diet->metrics[point->metric]) ||
             (how->owner == OWNED_BY_GPU && gpu_index < 0))
             continue;
         /* That is a guess, which a later list may void. */
@@ -195,6 +200,21 @@ void history_mark_told(struct history *history)
     history->faults.told = history->faults.count;
 }
 
+static void *duplicate(const void *bytes, size_t size)
+{
+    return bytes ? memcpy(alloc_resize(NULL, size), bytes, size) : NULL;
+}
+
+void history_copy(struct history *copy, const struct history *history)
+{
+    *copy = *history;
+    copy->curves = duplicate(history->curves, history->curve_count * sizeof *history->curves);
+    for (size_t i = 0; copy->curves && i < copy->curve_count; i++)
+        for (struct ring *ring = copy->curves[i].rings; ring < copy->curves[i].rings + MAX_TIERS;
+             ring++)
+            ring->cells = duplicate(ring->cells, (size_t)ring->count * sizeof *ring->cells);
+}
+
 void history_free(struct history *history)
 {
     for (size_t i = 0; i < history->curve_count; i++) {
@@ -223,10 +243,19 @@ int64_t history_cell_width(size_t tier)
     return tiers[tier].width;
 }
 
+const struct curve *history_curve(const struct history *history, enum metric_id metric,
+                                  int64_t owner)
+{
+    for (size_t i = 0; i < history->curve_count; i++)
+        if (history->curves[i].metric == metric && history->curves[i].owner == owner)
+            return &history->curves[i];
+    return NULL;
+}
+
 struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to)
 {
     const struct ring *ring = &curve->rings[tier];
-    int64_t count = tiers[tier].count, width = tiers[tier].width;
+    int64_t count = ring->count, width = tiers[tier].width;
     int64_t first = MAX(MAX(from, 0) / width, ring->newest - count + 1);
     int64_t last = to < 0 ? -1 : MIN(to / width, ring->newest);
     struct series series = {0};

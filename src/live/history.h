@@ -14,6 +14,7 @@
 
 struct ring {
     struct series_bin *cells;
+    int64_t count;
     int64_t newest; /* cells are numbered from time 0 */
     struct series_bin
         *filling; /* the newest; a long file is read without a division for each row */
@@ -36,10 +37,17 @@ struct moments {
     size_t count, told; /* of all time */
 };
 
+/* What a view keeps that draws less than the page does. */
+struct history_diet {
+    bool metrics[METRIC_COUNT];
+    int64_t most_cells; /* of each tier */
+};
+
 /* Zero it, and set tier_count. With none it is an excerpt: all the detail from one time to another.
  */
 struct history {
     size_t tier_count;
+    const struct history_diet *diet; /* or NULL */
     int64_t from, to;
     struct curve *curves;
     size_t curve_count;
@@ -58,12 +66,19 @@ void history_take_moment(const struct history *history, struct moments *moments,
 
 /* From here on, changed_from and told show what is new. */
 void history_mark_told(struct history *history);
+
+/* Not of an excerpt. The copy is only for reading, and for history_free(). */
+void history_copy(struct history *copy, const struct history *history);
 void history_free(struct history *history);
 
 /* The finest tier that reaches so far back, or else the coarsest. */
 size_t history_tier_for(const struct history *history, int64_t reach);
 bool history_reaches(size_t tier, int64_t reach);
 int64_t history_cell_width(size_t tier);
+
+/* NULL if there is none. */
+const struct curve *history_curve(const struct history *history, enum metric_id metric,
+                                  int64_t owner);
 
 /* The cells that touch a stretch of time. The caller frees the series. */
 struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to);

@@ -15,7 +15,7 @@
 #define LONGEST_INTERVAL (3600 * SECOND)
 #define MAX_PROCESSES 4096
 
-static struct gpu_state *gpu_numbered(const struct state *state, int64_t number)
+struct gpu_state *state_gpu_numbered(const struct state *state, int64_t number)
 {
     return number >= 0 && number < MAX_GPUS ? state->gpus[number] : NULL;
 }
@@ -45,6 +45,10 @@ static void take_gpu(struct state *state, const struct gpu_record *facts)
     gpu->number = facts->number;
     gpu->index = facts->index;
     gpu->memory_total = facts->memory_total;
+    gpu->has_unified_memory = facts->unified_memory == 1;
+    gpu->mig_instances = facts->mig_instances;
+    if (facts->driver_version)
+        snprintf(state->driver_version, sizeof state->driver_version, "%s", facts->driver_version);
     gpu->uuid = alloc_text(facts->uuid);
     gpu->name = alloc_text(facts->name);
 }
@@ -60,22 +64,44 @@ static struct process_state *process_numbered(const struct state *state, int64_t
 static void free_process(struct process_state *process)
 {
     free(process->user);
+    free(process->group);
     text_list_free(&process->command);
+    text_list_free(&process->ancestors);
 }
 
 static void take_process(struct state *state, const struct process_record *facts)
 {
     struct process_state *known = process_numbered(state, facts->number);
-    if (known && facts->has_left == 1) {
+    if (known)
         free_process(known);
+    if (known && facts->has_left == 1) {
         state->process_count--;
         memmove(known, known + 1,
                 (size_t)(state->processes + state->process_count - known) * sizeof *known);
-    } else if (!known && facts->has_left != 1 && state->mode == RUN_MACHINE &&
-               state->process_count < MAX_PROCESSES) {
-        *ARRAY_APPEND(state->processes, state->process_count) =
-            (struct process_state){facts->number, facts->gpu, facts->pid, alloc_text(facts->user),
-                                   text_list_copy(&facts->command)};
+    }
+    if (facts->has_left == 1 ||
+        (!known && (state->mode != RUN_MACHINE || state->process_count == MAX_PROCESSES)))
+        return;
+    if (!known) {
+        known = ARRAY_APPEND(state->processes, state->process_count);
+        *known = (struct process_state){facts->number, facts->gpu, facts->pid,
+                                        .listed_since = state->newest_time};
+    }
+    known->user = alloc_text(facts->user);
+    known->command = text_list_copy(&facts->command);
+    known->group = alloc_text(facts->group);
+    known->ancestors = text_list_copy(&facts->ancestors);
+    known->started = facts->started;
+    known->started_at = facts->started_at;
+}
+
+static void take_xid(const struct state *state, const struct event_record *event)
+{
+    struct gpu_state *gpu = state_gpu_numbered(state, event->gpu);
+    if (gpu) {
+        gpu->xid_count++;
+        gpu->xid = event->number;
+        gpu->xid_time = MAX(event->time, 0);
     }
 }
 
@@ -108,6 +134,10 @@ static void read_point(struct reading *reading, const struct point *point,
     enum reduction reduction = metrics[point->metric].reduction;
     double seconds = seconds_of(row->end - row->start);
     bool is_averaged = reduction == REDUCE_MEAN || reduction == REDUCE_SUM;
+    if (point->max > 0)
+        reading->zero_since = row->end;
+    else if (!reading->exists || row->start > reading->time + SECOND)
+        reading->zero_since = row->start;
     if (is_averaged) {
         reading->integral += reduction == REDUCE_SUM ? point->value : point->value * seconds;
         reading->covered += seconds;
@@ -121,7 +151,7 @@ static void read_point(struct reading *reading, const struct point *point,
 
 static void take_row(struct state *state, const struct row_record *row)
 {
-    struct gpu_state *gpu = gpu_numbered(state, row->gpu);
+    struct gpu_state *gpu = state_gpu_numbered(state, row->gpu);
     struct process_state *process =
         gpu && row->process != NOBODY ? process_numbered(state, row->process) : NULL;
     state->newest_time = MAX(state->newest_time, row->end);
@@ -132,6 +162,10 @@ static void take_row(struct state *state, const struct row_record *row)
             read_point(&process->memory, point, row);
         else if (process && point->metric == METRIC_PROCESS_UTILIZATION)
             read_point(&process->utilization, point, row);
+        else if (process && point->metric == METRIC_PROCESS_CPU)
+            read_point(&process->cpu, point, row);
+        else if (process && point->metric == METRIC_PROCESS_RESIDENT)
+            read_point(&process->resident, point, row);
     }
 }
 
@@ -148,6 +182,8 @@ void state_take(void *context, const struct record *record)
         take_process(state, &record->process);
     else if (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM)
         take_problem(state, &record->event);
+    else if (record->type == RECORD_EVENT && record->event.kind == EVENT_XID)
+        take_xid(state, &record->event);
 }
 
 static void end_period_of(struct reading *readings, size_t count)
@@ -167,8 +203,10 @@ void state_end_period(struct state *state)
     for (size_t i = 0; i < MAX_GPUS; i++)
         if (state->gpus[i])
             end_period_of(state->gpus[i]->of, METRIC_COUNT);
-    for (size_t i = 0; i < state->process_count; i++)
+    for (size_t i = 0; i < state->process_count; i++) {
         end_period_of(&state->processes[i].utilization, 1);
+        end_period_of(&state->processes[i].cpu, 1);
+    }
 }
 
 void state_free(struct state *state)
@@ -204,7 +242,7 @@ size_t state_gpus_by_index(const struct state *state, const struct gpu_state *so
 
 int64_t state_gpu_index(const struct state *state, int64_t number)
 {
-    const struct gpu_state *gpu = gpu_numbered(state, number);
+    const struct gpu_state *gpu = state_gpu_numbered(state, number);
     return gpu ? gpu->index : UNKNOWN;
 }
 
@@ -246,7 +284,7 @@ double state_gpu_value(const struct state *state, const struct gpu_state *gpu, e
 double state_process_value(const struct state *state, const struct process_state *process,
                            const struct reading *reading)
 {
-    const struct gpu_state *gpu = gpu_numbered(state, process->gpu);
+    const struct gpu_state *gpu = state_gpu_numbered(state, process->gpu);
     return value_as_of(state, reading, RINGS_EXPIRE_AFTER, gpu ? newest_time_of(gpu) : NEVER);
 }
 

@@ -9,14 +9,18 @@
 /* One metric. A zeroed one has never been read. */
 struct reading {
     bool exists;
-    double value; /* a level's newest; otherwise the mean of the last period with rows */
-    int64_t time; /* up to which it is known */
+    double value;       /* a level's newest; otherwise the mean of the last period with rows */
+    int64_t time;       /* up to which it is known */
+    int64_t zero_since; /* up to its time, without a gap */
     double integral, covered; /* of the period that is still open */
 };
 
 struct gpu_state {
     int64_t number, index, memory_total;
     char *uuid, *name;
+    bool has_unified_memory;
+    int64_t mig_instances;
+    int64_t xid_count, xid, xid_time; /* the latest */
     struct reading of[METRIC_COUNT];
 };
 
@@ -24,7 +28,10 @@ struct process_state {
     int64_t number, gpu, pid;
     char *user;               /* NULL, as is the command, unless the PID is certain to be local */
     struct text_list command; /* masked */
-    struct reading memory, utilization;
+    char *group;
+    struct text_list ancestors;
+    int64_t started, started_at, listed_since;
+    struct reading memory, utilization, cpu, resident;
 };
 
 struct problem_state {
@@ -35,6 +42,7 @@ struct problem_state {
 /* A zeroed one is ready. Its size follows what is there now, not what has been. */
 struct state {
     char *hostname;
+    char driver_version[80];
     int64_t mode, started_at, interval, host_memory, cpu_count;
     int64_t newest_time;
     struct reading host[METRIC_COUNT];
@@ -55,7 +63,8 @@ void state_free(struct state *state);
 /* Returns how many there are. */
 size_t state_gpus_by_index(const struct state *state, const struct gpu_state *sorted[MAX_GPUS]);
 
-/* UNKNOWN if there is no GPU of that number. */
+/* NULL or UNKNOWN if there is no GPU of that number. */
+struct gpu_state *state_gpu_numbered(const struct state *state, int64_t number);
 int64_t state_gpu_index(const struct state *state, int64_t number);
 
 /* Since the GPU's newest reading, or UNKNOWN if it has none. */

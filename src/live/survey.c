@@ -38,8 +38,9 @@ static struct surveyed_job *job_of(struct survey *survey, uint64_t stream)
     }
     if (survey->job_count == MAX_SURVEYED_JOBS)
         forget_job(survey, first_to_go);
-    survey->jobs[survey->job_count] =
-        (struct surveyed_job){feed_new(true, CURVES_OF_JOB, TIERS_OF_A_DAY), stream, NEVER};
+    struct feed *feed = feed_new(true, CURVES_OF_JOB, survey->diet ? 1 : TIERS_OF_A_DAY);
+    feed->history.diet = survey->diet;
+    survey->jobs[survey->job_count] = (struct surveyed_job){feed, stream, NEVER};
     return &survey->jobs[survey->job_count++];
 }
 
@@ -82,13 +83,17 @@ static void take_from_finder(void *context, const struct courier_head *head, con
 
 bool survey_start(struct survey *survey, const char *gpus, struct error *err)
 {
-    survey->machine = feed_new(false, CURVES_OF_ALL, TIERS_OF_A_DAY);
+    survey->machine = feed_new(false, CURVES_OF_ALL, survey->diet ? MAX_TIERS : TIERS_OF_A_DAY);
     survey->machine->has_caught_up = true;
-    survey->plan = (struct monitor_plan){gpus, 0, survey->machine->start, os_unix_time()};
+    survey->machine->history.diet = survey->diet;
+    int64_t look_back = survey->pace ? MONITOR_LOOK_BACK : 0;
+    survey->machine->start -= look_back;
+    survey->plan = (struct monitor_plan){gpus, 0, survey->machine->start,
+                                         os_unix_time() - look_back, survey->pace};
     survey->monitor = (struct courier){
         {"gputime-monitor", courier_monitor, &survey->plan, -1, true}, take_from_monitor, survey};
-    survey->finder =
-        (struct courier){{"gputime-jobs", courier_jobs, NULL, -1, true}, take_from_finder, survey};
+    survey->finder = (struct courier){
+        {"gputime-jobs", courier_jobs, &survey->pace, -1, true}, take_from_finder, survey};
     return (courier_start(&survey->monitor) && courier_start(&survey->finder)) ||
            error_set(err,
                      "cannot start the processes that watch the machine (%s); check "

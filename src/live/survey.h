@@ -19,6 +19,10 @@ struct surveyed_job {
 };
 
 struct survey {
+    /* A view that wants to cost less sets these first; its jobs then keep only the finest tier. */
+    int64_t pace; /* as in struct monitor_plan */
+    const struct history_diet *diet;
+
     struct feed *machine;
     struct surveyed_job jobs[MAX_SURVEYED_JOBS]; /* oldest first */
     size_t job_count;
@@ -28,7 +32,7 @@ struct survey {
     bool monitor_is_new;
 };
 
-/* survey must be zeroed, and stay where it is. gpus is the value of --gpus, or NULL. */
+/* survey must otherwise be zeroed, and stay where it is. gpus is the value of --gpus, or NULL. */
 bool survey_start(struct survey *survey, const char *gpus, struct error *err);
 
 /* What to wait for, and what to do with the mask of those that are readable. */

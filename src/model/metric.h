@@ -50,6 +50,7 @@ enum group {
     GROUP_STEPS,
     GROUP_PROBES,
     GROUP_MACHINE_CPU,
+    GROUP_PROCESS_HOST,
     GROUP_COUNT
 };
 
@@ -136,6 +137,10 @@ enum group {
       "One process's memory on one GPU, as last listed") \
     X(PROCESS_UTILIZATION, "process.gpu.utilization", PROCESS_UTILIZATION, "%", 1, MEAN, \
       "The utilization that the driver credits to one process") \
+    X(PROCESS_CPU, "process.cpu.time", PROCESS_HOST, "s", 0.001, SUM, \
+      "One process's CPU time; only when the whole machine is watched") \
+    X(PROCESS_RESIDENT, "process.host.memory", PROCESS_HOST, "B", 65536, LEVEL, \
+      "Its resident RAM, shared pages included") \
     X(TREE_CPU, "job.cpu.time", TREE, "s", 0.001, SUM, \
       "CPU time of the job's processes") \
     X(TREE_MEMORY, "job.host.memory", TREE, "B", 65536, LEVEL, \

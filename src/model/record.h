@@ -49,6 +49,9 @@ struct process_record {
     const char *user;
     struct text_list command;
     int64_t has_left;
+    int64_t started, started_at; /* in clock ticks, which with the PID is its identity; Unix time */
+    const char *group;           /* its Slurm job or container */
+    struct text_list ancestors;  /* each "PID COMMAND", the parent first */
 };
 
 enum event_kind {
@@ -127,6 +130,11 @@ struct stack_record {
     const char *text;
 };
 
+/* The phase that a rank is in from now on; UNKNOWN for none that has lasted. */
+struct open_phase_record {
+    int64_t rank, phase, start;
+};
+
 struct point {
     enum metric_id metric;
     double value, min, max;
@@ -155,6 +163,7 @@ enum record_type {
     RECORD_PEAK = 12,
     RECORD_OOM = 13,
     RECORD_STACK = 14,
+    RECORD_OPEN_PHASE = 15,
 };
 
 struct record {
@@ -173,6 +182,7 @@ struct record {
         struct peak_record peak;
         struct oom_record oom;
         struct stack_record stack;
+        struct open_phase_record open_phase;
     };
 };
 

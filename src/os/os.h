@@ -24,7 +24,7 @@ void os_set_variable(const char *name, const char *value);
 char *os_program_directory(void);           /* the caller frees it; NULL if unknown */
 const char *os_signal_name(int64_t number); /* NULL if it has none */
 
-enum { OS_STDOUT = 1, OS_STDERR = 2 };
+enum { OS_STDIN = 0, OS_STDOUT = 1, OS_STDERR = 2 };
 
 /* 0 if the handle is no terminal. */
 size_t os_terminal_width(int handle);
@@ -227,7 +227,7 @@ struct os_process {
     int64_t pid, parent;
     int64_t started; /* with the PID, its identity; comparable between processes */
     int64_t own_cpu_time, reaped_cpu_time;
-    int64_t page_faults;
+    int64_t page_faults, resident;
     int64_t raw_exit; /* for the os layer */
     bool is_thread, has_ended, is_stopped;
     bool is_running;        /* its first thread, or waiting for a core */
@@ -247,6 +247,7 @@ bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshar
 bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_written);
 void os_process_command(int64_t pid, struct text_list *command);
 bool os_process_has_variable(int64_t pid, const char *assignment);
+char *os_process_variable(int64_t pid, const char *name); /* or NULL; the caller frees it */
 
 /* Whether the name of its program's file starts so, whatever the process calls itself. */
 bool os_process_runs(int64_t pid, const char *name_start);

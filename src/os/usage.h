@@ -7,6 +7,15 @@
 /* A name, or the number if it has none; NULL if hidden. May wait for a directory service. */
 char *os_process_user(int64_t pid);
 
+/* The text of its cgroup file, or NULL. The caller frees it. */
+char *os_process_control_groups(int64_t pid);
+
+/* The Unix time for the started of a struct os_process. */
+int64_t os_process_start_time(int64_t started);
+
+/* Fails with ESRCH unless the PID still belongs to the process that started then. */
+bool os_process_signal(int64_t pid, int64_t started, int signal);
+
 /* Of all cores since boot, in the same unit. */
 bool os_machine_cpu_ticks(int64_t *busy, int64_t *total);
 

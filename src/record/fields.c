@@ -53,6 +53,10 @@ static const struct field fields[] = {
     FIELD(PROCESS, 6, TEXT, process.user),
     FIELD(PROCESS, 7, TEXTS, process.command),
     FIELD(PROCESS, 8, INTEGER, process.has_left),
+    FIELD(PROCESS, 9, INTEGER, process.started),
+    FIELD(PROCESS, 10, INTEGER, process.started_at),
+    FIELD(PROCESS, 11, TEXT, process.group),
+    FIELD(PROCESS, 12, TEXTS, process.ancestors),
 
     FIELD(EVENT, 1, INTEGER, event.kind),
     FIELD(EVENT, 2, INTEGER, event.time),
@@ -117,6 +121,10 @@ static const struct field fields[] = {
     FIELD(STACK, 2, INTEGER, stack.rank),
     FIELD(STACK, 3, INTEGER, stack.pid),
     FIELD(STACK, 4, TEXT, stack.text),
+
+    FIELD(OPEN_PHASE, 1, INTEGER, open_phase.rank),
+    FIELD(OPEN_PHASE, 2, INTEGER, open_phase.phase),
+    FIELD(OPEN_PHASE, 3, INTEGER, open_phase.start),
 };
 
 #define FOR_EACH_FIELD(field, record_type) \

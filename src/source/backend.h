@@ -67,6 +67,8 @@ struct task_request {
     int64_t run_start;
     int64_t run_end; /* NEVER until this is the last reading */
     bool may_wait;   /* for the driver to publish the end of the run */
+    /* Only means are shown, and run_start lies in the past that the driver remembers. */
+    bool is_for_view;
 };
 
 /* Zero in both means done until the usual period has passed. */

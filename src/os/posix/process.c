@@ -23,6 +23,7 @@ enum {
     STAT_REAPED_SYSTEM_TIME,
     STAT_THREADS = 20,
     STAT_STARTED = 22,
+    STAT_RESIDENT_PAGES = 24,
     STAT_IGNORED_SIGNALS = 33,
     STAT_IS_WAITING = 35,
     STAT_EXIT_SIGNAL = 38,
@@ -90,6 +91,7 @@ bool os_process_read(int64_t pid, struct os_process *process)
         .own_cpu_time = (field[STAT_USER_TIME] + field[STAT_SYSTEM_TIME]) * tick,
         .reaped_cpu_time = (field[STAT_REAPED_USER_TIME] + field[STAT_REAPED_SYSTEM_TIME]) * tick,
         .page_faults = field[STAT_MINOR_FAULTS],
+        .resident = field[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE),
         .raw_exit = shows_exit ? field[STAT_EXIT_CODE] : UNKNOWN,
         .is_thread = field[STAT_EXIT_SIGNAL] == -1,
         /* A process whose first thread has left looks like a zombie, but runs. */
@@ -185,6 +187,18 @@ bool os_process_has_variable(int64_t pid, const char *assignment)
         found = strcmp(variables.items[i], assignment) == 0;
     text_list_free(&variables);
     return found;
+}
+
+char *os_process_variable(int64_t pid, const char *name)
+{
+    struct text_list variables = {0};
+    read_strings(pid, "environ", &variables);
+    char *value = NULL;
+    for (size_t i = 0; i < variables.count && !value; i++)
+        if (text_starts_with(variables.items[i], name) && variables.items[i][strlen(name)] == '=')
+            value = text_format("%s", variables.items[i] + strlen(name) + 1);
+    text_list_free(&variables);
+    return value;
 }
 
 bool os_process_runs(int64_t pid, const char *name_start)

@@ -1,9 +1,12 @@
 #include "os/usage.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "os/posix/posix.h"
@@ -17,6 +20,40 @@ char *os_process_user(int64_t pid)
         return NULL;
     const struct passwd *entry = getpwuid((uid_t)number);
     return entry ? alloc_text(entry->pw_name) : text_format("%" PRId64, number);
+}
+
+char *os_process_control_groups(int64_t pid)
+{
+    char text[4096];
+    return posix_read_text(text, sizeof text, "/proc/%" PRId64 "/cgroup", pid) ? alloc_text(text)
+                                                                               : NULL;
+}
+
+int64_t os_process_start_time(int64_t started)
+{
+    struct timespec since_boot;
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    return os_unix_time() - (since_boot.tv_sec * SECOND + since_boot.tv_nsec) +
+           started * (SECOND / sysconf(_SC_CLK_TCK));
+}
+
+bool os_process_signal(int64_t pid, int64_t started, int signal)
+{
+    enum { PIDFD_SEND_SIGNAL_CALL = 424 };
+    struct os_watch watch;
+    struct os_process process;
+    /* The handle first: if the PID is the right one's afterwards, so is the handle. */
+    bool is_same = pid > 0 && os_watch_open(&watch, pid);
+    int handle = is_same ? watch.handle : -1;
+    is_same = is_same && os_process_read(pid, &process) && process.started == started;
+    errno = ESRCH;
+    bool is_sent =
+        is_same && (handle >= 0 ? syscall(PIDFD_SEND_SIGNAL_CALL, handle, signal, NULL, 0)
+                                : kill((pid_t)pid, signal)) == 0;
+    int reason = errno;
+    os_close(handle);
+    errno = reason;
+    return is_sent;
 }
 
 bool os_machine_cpu_ticks(int64_t *busy, int64_t *total)

@@ -125,8 +125,12 @@ struct task_result nv_read_process_utilization(struct nv_device *device,
     uint64_t last_stamp = device->process_utilization_stamp;
     device->process_utilization_read = now;
     device->process_utilization_stamp = (uint64_t)((now + clock_offset) / MICROSECOND);
-    if (since == 0)
+    if (since == 0 && !request->is_for_view)
         return (struct task_result){0};
+    if (since == 0) {
+        since = MAX(request->run_start, now - SECOND);
+        last_stamp = (uint64_t)((since + clock_offset) / MICROSECOND);
+    }
 
     unsigned count = LIST_ROOM;
     int status = NV_CALL(process_utilization, device->handle, samples, &count, last_stamp);

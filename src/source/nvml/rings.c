@@ -162,7 +162,7 @@ struct task_result nv_read_utilization(struct nv_device *device, const struct ta
     static struct bins busy, memory;
     struct ring_reader *ring = &device->utilization, memory_reader = *ring;
     drain(device, request, &gpu_ring, ring, &busy);
-    if (busy.count > 0)
+    if (busy.count > 0 && !request->is_for_view)
         drain(device, request, &memory_ring, &memory_reader, &memory);
 
     for (const struct bin *bin = busy.items; bin < busy.items + busy.count; bin++) {
@@ -194,11 +194,32 @@ static double plausible_watts(struct nv_device *device, double milliwatts)
     return nv_plausible(device, milliwatts > 0 ? milliwatts / 1000 : -1, most);
 }
 
+/* Joins neighbours into their mean. An impossible value is counted, and leaves a gap. */
+static void merge_power(struct nv_device *device, struct bins *bins)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < bins->count; i++) {
+        struct bin bin = bins->items[i], *last = &bins->items[kept - (kept > 0)];
+        if (isnan(plausible_watts(device, bin.value)))
+            continue;
+        if (kept == 0 || last->end != bin.start) {
+            bins->items[kept++] = bin;
+            continue;
+        }
+        last->end = bin.end;
+        last->value += (bin.value - last->value) * (double)(bin.end - bin.start) /
+                       (double)(last->end - last->start);
+    }
+    bins->count = kept;
+}
+
 struct task_result nv_read_power(struct nv_device *device, const struct task_request *request)
 {
     static struct bins bins;
     struct ring_reader *ring = &device->power;
     drain(device, request, &power_ring, ring, &bins);
+    if (request->is_for_view)
+        merge_power(device, &bins);
     for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {
         struct sample sample = {.group = GROUP_POWER, .start = bin->start, .end = bin->end};
         sample_set(&sample, METRIC_GPU_POWER, plausible_watts(device, bin->value));

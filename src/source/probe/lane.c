@@ -148,6 +148,19 @@ bool lane_read(struct lane_reader *reader, const struct lane *lane, int64_t earl
     return !visit.is_damaged;
 }
 
+size_t lane_open_turns(const struct lane_reader *reader, const struct lane *lane, int64_t earliest,
+                       struct open_turn turns[LANE_DEPTH])
+{
+    size_t count = 0;
+    for (int64_t i = 0, depth = lane->depth; i < MIN(depth, LANE_DEPTH); i++) {
+        int64_t start = lane->open[i].start, name = lane->open[i].name;
+        if (name >= 0 && (uint64_t)name < reader->name_count && start >= earliest &&
+            start == lane->open[i].start)
+            turns[count++] = (struct open_turn){reader->names[name].number, start};
+    }
+    return count;
+}
+
 void lane_finish(struct lane_reader *reader, const struct lane *lane, int64_t earliest, int64_t end,
                  const struct lane_listener *listener, struct lane_losses *losses)
 {

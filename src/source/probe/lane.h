@@ -38,6 +38,14 @@ struct lane_reader {
 bool lane_read(struct lane_reader *reader, const struct lane *lane, int64_t earliest,
                const struct lane_listener *listener, struct lane_losses *losses);
 
+struct open_turn {
+    int64_t number, start;
+};
+
+/* The phases that are open now, the innermost last. Returns how many. */
+size_t lane_open_turns(const struct lane_reader *reader, const struct lane *lane, int64_t earliest,
+                       struct open_turn turns[LANE_DEPTH]);
+
 /* After the last read: ends the phases that are still open, and zeroes the reader. */
 void lane_finish(struct lane_reader *reader, const struct lane *lane, int64_t earliest, int64_t end,
                  const struct lane_listener *listener, struct lane_losses *losses);
