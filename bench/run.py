@@ -9,6 +9,7 @@ from hooks import hooks
 from library import c_calls
 from report import report
 from show import show
+from top import top
 from truth import spikes, waves
 
 BENCHMARKS = {
@@ -26,6 +27,7 @@ BENCHMARKS = {
         show,
         live_clients,
         live_processes,
+        top,
     )
 }
 

@@ -24,11 +24,20 @@ static bool in_ranges(uint32_t character, const struct range *ranges, size_t cou
     return false;
 }
 
-static size_t character_width(uint32_t character)
+size_t utf8_character_width(uint32_t character)
 {
+    if (character < zero_width[0].first)
+        return 1;
     if (in_ranges(character, zero_width, COUNT_OF(zero_width)))
         return 0;
     return in_ranges(character, double_width, COUNT_OF(double_width)) ? 2 : 1;
+}
+
+uint32_t utf8_printable(uint32_t character)
+{
+    if (character == '\n' || character == '\t')
+        return ' ';
+    return in_ranges(character, steering, COUNT_OF(steering)) ? '?' : character;
 }
 
 uint32_t utf8_next(const char **text)
@@ -68,7 +77,7 @@ size_t utf8_width(const char *text)
 {
     size_t width = 0;
     while (*text)
-        width += character_width(utf8_next(&text));
+        width += utf8_character_width(utf8_next(&text));
     return width;
 }
 
@@ -79,13 +88,11 @@ void utf8_add_printable(struct buffer *out, const char *text, size_t max_width)
     size_t room = max_width - dots;
     while (*text) {
         uint32_t character = utf8_next(&text);
-        size_t width = character_width(character);
+        size_t width = utf8_character_width(character);
         if (width > room)
             break;
         room -= width;
-        if (character == '\n' || character == '\t')
-            character = ' ';
-        utf8_add(out, in_ranges(character, steering, COUNT_OF(steering)) ? '?' : character);
+        utf8_add(out, utf8_printable(character));
     }
     buffer_add_repeated(out, '.', dots);
 }

@@ -10,7 +10,11 @@
 uint32_t utf8_next(const char **text);
 void utf8_add(struct buffer *out, uint32_t character);
 
-/* Terminal columns that text takes. */
+/* The character, or a stand-in if it could steer a terminal. */
+uint32_t utf8_printable(uint32_t character);
+
+/* Terminal columns taken. */
+size_t utf8_character_width(uint32_t character);
 size_t utf8_width(const char *text);
 
 /* Adds text with everything that could steer a terminal replaced, cut with "..." to max_width. */

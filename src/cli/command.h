@@ -22,6 +22,7 @@ int command_show(const struct settings *settings);
 int command_report(const struct settings *settings);
 int command_compare(const struct settings *settings);
 int command_list(const struct settings *settings);
+int command_top(const struct settings *settings);
 int command_serve(const struct settings *settings);
 int command_doctor(const struct settings *settings);
 int command_for_python(const struct settings *settings);

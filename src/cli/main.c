@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "os/console.h"
 #include "os/os.h"
 
 #define RECORDING_OPTIONS \
@@ -28,6 +29,8 @@ static const struct command {
      TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(FIT) | TAKES(FAIL_IF), 2, 2, command_compare},
     {"list", "", "List recorded and running jobs, or delete old ones",
      TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
+    {"top", "[RECORDING]", "Monitor this machine in the terminal, or replay a recording",
+     TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS), 0, 1, command_top},
     {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
      SERVER_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
     {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
@@ -40,9 +43,12 @@ static const struct command for_python = {
     "--for-python", "REQUEST", "", RECORDING_OPTIONS, 1, SIZE_MAX, command_for_python,
 };
 
-/* Kept free, so that `gputime top` never changes its meaning under a script. */
+/* Kept free, so that `gputime agent` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
-    "top", "agent", "export", "import", "load",
+    "agent",
+    "export",
+    "import",
+    "load",
 };
 
 static const struct command *command_named(const char *name)
@@ -104,6 +110,8 @@ int main(int argc, char **argv)
 {
     argv = os_init(argc, argv);
     const char *first = argc > 1 ? argv[1] : "";
+    if (argc == 1 && os_is_terminal(OS_STDOUT) && os_is_terminal(OS_STDIN))
+        return dispatch(command_named("top"), argv + 1);
     if (strcmp(first, "help") == 0)
         return print_help(command_named(argv[2]));
     if (strcmp(first, "--version") == 0) {

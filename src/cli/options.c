@@ -10,6 +10,8 @@
 #include "view/text.h"
 
 #define USUAL_INTERVAL (200 * MILLISECOND)
+#define USUAL_IDLE_AFTER (60 * SECOND)
+#define SHORTEST_WATCH_S 0.1
 #define USUAL_PORT 8050
 #define HIGHEST_PORT 65535
 #define SHORTEST_INTERVAL_S 0.01
@@ -64,6 +66,27 @@ static bool take_interval(struct settings *settings, const char *value, struct e
         return error_set(err, "--interval needs seconds from %g to %g, such as 0.5, not \"%s\"",
                          SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S, value);
     settings->interval = nearest_integer(seconds * SECOND);
+    return true;
+}
+
+static bool take_watch(struct settings *settings, const char *value, struct error *err)
+{
+    double seconds;
+    if (!units_parse_number(value, &seconds) || seconds < SHORTEST_WATCH_S ||
+        seconds > LONGEST_INTERVAL_S)
+        return error_set(err, "--watch needs seconds from %g to %g, such as 0.5, not \"%s\"",
+                         SHORTEST_WATCH_S, LONGEST_INTERVAL_S, value);
+    settings->watch = nearest_integer(seconds * SECOND);
+    return true;
+}
+
+static bool take_idle_after(struct settings *settings, const char *value, struct error *err)
+{
+    double seconds;
+    if (!units_parse_number(value, &seconds) || seconds < 1 || seconds > 1e9)
+        return error_set(err, "--idle-after needs seconds, at least 1, such as 600, not \"%s\"",
+                         value);
+    settings->idle_after = nearest_integer(seconds * SECOND);
     return true;
 }
 
@@ -175,6 +198,14 @@ static const struct option {
                            "Also answer to this host name, such as a proxy's; may be repeated.",
                            take_allowed_host},
     [OPTION_NO_TOKEN] = {"no-token", 0, NULL, "Serve whoever can reach the port.", NULL},
+    [OPTION_WATCH] = {"watch", 0, "SECONDS", "Time between refreshes, from 0.1 to 3600; default 1.",
+                      take_watch},
+    [OPTION_ONCE] = {"once", 0, NULL, "Print the present as a table, or one JSON line, and exit.",
+                     NULL},
+    [OPTION_IDLE_AFTER] =
+        {"idle-after", 0, "SECONDS",
+         "Mark a process that has run nothing on its GPU for so long; default 60.",
+         take_idle_after},
     [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
     [OPTION_FIT] = {"fit", 0, "TAG",
                     "Estimate the largest value of this tag, such as batch, that fits the GPU.",
@@ -231,8 +262,12 @@ static bool take_option(struct settings *settings, char ***at, unsigned accepted
 bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
                    bool end_at_first_operand, struct error *err)
 {
-    *settings = (struct settings){
-        .interval = USUAL_INTERVAL, .port = USUAL_PORT, .price = UNKNOWN, .operands = arguments};
+    *settings = (struct settings){.interval = USUAL_INTERVAL,
+                                  .watch = SECOND,
+                                  .idle_after = USUAL_IDLE_AFTER,
+                                  .port = USUAL_PORT,
+                                  .price = UNKNOWN,
+                                  .operands = arguments};
     bool in_options = true;
     for (char **at = arguments; *at; at++) {
         if (in_options && strcmp(*at, "--") == 0) {

@@ -23,6 +23,9 @@ enum option_id {
     OPTION_PORT,
     OPTION_ALLOW_HOST,
     OPTION_NO_TOKEN,
+    OPTION_WATCH,
+    OPTION_ONCE,
+    OPTION_IDLE_AFTER,
     OPTION_JSON,
     OPTION_FIT,
     OPTION_FAIL_IF,
@@ -37,7 +40,7 @@ struct settings {
     const char *given[OPTION_COUNT]; /* the last value, "" for a flag, NULL if absent */
     struct text_list tags, allowed_hosts, gates;
     unsigned port;
-    int64_t interval;
+    int64_t interval, watch, idle_after;
     int64_t hang_after; /* 0 for the default */
     int64_t price;      /* as in the run record */
     double age;         /* seconds */

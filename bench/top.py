@@ -1,0 +1,112 @@
+"""`gputime top` beside nvitop and nvtop, at 1 Hz on the same busy stand-in."""
+
+from __future__ import annotations
+
+import os
+import pty
+import select
+import shutil
+import statistics
+import subprocess
+import sys
+import termios
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from cost import GPUS, cpu_seconds, mebibytes
+from rig import PROGRAM, Figure, Rig, rig
+
+WARM_UP_S = 5
+WINDOW_S = 60
+SIZE = (50, 160)
+NVITOP = str(Path(sys.executable).with_name("nvitop"))
+
+
+def family(pid: int) -> list[int]:
+    lists = (task / "children" for task in Path(f"/proc/{pid}/task").iterdir())
+    children = [int(child) for path in lists for child in path.read_text().split()]
+    return [pid, *(found for child in children for found in family(child))]
+
+
+def drain(terminals: list[int], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0:
+        for terminal in select.select(terminals, [], [], left)[0]:
+            os.read(terminal, 65536)
+
+
+def side_by_side(machine: Rig, commands: list[list[str]]) -> list[tuple[float, float, float]]:
+    """Percent of a core, and PSS and RSS in MiB. All run at once, so they share the noise."""
+    env = {**machine.env, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
+    env["HOME"] = str(machine.directory)
+    monitors, terminals = [], []
+    try:
+        for command in commands:
+            master, slave = pty.openpty()
+            termios.tcsetwinsize(master, SIZE)
+            terminals.append(master)
+            command = ["setsid", "--ctty", *command]
+            monitors.append(subprocess.Popen(command, env=env, stdin=slave, stdout=slave))
+            os.close(slave)
+        drain(terminals, WARM_UP_S)
+        families = [family(monitor.pid) for monitor in monitors]
+        before = [cpu_seconds(pids) for pids in families]
+        drain(terminals, WINDOW_S)
+        return [
+            (
+                100 * (cpu_seconds(pids) - cpu) / WINDOW_S,
+                mebibytes(pids, "Pss"),
+                mebibytes(pids, "Rss"),
+            )
+            for pids, cpu in zip(families, before)
+        ]
+    finally:
+        for monitor, terminal in zip(monitors, terminals):
+            monitor.kill()
+            monitor.wait()
+            os.close(terminal)
+
+
+def milliseconds_of(machine: Rig, command: list[str]) -> float:
+    times = []
+    for _ in range(9):
+        began = time.perf_counter()
+        subprocess.run(command, env=machine.env, stdout=subprocess.DEVNULL, check=True)
+        times.append(time.perf_counter() - began)
+    return 1000 * statistics.median(times)
+
+
+def top() -> Iterator[Figure]:
+    """A busy process on each GPU. The stand-in's own time counts, for each monitor alike."""
+    nvtop = shutil.which("nvtop")
+    commands = [[PROGRAM, "top"], [NVITOP, "--interval", "1"], *([[nvtop]] if nvtop else [])]
+    with rig(GPUS, noise=True) as machine:
+        code = "from gpusim import *; hold({0}, 2**35); load({0}, 0.85, 0.31); input()"
+        jobs = [
+            subprocess.Popen(
+                [sys.executable, "-c", code.format(gpu)], env=machine.env, stdin=subprocess.PIPE
+            )
+            for gpu in range(GPUS)
+        ]
+        ours, nvitops, *others = side_by_side(machine, commands)
+        once = milliseconds_of(machine, [PROGRAM, "top", "--once"])
+        their_once = milliseconds_of(machine, [NVITOP, "-1"])
+        for job in jobs:
+            job.communicate(b"\n")
+
+    for name, (cpu, proportional, resident) in zip(("nvitop", "nvtop"), (nvitops, *others)):
+        yield Figure(f"{name}: CPU", cpu, "%")
+        yield Figure(f"{name}: memory (PSS)", proportional, "MiB")
+        yield Figure(f"{name}: memory (RSS)", resident, "MiB")
+    yield Figure("top: CPU of all processes", ours[0], "%")
+    yield Figure("top: memory, shared pages once (PSS)", ours[1], "MiB")
+    yield Figure("top: the same, shared pages in each process (RSS)", ours[2], "MiB")
+    yield Figure("top's CPU to nvitop's", ours[0] / nvitops[0], "times", 0.1)
+    for cpu, proportional, _ in others:
+        yield Figure("top's CPU to nvtop's", ours[0] / cpu, "times", 0.5)
+        yield Figure("top's memory to nvtop's (PSS)", ours[1] / proportional, "times", 1)
+    if not nvtop:
+        print("nvtop is not on PATH, so it is left out; Debian has it in contrib.")
+    yield Figure("nvitop -1, median of 9", their_once, "ms")
+    yield Figure("top --once", once, "ms", round(their_once / 20, 1))

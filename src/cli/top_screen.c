@@ -1,0 +1,171 @@
+/* The full-screen loop. It sleeps until there is a key, a signal, a record or a refresh. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/command.h"
+#include "cli/top.h"
+#include "os/console.h"
+#include "top/draw.h"
+
+/* A lone Esc is told from the start of a sequence by the silence after it. */
+#define ESCAPE_TIME (40 * MILLISECOND)
+#define SEEK_SLICE (50 * MILLISECOND)
+#define FAST_PLAY_PERIOD (100 * MILLISECOND)
+#define READ_SIZE 256
+
+struct monitor_screen {
+    struct subject *subject;
+    struct os_console console;
+    struct screen screen;
+    struct scene scene;
+    struct history *frozen; /* the machine's, while the view is paused */
+    struct controls controls;
+    struct buffer typed, out;
+    int64_t escape_due, played_at;
+    bool has_changed;
+};
+
+static void fit_to_terminal(struct monitor_screen *top)
+{
+    int columns, rows;
+    os_console_size(&columns, &rows);
+    screen_resize(&top->screen, columns, rows);
+    top->has_changed = true;
+}
+
+/* Lets the recording's time pass, up to now. */
+static void run_clock(struct monitor_screen *top)
+{
+    struct transport *transport = &top->controls.transport;
+    int64_t now = os_now();
+    if (!top->controls.is_paused && !transport->is_seeking && transport->wanted != NEVER)
+        transport->wanted += (int64_t)((double)(now - top->played_at) * transport->speed);
+    top->played_at = now;
+}
+
+static void play(struct monitor_screen *top)
+{
+    struct subject *subject = top->subject;
+    struct replay *replay = subject->replay;
+    struct transport *transport = &top->controls.transport;
+    int64_t period = subject->settings->watch;
+    period = transport->speed > 1
+                 ? MAX(MIN(period, FAST_PLAY_PERIOD), (int64_t)((double)period / transport->speed))
+                 : period;
+    run_clock(top);
+    transport->is_seeking =
+        !replay_move(replay, transport->wanted,
+                     (int64_t)((double)period * MAX(transport->speed, 1)), os_now() + SEEK_SLICE);
+    transport->position = replay->position;
+    transport->length = replay->length;
+    transport->is_growing = replay_is_growing(replay);
+    if (replay->is_at_end && transport->wanted > replay->position)
+        transport->wanted = top->controls.is_paused ? replay->position : NEVER;
+    subject->refresh_due = transport->is_seeking ? 0 : os_now() + period;
+}
+
+static void refresh(struct monitor_screen *top)
+{
+    if (top->subject->replay)
+        play(top);
+    else if (top->controls.is_paused)
+        return;
+    subject_take_scene(top->subject, &top->scene);
+    top->has_changed = true;
+}
+
+static void freeze_or_thaw(struct monitor_screen *top)
+{
+    if (top->controls.is_paused && top->subject->survey && !top->frozen) {
+        top->frozen = alloc_zeroed(sizeof *top->frozen);
+        history_copy(top->frozen, &subject_feed(top->subject)->history);
+    } else if (!top->controls.is_paused && top->frozen) {
+        history_free(top->frozen);
+        free(top->frozen);
+        top->frozen = NULL;
+    }
+}
+
+static void take_keys(struct monitor_screen *top, bool has_waited)
+{
+    struct controls *controls = &top->controls;
+    struct transport *transport = &controls->transport;
+    for (struct key key; !controls->is_done && keys_next(&top->typed, has_waited, &key);) {
+        if (controls->has_transport)
+            run_clock(top);
+        struct controls before = *controls;
+        controls_take(controls, &top->scene, key);
+        freeze_or_thaw(top);
+        if (key.code == KEY_REPAINT)
+            fit_to_terminal(top);
+        if (controls->is_paused && !before.is_paused && transport->wanted == NEVER)
+            transport->wanted = transport->position;
+        if (before.is_paused != controls->is_paused || before.transport.speed != transport->speed ||
+            before.transport.wanted != transport->wanted)
+            top->subject->refresh_due = 0;
+        top->has_changed = true;
+    }
+    top->escape_due = top->typed.size > 0 ? os_now() + ESCAPE_TIME : NEVER;
+}
+
+static void read_keys(struct monitor_screen *top)
+{
+    struct buffer *typed = &top->typed;
+    int64_t count = os_read(top->console.keys, buffer_reserve(typed, READ_SIZE), READ_SIZE);
+    /* The terminal has gone, and would be readable for ever. */
+    top->controls.is_done |= count <= 0;
+    buffer_resize(typed, typed->size + (size_t)MAX(count, 0));
+    take_keys(top, false);
+}
+
+static void paint(struct monitor_screen *top)
+{
+    draw_screen(&top->screen, &top->scene,
+                top->frozen ? top->frozen : &subject_feed(top->subject)->history, &top->controls);
+    buffer_resize(&top->out, 0);
+    screen_changes(&top->screen, &top->out);
+    top->controls.is_done |= !os_write(OS_STDOUT, top->out.data, top->out.size);
+    top->has_changed = false;
+}
+
+int top_run_screen(struct subject *subject)
+{
+    enum { KEYS = 1, SIGNALS = 2 };
+    static struct monitor_screen top;
+    top.subject = subject;
+    top.screen.style = text_style_for(OS_STDOUT);
+    top.controls = controls_start();
+    top.controls.has_transport = subject->replay != NULL;
+    top.escape_due = NEVER;
+    top.played_at = os_now();
+    /* Of a run that goes on, or was cut off, it is the end that people come for. */
+    if (subject->replay && !subject->replay->follower.outline.has_end)
+        top.controls.transport.wanted = NEVER;
+    if (!os_console_open(&top.console, SCREEN_ENTER, SCREEN_LEAVE))
+        return command_fail(EXIT_FAILED, "cannot take over the terminal (%s); try --once",
+                            strerror(errno));
+    fit_to_terminal(&top);
+    top.has_changed = false;
+
+    while (!top.controls.is_done) {
+        int handles[] = {top.console.keys, top.console.signals};
+        unsigned readable = subject_wait(subject, handles, COUNT_OF(handles), top.escape_due);
+        if (readable & SIGNALS) {
+            if (os_console_take_signal(&top.console) == OS_CONSOLE_QUIT)
+                break;
+            fit_to_terminal(&top);
+        } else if (readable & KEYS) {
+            read_keys(&top);
+        } else if (os_now() >= top.escape_due) {
+            take_keys(&top, true);
+        }
+        if (subject_begin_refresh(subject))
+            refresh(&top);
+        if (top.has_changed && !top.controls.is_done)
+            paint(&top);
+    }
+    os_console_close();
+    return EXIT_OK;
+}

@@ -1,0 +1,116 @@
+/* What the user has chosen to see, and the keys that change it. */
+#ifndef GPUTIME_TOP_CONTROLS_H
+#define GPUTIME_TOP_CONTROLS_H
+
+#include "top/keys.h"
+#include "top/scene.h"
+
+enum page { PAGE_MAIN, PAGE_DETAILS, PAGE_HELP };
+enum focus { FOCUS_NONE, FOCUS_GRAPHS, FOCUS_PROCESSES, FOCUS_COUNT };
+
+/* The filters come first, and share their numbers. */
+enum prompt { PROMPT_TEXT, PROMPT_USER, PROMPT_GPUS, PROMPT_SIGNAL, PROMPT_CONFIRM, PROMPT_NONE };
+#define FILTER_COUNT 3
+
+enum process_column {
+    BY_GPU,
+    BY_PID,
+    BY_USER,
+    BY_MEMORY,
+    BY_UTILIZATION,
+    BY_ALLOCATED,
+    BY_RESERVED,
+    BY_FREE,
+    BY_STEP_RATE,
+    BY_PHASE,
+    BY_CPU,
+    BY_RESIDENT,
+    BY_AGE,
+    BY_GROUP,
+    BY_COMMAND,
+    PROCESS_COLUMNS
+};
+
+/* By name and not by place, so that sorting and exits never move the cursor to another. */
+struct choice {
+    enum { CHOSE_NOTHING, CHOSE_GPU, CHOSE_PROCESS } kind;
+    int64_t gpu, pid, started;
+};
+
+/* A process, or in the tree one of its ancestors. */
+struct line {
+    const struct scene_process *process;
+    const char *ancestor; /* "PID COMMAND" */
+    int depth;
+};
+
+/* What the filters leave of a scene, in order. */
+struct listing {
+    const struct scene_gpu *gpus[MAX_GPUS];
+    size_t gpu_count;
+    struct line *lines;
+    size_t line_count;
+};
+
+/* What was drawn where, for the mouse. */
+struct spot {
+    int y, from, to;
+    enum { SPOT_CHOICE, SPOT_HEADING, SPOT_TIMELINE, SPOT_KEY } kind;
+    struct choice choice;
+    int number; /* a heading's column, or a key */
+};
+
+/* Of a recording. */
+struct transport {
+    int64_t wanted; /* NEVER follows its end */
+    int64_t position, length;
+    double speed;
+    bool is_growing, is_seeking;
+};
+
+struct controls {
+    enum page page;
+    enum focus focus;
+    enum process_column order;
+    bool is_reversed, is_tree, is_paused, is_pasting, is_done;
+    size_t zoom; /* the history's tier, whose cells are the graphs' columns */
+    struct buffer filters[FILTER_COUNT];
+    enum prompt prompt;
+    struct choice chosen;
+    const struct signal_offer *signal;
+    char message[200]; /* until the next key */
+    bool has_transport;
+    struct transport transport;
+
+    /* Drawing keeps these in range. */
+    int gpu_scroll, line_scroll, page_scroll, command_scroll, page_rows;
+    struct spot *spots;
+    size_t spot_count;
+};
+
+struct signal_offer {
+    char key;
+    const char *name;
+    int number;
+};
+
+extern const struct signal_offer signal_offers[3];
+
+struct controls controls_start(void);
+void controls_take(struct controls *controls, const struct scene *scene, struct key key);
+
+/* listing.c. The caller frees the lines. */
+struct listing listing_of(const struct scene *scene, const struct controls *controls);
+bool listing_falls(const struct controls *controls);
+struct choice choice_of_gpu(const struct scene_gpu *gpu);
+struct choice choice_of_process(const struct scene_process *process);
+bool choice_equals(struct choice a, struct choice b);
+
+/* NULL unless a process is chosen, and is still there. */
+const struct scene_process *choice_process(struct choice choice, const struct scene *scene);
+
+/* A column's value, if it is of that kind; otherwise NAN or NULL. */
+double process_number(const struct scene_process *process, enum process_column column);
+const char *process_text(const struct scene_process *process, enum process_column column);
+
+#endif

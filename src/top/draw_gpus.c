@@ -1,0 +1,229 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/utf8.h"
+#include "top/draw.h"
+
+#define NEARLY_FULL 0.95
+#define HOT_CELSIUS 85
+#define NARROWEST_NAME 14
+#define NARROWEST_STATUS 14
+#define WIDEST_BAR 24
+
+enum {
+    INDEX,
+    NAME,
+    BUSY,
+    BUSY_BAR,
+    MEMORY,
+    FULL,
+    FULL_BAR,
+    HEAT,
+    POWER,
+    SM,
+    TENSOR,
+    CLOCKS,
+    FAN,
+    PCIE,
+    NVLINK,
+    STATUS,
+    COLUMNS
+};
+
+static const struct text_column usual[COLUMNS] = {
+    [INDEX] = {"GPU", 3, 0, 20, true},
+    [NAME] = {"NAME", 0, 0, 12},
+    [BUSY] = {"UTIL", 4, 0, 19, true},
+    [BUSY_BAR] = {"", 6, WIDEST_BAR, 10},
+    [MEMORY] = {"MEMORY", 11, 0, 18, true},
+    [FULL] = {"MEM%", 4, 0, 13, true},
+    [FULL_BAR] = {"", 6, WIDEST_BAR, 9},
+    [HEAT] = {"TEMP", 4, 0, 15, true},
+    [POWER] = {"POWER", 10, 0, 14, true},
+    [SM] = {"SM", 4, 0, 8, true},
+    [TENSOR] = {"TENSOR", 6, 0, 7, true},
+    [CLOCKS] = {"SM/MEM MHz", 10, 0, 6, true},
+    [FAN] = {"FAN", 4, 0, 3, true},
+    [PCIE] = {"PCIe TX/RX", 11, 0, 5, true},
+    [NVLINK] = {"NVLINK TX/RX", 12, 0, 4, true},
+    [STATUS] = {"STATUS", 0, 0, 16},
+};
+
+/* The columns that only some GPUs have, with the first of their metrics. */
+static const struct {
+    const char *label, *unit;
+    enum metric_id metric;
+} extras[COLUMNS] = {
+    [SM] = {"SM", "", METRIC_GPU_SM_ACTIVITY},
+    [TENSOR] = {"tensor", "", METRIC_GPU_TENSOR_ACTIVITY},
+    [CLOCKS] = {"", "MHz", METRIC_GPU_SM_CLOCK},
+    [FAN] = {"fan", "", METRIC_GPU_FAN},
+    [PCIE] = {"PCIe", "", METRIC_GPU_PCIE_TX},
+    [NVLINK] = {"NVLink", "", METRIC_GPU_NVLINK_TX},
+};
+
+static struct quantity pair(const char *mark, struct quantity first, struct quantity second)
+{
+    const char *parts[] = {mark, first.text, "/", second.text};
+    struct quantity both = {""};
+    for (size_t i = 0, size = 0; i < COUNT_OF(parts); i++)
+        for (const char *at = parts[i]; *at && size + 1 < sizeof both.text; at++)
+            both.text[size++] = *at;
+    return strcmp(both.text, "n/a/n/a") == 0 ? first : both;
+}
+
+static double full_share(const struct scene_gpu *gpu)
+{
+    return gpu->of[METRIC_GPU_MEMORY] / gpu->memory_total;
+}
+
+static struct quantity figure_of(const struct scene_gpu *gpu, int column)
+{
+    const double *of = gpu->of, *extra = of + extras[column].metric;
+    switch (column) {
+    case INDEX:
+        return short_number((double)gpu->index, "");
+    case BUSY:
+        return short_number(of[METRIC_GPU_UTILIZATION], "%");
+    case MEMORY:
+        return pair("", short_bytes(of[METRIC_GPU_MEMORY]), short_bytes(gpu->memory_total));
+    case FULL:
+        return short_number(100 * full_share(gpu), "%");
+    case HEAT:
+        return short_number(of[METRIC_GPU_TEMPERATURE], "C");
+    case POWER:
+        return pair("", short_number(of[METRIC_GPU_POWER], "W"),
+                    short_number(of[METRIC_GPU_POWER_LIMIT], "W"));
+    case CLOCKS:
+        return pair("", short_number(*extra, ""), short_number(of[METRIC_GPU_MEMORY_CLOCK], ""));
+    case PCIE:
+    case NVLINK:
+        return pair(column == PCIE && of[METRIC_GPU_PCIE_SAMPLED] == 1 ? "~" : "",
+                    short_bytes(extra[0]), short_bytes(extra[1]));
+    default:
+        return short_number(*extra, "%");
+    }
+}
+
+static enum ink ink_of(const struct scene_gpu *gpu, int column)
+{
+    bool is_memory = column == MEMORY || column == FULL || column == FULL_BAR;
+    if (column == STATUS)
+        return gpu->is_faulty ? INK_BAD : INK_WARNING;
+    if (gpu->is_stale)
+        return INK_FAINT;
+    if ((is_memory && full_share(gpu) >= NEARLY_FULL) ||
+        (column == HEAT && gpu->of[METRIC_GPU_TEMPERATURE] >= HOT_CELSIUS))
+        return INK_WARNING;
+    if (is_memory)
+        return INK_MEMORY;
+    return column == BUSY || column == BUSY_BAR ? INK_BUSY : INK_PLAIN;
+}
+
+static void draw_bar(struct screen *screen, const struct text_column *column, int y, enum ink ink,
+                     double share)
+{
+    for (int i = 0; i < column->width && !isnan(share); i++) {
+        bool is_filled = i + 0.5 <= share * column->width;
+        screen_put(screen, column->x + i, y, is_filled ? ink : INK_FAINT,
+                   is_filled ? GLYPH_SQUARE : GLYPH_DOT);
+    }
+}
+
+/* Returns a mask of the extras that some GPU has, but that found no room. */
+static unsigned place(const struct drawing *drawing, struct text_column *columns,
+                      bool has_second_line)
+{
+    unsigned extant = 0, left_out = 0;
+    memcpy(columns, usual, sizeof usual);
+    for (size_t n = 0; n < drawing->listing.gpu_count; n++) {
+        const struct scene_gpu *gpu = drawing->listing.gpus[n];
+        columns[NAME].widest = MAX(columns[NAME].widest, (int)utf8_width(gpu->name));
+        columns[STATUS].widest = MAX(columns[STATUS].widest, (int)strlen(gpu->status));
+        for (int i = 0; i < COLUMNS; i++)
+            extant |= extras[i].label && !isnan(gpu->of[extras[i].metric]) ? 1u << i : 0;
+    }
+    int name_room = MAX(NARROWEST_NAME, drawing->screen->width / 6);
+    columns[NAME].width = CLAMP(columns[NAME].widest, 4, name_room);
+    if (columns[STATUS].widest > 0)
+        columns[STATUS].width = CLAMP(columns[STATUS].widest, 6, NARROWEST_STATUS);
+    if (!drawing->history)
+        columns[BUSY_BAR].width = columns[FULL_BAR].width = 0;
+    for (int i = 0; i < COLUMNS; i++)
+        if (extras[i].label && (has_second_line || !(extant >> i & 1)))
+            columns[i].width = 0;
+    columns_place(columns, COLUMNS, drawing->screen->width);
+    for (int i = 0; i < COLUMNS; i++)
+        left_out |= columns[i].width == 0 ? extant & 1u << i : 0;
+    return left_out;
+}
+
+bool gpus_need_second_line(const struct drawing *drawing)
+{
+    struct text_column columns[COLUMNS];
+    return place(drawing, columns, false) != 0;
+}
+
+static void draw_line(struct screen *screen, const struct text_column *columns, int y,
+                      const struct scene_gpu *gpu)
+{
+    for (int i = 0; i < COLUMNS; i++) {
+        enum ink ink = ink_of(gpu, i);
+        if (columns[i].width == 0)
+            continue;
+        if (i == BUSY_BAR || i == FULL_BAR)
+            draw_bar(screen, &columns[i], y, ink,
+                     i == FULL_BAR ? full_share(gpu) : gpu->of[METRIC_GPU_UTILIZATION] / 100);
+        else if (i == NAME || i == STATUS)
+            column_draw(screen, &columns[i], y, ink, i == NAME ? gpu->name : gpu->status);
+        else
+            column_draw(screen, &columns[i], y, ink, figure_of(gpu, i).text);
+    }
+}
+
+static void draw_second_line(struct screen *screen, int x, int y, const struct scene_gpu *gpu)
+{
+    for (int i = 0; i < COLUMNS; i++) {
+        if (!extras[i].label || isnan(gpu->of[extras[i].metric]))
+            continue;
+        if (*extras[i].label)
+            x = screen_text(screen, x, y, screen->width, INK_FAINT, extras[i].label) + 1;
+        x = screen_text(screen, x, y, screen->width, ink_of(gpu, i), figure_of(gpu, i).text);
+        x = screen_text(screen, x, y, screen->width, INK_FAINT, extras[i].unit) + 2;
+    }
+}
+
+void draw_gpus(struct drawing *drawing, int y, int rows, bool has_second_line)
+{
+    struct screen *screen = drawing->screen;
+    struct controls *controls = drawing->controls;
+    const struct listing *listing = &drawing->listing;
+    struct text_column columns[COLUMNS];
+    int lines = has_second_line ? 2 : 1, count = (int)listing->gpu_count, chosen = -1;
+    if (rows <= 0)
+        return;
+    place(drawing, columns, has_second_line);
+    int heading = rows > 1, shown = MIN((rows - heading) / lines, count);
+    for (int i = 0; i < COLUMNS && heading; i++)
+        column_draw(screen, &columns[i], y, INK_PLAIN, columns[i].title);
+    if (heading && shown < count) {
+        char title[48];
+        snprintf(title, sizeof title, "NAME (%d of %d)", shown, count);
+        column_draw(screen, &columns[NAME], y, INK_PLAIN, title);
+    }
+    if (heading)
+        screen_tint_row(screen, y++, INK_HEADING);
+
+    for (int i = 0; i < count; i++)
+        chosen = choice_equals(controls->chosen, choice_of_gpu(listing->gpus[i])) ? i : chosen;
+    controls->gpu_scroll = scroll_to_show(controls->gpu_scroll, chosen, chosen, shown, count);
+    for (int i = controls->gpu_scroll; i < controls->gpu_scroll + shown; i++, y += lines) {
+        draw_line(screen, columns, y, listing->gpus[i]);
+        if (has_second_line)
+            draw_second_line(screen, columns[NAME].x, y + 1, listing->gpus[i]);
+        if (i == chosen && controls->page == PAGE_MAIN)
+            screen_tint_row(screen, y, INK_SELECTED);
+        spot_add(controls,
+                 (struct spot){y, 0, screen->width, SPOT_CHOICE, choice_of_gpu(listing->gpus[i])});
+    }
+}

@@ -1,0 +1,195 @@
+#include "top/scene.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "view/text.h"
+
+#define LONGEST_COMMAND 4000
+
+/* In the table, that is; the details keep it. */
+#define XID_IS_NEWS (3600 * SECOND)
+
+static void add_word(struct buffer *words, const char *word)
+{
+    buffer_add_text(words, words->size > 0 ? ", " : "");
+    buffer_add_text(words, word);
+}
+
+static void add_throttling(struct buffer *words, double reasons)
+{
+    /* By NVML's bits. An idle GPU's low clocks hold nothing back. */
+    static const struct {
+        unsigned bits, unless;
+        const char *words;
+    } causes[] = {
+        {0x60, 0, "slowed by heat"}, {0x80, 0, "power brake"},   {0x08, 0xC0, "hardware slowdown"},
+        {0x04, 0, "power cap"},      {0x102, 0, "clocks fixed"}, {0x10, 0, "sync boost"},
+    };
+    unsigned bits = reasons > 0 && reasons <= UINT32_MAX ? (unsigned)reasons : 0;
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if ((bits & causes[i].bits) && !(bits & causes[i].unless))
+            add_word(words, causes[i].words);
+}
+
+static bool is_lost(const struct state *state, const struct gpu_state *gpu, int64_t now)
+{
+    for (size_t i = 0; i < state->problem_count; i++)
+        if (state->problems[i].gpu == gpu->number &&
+            strcmp(state->problems[i].id, "gpu-lost") == 0 &&
+            state_problem_stands(state, &state->problems[i], now))
+            return true;
+    return false;
+}
+
+static void describe_status(struct scene_gpu *shown, const struct state *state,
+                            const struct gpu_state *gpu, int64_t now)
+{
+    struct buffer words = {0};
+    double age = seconds_of(state_gpu_age(gpu, now));
+    double errors = shown->of[METRIC_GPU_ECC_UNCORRECTED];
+    if (shown->is_stale && is_lost(state, gpu, now))
+        add_word(&words, "lost");
+    if (shown->is_stale && !isnan(age)) {
+        add_word(&words, units_duration(age).text);
+        buffer_add_text(&words, " old");
+    } else if (shown->is_stale && words.size == 0) {
+        add_word(&words, "no readings");
+    }
+    if (gpu->xid_count > 0 && now - gpu->xid_time < XID_IS_NEWS) {
+        add_word(&words, "Xid");
+        buffer_printf(&words, " %" PRId64 ": %s", gpu->xid, finding_xid_meaning(gpu->xid));
+    }
+    if (errors > 0)
+        add_word(&words, units_counted(errors, "memory error", "memory errors").text);
+    shown->is_faulty = words.size > 0;
+    add_throttling(&words, shown->of[METRIC_GPU_THROTTLE_REASONS]);
+    if (gpu->has_unified_memory)
+        add_word(&words, "unified memory");
+    if (gpu->mig_instances > 0)
+        add_word(&words,
+                 units_counted((double)gpu->mig_instances, "MIG instance", "MIG instances").text);
+    snprintf(shown->status, sizeof shown->status, "%s", buffer_text(&words));
+    buffer_free(&words);
+}
+
+static void add_gpu(struct scene *scene, const struct state *state, const struct gpu_state *gpu)
+{
+    struct scene_gpu *shown = ARRAY_APPEND(scene->gpus, scene->gpu_count);
+    shown->index = gpu->index;
+    snprintf(shown->name, sizeof shown->name, "%s", gpu->name ? gpu->name : "n/a");
+    snprintf(shown->uuid, sizeof shown->uuid, "%s", gpu->uuid ? gpu->uuid : "n/a");
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+        shown->of[id] = gpu->of[id].exists ? state_gpu_value(state, gpu, id) : (double)NAN;
+    shown->memory_total = gpu->memory_total > 0 ? (double)gpu->memory_total : (double)NAN;
+    shown->is_stale = state_gpu_is_stale(state, gpu, scene->now);
+    describe_status(shown, state, gpu, scene->now);
+    if (gpu->xid_count > 0)
+        snprintf(shown->fault, sizeof shown->fault, "Xid %" PRId64 ", %s ago: %s (%s in all)",
+                 gpu->xid, units_duration(seconds_of(MAX(scene->now - gpu->xid_time, 0))).text,
+                 finding_xid_meaning(gpu->xid),
+                 units_counted((double)gpu->xid_count, "Xid", "Xids").text);
+}
+
+struct scene_process *scene_add_process(struct scene *scene, int64_t gpu, int64_t pid)
+{
+    const double unknown = (double)NAN;
+    struct scene_process *process = ARRAY_APPEND(scene->processes, scene->process_count);
+    struct trainer *trainer = &process->trainer;
+    process->gpu = gpu;
+    process->pid = pid;
+    process->started = trainer->rank = UNKNOWN;
+    process->memory = process->utilization = process->cpu = process->resident = unknown;
+    process->age = process->idle = trainer->allocated = trainer->reserved = trainer->peak = unknown;
+    trainer->steps = trainer->step_rate = trainer->since_step = trainer->phase_age = unknown;
+    return process;
+}
+
+/* Where the driver credits no process, an idle GPU still proves that each on it is idle. */
+static int64_t idle_time(const struct state *state, const struct process_state *process)
+{
+    const struct gpu_state *gpu = state_gpu_numbered(state, process->gpu);
+    const struct reading *own = &process->utilization;
+    int64_t idle = state_process_value(state, process, own) == 0 ? own->time - own->zero_since : 0;
+    if (!gpu || state_gpu_value(state, gpu, METRIC_GPU_UTILIZATION) != 0)
+        return idle;
+    const struct reading *whole = &gpu->of[METRIC_GPU_UTILIZATION];
+    return MAX(idle, whole->time - MAX(whole->zero_since, process->listed_since));
+}
+
+static void add_process(struct scene *scene, const struct state *state,
+                        const struct process_state *process, int64_t idle_after)
+{
+    struct scene_process *shown =
+        scene_add_process(scene, state_gpu_index(state, process->gpu), process->pid);
+    struct buffer command = {0};
+    if (process->command.count > 0)
+        text_command(&command, &process->command, LONGEST_COMMAND);
+    shown->command = command.data;
+    shown->started = process->started;
+    shown->user = alloc_text(process->user);
+    shown->group = alloc_text(process->group);
+    shown->ancestors = text_list_copy(&process->ancestors);
+    shown->memory = state_process_value(state, process, &process->memory);
+    shown->utilization = state_process_value(state, process, &process->utilization);
+    shown->cpu = 100 * state_process_value(state, process, &process->cpu);
+    shown->resident = state_process_value(state, process, &process->resident);
+    if (process->started_at >= 0)
+        shown->age = seconds_of(MAX(scene->unix_time - process->started_at, 0));
+    if (idle_time(state, process) >= idle_after)
+        shown->idle = seconds_of(idle_time(state, process));
+}
+
+void scene_take(struct scene *scene, const struct state *state, int64_t now, int64_t idle_after)
+{
+    const struct gpu_state *gpus[MAX_GPUS];
+    scene_free(scene);
+    scene->now = now;
+    scene->is_recorded = state->mode != RUN_MACHINE && state->hostname;
+    scene->unix_time = MIN(state->started_at, NEVER - now) + now;
+    snprintf(scene->hostname, sizeof scene->hostname, "%s", state->hostname ? state->hostname : "");
+    snprintf(scene->driver_version, sizeof scene->driver_version, "%s", state->driver_version);
+    scene->cpu = state_host_value(state, METRIC_MACHINE_CPU, now);
+    scene->job_cores = state_host_value(state, METRIC_TREE_CPU, now);
+    scene->memory = state_host_value(state, METRIC_MACHINE_MEMORY, now);
+    scene->memory_total = state->host_memory > 0 ? (double)state->host_memory : (double)NAN;
+    for (size_t i = 0, count = state_gpus_by_index(state, gpus); i < count; i++)
+        add_gpu(scene, state, gpus[i]);
+    for (size_t i = 0; i < state->process_count; i++)
+        add_process(scene, state, &state->processes[i], idle_after);
+    for (size_t i = state->problem_count; i-- > 0;) {
+        const struct problem_state *problem = &state->problems[i];
+        if (state_problem_stands(state, problem, now))
+            text_list_add(&scene->problems, problem->text, strlen(problem->text));
+    }
+}
+
+void scene_free(struct scene *scene)
+{
+    for (size_t i = 0; i < scene->process_count; i++) {
+        free(scene->processes[i].user);
+        free(scene->processes[i].command);
+        free(scene->processes[i].group);
+        text_list_free(&scene->processes[i].ancestors);
+    }
+    for (size_t i = 0; i < scene->job_count; i++) {
+        free(scene->jobs[i].command);
+        findings_free(&scene->jobs[i].findings);
+        buffer_free(&scene->jobs[i].step_shares);
+    }
+    free(scene->processes);
+    free(scene->gpus);
+    text_list_free(&scene->problems);
+    memset(scene, 0, sizeof *scene);
+}
+
+const struct scene_gpu *scene_gpu(const struct scene *scene, int64_t index)
+{
+    for (size_t i = 0; i < scene->gpu_count; i++)
+        if (scene->gpus[i].index == index)
+            return &scene->gpus[i];
+    return NULL;
+}

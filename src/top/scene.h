@@ -1,0 +1,86 @@
+/* All that the monitor says of one moment. It is a copy, so that a paused view can be explored. */
+#ifndef GPUTIME_TOP_SCENE_H
+#define GPUTIME_TOP_SCENE_H
+
+#include "analyze/finding.h"
+#include "live/feed.h"
+
+/* Throughout, a double is NAN where unknown, and a duration is in seconds. */
+struct scene_gpu {
+    int64_t index;
+    char name[96], uuid[96];
+    double of[METRIC_COUNT];
+    double memory_total;
+    bool is_stale, is_faulty;
+    char status[160]; /* throttling, faults and the age of old readings, the gravest first */
+    char fault[200];  /* the latest Xid, explained */
+};
+
+/* A job under gputime. */
+struct scene_job {
+    char id[16];
+    char *command;
+    struct findings findings;
+    struct buffer step_shares;
+};
+
+/* What a job's own process reports. */
+struct trainer {
+    const struct scene_job *job; /* NULL for a process that is not under gputime */
+    int64_t rank;
+    double allocated, reserved, peak;
+    double steps, step_rate, since_step;
+    char phase[64];
+    double phase_age;
+};
+
+/* One process on one GPU. A job that is on none has one too, whose GPU is UNKNOWN. */
+struct scene_process {
+    int64_t gpu, pid;
+    int64_t started; /* its identity, if that is certain; otherwise UNKNOWN */
+    char *user, *command, *group;
+    struct text_list ancestors;
+    double memory, utilization, cpu, resident, age;
+    double idle; /* for how long, if that is long */
+    struct trainer trainer;
+};
+
+#define MAX_SCENE_JOBS 40
+
+/* A zeroed one is empty. */
+struct scene {
+    int64_t now, unix_time;
+    bool is_recorded;
+    char hostname[80], driver_version[80];
+    double cpu, job_cores, memory, memory_total;
+    struct text_list problems;
+    struct scene_gpu *gpus;
+    size_t gpu_count;
+    struct scene_process *processes;
+    size_t process_count;
+    struct scene_job jobs[MAX_SCENE_JOBS];
+    size_t job_count;
+};
+
+/* Replaces the scene with a machine's state, or a recording's. */
+void scene_take(struct scene *scene, const struct state *state, int64_t now, int64_t idle_after);
+void scene_free(struct scene *scene);
+
+/* With everything else unknown. */
+struct scene_process *scene_add_process(struct scene *scene, int64_t gpu, int64_t pid);
+
+/* NULL if there is none of that index. */
+const struct scene_gpu *scene_gpu(const struct scene *scene, int64_t index);
+
+/* scene_jobs.c: a job of this machine, or the one whose recording the scene is taken from. */
+void scene_add_job(struct scene *scene, const struct feed *job);
+void scene_add_recorded_job(struct scene *scene, const struct feed *job);
+
+/* What the allocator holds and no tensor uses. */
+static inline double trainer_free(const struct trainer *trainer)
+{
+    double unused = trainer->reserved - trainer->allocated;
+    return unused < 0 ? 0 : unused;
+}
+
+#endif

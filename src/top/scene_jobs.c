@@ -1,0 +1,253 @@
+/* Puts what a job's recording knows beside that job's processes. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/training.h"
+#include "base/alloc.h"
+#include "os/os.h"
+#include "top/scene.h"
+#include "view/summary_text.h"
+
+#define LONGEST_COMMAND 4000
+#define RATE_SPAN (5 * SECOND)
+
+/* Steps have stopped after so long, or after three of them would have ended. */
+#define STEP_PATIENCE_S 4.0
+
+/* The recorder lists a GPU's processes every 5 s, and a figure is written when the next comes. */
+#define LISTED_WITHIN (12 * SECOND)
+
+struct visit {
+    struct scene *scene;
+    const struct feed *feed;
+    const struct tally *tally;
+    const struct scene_job *job;
+    int64_t now;
+};
+
+static double latest(const struct statistic *statistic)
+{
+    return statistic->rows ? statistic->last : (double)NAN;
+}
+
+static void take_step_rate(const struct visit *visit, struct trainer *trainer, int64_t phase)
+{
+    const struct curve *curve = history_curve(&visit->feed->history, METRIC_STEP_TIME, phase);
+    if (!curve)
+        return;
+    int64_t end = curve->covered_until;
+    struct series cells = history_cells(curve, 0, end - RATE_SPAN, end);
+    double steps = 0, seconds = 0;
+    for (size_t i = 0; i < cells.count; i++) {
+        steps += cells.bins[i].weight;
+        seconds += cells.bins[i].sum;
+    }
+    series_free(&cells);
+    trainer->since_step = seconds_of(MAX(visit->now - end, 0));
+    if (seconds > 0 && steps > 0) {
+        double patience =
+            STEP_PATIENCE_S + seconds_of(visit->feed->state.interval) + 3 * seconds / steps;
+        trainer->step_rate = trainer->since_step > patience ? 0 : steps / seconds;
+    }
+}
+
+static void take_progress(const struct visit *visit, struct trainer *trainer, int64_t rank)
+{
+    const struct probe_tally *probes = &visit->tally->probes;
+    struct steps_summary steps = training_steps(visit->tally, rank);
+    int64_t shown_rank =
+        steps.kind || rank != ALL_RANKS ? steps.rank : training_next_rank(visit->tally, ALL_RANKS);
+    trainer->steps = steps.count.value;
+    for (size_t i = 0; i < probes->phase_count; i++) {
+        const struct phase_tally *phase = probes->phases[i];
+        if (!phase || phase->facts.rank != shown_rank)
+            continue;
+        if (phase->facts.kind == steps.kind) {
+            take_step_rate(visit, trainer, phase->facts.number);
+        } else if (phase->open_since != UNKNOWN && phase->facts.name) {
+            snprintf(trainer->phase, sizeof trainer->phase, "%s", phase->facts.name);
+            trainer->phase_age = seconds_of(MAX(visit->now - phase->open_since, 0));
+        }
+    }
+    if (!trainer->phase[0] && trainer->step_rate > 0)
+        snprintf(trainer->phase, sizeof trainer->phase, "stepping");
+}
+
+/* An allocator that does not name its GPU can only be placed where the process has one of each. */
+static const struct allocator_tally *
+allocator_of(const struct visit *visit, const struct scene_process *process, int64_t *rank)
+{
+    const struct probe_tally *probes = &visit->tally->probes;
+    const struct scene_gpu *gpu = scene_gpu(visit->scene, process->gpu);
+    const struct allocator_tally *unplaced = NULL;
+    size_t own = 0, rows = 0;
+    for (size_t i = 0; i < probes->allocator_count; i++) {
+        const struct allocator_tally *at = probes->allocators[i];
+        if (!at || at->facts.pid != process->pid)
+            continue;
+        *rank = at->facts.rank;
+        own++;
+        if (gpu && at->facts.gpu_uuid && strcmp(at->facts.gpu_uuid, gpu->uuid) == 0)
+            return at;
+        unplaced = !gpu || !at->facts.gpu_uuid ? at : unplaced;
+    }
+    for (size_t i = 0; i < visit->scene->process_count; i++)
+        rows += visit->scene->processes[i].pid == process->pid;
+    return own == 1 && rows == 1 ? unplaced : NULL;
+}
+
+static void take_allocator(const struct visit *visit, struct trainer *trainer,
+                           const struct allocator_tally *allocator)
+{
+    trainer->rank = allocator->facts.rank;
+    trainer->allocated = latest(group_statistic(&allocator->rows, METRIC_ALLOCATED));
+    trainer->reserved = latest(group_statistic(&allocator->rows, METRIC_RESERVED));
+    trainer->peak = training_allocator(visit->tally, allocator).allocated.value;
+}
+
+static void adopt(const struct visit *visit, struct scene_process *process, bool has_own_pid)
+{
+    int64_t rank = ALL_RANKS;
+    const struct allocator_tally *allocator =
+        has_own_pid ? allocator_of(visit, process, &rank) : NULL;
+    process->trainer.job = visit->job;
+    if (!process->command)
+        process->command = alloc_text(visit->job->command);
+    if (feed_has_ended(visit->feed)) {
+        const struct end_record *end = visit->tally->has_end ? &visit->tally->end : NULL;
+        snprintf(process->trainer.phase, sizeof process->trainer.phase, "%s",
+                 summary_outcome(end, false).text);
+        process->trainer.steps = training_steps(visit->tally, rank).count.value;
+        return;
+    }
+    if (allocator)
+        take_allocator(visit, &process->trainer, allocator);
+    take_progress(visit, &process->trainer, rank);
+}
+
+static void add_step_shares(struct buffer *out, const struct tally *tally)
+{
+    size_t count;
+    struct phase_summary *phases = training_phases(tally, ALL_RANKS, &count);
+    for (size_t i = 0; i < count; i++)
+        if (phases[i].facts->kind == PHASE_AUTOMATIC && !isnan(phases[i].share))
+            buffer_printf(out, "%s%s %.0f %%", out->size ? ", " : "", phases[i].facts->name,
+                          phases[i].share);
+    free(phases);
+}
+
+/* Returns false for a job that is not worth a line. */
+static bool begin_visit(struct visit *visit, bool shows_ended)
+{
+    static struct summary summary;
+    struct scene *scene = visit->scene;
+    struct tally *tally = visit->feed->tally;
+    if (scene->job_count == MAX_SCENE_JOBS || !tally->has_run || tally->run.mode == RUN_MACHINE)
+        return false;
+    tally->is_running = !feed_has_ended(visit->feed);
+    summary_draw(&summary, tally);
+    struct findings findings = findings_draw(&summary);
+    bool has_error = findings.count > 0 && findings.items[0].severity == SEVERITY_ERROR;
+    if (!tally->is_running && !shows_ended && !has_error) {
+        findings_free(&findings);
+        return false;
+    }
+
+    struct scene_job *job = &scene->jobs[scene->job_count++];
+    struct buffer command = {0};
+    text_command(&command, &tally->run.command, LONGEST_COMMAND);
+    *job = (struct scene_job){.command = command.data, .findings = findings};
+    snprintf(job->id, sizeof job->id, "%.8s", tally->run.id ? tally->run.id : "");
+    add_step_shares(&job->step_shares, tally);
+    visit->job = job;
+    return true;
+}
+
+/* A job in another container has PIDs of its own, unless the driver gave it the host's. */
+static bool is_member(const struct visit *visit, const struct scene_process *process,
+                      bool shares_pids)
+{
+    const struct tally *tally = visit->tally;
+    for (size_t i = 0; i < tally->process_count; i++) {
+        const struct process_record *facts = &tally->processes[i].facts;
+        if (facts->pid == process->pid && facts->owner == OWNER_JOB &&
+            (shares_pids || !facts->name) &&
+            state_gpu_index(&visit->feed->state, facts->gpu) != UNKNOWN)
+            return true;
+    }
+    /* The tally keeps only so many processes. */
+    int64_t rank = ALL_RANKS;
+    allocator_of(visit, process, &rank);
+    return shares_pids && rank != ALL_RANKS;
+}
+
+static bool has_row(const struct visit *visit, int64_t pid)
+{
+    for (size_t i = 0; i < visit->scene->process_count; i++) {
+        const struct scene_process *process = &visit->scene->processes[i];
+        if (process->trainer.job == visit->job && (pid == UNKNOWN || process->pid == pid))
+            return true;
+    }
+    return false;
+}
+
+/* For trainers that the driver does not list under their own PID, and a job with no row at all. */
+static void add_unlisted(const struct visit *visit)
+{
+    const struct probe_tally *probes = &visit->tally->probes;
+    for (size_t i = 0; i < probes->allocator_count && !feed_has_ended(visit->feed); i++) {
+        const struct allocator_tally *allocator = probes->allocators[i];
+        if (!allocator || has_row(visit, allocator->facts.pid))
+            continue;
+        const struct statistic *final = group_statistic(&allocator->rows, METRIC_ALLOCATOR_FINAL);
+        if (latest(final) == 0 && final->last_end > visit->now - LISTED_WITHIN)
+            adopt(visit, scene_add_process(visit->scene, UNKNOWN, allocator->facts.pid), true);
+    }
+    if (!has_row(visit, UNKNOWN))
+        adopt(visit, scene_add_process(visit->scene, UNKNOWN, visit->tally->run.pid), true);
+}
+
+void scene_add_job(struct scene *scene, const struct feed *job)
+{
+    struct visit visit = {scene, job, job->tally, NULL, feed_now(job)};
+    if (!begin_visit(&visit, false))
+        return;
+    const char *ours = os_pid_space(), *theirs = job->tally->run.pid_space;
+    bool shares_pids = ours && theirs && strcmp(ours, theirs) == 0;
+    for (size_t i = 0; i < scene->process_count && !feed_has_ended(job); i++) {
+        struct scene_process *process = &scene->processes[i];
+        if (process->gpu != UNKNOWN && is_member(&visit, process, shares_pids))
+            adopt(&visit, process, shares_pids);
+    }
+    add_unlisted(&visit);
+}
+
+static double recent(const struct statistic *statistic, int64_t since)
+{
+    return statistic->last_end >= since ? latest(statistic) : (double)NAN;
+}
+
+void scene_add_recorded_job(struct scene *scene, const struct feed *job)
+{
+    const struct tally *tally = job->tally;
+    struct visit visit = {scene, job, tally, NULL, scene->now};
+    int64_t since = scene->now - LISTED_WITHIN - 2 * job->state.interval;
+    if (!begin_visit(&visit, true))
+        return;
+    for (size_t i = 0; i < tally->process_count && !feed_has_ended(job); i++) {
+        const struct process_tally *listed = &tally->processes[i];
+        if (listed->memory.rows && listed->memory.last_end < since)
+            continue;
+        struct scene_process *process = scene_add_process(
+            scene, state_gpu_index(&job->state, listed->facts.gpu), listed->facts.pid);
+        process->memory = recent(&listed->memory, since);
+        process->utilization = recent(&listed->utilization, since);
+        process->trainer.job = listed->facts.owner == OWNER_JOB ? visit.job : NULL;
+        process->command = process->trainer.job ? NULL : alloc_text(listed->facts.name);
+    }
+    for (size_t i = 0; i < scene->process_count; i++)
+        if (scene->processes[i].trainer.job)
+            adopt(&visit, &scene->processes[i], true);
+    add_unlisted(&visit);
+}
