@@ -101,7 +101,8 @@ void monitor_run(const struct monitor_plan *plan, int stop, const struct recorde
     struct driver_link *link = &monitor.gpus.link;
     start(&monitor, plan, output->sink);
 
-    int64_t host_due = 0;
+    /* Reading /proc each second would be much of what a slow view costs. */
+    int64_t host_due = 0, host_period = plan->pace >= SECOND ? 2 * HOST_PERIOD : HOST_PERIOD;
     for (unsigned ready = 0; !(ready & STOP);) {
         if (ready & DRIVER)
             driver_link_receive(link);
@@ -109,12 +110,12 @@ void monitor_run(const struct monitor_plan *plan, int stop, const struct recorde
         int64_t now = os_now();
         if (now >= host_due) {
             sample_host(&monitor, plan);
-            host_due = now + HOST_PERIOD - (now - plan->start) % HOST_PERIOD;
+            host_due = now + host_period - (now - plan->start) % host_period;
         }
         output->flush(output->sink.context);
         int handles[] = {stop, link->process.channel};
-        int64_t wake =
-            plan->pace ? host_due + REPORT_PATIENCE : MIN(host_due, os_now() + SUPERVISION_PERIOD);
+        int64_t wake = plan->pace ? MIN(host_due, os_now() + SECOND) + REPORT_PATIENCE
+                                  : MIN(host_due, os_now() + SUPERVISION_PERIOD);
         ready = os_wait_readable(handles, COUNT_OF(handles), wake);
     }
 }

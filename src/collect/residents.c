@@ -12,14 +12,17 @@
 #define LONGEST_ANCESTOR 300
 #define CONTAINER_ID_SIZE 64
 
-/* So every other call, which is as often as the driver credits utilization. */
-#define SHORTEST_CPU_SPAN (1500 * MILLISECOND)
+/* The kernel counts CPU time in hundredths of a second. */
+#define SHORTEST_CPU_SPAN (500 * MILLISECOND)
 
 static const char *container_id(const char *text)
 {
-    for (size_t size; *text; text += MAX(size, 1))
-        if ((size = strspn(text, "0123456789abcdef")) == CONTAINER_ID_SIZE)
+    while (*text) {
+        size_t size = strspn(text, "0123456789abcdef");
+        if (size == CONTAINER_ID_SIZE)
             return text;
+        text += MAX(size, 1);
+    }
     return NULL;
 }
 

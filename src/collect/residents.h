@@ -8,7 +8,7 @@
 void residents_introduce(const struct owners *owners, struct gpu_user *user,
                          struct process_record facts);
 
-/* About once a second. */
+/* Every second or two. */
 void residents_sample(struct owners *owners);
 
 /* "slurm 4242", "docker 0123456789ab" or NULL, for a cgroup file's text. The caller frees it. */

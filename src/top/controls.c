@@ -32,9 +32,9 @@ static void edit_filter(struct controls *controls, int code)
     struct buffer *filter = &controls->filters[controls->prompt];
     size_t size = filter->size;
     if (code == KEY_BACKSPACE) {
-        while (size > 0 && (filter->data[--size] & 0xC0) == 0x80)
-            continue;
-        buffer_resize(filter, size);
+        while (size > 0 && (filter->data[size - 1] & 0xC0) == 0x80)
+            size--;
+        buffer_resize(filter, size - (size > 0));
     } else if (code == KEY_ESCAPE || code == KEY_ERASE_LINE) {
         buffer_free(filter);
     } else if (code >= ' ' && code < KEY_UNKNOWN && size < LONGEST_FILTER) {

@@ -88,10 +88,15 @@ void screen_put(struct screen *screen, int x, int y, enum ink ink, uint32_t glyp
 int screen_text(struct screen *screen, int x, int y, int room, enum ink ink, const char *text)
 {
     int start = x, end = MIN(x + room, screen->width);
+    if (x < 0 || y < 0 || y >= screen->height)
+        return x;
+    /* Most text is ASCII on empty cells. */
+    uint32_t *row = screen->cells + row_start(screen, y);
+    while (x < end && *text >= ' ' && *text <= '~' && row[x] == ' ')
+        row[x++] = (uint32_t)ink << INK_SHIFT | (uint32_t)*text++;
     while (*text) {
-        bool is_plain = *text >= ' ' && *text <= '~';
-        uint32_t character = is_plain ? (uint32_t)*text++ : utf8_printable(utf8_next(&text));
-        int width = is_plain ? 1 : (int)utf8_character_width(character);
+        uint32_t character = utf8_printable(utf8_next(&text));
+        int width = (int)utf8_character_width(character);
         if (width == 0)
             continue;
         width = screen->style.has_unicode ? width : 1;
