@@ -29,7 +29,8 @@ static void take_phase(struct probe_tally *tally, const struct phase_record *fac
     if (!is_valid || probe_tally_phase(tally, facts->number))
         return;
     while (tally->phase_count <= (size_t)facts->number)
-        ARRAY_APPEND(tally->phases, tally->phase_count); /* NOLINT(bugprone-multi-level-*) */
+        /* NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion) */
+        ARRAY_APPEND(tally->phases, tally->phase_count);
     struct phase_tally *phase = tally->phases[facts->number] = alloc_zeroed(sizeof *phase);
     phase->facts = *facts;
     phase->first_start = NEVER;
@@ -42,8 +43,8 @@ static void take_allocator(struct probe_tally *tally, const struct allocator_rec
     if ((uint64_t)facts->number >= MAX_ALLOCATORS || facts->rank < 0)
         return;
     while (tally->allocator_count <= (size_t)facts->number)
-        ARRAY_APPEND(tally->allocators,
-                     tally->allocator_count); /* NOLINT(bugprone-multi-level-*) */
+        /* NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion) */
+        ARRAY_APPEND(tally->allocators, tally->allocator_count);
     struct allocator_tally *allocator = tally->allocators[facts->number];
     if (!allocator) {
         allocator = tally->allocators[facts->number] = alloc_zeroed(sizeof *allocator);

@@ -203,6 +203,7 @@ static inline uint64_t channel_hash(uint64_t seed, const void *bytes, size_t siz
         memcpy(&halves[0], at, sizeof *halves);
         memcpy(&halves[1], at + size - sizeof *halves, sizeof *halves);
     } else if (size > 0) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow strnlen() */
         halves[0] = (uint32_t)(at[0] | at[size / 2] << 8 | at[size - 1] << 16);
     }
     hash = (hash ^ halves[0] ^ (uint64_t)halves[1] << 32) * UINT64_C(0x94D049BB133111EB);

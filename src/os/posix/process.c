@@ -203,11 +203,11 @@ char *os_process_variable(int64_t pid, const char *name)
 
 bool os_process_runs(int64_t pid, const char *name_start)
 {
-    char link[64], path[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%" PRId64 "/exe", pid);
-    ssize_t size = readlink(link, path, sizeof path - 1);
-    path[MAX(size, 0)] = '\0';
-    const char *slash = strrchr(path, '/');
+    char path[64], target[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%" PRId64 "/exe", pid);
+    ssize_t size = readlink(path, target, sizeof target - 1);
+    target[MAX(size, 0)] = '\0';
+    const char *slash = strrchr(target, '/');
     return slash && text_starts_with(slash + 1, name_start);
 }
 

@@ -62,7 +62,7 @@ bool os_process_offers_stack(int64_t pid, const char *file_name)
 static int64_t size_of(int handle)
 {
     struct stat status;
-    return fstat(handle, &status) == 0 ? status.st_size : 0;
+    return handle >= 0 && fstat(handle, &status) == 0 ? status.st_size : 0;
 }
 
 char *os_process_stack(int64_t pid, const char *file_name, int64_t deadline)
