@@ -146,6 +146,34 @@ static bool is_in_excerpt(const struct history *history, const struct row_record
     return row->end > history->from && row->start < history->to;
 }
 
+static void void_guesses(struct history *history)
+{
+    for (size_t i = 0; i < history->curve_count; i++) {
+        struct curve *curve = &history->curves[i];
+        if (curve->metric != METRIC_JOB_MEMORY)
+            continue;
+        curve->changed_from = 0;
+        for (size_t tier = 0; tier < history->tier_count; tier++) {
+            struct series_bin *cells = curve->rings[tier].cells;
+            for (int64_t n = 0; cells && n < tiers[tier].count; n++)
+                cells[n].min = cells[n].max = cells[n].sum = 0;
+        }
+    }
+}
+
+/* What the driver gives to nobody counts as the job's only if no list ever shows the job. */
+static bool is_void_guess(struct history *history, const struct row_record *row)
+{
+    double attribution = row_value(row, METRIC_JOB_ATTRIBUTION);
+    if (attribution == (double)ATTRIBUTION_UNLISTED)
+        return history->job_was_listed;
+    if (attribution > 0 && !history->job_was_listed) {
+        history->job_was_listed = true;
+        void_guesses(history);
+    }
+    return false;
+}
+
 bool history_take_row(struct history *history, const struct row_record *row, int64_t gpu_index,
                       enum curve_scope scope)
 {
@@ -158,19 +186,17 @@ bool history_take_row(struct history *history, const struct row_record *row, int
             (history->diet && !history->diet->metrics[point->metric]) ||
             (how->owner == OWNED_BY_GPU && gpu_index < 0))
             continue;
-        /* That is a guess, which a later list may void. */
-        if (point->metric == METRIC_JOB_MEMORY &&
-            row_value(row, METRIC_JOB_ATTRIBUTION) == (double)ATTRIBUTION_UNLISTED)
-            continue;
         if (metrics[point->metric].group == GROUP_ALLOCATOR && row->process >= MAX_DRAWN_ALLOCATORS)
             continue;
         const int64_t owners[] = {[OWNED_BY_GPU] = gpu_index,
                                   [OWNED_BY_NOBODY] = NOBODY,
                                   [OWNED_BY_NUMBER] = row->process};
-        /* A GPU that the job never touches costs it nothing. */
-        bool may_add = point->metric != METRIC_JOB_MEMORY || point->max > 0;
-        struct curve *curve = find_curve(history, point->metric, owners[how->owner], may_add);
         struct series_bin bin = series_bin_of(point, row->start, row->end);
+        if (point->metric == METRIC_JOB_MEMORY && is_void_guess(history, row))
+            bin.min = bin.max = bin.sum = 0;
+        /* A GPU that the job never touches costs it nothing. */
+        bool may_add = point->metric != METRIC_JOB_MEMORY || bin.max > 0;
+        struct curve *curve = find_curve(history, point->metric, owners[how->owner], may_add);
         if (point->metric == METRIC_STEP_TIME) {
             bin.weight = larger_known(row_value(row, METRIC_STEP_COUNT), 1);
             bin.sum = point->value * bin.weight;

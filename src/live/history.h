@@ -53,6 +53,7 @@ struct history {
     size_t curve_count;
     uint16_t places[METRIC_COUNT][MAX_GPUS]; /* by owner modulo the size: a guess at its curve */
     struct moments marks, faults;            /* apart, so that a flood of marks hides no fault */
+    bool job_was_listed;                     /* until then the job's memory may be a guess */
 };
 
 /* A run's own curves, or also those of the GPUs and the machine. */

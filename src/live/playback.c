@@ -14,6 +14,12 @@
 /* A mark is written when it comes, which may be before the rows of its time. */
 #define MARK_LEAD (5 * SECOND)
 
+static bool opens_a_second(const struct state *state, const struct record *record)
+{
+    return record->type == RECORD_ROW &&
+           (record->row.end - 1) / SECOND > (state->newest_time - 1) / SECOND;
+}
+
 static void take(void *context, const struct record *record)
 {
     struct playback *playback = context;
@@ -23,6 +29,9 @@ static void take(void *context, const struct record *record)
         decoder->position >= last->position + WAYPOINT_SPACING)
         *ARRAY_APPEND(playback->waypoints, playback->waypoint_count) =
             (struct waypoint){decoder->position, playback->feed->state.newest_time};
+    /* No view ends the periods of the past, whose mean would then pass for the present. */
+    if (!playback->feed->has_caught_up && opens_a_second(&playback->feed->state, record))
+        state_end_period(&playback->feed->state);
     feed_take(playback->feed, record);
 }
 
@@ -48,11 +57,10 @@ bool playback_read(struct playback *playback)
     feed_add(feed, bytes.data, bytes.size);
     buffer_free(&bytes);
     bool has_more = result == FOLLOW_MORE && !feed->tally->has_end;
+    if (!feed->has_caught_up && !has_more)
+        state_end_period(&feed->state);
     feed->has_caught_up |= !has_more;
     feed->is_over = result == FOLLOW_OVER;
-    /* Or the first means to be shown would be those of the whole file. */
-    if (!feed->has_caught_up)
-        state_end_period(&feed->state);
     return has_more;
 }
 
@@ -76,8 +84,9 @@ void playback_turn_into_excerpt(struct playback *playback, int64_t from, int64_t
     const struct waypoint *start = &playback->waypoints[playback->waypoint_count - 1];
     while (start->time >= from - slack)
         start--;
+    bool job_was_listed = feed->history.job_was_listed;
     history_free(&feed->history);
-    feed->history = (struct history){.from = from, .to = to};
+    feed->history = (struct history){.from = from, .to = to, .job_was_listed = job_was_listed};
 
     /* The decoder has the layouts from the start of the file. */
     struct excerpt_search search = {feed, 0};

@@ -211,6 +211,46 @@ TEST(an_excerpt_has_the_stored_rows_wherever_it_lies)
     buffer_free(&bytes);
 }
 
+TEST(the_present_of_a_recording_is_its_last_second)
+{
+    struct buffer bytes = long_recording(30 * SECOND);
+    struct playback playback;
+    play(&playback, &bytes);
+    double sum = 0;
+    for (int64_t time = 29 * SECOND; time < 30 * SECOND; time += ROW)
+        sum += power_at(time);
+    const struct state *present = &playback.feed->state;
+    assert_near(state_gpu_value(present, present->gpus[0], METRIC_GPU_POWER), sum / 5, 1e-6);
+    playback_stop(&playback);
+    buffer_free(&bytes);
+}
+
+/* Adds a second of the job's memory, and returns the highest that its curve then has. */
+static double peak_after(struct feed *feed, double bytes, double attribution)
+{
+    int64_t start = feed->state.newest_time;
+    struct record record = row_of(METRIC_JOB_MEMORY, start, start + SECOND, bytes);
+    record.row.points[record.row.count++] =
+        (struct point){METRIC_JOB_ATTRIBUTION, attribution, attribution, attribution};
+    history_mark_told(&feed->history);
+    feed_take(feed, &record);
+    assert_int_equal(feed->history.curve_count, 1);
+    struct series cells = history_cells(&feed->history.curves[0], 1, 0, NEVER);
+    double peak = total_of(&cells).max;
+    series_free(&cells);
+    return peak;
+}
+
+TEST(unlisted_memory_is_the_jobs_until_a_list_shows_the_job)
+{
+    struct feed *feed = machine_feed();
+    assert_exactly(peak_after(feed, 9, ATTRIBUTION_UNLISTED), 9);
+    assert_exactly(peak_after(feed, 2, ATTRIBUTION_PROCESS), 2);
+    assert_int_equal(feed->history.curves[0].changed_from, 0);
+    assert_exactly(peak_after(feed, 7, ATTRIBUTION_UNLISTED), 2);
+    feed_free(feed);
+}
+
 static int64_t wild_number(uint64_t *seed)
 {
     static const int64_t numbers[] = {UNKNOWN, -1, 0, 0, 1, 2, 5, 64, INT64_MAX, INT64_MIN + 1};
@@ -269,6 +309,8 @@ int main(void)
         cmocka_unit_test(the_present_is_the_mean_since_the_last_look_and_expires),
         cmocka_unit_test(processes_and_problems_do_not_pile_up),
         cmocka_unit_test(an_excerpt_has_the_stored_rows_wherever_it_lies),
+        cmocka_unit_test(the_present_of_a_recording_is_its_last_second),
+        cmocka_unit_test(unlisted_memory_is_the_jobs_until_a_list_shows_the_job),
         cmocka_unit_test(any_records_give_valid_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
