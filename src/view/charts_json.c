@@ -48,23 +48,16 @@ static void put_series(struct json *json, const struct charts *charts,
     json_close(json, ']');
 }
 
+enum { START, LENGTH, ALLOCATED, RESERVED, SPAN_COLUMNS, RANK = SPAN_COLUMNS, RESIDENT, COLUMNS };
+
 /* Times are in microseconds, and -1 is unknown. */
-static void put_incidents(struct json *json, const struct incident *items, size_t count)
+static void put_incidents(struct json *json, const struct incident *items, size_t count,
+                          size_t columns)
 {
-    enum {
-        START,
-        LENGTH,
-        ALLOCATED,
-        RESERVED,
-        SPAN_COLUMNS,
-        RANK = SPAN_COLUMNS,
-        RESIDENT,
-        COLUMNS
-    };
     static const char *const keys[COLUMNS] = {"start",    "length", "allocated",
                                               "reserved", "rank",   "resident"};
     int64_t *values = alloc_zeroed((count + 1) * sizeof *values);
-    for (size_t column = 0; column < (count && !items->name ? SPAN_COLUMNS : COLUMNS); column++) {
+    for (size_t column = 0; column < columns; column++) {
         for (size_t i = 0; i < count; i++) {
             const struct incident *item = &items[i];
             int64_t start = item->start / MICROSECOND, end = item->end / MICROSECOND;
@@ -93,7 +86,7 @@ static void put_phases(struct json *json, const struct charts *charts)
         json_integer(json, "kind", phase->kind);
         const char *name = phase->name ? phase->name : "";
         json_text(json, "name", phase_counts_steps(phase->kind) ? NULL : name);
-        put_incidents(json, last > first ? spans + first : NULL, last - first);
+        put_incidents(json, last > first ? spans + first : NULL, last - first, SPAN_COLUMNS);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -126,7 +119,7 @@ static void put_marks(struct json *json, const struct incidents *marks)
     }
     json_close(json, ']');
     packed_json(json, "name", names, marks->count);
-    put_incidents(json, marks->items, marks->count);
+    put_incidents(json, marks->items, marks->count, COLUMNS);
     json_close(json, '}');
     free((void *)sorted);
     free(names);

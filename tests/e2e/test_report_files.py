@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import GIB, PROGRAM, ROOT, gpu_job, helper_of, python, wait_until
+from harness import GIB, PROGRAM, ROOT, c_program, gpu_job, helper_of, python, wait_until
 from report_page import Chart, table, tile
 
 pytestmark = pytest.mark.xdist_group("report-files")
@@ -122,6 +122,20 @@ def test_gmon_trace_and_exec_write_it_too(machine):
         assert machine.call("--exec", "--html", "e.html", *refused, "true").returncode == 125
     assert is_report(machine.directory / "e.html")
     assert machine.call("--html", "new.html", "-o", "./new.html", "true").returncode == 125
+
+
+def test_a_phase_that_is_still_open_has_its_rank(machine):
+    job = c_program(machine, 'gputime_phase_begin("train"); getchar();')
+    running = machine.start(PROGRAM, "-q", "-o", "a.gputime", job, stdin=subprocess.PIPE)
+
+    def phases():
+        page = machine.call("report", "a.gputime", "-o", "/dev/stdout").stdout
+        charts = re.search('<script id="charts"[^>]*>(.*?)</script>', page, re.S)
+        return charts and json.loads(charts[1])["phases"]
+
+    wait_until(phases, "the phase")
+    assert [(phase["name"], phase["rank"]) for phase in phases()] == [("train", 0)]
+    running.stdin.close()
 
 
 def test_runs_with_little_to_show(machine, open_page):
