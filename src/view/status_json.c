@@ -2,6 +2,7 @@
 
 #include "view/text.h"
 
+#define STATUS_SCHEMA 1
 #define LONGEST_COMMAND 1000
 
 void status_json_command(struct json *json, const struct text_list *command)
@@ -86,6 +87,7 @@ void status_json(struct json *json, const char *key, const struct state *state, 
     const struct gpu_state *gpus[MAX_GPUS];
     size_t count = state_gpus_by_index(state, gpus);
     json_open(json, key, '{');
+    json_integer(json, "schema", STATUS_SCHEMA);
     json_number(json, "time", seconds_of(state->started_at) + seconds_of(now), 3);
     json_text(json, "hostname", state->hostname);
     json_open(json, "gpus", '[');

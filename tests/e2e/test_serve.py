@@ -47,6 +47,7 @@ def test_status_follows_the_machine(machine):
     )
 
     status = server.status()
+    assert status["schema"] == 1
     assert status["hostname"] == socket.gethostname() and status["problems"] == []
     assert status["host"]["memory_total_bytes"] == psutil.virtual_memory().total
     assert status["gpus"][0]["processes"] == [] and status["gpus"][0]["power_w"] == 70
