@@ -13,7 +13,7 @@ import { button, element, themeColor } from "./dom.js";
 import { Legend } from "./legend.js";
 import { linePaths } from "./paths.js";
 import { linesAsRows, saveCsv, savePng } from "./save.js";
-import { edgesFor, resample } from "./series.js";
+import { edgesFor, followed, resample } from "./series.js";
 import { valueTicks } from "./units.js";
 
 /**
@@ -22,7 +22,9 @@ import { valueTicks } from "./units.js";
  * @property {string} color A colour's name in theme.css.
  * @property {import("./series.js").Series[]} series Several are drawn as one.
  * @property {boolean} [isLevel] The line follows the maximum, and not the mean.
+ * @property {boolean} [isRemainder] What a level leaves, so the line follows the minimum.
  * @property {boolean} [isEstimate]
+ * @property {() => string[]} [figures] Minimum, mean and maximum, if the series do not tell them.
  * @property {"band" | "area" | "plain" | "limit"} [style] By default a band from min to max.
  */
 
@@ -53,12 +55,28 @@ export const CHART_FONT = '11px system-ui, -apple-system, "Segoe UI", Roboto, Ar
 const CELL_PX = 2;
 const REACH_PX = 4;
 const VALUE_AXIS_PX = 64;
+const ROW_LABEL_PX = VALUE_AXIS_PX - 5;
 const TIME_AXIS_PX = 24;
 const TOP_PX = 8;
 /** Painters may use this much below the plotting area. */
 const UNDER_AXIS_PX = 5;
 
 export const hasUplot = () => typeof uPlot !== "undefined";
+
+const ruler = element("canvas").getContext("2d");
+
+/** Cut at its end, with an ellipsis, if it is wider than so many pixels. */
+function fitted(/** @type {string} */ text, /** @type {number} */ width) {
+  if (!ruler) return text;
+  ruler.font = CHART_FONT;
+  if (ruler.measureText(text).width <= width) return text;
+  let start = "";
+  for (const character of text) {
+    if (ruler.measureText(`${start}${character}…`).width > width) break;
+    start += character;
+  }
+  return `${start}…`;
+}
 
 export class TimeChart {
   /** @type {Content | null} */
@@ -182,12 +200,11 @@ export class TimeChart {
 
   #plot(/** @type {Content} */ content, /** @type {number} */ width) {
     const height = (content.height ?? 150) + TIME_AXIS_PX + TOP_PX;
-    const values = content.lines.map((line, at) => {
-      const { max, mean } = this.drawn.cells[at];
-      return [...(line.isLevel ? max : mean), NaN].map((each) =>
+    const values = content.lines.map((line, at) =>
+      [...followed(line, this.drawn.cells[at]), NaN].map((each) =>
         Number.isNaN(each) ? null : each,
-      );
-    });
+      ),
+    );
     // uPlot draws no value axis without a series on it.
     const data = /** @type {import("uplot").AlignedData} */ ([this.drawn.edges, [], ...values]);
     const shape = JSON.stringify([
@@ -238,8 +255,7 @@ export class TimeChart {
           grid: { ...grid, show: !content.rows },
           space: 1,
           splits: () => rows()?.map((_, at, all) => all.length - at - 0.5) ?? this.#ticks.values,
-          values: () =>
-            rows()?.map((label) => label.replace(/^(.{9}).{2,}$/su, "$1…")) ?? this.#ticks.labels,
+          values: () => rows()?.map((label) => fitted(label, ROW_LABEL_PX)) ?? this.#ticks.labels,
         },
       ],
       series: [

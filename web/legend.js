@@ -1,7 +1,7 @@
 /** A chart's lines with their value at the cursor, and their figures over the range shown. */
 
 import { button, element } from "./dom.js";
-import { binsWithin, firstReaching, statistics } from "./series.js";
+import { binsWithin, firstReaching, followed, statistics } from "./series.js";
 
 /** Whether a bin that hides changes sticks out of the range by more than a tenth of it. */
 function isCoarse(
@@ -21,12 +21,13 @@ function isCoarse(
 
 /**
  * Minimum, mean and maximum as text. A level is stored as its extremes, so where those differ its
- * mean is an estimate.
+ * mean is an upper bound.
  * @param {import("./chart.js").Line} line
  * @param {import("./units.js").Unit} unit
  * @param {import("./axis.js").TimeAxis} axis
  */
 export function lineFigures(line, unit, axis) {
+  if (line.figures) return line.figures();
   const { min, mean, max } = statistics(line.series, axis.from, axis.to);
   const areEstimates = line.isEstimate || line.series.some((series) => isCoarse(series, axis));
   const text = (/** @type {number} */ value, isEstimate = areEstimates) =>
@@ -84,7 +85,7 @@ export class Legend {
     if (!content) return [];
     return content.lines.flatMap((line, at) => {
       const isShown = time !== null && !this.#hidden.has(line.label);
-      const value = cells[at][line.isLevel ? "max" : "mean"][cell];
+      const value = followed(line, cells[at])[cell];
       const mark = line.isEstimate && !Number.isNaN(value) ? "~" : "";
       const text = isShown ? mark + content.unit.format(value) : "";
       this.#rows[at].cells[0].textContent = text;

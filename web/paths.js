@@ -1,5 +1,7 @@
 /** A line's cells as uPlot paths: level within each cell, broken at gaps, with a band or an area. */
 
+import { followed } from "./series.js";
+
 /** Cells join in slopes this wide on each side, which look smooth where cells are narrow. */
 const SLOPE_PX = 1;
 
@@ -12,7 +14,7 @@ const SLOPE_PX = 1;
  */
 export function linePaths(plot, line, edges, cells) {
   const [stroke, fill] = [new Path2D(), new Path2D()];
-  const values = line.isLevel ? cells.max : cells.mean;
+  const values = followed(line, cells);
   const xs = edges.map((time) => plot.valToPos(time, "x", true));
   const style = line.style ?? "band";
 

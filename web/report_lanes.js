@@ -2,6 +2,7 @@
 
 import { PALETTE, themeColor } from "./dom.js";
 import { joined } from "./report_findings.js";
+import { partialLaneFigures } from "./report_turns.js";
 import { binsWithin, firstReaching } from "./series.js";
 import { SECONDS, formatBytes, formatShortTime } from "./units.js";
 
@@ -90,11 +91,11 @@ export class Lanes {
       unit: SECONDS,
       rows,
       height: ROW_PX * rows.length,
-      note: `host time${isPartial ? "; turns under a thin bar are not kept singly, nor in these figures" : ""}`,
+      note: `host time${isPartial ? "; turns under a thin bar are not kept singly" : ""}`,
       lines: this.all.map(({ label, color, phases }) => ({
         label,
         color,
-        isEstimate: isPartial,
+        figures: isPartial ? () => partialLaneFigures(this.run, phases, this.axis) : undefined,
         series: phases.map((phase) => phase.turns),
       })),
       under: [

@@ -129,6 +129,15 @@ export function edgesFor(all, from, to, columns) {
 /** @typedef {Record<"min" | "mean" | "max", Float64Array>} Cells NaN where nothing was measured. */
 
 /**
+ * The values that a line follows.
+ * @param {{isLevel?: boolean, isRemainder?: boolean}} line
+ * @param {Cells} cells
+ */
+export function followed(line, cells) {
+  return line.isRemainder ? cells.min : line.isLevel ? cells.max : cells.mean;
+}
+
+/**
  * Combines all that some series hold between each edge and the next. No extreme is lost.
  * @param {Series[]} all
  * @param {ArrayLike<number>} edges
