@@ -37,7 +37,7 @@ import { firstReaching, unpackSeries } from "./series.js";
  *   & Record<"hasFailed" | "isDamaged" | "isComplete", boolean>
  *   & Record<"ooms" | "processCount" | "allocatorCount" | "phaseCount" | "stepPhase", number>
  *   & Record<"id" | "command", string | null>
- *   & {outcome: string, cores: number | null, memory: number | null}
+ *   & {outcome: string, cores: number | null, memory: number | null, stepRank: number | null}
  *   & {gpus: {index: number, isEstimate: boolean}[]}
  *   & {processes: {gpu: number, pid: number, name: string | null, owner: number,
  *       peak: number | null}[]}

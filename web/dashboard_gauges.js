@@ -29,6 +29,11 @@ function meanOfKnown(/** @type {(number | null)[]} */ values) {
   return known.length > 0 ? known.reduce((sum, value) => sum + value) / known.length : null;
 }
 
+function highestKnown(/** @type {(number | null)[]} */ values) {
+  const known = values.filter((value) => value !== null && Number.isFinite(value)).map(Number);
+  return known.length > 0 ? Math.max(...known) : null;
+}
+
 /** @returns {Line[]} */
 function limitLine(/** @type {string} */ label, /** @type {(number | null)[]} */ limits) {
   const known = [...new Set(limits)].filter((limit) => limit !== null);
@@ -40,14 +45,16 @@ function limitLine(/** @type {string} */ label, /** @type {(number | null)[]} */
 /**
  * @param {Scene} scene
  * @param {(gpu: import("./dashboard_data.js").Gpu) => number | null} read
+ * @param {{isLevel?: boolean}} [options] Of several GPUs a level is the highest, and not the mean.
  */
-function gpuPresent({ gpus }, read) {
+function gpuPresent({ gpus }, read, { isLevel = false } = {}) {
   const fresh = gpus.filter((gpu) => !gpu.stale);
   const age = Math.min(...gpus.map((gpu) => gpu.age_s ?? Infinity));
-  const whose = gpus.length > 1 ? "per GPU" : `GPU ${gpus[0].index}`;
+  const several = isLevel ? `the fullest of ${gpus.length} GPUs; Min and Avg of all` : "per GPU";
+  const whose = gpus.length > 1 ? several : `GPU ${gpus[0].index}`;
   const isStale = fresh.length === 0;
   return {
-    current: meanOfKnown((isStale ? gpus : fresh).map(read)),
+    current: (isLevel ? highestKnown : meanOfKnown)((isStale ? gpus : fresh).map(read)),
     note: isStale && age < Infinity ? `${whose}, as of ${formatDuration(age)} ago` : whose,
     isStale,
   };
@@ -68,7 +75,7 @@ function inStep(all) {
   });
 }
 
-/** Several GPUs are drawn as their mean, in a band from the lowest to the highest. */
+/** Several GPUs are drawn as a band, with a line at their mean, or for memory at the fullest. */
 function gpuLine(
   /** @type {Scene} */ { gpus, picture, update },
   /** @type {string} */ metric,
@@ -78,8 +85,9 @@ function gpuLine(
   const indices = gpus.map((gpu) => gpu.index);
   const all = picture.series(update.feeds[0], metric, indices, "GPU");
   const series = all.length > 1 && !update.feeds[0].hasEnded ? inStep(all) : all;
-  const isLevel = metric === "gpu.memory.used" && gpus.length === 1;
-  return /** @type {Line} */ ({ label, color, series, isLevel, style: isLevel ? "area" : "band" });
+  const isLevel = metric === "gpu.memory.used";
+  const style = isLevel && gpus.length === 1 ? "area" : "band";
+  return /** @type {Line} */ ({ label, color, series, isLevel, style });
 }
 
 /**
@@ -109,10 +117,17 @@ function memoryGauge(/** @type {Scene} */ scene) {
     unit: GIBIBYTES,
     lines: [
       gpuLine(scene, "gpu.memory.used", "Used", "blue"),
-      { label: "Free", color: "green", style: "plain", series: free },
+      {
+        label: "Free",
+        color: "green",
+        style: "plain",
+        isLevel: true,
+        isRemainder: true,
+        series: free,
+      },
       ...limitLine("Total", totals),
     ],
-    ...gpuPresent(scene, (gpu) => gpu.memory_used_bytes),
+    ...gpuPresent(scene, (gpu) => gpu.memory_used_bytes, { isLevel: true }),
     ...momentLayer(scene.picture.moments(scene.update.feeds[0])),
   };
 }
@@ -123,10 +138,13 @@ function fullnessGauge(/** @type {Scene} */ scene) {
   return {
     unit: FINE_PERCENT,
     lines: [{ ...gpuLine(scene, "gpu.memory.used", "Share of the total", "pink"), series }],
-    ...gpuPresent(scene, (gpu) =>
-      gpu.memory_used_bytes === null || !gpu.memory_total_bytes
-        ? null
-        : (100 * gpu.memory_used_bytes) / gpu.memory_total_bytes,
+    ...gpuPresent(
+      scene,
+      (gpu) =>
+        gpu.memory_used_bytes === null || !gpu.memory_total_bytes
+          ? null
+          : (100 * gpu.memory_used_bytes) / gpu.memory_total_bytes,
+      { isLevel: true },
     ),
   };
 }

@@ -85,13 +85,13 @@ function jobMemory(/** @type {Scene} */ { picture, selected }, /** @type {JobFee
   const lines = [
     {
       label: "From the driver",
-      color: "gray",
+      color: "blue",
       style: "plain",
       isEstimate: gpus.some((gpu) => gpu.isEstimate),
       series: picture.series(feed, "job.gpu.memory", indices, "GPU"),
     },
     { label: "Reserved", color: "orange", style: "plain", series: allocator("allocator.reserved") },
-    { label: "Allocated", color: "blue", series: allocator("allocator.allocated") },
+    { label: "Allocated", color: "green", series: allocator("allocator.allocated") },
   ];
   const count = Math.max(gpus.length, numbers.length);
   const isPartial = job.allocatorCount > job.allocators.length;
@@ -113,10 +113,12 @@ function jobMemory(/** @type {Scene} */ { picture, selected }, /** @type {JobFee
 function jobSteps(/** @type {Scene} */ { picture }, /** @type {JobFeed} */ feed) {
   const series = picture.series(feed, "step.time", [feed.job.stepPhase]);
   const mark = picture.moments(feed).marks.at(-1);
+  const { stepRank } = feed.job;
+  const notes = [stepRank !== null && `rank ${stepRank} only`, mark && `last mark: ${mark.text}`];
   return {
     unit: SECONDS,
     height: JOB_CHART_PX,
-    note: mark ? `last mark: ${mark.text}` : "",
+    note: notes.filter(Boolean).join(", "),
     lines: [{ label: "From one step's end to the next", color: "green", series }],
     ...momentLayer(picture.moments(feed)),
   };

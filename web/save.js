@@ -40,15 +40,23 @@ export function saveCsv(title, rows) {
  * @param {Pick<import("./chart.js").TimeChart, "content" | "axis">} chart
  */
 export function linesAsRows({ content, axis }) {
+  const headings = axis.origin === null ? ["start_s", "end_s"] : ["start_unix_s", "end_unix_s"];
   /** @type {(string | number)[][]} */
-  const rows = [["series", "source", "start_s", "end_s", "min", "mean", "max", "unit"]];
+  const rows = [["series", "source", ...headings, "min", "mean", "max", "unit"]];
   const origin = axis.origin ?? 0;
   for (const line of content?.lines ?? [])
     for (const series of line.series) {
       const [first, last] = binsWithin(series, axis.from, axis.to);
       for (let at = first; at < last; at++) {
-        const times = [origin + series.start[at], origin + series.end[at]];
-        const values = [series.min[at], series.mean[at], series.max[at]];
+        const [start, end] = [series.start[at], series.end[at]];
+        // A limit may have no ends of its own.
+        const span =
+          line.style === "limit"
+            ? [Math.max(start, axis.from), Math.min(end, axis.to)]
+            : [start, end];
+        const times = span.map((time) => origin + time);
+        // A level is stored as its extremes alone.
+        const values = [series.min[at], line.isLevel ? NaN : series.mean[at], series.max[at]];
         rows.push([line.label, series.source ?? "", ...times, ...values, content?.unit.name ?? ""]);
       }
     }

@@ -86,7 +86,7 @@ static void put_phases(struct json *json, const struct tally *tally)
         put_measure(json, "count", phases[i].count, 0);
         put_measure(json, "time", phases[i].time, 6);
         put_measure(json, "peak", phases[i].peak, 0);
-        json_number(json, "share", phases[i].share, 1);
+        json_number(json, "share", phases[i].share, 9);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -113,12 +113,15 @@ static int64_t put_steps(struct json *json, const struct tally *tally)
 {
     struct steps_summary steps = training_steps(tally, ALL_RANKS);
     int64_t number = NOBODY;
+    bool has_other_ranks = false;
     for (size_t i = 0; steps.kind && i < tally->probes.phase_count; i++) {
         const struct phase_tally *phase = tally->probes.phases[i];
         if (phase && phase->facts.rank == steps.rank && phase->facts.kind == steps.kind)
             number = phase->facts.number;
+        has_other_ranks |= phase && phase->facts.rank != steps.rank;
     }
     json_integer(json, "stepPhase", number);
+    json_integer(json, "stepRank", has_other_ranks ? steps.rank : UNKNOWN);
     put_measure(json, "steps", steps.count, 0);
     put_measure(json, "medianStep", steps.median, 9);
     put_measure(json, "throughput", steps.throughput, 1);

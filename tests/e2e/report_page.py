@@ -25,6 +25,13 @@ INK = """(card, [time, value, name]) => {
     return Array.from({ length: 35 }, (_, pixel) => isInk(4 * pixel)).filter(Boolean).length;
 }"""
 
+ROOM_LEFT = """({ chart: { plot } }) => {
+    const { _values: labels, _size: size, gap, font } = plot.axes[1];
+    const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+    ruler.font = font[0];
+    return size - gap - Math.max(...labels.map((label) => ruler.measureText(label).width));
+}"""
+
 
 class Chart:
     def __init__(self, page, title):
@@ -49,6 +56,9 @@ class Chart:
 
     def has_ink(self, time, value, color):
         return self.card.evaluate(INK, [time, value, color]) > 0
+
+    def room_left_of_labels(self):
+        return self.card.evaluate(ROOM_LEFT)
 
     def figures(self, label):
         """The legend's texts: at the cursor, minimum, mean and maximum."""

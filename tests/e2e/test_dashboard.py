@@ -2,6 +2,7 @@
 
 import socketserver
 import threading
+import time
 from contextlib import contextmanager, suppress
 from statistics import fmean
 
@@ -11,6 +12,7 @@ from pytest import approx
 
 from format_reader import Recording
 from harness import GIB, LIBRARY, gpu_job, helper_of, wait_until
+from report_page import Chart
 from serving import PIPES, Server, serve, tell, waiting_job
 
 expect.set_options(timeout=30_000)
@@ -86,7 +88,15 @@ def test_live_machine(machine, open_page):
     page = open_page(server.url)
     memory = card(page, MEMORY)
     expect(pill(page)).to_have_text("Live")
-    expect(memory.locator("dd")).to_contain_text(["6.00 GiB", "2.00 GiB", "30.00 GiB"])
+    expect(memory.locator("dd")).to_contain_text(["10.00 GiB", "2.00 GiB", "30.00 GiB"])
+    expect(memory).to_contain_text("the fullest of 2 GPUs")
+    chart = Chart(page, MEMORY)
+    assert max(value or 0 for *_, value in chart.drawn("Used")) == 30 * GIB
+    assert min(value for *_, value in chart.drawn("Free") if value) == 10 * GIB
+    rows = chart.rows()
+    assert {row["mean"] for row in rows} == {""}
+    for row in rows:
+        assert float(row["start_unix_s"]) == approx(time.time(), abs=3600)
     page.get_by_role("combobox", name="GPU").select_option("GPU 1")
     expect(memory.locator("dd")).to_contain_text(["10.00 GiB", "10.00 GiB", "30.00 GiB"])
     expect(card(page, FULLNESS).locator("dd")).to_contain_text(["25.0 %", "25.0 %", "75.0 %"])

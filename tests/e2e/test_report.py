@@ -215,6 +215,7 @@ def test_single_steps_marks_and_events_are_on_the_axis(run, open_page):
     marks = [row for row in rows if row["name"] == "after work"]
     assert (len(work), len(marks), sum(row["kind"] == "step" for row in rows)) == (12, 12, 11)
     assert float(work[6]["duration_s"]) >= 0.3
+    assert lanes.room_left_of_labels() >= 0
     assert "work: " in lanes.hover(float(work[6]["start_s"]) + 0.15, height=2.5 / 4)
     assert "work: " in Chart(page, "Power").hover(float(work[6]["start_s"]) + 0.15)
     assert "3.0 GiB allocated, 5.0 GiB reserved" in lanes.hover(float(marks[6]["start_s"]), 3.5 / 4)

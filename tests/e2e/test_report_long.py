@@ -1,13 +1,16 @@
 """What a report keeps of a run that is far too long for it: see tests/made_up/training.c."""
 
+import json
 import subprocess
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 from pytest import approx
 
-from harness import GIB, MIB, PROGRAM
+from harness import GIB, MIB, PROGRAM, phases_of
 from report_page import Chart, number_in, table, tile
+from serving import serve
 
 pytestmark = pytest.mark.xdist_group("report-long")
 
@@ -70,6 +73,18 @@ def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(ur
     for stretch in (steps[:100], steps[before_spike - 100 : before_spike], steps[-100:]):
         ends = [float(row["start_s"]) + float(row["duration_s"]) for row in stretch]
         assert [float(row["start_s"]) for row in stretch[1:]] == approx(ends[:-1], abs=1e-5)
+    assert lanes.figures("step")[2] == Chart(page, "Step time").figures("Step")[2]
+    summary = json.loads(page.locator("#summary").text_content())
+    mean = phases_of(summary["ranks"][0])["data"]["mean_s"]
+    least, shown, most = lanes.figures("data")[1:]
+    assert (least, number_in(shown), most) == ("n/a", approx(1000 * mean, abs=0.51), "n/a")
+    lanes.zoom(0, LENGTH / 2)
+    assert lanes.figures("data")[1:] == ["n/a"] * 3
+    lanes.zoom(starts[10], starts[90])
+    kept = [float(row["duration_s"]) for row in lanes.rows() if row["name"] == "data"]
+    assert number_in(lanes.figures("data")[2]) == approx(1000 * fmean(kept), abs=0.51)
+    page.get_by_role("button", name="Reset").click()
+
     names = [row["name"] for row in lanes.rows()]
     assert [name for name in names if "epoch" in name] == [
         f"epoch {number}" for number in range(1, 5)
@@ -88,11 +103,12 @@ def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(ur
     assert [
         (end - start) for start, end, value in memory.drawn("The job's") if value == SPIKE
     ] == approx([0.2])
+    assert {row["mean"] for row in memory.rows()} == {""}
     assert memory.figures("Allocated")[3] == table(page, "Ranks")[0]["Peak allocated"]
 
 
-def test_a_short_run_on_16_gpus_keeps_every_step_of_every_rank(tmp_path, open_page):
-    page = open_page(made_up_report(tmp_path, 300, 16))
+def test_a_short_run_on_16_gpus_keeps_every_step_of_every_rank(machine, open_page):
+    page = open_page(made_up_report(machine.directory, 300, 16))
     lanes, heat = Chart(page, "Steps, phases and marks"), Chart(page, "Each GPU")
     page.get_by_label("Rank", exact=True).select_option("15")
     steps = [row for row in lanes.rows() if row["kind"] == "step"]
@@ -106,3 +122,14 @@ def test_a_short_run_on_16_gpus_keeps_every_step_of_every_rank(tmp_path, open_pa
     assert [gpu for gpu, clock in enumerate(slowest) if clock < 1500] == [10]
     assert heat.has_ink(145, 16 - 10.5, "heat-0")
     assert heat.has_ink(145, 16 - 9.5, "heat-3")
+
+    summary = json.loads(page.locator("#summary").text_content())
+    server = serve(machine, "run.gputime")
+    page.goto(server.url)
+    page.get_by_text("rank 0 only").wait_for()
+    memory = Chart(page, "Memory used (GiB)")
+    peak = max(gpu["peak_device_memory_bytes"] for gpu in summary["gpus"])
+    assert max(value or 0 for *_, value in memory.drawn("Used")) == peak
+    phases = json.loads(server.get("/page/range?from=0&to=1").body)["feeds"][0]["job"]["phases"]
+    shares = [phase["share"] for phase in phases if phase["share"]]
+    assert any(share != round(share, 2) for share in shares), "only the page may round"
