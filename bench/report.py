@@ -16,6 +16,7 @@ from rig import PROGRAM, Figure
 
 RUNS = 5
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
+FLAGS.append("--host-resolver-rules=MAP * ~NOTFOUND")
 
 # Milliseconds from the start of navigation to the frame after the one with every chart.
 DRAWN_AT = """

@@ -82,7 +82,10 @@ static void note_losses(struct remarks *remarks)
     };
     for (size_t i = 0; i < COUNT_OF(losses); i++) {
         double count = training_losses(remarks->summary->tally, losses[i].metric);
-        if (count > 0) {
+        /* A signal cuts the open phases short, which is no mistake of the script's. */
+        bool is_expected = losses[i].metric == METRIC_PHASES_UNBALANCED &&
+                           remarks->summary->tally->end.signal != UNKNOWN;
+        if (count > 0 && !is_expected) {
             buffer_printf(&remarks->sentence, "%s: %s", losses[i].text, units_count(count).text);
             note(remarks, ".");
         }

@@ -9,6 +9,7 @@ from harness import require
 
 # Without these, Chromium calls home.
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+FLAGS.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.*")
 
 
 def launch(playwright):
