@@ -8,6 +8,7 @@
 #include "analyze/series.h"
 
 #define TIERS_OF_A_DAY 5
+#define TIERS_OF_A_WEEK 6
 #define MAX_TIERS 7 /* two months */
 #define MAX_MOMENTS 256
 #define MAX_DRAWN_ALLOCATORS 16

@@ -83,7 +83,8 @@ static void take_from_finder(void *context, const struct courier_head *head, con
 
 bool survey_start(struct survey *survey, const char *gpus, struct error *err)
 {
-    survey->machine = feed_new(false, CURVES_OF_ALL, survey->diet ? MAX_TIERS : TIERS_OF_A_DAY);
+    survey->machine =
+        feed_new(false, CURVES_OF_ALL, survey->diet ? TIERS_OF_A_WEEK : TIERS_OF_A_DAY);
     survey->machine->has_caught_up = true;
     survey->machine->history.diet = survey->diet;
     int64_t look_back = survey->pace ? MONITOR_LOOK_BACK : 0;

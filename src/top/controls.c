@@ -248,7 +248,8 @@ static void take_command(struct controls *controls, const struct scene *scene, i
         controls->zoom -= controls->zoom > 0;
         break;
     case '-':
-        controls->zoom += controls->zoom + 1 < MAX_TIERS;
+        controls->zoom +=
+            controls->zoom + 1 < (controls->has_transport ? MAX_TIERS : TIERS_OF_A_WEEK);
         break;
     case 'k':
         offer_signals(controls, scene);

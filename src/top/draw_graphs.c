@@ -10,7 +10,7 @@
 #define FRAME_ROWS 2 /* the titles and the time axis */
 #define TALLEST_BAND 10
 #define NARROWEST_GRAPH 12
-#define WIDEST_GRAPH 160
+#define WIDEST_GRAPH 120
 #define LATE_CELLS 8
 
 /* In columns; both give round times. */
