@@ -65,11 +65,11 @@ const char *process_text(const struct scene_process *process, enum process_colum
     return texts[column];
 }
 
-static bool contains(const char *text, const char *part)
+static bool contains(const char *whole, const char *part)
 {
-    for (; text && *text; text++) {
+    for (; whole && *whole; whole++) {
         size_t i = 0;
-        while (part[i] && tolower((unsigned char)text[i]) == tolower((unsigned char)part[i]))
+        while (part[i] && tolower((unsigned char)whole[i]) == tolower((unsigned char)part[i]))
             i++;
         if (!part[i])
             return true;

@@ -410,3 +410,12 @@ def test_one_reading_of_odd_gpus(machine):
 def test_a_bad_period_names_the_range(machine, value):
     result = machine.call("top", "--watch", value)
     assert result.returncode == 2 and "from 0.1 to 3600" in result.stderr
+
+
+def test_a_job_that_records_itself(machine):
+    prepare(machine)
+    code = "import gputime\nwith gputime.record(), gputime.phase('warm-up'): time.sleep(600)"
+    script = f"import gpusim, time\ngpusim.hold(0, {GIB})\n{code}"
+    job = machine.start(sys.executable, "-c", script)
+    row = rf"^ +0 +{job.pid} \S+ +1.0G +0% +(n/a +){{4}}warm-up "
+    wait_until(lambda: re.search(row, machine.call("top").stdout, re.M), "its phase")
