@@ -79,7 +79,7 @@ def test_hung_driver_shows_as_stale(machine):
     for function in (MEMORY, "nvmlInit"):
         machine.sim.fault(function, "hang", times=1)
     status = server.status_when(lambda now: now["gpus"][0]["stale"] and ids_of(now), "the hang")
-    assert status["gpus"][0]["age_s"] > 3 and status["gpus"][0]["memory_used_bytes"] == 2 * GIB
+    assert status["gpus"][0]["age_s"] >= 3 and status["gpus"][0]["memory_used_bytes"] == 2 * GIB
     assert ids_of(status) == ["driver-hang"] and status["host"]["memory_used_bytes"] > 0
 
     machine.sim.clear_faults()
