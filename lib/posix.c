@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -9,7 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "probe.h"
 #include "system.h"
 
 #define STATM_FIELDS 7
@@ -207,19 +205,4 @@ void system_channel_page_out(void *pages, size_t size)
     int reason = errno;
     madvise(pages, size, MADV_DONTNEED);
     errno = reason;
-}
-
-int gputime_probe_stack_signal(void)
-{
-    return SIGRTMAX - 3; /* as in src/os/posix/stack.c */
-}
-
-int gputime_probe_open_stack_file(void)
-{
-    enum { CLOSES_ON_EXEC = 1 };
-    int made = (int)syscall(SYS_memfd_create, STACK_FILE_NAME, CLOSES_ON_EXEC);
-    int handle = made < 0 ? -1 : fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    if (made >= 0)
-        close(made);
-    return handle;
 }

@@ -35,9 +35,14 @@ GPUTIME_API void gputime_probe_reset(int64_t allocated, int64_t peak);
 /* kind is one of the STEPS_ kinds. */
 GPUTIME_API void gputime_probe_step(int kind, int64_t samples);
 
-/* The recorder may send this signal to a process that holds that file, and catches it. */
+/*
+ * The recorder may send this signal to a process that holds that file, and catches it. Open the
+ * file once Python's handler is set, and guard once faulthandler's has replaced it.
+ */
 GPUTIME_API int gputime_probe_stack_signal(void);
 GPUTIME_API int gputime_probe_open_stack_file(void);
+GPUTIME_API void gputime_probe_guard_stack(int (*gil_check)(void));
+GPUTIME_API void gputime_probe_stack_written(void);
 
 GPUTIME_API void gputime_probe_allocator(const struct allocator_message *message);
 GPUTIME_API void gputime_probe_oom(const struct oom_message *message);

@@ -42,6 +42,11 @@ bool job_has_failed(const struct tally *tally)
     return tally->end.signal != UNKNOWN || tally->end.exit_code > 0;
 }
 
+bool process_has_succeeded(const struct tally *tally, int64_t pid)
+{
+    return tally->end.exit_code == 0 && pid == tally->run.pid;
+}
+
 void finding_name_rank(struct finding *finding, const struct tally *tally, int64_t rank)
 {
     finding->rank = rank;

@@ -92,8 +92,11 @@ bool finding_of_hang(const struct tally *tally, struct finding *finding)
         has_stepped |= evidence->ranks[i].last_step_end > evidence->hang_seen;
     bool has_lived_on =
         evidence->hang_end > 0 && evidence->quiet.since - evidence->hang_end > LONGEST_DYING;
-    bool went_on = has_stepped || has_lived_on || tally->end.exit_code == 0;
-    *finding = (struct finding){FINDING_HANG, went_on ? SEVERITY_NOTE : SEVERITY_ERROR,
+    bool went_on = has_stepped || has_lived_on;
+    bool has_succeeded =
+        evidence->stack_count == 1 && process_has_succeeded(tally, evidence->stacks[0].pid);
+    enum severity if_stuck = tally->end.exit_code == 0 ? SEVERITY_WARNING : SEVERITY_ERROR;
+    *finding = (struct finding){FINDING_HANG, went_on || has_succeeded ? SEVERITY_NOTE : if_stuck,
                                 .time = evidence->hang_start, .rank = UNKNOWN, .gpu = UNKNOWN};
 
     struct buffer *out = &finding->message;
@@ -111,12 +114,14 @@ bool finding_of_hang(const struct tally *tally, struct finding *finding)
     buffer_add_text(out, evidence->hang_quiet.busy_gpu_time > seconds / 2
                              ? ". The GPU looked busy, as it does while it waits for a peer."
                              : ".");
-    describe_places(out, evidence, went_on);
+    describe_places(out, evidence, went_on || has_succeeded);
+    buffer_add_text(out,
+                    !went_on && tally->end.exit_code == 0 ? " The command then exited 0." : "");
     if (went_on && evidence->hang_count > 1)
         buffer_printf(out, " It was the last of %s such pauses.", COUNT(evidence->hang_count));
     if (!went_on)
         name_silent_ranks(out, evidence);
-    if (went_on)
+    if (went_on || has_succeeded)
         buffer_add_text(&finding->advice, "If such pauses are normal, raise --hang-after.");
     else if (evidence->rank_count > 1 || evidence->stack_count > 1)
         buffer_add_text(&finding->advice, "Every rank must make the same collective calls in the "

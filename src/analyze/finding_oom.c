@@ -39,7 +39,7 @@ static enum severity oom_severity(const struct tally *tally, const struct oom_re
     bool died_of_it =
         job_has_failed(tally) &&
         seconds_of(tally->end.duration) - seconds_of(oom->time) < seconds_of(LONGEST_DYING);
-    if (went_on || tally->end.exit_code == 0)
+    if (went_on || process_has_succeeded(tally, oom->pid))
         return SEVERITY_NOTE;
     return died_of_it ? SEVERITY_ERROR : SEVERITY_WARNING;
 }

@@ -38,6 +38,9 @@ bool findings_explain_waiting(const struct findings *findings);
 
 bool job_has_failed(const struct tally *tally);
 
+/* Only known of the command itself: a script or a pipe exits 0 over its trainer's death. */
+bool process_has_succeeded(const struct tally *tally, int64_t pid);
+
 /* " on rank 3", or nothing in a job with one rank. */
 void finding_name_rank(struct finding *finding, const struct tally *tally, int64_t rank);
 

@@ -6,7 +6,8 @@
 
 #define MOST_HANGS 16
 #define MOST_STACKS 64
-#define PATIENCE_FOR_ONE (500 * MILLISECOND)
+#define PATIENCE_FOR_ONE (800 * MILLISECOND)
+#define LONGEST_USUAL_GAP (5 * SECOND)
 #define PATIENCE_FOR_ALL (3 * SECOND)
 
 struct trainer {
@@ -85,7 +86,12 @@ static bool is_launcher(const char *stack)
 static bool is_excused(const char *stack)
 {
     static const char *const patient_work[] = {
-        "/pdb.py\"", "/bdb.py\"", "/pydevd", "/_inductor/", "/_dynamo/convert_frame.py\"",
+        "/pdb.py\"",
+        "/bdb.py\"",
+        "/pydevd",
+        "/_inductor/compile_fx.py\"",
+        "/_inductor/async_compile.py\"",
+        "/_dynamo/convert_frame.py\"",
     };
     static const char *const prompts[] = {"<no Python frame>", "/ipykernel/", "/IPython/",
                                           "/_pyrepl/"};
@@ -138,7 +144,10 @@ static void send_hang(const struct timeline *timeline, const struct trainers *tr
 bool hang_watch_check(struct hang_watch *watch, const struct probes *probes, struct stall stall)
 {
     int64_t now = os_now();
-    if (is_stopped(probes->tree))
+    /* A scheduler that suspends the job suspends us too. */
+    bool was_suspended = watch->checked_at != 0 && now - watch->checked_at > LONGEST_USUAL_GAP;
+    watch->checked_at = now;
+    if (was_suspended || is_stopped(probes->tree))
         watch->not_before = now + stall.wait;
     if (stall.since == UNKNOWN || !probes->channel || now < watch->not_before ||
         watch->count == MOST_HANGS || (watch->count > 0 && stall.since == watch->reported_since))

@@ -11,7 +11,7 @@ struct stall {
 
 /* A zeroed one is ready. */
 struct hang_watch {
-    int64_t reported_since, not_before;
+    int64_t reported_since, not_before, checked_at;
     unsigned count;
 };
 

@@ -40,6 +40,15 @@ READS = "assert sys.stdin.readline() == 'go\\n'"
 # One call into C, which neither drops the GIL nor tries again if a signal interrupts it.
 HOLDS_THE_GIL = "assert ctypes.PyDLL(None).read(0, ctypes.create_string_buffer(3), 3) == 3"
 SPINS = "while not os.path.exists('go'): pass"
+BUSY_CALLS = """
+class Layer:
+    def __init__(self, inner): self.inner = inner
+    def __call__(self, *args, **kwargs): return self.forward(*args, **kwargs)
+    def forward(self, x): return self.inner(x) if self.inner else sum(y for y in range(3))
+model = Layer(Layer(Layer(Layer(Layer(None)))))
+while not os.path.exists('go'):
+    for _ in range(1000): model(1)
+"""
 
 
 def begin(gallery, *options, wait=READS, **streams):
@@ -84,6 +93,40 @@ def test_it_is_said_at_once_and_becomes_a_note(gallery, options, wait):
     assert not alarms(run) and "then it went on" in notes(run)["hang"]["message"]
     assert figures(notes(run)["hang"], "No progress for #,") > 3 * WAIT - 0.5
     assert run.stderr.count(ALERT) == 1
+
+
+def test_asking_a_busy_interpreter_never_crashes_it(gallery):
+    """faulthandler alone dies within some hundred signals, in the middle of pushing a frame."""
+    job, process = begin(gallery, wait=BUSY_CALLS)
+    for _ in range(3000):
+        process.send_signal(signal.SIGRTMAX - 3)
+        time.sleep(0.0005)
+    release(gallery, job)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "import signal; signal.pause(); os._exit(1)",
+        f"import signal\nfor n in range(40, 65): signal.signal(n, lambda *_: os._exit(1))\n{READS}",
+    ],
+    ids=["pause", "catches all"],
+)
+def test_a_job_that_would_notice_the_signal_gets_none(gallery, wait):
+    job, _ = begin(gallery, wait=wait)
+    assert "Stack of" not in await_alert(gallery)
+    job.terminate()
+    gallery.outcome(job, status=-signal.SIGTERM)
+
+
+def test_a_hang_in_a_compiled_graph_behind_a_script_that_exits_0(gallery):
+    wait = f"    exec(compile({READS!r}, 'torch/_inductor/output_code.py', 'exec'))"
+    program = written(gallery, JOB.format(wait=wait))
+    job = gallery.begin(HANG_AFTER, "sh", "-c", '"$@"; true', "sh", sys.executable, program)
+    pid = int(job.stdout.readline())
+    await_alert(gallery)
+    os.kill(pid, signal.SIGKILL)
+    assert "went on" not in verdict(gallery.outcome(job), "hang", "warning")["message"]
 
 
 def test_a_deadlock_of_two_ranks(gallery):
