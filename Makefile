@@ -21,7 +21,8 @@ export GPUSIM_BUILD := $(BUILD)/release/sim
 # Without bytecode, each of the tests' many imports of PyTorch takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all demo test test-gallery test-sanitized fuzz lint format bench clean
+.PHONY: all demo test test-gallery test-sanitized fuzz lint lint-c lint-scripts format bench \
+	test-tools lint-tools clean
 
 all: $(VENV)/tests/sim/requirements.txt
 	@$(CONFIGURE) -B $(BUILD)/release
@@ -40,7 +41,10 @@ demo: all
 			$(GPUTIME_PROGRAM) $(PYTHON) examples/simulated_job.py; \
 	fi
 
-test: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) cmocka all
+test-tools: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON)
+lint-tools: $(VENV)/.ci/requirements.txt
+
+test: test-tools cmocka all
 	$(call unit_tests,release)
 	$(BIN)/pytest -n 4 --dist loadgroup
 
@@ -48,7 +52,7 @@ test: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) cmocka all
 test-gallery: $(VENV)/tests/requirements.txt all
 	$(BIN)/pytest -n 6 -o pythonpath="tests/sim tests/e2e" tests/gallery
 
-test-sanitized: $(VENV)/tests/requirements.txt cmocka all
+test-sanitized: cmocka all
 	$(call unit_tests,sanitized,-DGPUTIME_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)
 
 define unit_tests
@@ -67,16 +71,20 @@ fuzz:
 	$(BUILD)/fuzz/request $(FUZZ) -max_len=40000 -verbosity=0 -print_final_stats=1 \
 		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus tests/fuzz/request_seeds
 
-lint: $(WEB_TOOLS) $(VENV)/.ci/requirements.txt $(VENV)/tests/requirements.txt cmocka all
+lint: lint-c lint-scripts
+
+lint-c: lint-tools cmocka all
 	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet -p $(BUILD)/release
+
+lint-scripts: $(WEB_TOOLS) lint-tools $(VENV)/tests/requirements.txt
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	cd web && npm run -s lint
 
-format: $(WEB_TOOLS) $(VENV)/.ci/requirements.txt
+format: $(WEB_TOOLS) lint-tools
 	$(BIN)/clang-format -i $(C_FILES)
 	$(BIN)/ruff format
 	cd web && npm run -s format
