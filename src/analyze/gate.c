@@ -196,7 +196,9 @@ bool gate_parse(struct gate *gate, const char *text, const struct json_node *spe
     const char *rest = skip_blanks(text);
     if (!key_path_parse(&gate->path, &rest, specimen, err))
         return gate->path.example ? false : fail_with_guess(text, specimen, err);
-    return take_condition(gate, skip_blanks(rest), has_baseline, err);
+    return take_condition(gate, skip_blanks(rest), has_baseline, err) &&
+           key_values_check(&gate->path, gate->kind == GATE_TEXT ? gate->word : NULL, specimen,
+                            err);
 }
 
 void gate_free(struct gate *gate)

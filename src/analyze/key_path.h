@@ -40,6 +40,13 @@ void key_path_free(struct key_path *path);
 /* Adds every key of the specimen, as a path. */
 void key_paths_list(struct text_list *paths, const struct json_node *specimen);
 
+/* key_values.c */
+
+/* Refuses a text that its key can never have: in a selector, or compared (unless NULL) at the end.
+ */
+bool key_values_check(const struct key_path *path, const char *compared,
+                      const struct json_node *specimen, struct error *err);
+
 /* key_select.c */
 
 struct key_match {

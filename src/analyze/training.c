@@ -268,15 +268,18 @@ struct allocator_summary training_memory(const struct tally *tally, int64_t rank
     return highest;
 }
 
+const char *const hooks_status_names[HOOKS_STATUS_COUNT] = {"attached", "not-attached", "unused",
+                                                            "off"};
+
 const char *training_hooks_status(const struct tally *tally)
 {
     const struct phase_tally *phase;
     if (tally->run.has_hooks != 1)
-        return "off";
+        return hooks_status_names[HOOKS_OFF];
     if (has_notice(tally, NOTICE_NOT_ATTACHED))
-        return "not-attached";
+        return hooks_status_names[HOOKS_NOT_ATTACHED];
     FOR_EACH (phase, tally->probes.phases, tally->probes.phase_count)
         if (phase->facts.kind == PHASE_AUTOMATIC || phase->facts.kind > STEPS_MANUAL)
-            return "attached";
-    return tally->probes.allocator_count > 0 ? "attached" : "unused";
+            return hooks_status_names[HOOKS_ATTACHED];
+    return hooks_status_names[tally->probes.allocator_count > 0 ? HOOKS_ATTACHED : HOOKS_UNUSED];
 }

@@ -47,7 +47,11 @@ struct allocator_summary training_allocator(const struct tally *tally,
 /* The highest among a rank's allocators, or all, and their retries. */
 struct allocator_summary training_memory(const struct tally *tally, int64_t rank);
 
-/* "attached", "not-attached", "unused" or "off". */
+enum { HOOKS_ATTACHED, HOOKS_NOT_ATTACHED, HOOKS_UNUSED, HOOKS_OFF, HOOKS_STATUS_COUNT };
+
+extern const char *const hooks_status_names[HOOKS_STATUS_COUNT];
+
+/* One of those names. */
 const char *training_hooks_status(const struct tally *tally);
 
 /* The total of a GROUP_PROBES metric. */

@@ -48,7 +48,7 @@ struct json_node summary_specimen(void)
     tally_start(tally);
     for (size_t i = 0; i < COUNT_OF(records); i++)
         tally_take(tally, &records[i]);
-    take_row(tally, METRIC_GPU_THROTTLE_REASONS, UINT8_MAX);
+    take_row(tally, METRIC_GPU_THROTTLE_REASONS, UINT16_MAX); /* gates take their names from here */
     take_row(tally, METRIC_OTHERS_COUNT, 0);
     take_row(tally, METRIC_JOB_ATTRIBUTION, ATTRIBUTION_DEVICE);
     summary_draw(summary, tally);
