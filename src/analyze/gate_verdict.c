@@ -34,12 +34,31 @@ static unsigned order_of(double value, double limit)
     return value < limit - slack ? IS_BELOW : IS_EQUAL;
 }
 
+static bool is_findings(const struct json_node *list)
+{
+    return list->key && strcmp(list->key, "findings") == 0;
+}
+
+static bool is_note(const struct json_node *finding)
+{
+    return json_member_is(finding, "severity", "note");
+}
+
+/* Notes do not count, so that findings>0 is the same gate as findings. */
+static size_t length_of(const struct json_node *list)
+{
+    size_t length = list->count;
+    for (size_t i = 0; is_findings(list) && i < list->count; i++)
+        length -= is_note(&list->items[i]);
+    return length;
+}
+
 /* A tag's text may be one too. */
 static double number_of(const struct key_match *match)
 {
     const struct json_node *node = match ? match->node : NULL;
     if (node && node->kind == JSON_LIST)
-        return (double)node->count;
+        return (double)length_of(node);
     if (!node || !node->text)
         return json_node_number(node);
     char *end;
@@ -91,7 +110,9 @@ static void judge_value(struct trial *trial, const struct key_match *match)
         return;
     bool is_list = match->node->kind == JSON_LIST;
     buffer_printf(why, "%s %s ", match->label, is_list ? "has" : "is");
-    if (is_list)
+    if (is_list && is_findings(match->node))
+        buffer_add_text(why, units_counted(figure, "warning or error", "warnings or errors").text);
+    else if (is_list)
         buffer_add_text(why, units_counted(figure, "entry", "entries").text);
     else if (gate->kind == GATE_TEXT)
         buffer_add_text(why, text);
@@ -160,8 +181,7 @@ static void judge_findings(struct trial *trial, const struct json_node *run)
     for (size_t i = 0; i < findings->count; i++) {
         const struct json_node *finding = &findings->items[i];
         bool is_meant = !trial->gate->word || json_member_is(finding, "id", trial->gate->word);
-        struct buffer *why =
-            is_meant && !json_member_is(finding, "severity", "note") ? fail(trial) : NULL;
+        struct buffer *why = is_meant && !is_note(finding) ? fail(trial) : NULL;
         if (why)
             buffer_printf(why, "%s%s: %s", json_member_text(finding, "id"), trial->run_name,
                           json_member_text(finding, "message"));

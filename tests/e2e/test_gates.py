@@ -100,7 +100,10 @@ def judge(machine, paths, gate, said):
             "ranks[*].peak_allocated_bytes was not measured",
         ),
         ("faulty", "ooms", "ooms was not measured"),
+        ("faulty", "findings>0", "findings has 1 warning or error\n"),
         ("noted", "gpu-fault", None),
+        ("noted", "findings", None),
+        ("noted", "findings>0", None),
         ("noted", "findings[gpu-fault].severity==note", "is note"),
         ("guessed", "peak_gpu_memory_bytes>1MiB", "is ~1024 MiB"),
         ("guessed", "estimated==peak_gpu_memory_bytes", "is peak_gpu_memory_bytes"),
@@ -134,6 +137,7 @@ def test_show(machine, runs, run, gate, said):
         ("faulty noted", "phases.count>+5%", "was not measured in either run"),
         ("a faulty", "gpu-fault", "gpu-fault in B: "),
         ("faulty a", "gpu-fault", None),
+        ("a noted", "findings>+0", None),
     ],
 )
 def test_compare(machine, runs, pair, gate, said):
