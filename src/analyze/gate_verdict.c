@@ -188,6 +188,15 @@ static void judge_findings(struct trial *trial, const struct json_node *run)
     }
 }
 
+/* No finding says nothing where its rule had nothing to read. */
+static void judge_signal(struct trial *trial, const struct json_node *run, const char *run_name)
+{
+    const char *id = gate_finding_id(trial->gate);
+    const char *lack = id && trial->failures == 0 ? gate_missing_signal(id, run) : NULL;
+    if (lack)
+        buffer_printf(fail(trial), "%s was not measured%s: %s", id, run_name, lack);
+}
+
 /* These hold for the whole run, however much of it was read. */
 static bool is_about_recording(const struct gate *gate)
 {
@@ -223,8 +232,11 @@ struct verdict gate_judge(const struct gate *gate, const struct json_node *run,
     else
         judge_key(&trial, run, is_change ? baseline : NULL);
     judge_recording(&trial, run, baseline ? "recording B" : "the recording");
-    if (is_change)
+    judge_signal(&trial, run, trial.run_name);
+    if (is_change) {
         judge_recording(&trial, baseline, "recording A");
+        judge_signal(&trial, baseline, " in A");
+    }
 
     if (trial.failures > MOST_REASONS)
         buffer_printf(&trial.reasons, "; and %zu more", trial.failures - MOST_REASONS);

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -27,6 +28,8 @@ def runs(tmp_path_factory):
             "faulty": (holder(1024, "sim.xid(0, 31); settle(); time.sleep(1.2); sys.exit(1)"),),
             "noted": (holder(1024, "sim.xid(1, 31); settle(); time.sleep(1.2)"), None, 2),
             "guessed": (holder(1024), lambda sim: sim.set(process_memory="unavailable")),
+            "bare": (["--no-hooks", *holder(1024, "time.sleep(0.5)")],),
+            "isolated": ([sys.executable, "-I", "-c", ""],),
             "blind": (["true"], lambda sim: sim.set(init_error=9)),
         },
     )
@@ -109,6 +112,12 @@ def judge(machine, paths, gate, said):
         ("guessed", "estimated==peak_gpu_memory_bytes", "is peak_gpu_memory_bytes"),
         ("blind", "peak_gpu_memory_bytes>1TiB", "was not measured"),
         ("blind", "xids", "was not measured"),
+        ("blind", "gpu-fault", "gpu-fault was not measured: no GPU was read"),
+        ("bare", "findings.id==gpu-leak", "gpu-leak was not measured: the hooks were off"),
+        ("bare", "findings[gpu-leak].time>0", "the hooks were off"),
+        ("bare", "findings[id=gpu-leak].time>0", "the hooks were off"),
+        ("isolated", "gpu-leak", "the hooks were not attached"),
+        ("faulty", "gpu-leak", "no framework"),
     ],
 )
 def test_show(machine, runs, run, gate, said):
@@ -138,6 +147,8 @@ def test_show(machine, runs, run, gate, said):
         ("a faulty", "gpu-fault", "gpu-fault in B: "),
         ("faulty a", "gpu-fault", None),
         ("a noted", "findings>+0", None),
+        ("a bare", "gpu-leak", "gpu-leak was not measured in B"),
+        ("bare a", "gpu-leak", None),
     ],
 )
 def test_compare(machine, runs, pair, gate, said):
@@ -216,6 +227,19 @@ def test_every_value_of_the_json_can_be_gated(machine, runs, name):
         assert result.stderr.count("' failed: ") == failures
 
 
+def test_a_finding_whose_signal_was_not_recorded_fails(machine, runs):
+    ooms = ["oom-capacity", "oom-fragmentation", "oom-leak", "oom-neighbour"]
+    of_hooks = [*ooms, "gpu-leak", "input-bound", "straggler"]
+    of_gpus = ["throttled", "gpu-fault", "idle-gpu", "low-utilization"]
+    others = ["host-oom", "host-leak", "hang", "findings"]
+    gates = [f"--fail-if={gate}" for gate in of_hooks + of_gpus + others]
+    for name, expected in ("a", []), ("bare", of_hooks), ("blind", of_hooks + of_gpus):
+        result = machine.call("show", runs[name], *gates)
+        assert result.returncode == (3 if expected else 0)
+        assert [line.split("'")[1] for line in result.stderr.splitlines()] == expected
+        assert result.stderr.count("was not measured: ") == len(expected)
+
+
 def test_a_pass_on_an_estimate_says_so(machine, runs):
     result = machine.call("show", runs["guessed"], "--fail-if=peak_gpu_memory_bytes>2GiB")
     assert result.returncode == 0
@@ -235,7 +259,7 @@ def test_only_findings_pass_while_the_job_runs(machine):
     job = gpu_job("hold(0, GIB); input()")
     machine.start(PROGRAM, "-q", *job, stdin=subprocess.PIPE)
     machine.latest_when(lambda summary: summary["peak_gpu_memory_bytes"], "the job's memory")
-    result = machine.call("show", "--fail-if=hang")
+    result = machine.call("show", "--fail-if=hang", "--fail-if=gpu-leak")
     assert result.returncode == 0
     assert "passed so far" in result.stderr
     judge(machine, [machine.store], "peak_gpu_memory_bytes>1TiB", "is still being written")
