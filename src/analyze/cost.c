@@ -1,26 +1,37 @@
 #include "analyze/cost.h"
 
+#include "analyze/given_gpus.h"
+
+/* In a container, only its utilization may tell that a GPU serves someone else. */
+static bool is_used_by_nobody(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_UNUSED && !gpu->is_shared &&
+           (isnan(gpu->utilization.value) || gpu->utilization.value < IDLE_PERCENT);
+}
+
 struct cost cost_draw(const struct summary *summary)
 {
     int64_t price = summary->tally->run.price;
-    struct cost cost = {MEASURE_UNKNOWN, MEASURE_UNKNOWN, (double)NAN, MEASURE_UNKNOWN};
+    struct cost cost = {0, MEASURE_UNKNOWN, MEASURE_UNKNOWN, (double)NAN, MEASURE_UNKNOWN};
     if (price > 0)
         cost.price = (double)price / PRICE_PARTS;
     if (summary->absence != ABSENCE_NONE && summary->absence != ABSENCE_CERTAIN)
         return cost;
 
-    double count = (double)summary->used_gpu_count;
+    uint64_t given = given_gpus(summary);
     bool count_is_unsure = summary->attribution > ATTRIBUTION_PROCESS;
     struct measure busy = {0};
-    for (const struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count;
-         gpu++) {
+    for (size_t i = 0; i < summary->gpu_count; i++) {
+        const struct gpu_summary *gpu = &summary->gpus[i];
         /* A GPU that could never be opened was not the job's to use either. */
         count_is_unsure |= gpu->use == GPU_USE_UNKNOWN && gpu->tally->facts.uuid;
-        if (gpu->use == GPU_USED) {
+        if (gpu->use == GPU_USED || (given >> i & 1 && is_used_by_nobody(gpu))) {
+            cost.gpu_count++;
             busy.value += gpu->utilization.value;
             busy.is_estimate |= gpu->utilization.is_estimate;
         }
     }
+    double count = (double)cost.gpu_count;
     cost.gpu_hours = (struct measure){count * summary->extent.seconds / 3600, count_is_unsure};
     cost.amount = (struct measure){cost.gpu_hours.value * cost.price, count_is_unsure};
     if (count > 0)

@@ -4,8 +4,9 @@
 
 #include "analyze/summary.h"
 
-/* Each GPU that the job used counts in full and for the whole run, as it does for the energy. */
+/* Each GPU counts in full and for the whole run. */
 struct cost {
+    size_t gpu_count; /* that the job used, or was given and nobody used */
     struct measure gpu_hours, idle_percent;
     double price; /* of a GPU-hour; NAN if none was given */
     struct measure amount;

@@ -1,10 +1,7 @@
 /* GPUs that the job had, and made little or no use of. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "analyze/finding_rules.h"
+#include "analyze/given_gpus.h"
 #include "analyze/training.h"
-#include "collect/gpu_choice.h"
 
 /* Steps show that the work has begun. Without them, a job may long be getting ready. */
 #define SHORTEST_LOOP_S 5.0
@@ -12,7 +9,6 @@
 
 #define MOSTLY_REGULAR 0.8
 
-#define IDLE_PERCENT 1
 #define EVER_USED_PERCENT 5
 #define LOW_PERCENT 25
 #define BUSY_PERCENT 80
@@ -70,31 +66,6 @@ static bool pauses_may_explain(const struct summary *summary, double busy, doubl
     const struct evidence *evidence = &summary->tally->evidence;
     double share = has_loop(evidence) ? evidence_regular_share(evidence) : 1;
     return share < MOSTLY_REGULAR && busy / share >= threshold;
-}
-
-static bool is_named(const char *entry, const struct gpu_record *gpu)
-{
-    if (gpu->uuid && text_starts_with(entry, "GPU-"))
-        return text_starts_with(gpu->uuid, entry);
-    return gpu_choice_is_valid(entry) && strtoll(entry, NULL, 10) == gpu->index;
-}
-
-/* Bit N for summary->gpus[N]. None if unsaid, or if the numbering is not the driver's. */
-static uint64_t given_gpus(const struct summary *summary)
-{
-    const char *list = summary->tally->run.given_gpus;
-    struct text_list entries = gpu_choice_split(list ? list : "");
-    uint64_t given = 0;
-    bool is_consistent = true;
-    for (size_t i = 0; list && i < summary->gpu_count; i++) {
-        bool is_given = strcmp(list, "all") == 0;
-        for (size_t entry = 0; entry < entries.count; entry++)
-            is_given |= is_named(entries.items[entry], &summary->gpus[i].tally->facts);
-        given |= (uint64_t)is_given << i;
-        is_consistent &= is_given || summary->gpus[i].use != GPU_USED;
-    }
-    text_list_free(&entries);
-    return is_consistent ? given : 0;
 }
 
 static void find_cpu_training(struct findings *findings, const struct summary *summary)

@@ -214,10 +214,10 @@ static void print_cost(struct page *page)
     const struct summary *summary = page->summary;
     struct cost cost = cost_draw(summary);
     struct buffer line = {0};
-    if (summary->used_gpu_count > 0)
+    if (cost.gpu_count > 0)
         buffer_printf(&line, "%s GPU-hours (%s for %s)",
                       page_marked(page, cost.gpu_hours, units_amount(cost.gpu_hours.value)).text,
-                      units_counted((double)summary->used_gpu_count, "GPU", "GPUs").text,
+                      units_counted((double)cost.gpu_count, "GPU", "GPUs").text,
                       units_duration(summary->extent.seconds).text);
     if (!isnan(cost.idle_percent.value))
         buffer_printf(

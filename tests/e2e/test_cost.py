@@ -33,6 +33,24 @@ def test_only_the_jobs_gpus_count_and_a_later_price_overrides(machine, open_page
     assert f"% idle Cost {2 * seconds:.2f} at 3600 a GPU-hour" in tile
 
 
+def test_given_gpus_count_unless_someone_else_used_them(machine):
+    sim = machine.simulate(5)
+    machine.env["CUDA_VISIBLE_DEVICES"] = "0,1,2,3"
+    neighbour = gpu_job("hold(3, GIB); print(flush=True); input()")
+    machine.start(*neighbour, stdin=subprocess.PIPE, stdout=subprocess.PIPE).stdout.readline()
+    run = machine.run("--price", "3600", *gpu_job("hold(0, GIB); load(0, 1); time.sleep(2)"))
+    summary, seconds = run.summary, run.summary["duration_s"]
+    assert summary["gpu_hours"] == approx(3 * seconds / 3600, rel=1e-5)
+    assert summary["cost"] == approx(3 * seconds, rel=1e-5)
+    busy = sim.true_utilization(0, *run.span) / 3
+    assert summary["gpu_idle_percent"] == approx(100 - busy, abs=5)
+    assert "GPU-hours (3 GPUs for " in run.prose
+
+    run = machine.run(*gpu_job("await_first_list(); time.sleep(0.5)"))
+    assert run.summary["gpu_hours"] == approx(3 * run.summary["duration_s"] / 3600, rel=1e-4)
+    assert "GPU-hours (3 GPUs for " in run.prose
+
+
 def test_attach_keeps_the_price(machine):
     job = machine.start(*holder(512, "time.sleep(0.5)"), stdout=subprocess.DEVNULL)
     assert machine.call("attach", "--price", "0.000125", str(job.pid)).returncode == 0

@@ -1,0 +1,13 @@
+/* The GPUs that CUDA_VISIBLE_DEVICES or a pod gave the job, whether or not it used them. */
+#ifndef GPUTIME_ANALYZE_GIVEN_GPUS_H
+#define GPUTIME_ANALYZE_GIVEN_GPUS_H
+
+#include "analyze/summary.h"
+
+/* A GPU that is busy less than this has nobody working on it. */
+#define IDLE_PERCENT 1
+
+/* Bit N for summary->gpus[N]. None if unsaid, or if the numbering is not the driver's. */
+uint64_t given_gpus(const struct summary *summary);
+
+#endif
