@@ -11,6 +11,7 @@
 
 #define EVER_USED_PERCENT 5
 #define LOW_PERCENT 25
+#define TAKING_TURNS_PERCENT 70
 #define BUSY_PERCENT 80
 #define LOW_SM_PERCENT 20
 #define LOW_TENSOR_PERCENT 1
@@ -168,6 +169,7 @@ static struct finding *add_low(struct findings *findings, const struct summary *
 void find_low_utilization(struct findings *findings, const struct summary *summary)
 {
     struct sample_of_gpus seldom = {0}, narrow = {0}, plain = {0};
+    double total_busy = 0;
     for (size_t i = 0; i < summary->gpu_count; i++) {
         const struct gpu_summary *gpu = &summary->gpus[i];
         if (gpu->use != GPU_USED)
@@ -175,6 +177,7 @@ void find_low_utilization(struct findings *findings, const struct summary *summa
         double busy = judged_mean(summary, gpu, METRIC_GPU_UTILIZATION);
         double sm = judged_mean(summary, gpu, METRIC_GPU_SM_ACTIVITY);
         double tensor = judged_mean(summary, gpu, METRIC_GPU_TENSOR_ACTIVITY);
+        total_busy += isnan(busy) ? 0 : busy;
         if (busy >= IDLE_PERCENT && busy < LOW_PERCENT)
             include(&seldom, i, busy, 0);
         else if (busy >= BUSY_PERCENT && !gpu->is_shared && sm < LOW_SM_PERCENT)
@@ -187,7 +190,17 @@ void find_low_utilization(struct findings *findings, const struct summary *summa
     bool is_training = has_loop(&summary->tally->evidence);
     enum severity severity =
         is_training && !findings_include(findings, FINDING_HANG) ? SEVERITY_WARNING : SEVERITY_NOTE;
-    if (seldom.places && pauses_may_explain(summary, seldom.busy, LOW_PERCENT)) {
+    bool may_take_turns = summary->tally->evidence.rank_count < summary->used_gpu_count &&
+                          total_busy >= TAKING_TURNS_PERCENT;
+    if (seldom.places && may_take_turns) {
+        struct finding *finding = add_low(findings, summary, SEVERITY_NOTE, &seldom);
+        buffer_printf(&finding->message,
+                      ", but the job's %s GPUs add up to %.0f %%, so they may be taking turns.",
+                      COUNT(summary->used_gpu_count), total_busy);
+        buffer_add_text(&finding->advice,
+                        "A model that is split by layers works on one GPU at a time. To use them "
+                        "together, try FSDP, or tensor or pipeline parallelism.");
+    } else if (seldom.places && pauses_may_explain(summary, seldom.busy, LOW_PERCENT)) {
         struct finding *finding = add_low(findings, summary, SEVERITY_NOTE, &seldom);
         buffer_printf(&finding->message, ", but %.0f %% of that time went to pauses between them.",
                       100 * (1 - evidence_regular_share(&summary->tally->evidence)));

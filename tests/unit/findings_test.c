@@ -5,11 +5,12 @@
 enum { DATA, BACKWARD, STEPS, PHASES_A_RANK };
 #define CAPACITY (80 * GIB)
 
-/* A job of one rank for each GPU that it uses. */
+/* A job of one rank for each GPU that it uses, unless its model is split over all. */
 struct job {
     int64_t steps, step_time, data_time;
     int64_t kept_steps; /* as spans at the start; after that, one stretch in a hundred */
     int ranks, gpus, slow_rank;
+    bool is_split;
     const char *given;
     double busy, sm_activity, clock_when_slowed, slowed_share;
     uint64_t slowdown;
@@ -80,7 +81,7 @@ static void start(const struct job *job)
 static void take_devices(const struct job *job, int64_t from, int64_t to, bool is_slowed)
 {
     for (int gpu = 0; gpu < job->gpus; gpu++) {
-        bool is_used = gpu < job->ranks;
+        bool is_used = job->is_split || gpu < job->ranks;
         ROW(gpu, NOBODY, from, to, {METRIC_JOB_MEMORY, is_used * 40.0 * GIB},
             {METRIC_JOB_ATTRIBUTION, is_used}, {METRIC_OTHERS_MEMORY, 0}, {METRIC_OTHERS_COUNT, 0});
         ROW(gpu, NOBODY, from, to, {METRIC_GPU_UTILIZATION, is_used * job->busy});
@@ -260,6 +261,23 @@ TEST(little_use_is_a_warning_for_training_and_else_a_note)
     }
 }
 
+TEST(gpus_that_share_a_rank_may_be_taking_turns)
+{
+    struct job job = healthy();
+    job.steps = 100;
+    job.gpus = 4;
+    job.is_split = true;
+    job.busy = 18;
+    assert_job(job, "low-utilization note");
+    assert_says("4 GPUs add up to 72 %, so they may be taking turns");
+    job.busy = 17;
+    assert_job(job, "low-utilization warning");
+    job.busy = 18;
+    job.ranks = 4;
+    assert_job(job, "low-utilization warning");
+    assert_says("The host does not keep up");
+}
+
 TEST(throttling_needs_time_and_a_lower_clock)
 {
     struct job job = healthy();
@@ -371,6 +389,7 @@ int main(void)
         cmocka_unit_test(one_slow_loader_among_four_is_a_straggler),
         cmocka_unit_test(only_a_gpu_that_was_given_can_be_idle),
         cmocka_unit_test(little_use_is_a_warning_for_training_and_else_a_note),
+        cmocka_unit_test(gpus_that_share_a_rank_may_be_taking_turns),
         cmocka_unit_test(throttling_needs_time_and_a_lower_clock),
         cmocka_unit_test(by_default_a_hang_is_two_quiet_minutes),
         cmocka_unit_test(an_oom_gets_the_cause_that_matters),
