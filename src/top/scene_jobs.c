@@ -15,6 +15,9 @@
 /* Steps have stopped after so long, or after three of them would have ended. */
 #define STEP_PATIENCE_S 4.0
 
+/* A recorder writes every second, and its file is read as often. */
+#define SILENT_AFTER (4 * SECOND)
+
 /* The recorder lists a GPU's processes every 5 s, and a figure is written when the next comes. */
 #define LISTED_WITHIN (12 * SECOND)
 
@@ -48,7 +51,9 @@ static void take_step_rate(const struct visit *visit, struct trainer *trainer, i
     if (seconds > 0 && steps > 0) {
         double patience =
             STEP_PATIENCE_S + seconds_of(visit->feed->state.interval) + 3 * seconds / steps;
-        trainer->step_rate = trainer->since_step > patience ? 0 : steps / seconds;
+        /* Only the time that was recorded can show that there were no steps. */
+        int64_t known_until = MIN(visit->now, visit->feed->state.newest_time);
+        trainer->step_rate = seconds_of(known_until - end) > patience ? 0 : steps / seconds;
     }
 }
 
@@ -106,6 +111,19 @@ static void take_allocator(const struct visit *visit, struct trainer *trainer,
     trainer->peak = training_allocator(visit->tally, allocator).allocated.value;
 }
 
+static bool has_several_ranks(const struct tally *tally)
+{
+    int64_t first = training_next_rank(tally, ALL_RANKS);
+    return first != ALL_RANKS && training_next_rank(tally, first) != ALL_RANKS;
+}
+
+/* In a replay, the first row after a silence has been read before that silence is over. */
+static bool is_silent(const struct visit *visit)
+{
+    const struct state *state = &visit->feed->state;
+    return llabs(visit->now - state->newest_time) > SILENT_AFTER + 2 * state->interval;
+}
+
 static void adopt(const struct visit *visit, struct scene_process *process, bool has_own_pid)
 {
     int64_t rank = ALL_RANKS;
@@ -121,9 +139,13 @@ static void adopt(const struct visit *visit, struct scene_process *process, bool
         process->trainer.steps = training_steps(visit->tally, rank).count.value;
         return;
     }
+    if (is_silent(visit))
+        return;
     if (allocator)
         take_allocator(visit, &process->trainer, allocator);
-    take_progress(visit, &process->trainer, rank);
+    /* Another rank's progress would hide that this one is stuck. */
+    if (rank != ALL_RANKS || !has_several_ranks(visit->tally))
+        take_progress(visit, &process->trainer, rank);
 }
 
 static void add_step_shares(struct buffer *out, const struct tally *tally)

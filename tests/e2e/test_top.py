@@ -419,3 +419,25 @@ def test_a_job_that_records_itself(machine):
     job = machine.start(sys.executable, "-c", script)
     row = rf"^ +0 +{job.pid} \S+ +1.0G +0% +(n/a +){{4}}warm-up "
     wait_until(lambda: re.search(row, machine.call("top").stdout, re.M), "its phase")
+
+
+def test_a_rank_is_not_given_the_progress_of_another(machine):
+    prepare(machine)
+    (machine.directory / "rank.py").write_text(
+        "import gpusim, gputime, os, time\n"
+        f"gpusim.hold(0, {GIB})\n"
+        "with gputime.phase('rank' + os.environ['RANK']): time.sleep(600)"
+    )
+    both = 'RANK=0 "$0" rank.py & RANK=1 "$0" rank.py; wait'
+    machine.start(PROGRAM, "-q", "-o", "run.gputime", "sh", "-c", both, sys.executable)
+
+    def has_both():
+        summary = machine.call("show", "--json", "run.gputime").stdout
+        return "rank0" in summary and "rank1" in summary
+
+    wait_until(has_both, "both ranks")
+    row = r"^ +0 +\d+ +\S+ +\S+ +(?:n/a +){5}sh "
+    wait_until(
+        lambda: len(re.findall(row, machine.call("top", "run.gputime").stdout, re.M)) == 2,
+        "two rows without a phase",
+    )
