@@ -330,6 +330,11 @@ def test_suspending_and_losing_the_terminal(top):
     terminal.type("\r", "35C")
     terminal.type("q", lambda: b"ended 0" in terminal.output and terminal.is_restored)
 
+    # `timeout` puts it in the background, where it stops before it has taken the terminal.
+    terminal = top(command=("sh", "-c", 'timeout 0.5 "$0" top; echo "ended $?"', PROGRAM))
+    terminal.until("ended 124")
+    assert terminal.modes == terminal.first_modes
+
     # The shell leads the session and ignores the hang-up, so no signal comes.
     terminal = top(command=("sh", "-c", 'trap "" HUP; "$0" top; exit', PROGRAM))
     terminal.until("35C")

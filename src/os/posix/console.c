@@ -24,10 +24,37 @@ bool os_is_terminal(int handle)
     return isatty(handle);
 }
 
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/* Meanwhile nobody reads our signals, and the terminal is another's, so they may simply end us. */
+static void stop_until_in_foreground(void)
+{
+    static const int ending[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction actions[COUNT_OF(ending)];
+    sigset_t signals, mask;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(ending); i++) {
+        struct sigaction plain = {.sa_handler = is_ignored(ending[i]) ? SIG_IGN : SIG_DFL};
+        sigaction(ending[i], &plain, &actions[i]);
+        sigaddset(&signals, ending[i]);
+    }
+    sigprocmask(SIG_UNBLOCK, &signals, &mask);
+    tcdrain(taken.keys);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    for (size_t i = 0; i < COUNT_OF(ending); i++)
+        sigaction(ending[i], &actions[i], NULL);
+}
+
 static void enter_screen(void)
 {
-    /* In the background this stops us, so that the modes that we note are not the shell's own. */
-    tcdrain(taken.keys);
+    /* In the background, the modes that we note would be the shell's own. */
+    pid_t foreground = tcgetpgrp(taken.keys);
+    if (foreground > 0 && foreground != getpgrp())
+        stop_until_in_foreground();
     if (!taken.is_entered)
         tcgetattr(taken.keys, &taken.before);
     struct termios modes = taken.before;
@@ -54,12 +81,6 @@ static void leave_and_die(int number)
 {
     os_console_close();
     raise(number);
-}
-
-static bool is_ignored(int number)
-{
-    struct sigaction action;
-    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 static void catch_fatal_signals(void)
