@@ -11,6 +11,9 @@
 #define RINGS_EXPIRE_AFTER (12 * SECOND)
 #define SENSORS_EXPIRE_AFTER (30 * SECOND)
 
+/* A process's CPU and RAM are read every second or two. */
+#define USAGE_EXPIRES_AFTER (6 * SECOND)
+
 #define PROBLEM_IS_RECENT (60 * SECOND)
 #define LONGEST_INTERVAL (3600 * SECOND)
 #define MAX_PROCESSES 4096
@@ -286,6 +289,12 @@ double state_process_value(const struct state *state, const struct process_state
 {
     const struct gpu_state *gpu = state_gpu_numbered(state, process->gpu);
     return value_as_of(state, reading, RINGS_EXPIRE_AFTER, gpu ? newest_time_of(gpu) : NEVER);
+}
+
+double state_process_host_value(const struct state *state, const struct reading *reading,
+                                int64_t now)
+{
+    return value_as_of(state, reading, USAGE_EXPIRES_AFTER, now);
 }
 
 double state_host_value(const struct state *state, enum metric_id id, int64_t now)

@@ -78,6 +78,10 @@ double state_gpu_value(const struct state *state, const struct gpu_state *gpu, e
 double state_process_value(const struct state *state, const struct process_state *process,
                            const struct reading *reading);
 
+/* For a process's CPU or RAM, which do not come from the driver. NAN if unknown or stale. */
+double state_process_host_value(const struct state *state, const struct reading *reading,
+                                int64_t now);
+
 /* NAN if unknown or stale. */
 double state_host_value(const struct state *state, enum metric_id id, int64_t now);
 

@@ -133,12 +133,17 @@ static void add_process(struct scene *scene, const struct state *state,
     shown->user = alloc_text(process->user);
     shown->group = alloc_text(process->group);
     shown->ancestors = text_list_copy(&process->ancestors);
+    shown->cpu = 100 * state_process_host_value(state, &process->cpu, scene->now);
+    shown->resident = state_process_host_value(state, &process->resident, scene->now);
+    /* Without news from the driver, a process that has ended stays on the list. */
+    const struct scene_gpu *gpu = scene_gpu(scene, shown->gpu);
+    bool is_stale = !gpu || gpu->is_stale;
+    if (process->started_at >= 0 && !(is_stale && isnan(shown->resident)))
+        shown->age = seconds_of(MAX(scene->unix_time - process->started_at, 0));
+    if (is_stale)
+        return;
     shown->memory = state_process_value(state, process, &process->memory);
     shown->utilization = state_process_value(state, process, &process->utilization);
-    shown->cpu = 100 * state_process_value(state, process, &process->cpu);
-    shown->resident = state_process_value(state, process, &process->resident);
-    if (process->started_at >= 0)
-        shown->age = seconds_of(MAX(scene->unix_time - process->started_at, 0));
     if (idle_time(state, process) >= idle_after)
         shown->idle = seconds_of(idle_time(state, process));
 }

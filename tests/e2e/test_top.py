@@ -357,6 +357,7 @@ def test_a_driver_that_is_missing_then_late_then_hung(machine, top):
     terminal.until(r"^ +0 Sim.*50C(.*\n)+ +1 Sim.* lost")
     sim.fault("nvmlDeviceGetMemoryInfo", "hang")
     terminal.until(r"^ +0 Sim.*7.0G/80.0G.* [\d.]+ s old")
+    terminal.until(r"^ +0 +\d+ n/a +n/a +n/a ")
     terminal.until("driver hung")
     terminal.type("?", "Filter by text")
     assert "driver hung" in machine.call("top").stderr
@@ -364,11 +365,13 @@ def test_a_driver_that_is_missing_then_late_then_hung(machine, top):
     assert terminal.wait() == 0
 
 
-def test_a_stuck_helper_leaves_the_keys_working(top):
+def test_a_stuck_helper_leaves_the_keys_working(machine, top):
+    pid = holder(machine, 0, 1).pid
     terminal = top(*FAST)
-    terminal.until("35C")
+    terminal.until(rf"35C(.*\n)+.*{pid} \S+ +1.0G .* \d+M ")
     helper_of(terminal.process.pid, "gputime-monitor").suspend()
     terminal.until(r"35C.* s old")
+    terminal.until(rf"{pid} \S+ +(n/a +)+python")
     terminal.type("q")
     assert terminal.wait() == 0
 
