@@ -141,6 +141,8 @@ static void read_point(struct reading *reading, const struct point *point,
         reading->zero_since = row->end;
     else if (!reading->exists || row->start > reading->time + SECOND)
         reading->zero_since = row->start;
+    if (!is_averaged && reading->exists && point->value != reading->value)
+        reading->moved_at = row->end;
     if (is_averaged) {
         reading->integral += reduction == REDUCE_SUM ? point->value : point->value * seconds;
         reading->covered += seconds;

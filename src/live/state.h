@@ -12,6 +12,7 @@ struct reading {
     double value;       /* a level's newest; otherwise the mean of the last period with rows */
     int64_t time;       /* up to which it is known */
     int64_t zero_since; /* up to its time, without a gap */
+    int64_t moved_at;   /* the end of the last row in which a level changed */
     double integral, covered; /* of the period that is still open */
 };
 

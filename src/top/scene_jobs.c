@@ -21,6 +21,9 @@
 /* The recorder lists a GPU's processes every 5 s, and a figure is written when the next comes. */
 #define LISTED_WITHIN (12 * SECOND)
 
+/* From a move of a GPU's memory to the list that ends the old figure. */
+#define LISTING_DELAY SECOND
+
 struct visit {
     struct scene *scene;
     const struct feed *feed;
@@ -250,6 +253,16 @@ static double recent(const struct statistic *statistic, int64_t since)
     return statistic->last_end >= since ? latest(statistic) : (double)NAN;
 }
 
+/* A new figure is written up to 5 s late, so the last one holds only while the GPU's does. */
+static bool may_have_moved(const struct visit *visit, const struct process_tally *listed)
+{
+    const struct state *state = &visit->feed->state;
+    const struct gpu_state *gpu = state_gpu_numbered(state, listed->facts.gpu);
+    int64_t end = listed->memory.last_end;
+    return end < visit->now && gpu &&
+           gpu->of[METRIC_GPU_MEMORY].moved_at > MAX(end - LISTING_DELAY - state->interval, 0);
+}
+
 void scene_add_recorded_job(struct scene *scene, const struct feed *job)
 {
     const struct tally *tally = job->tally;
@@ -263,8 +276,12 @@ void scene_add_recorded_job(struct scene *scene, const struct feed *job)
             continue;
         struct scene_process *process = scene_add_process(
             scene, state_gpu_index(&job->state, listed->facts.gpu), listed->facts.pid);
-        process->memory = recent(&listed->memory, since);
-        process->utilization = recent(&listed->utilization, since);
+        const struct scene_gpu *gpu = scene_gpu(scene, process->gpu);
+        if (gpu && !gpu->is_stale) {
+            process->utilization = recent(&listed->utilization, since);
+            if (!may_have_moved(&visit, listed))
+                process->memory = recent(&listed->memory, since);
+        }
         process->trainer.job = listed->facts.owner == OWNER_JOB ? visit.job : NULL;
         process->command = process->trainer.job ? NULL : alloc_text(listed->facts.name);
     }
