@@ -71,10 +71,12 @@ static enum follow_result pass_on(const struct watcher *watcher, struct job *job
     static struct buffer bytes;
     buffer_resize(&bytes, 0);
     enum follow_result result = follower_read(&job->follower, &bytes);
-    if (result == FOLLOW_MORE)
+    if (result == FOLLOW_MORE) {
         courier_send(watcher->channel, job->stream, COURIER_FRAMES, &bytes);
-    else if (!job->has_caught_up)
-        courier_send(watcher->channel, job->stream, COURIER_CAUGHT_UP, NULL);
+    } else if (!job->has_caught_up) {
+        buffer_add(&bytes, &job->follower.written_at, sizeof job->follower.written_at);
+        courier_send(watcher->channel, job->stream, COURIER_CAUGHT_UP, &bytes);
+    }
     job->has_caught_up |= result != FOLLOW_MORE;
     if (result == FOLLOW_OVER)
         courier_send(watcher->channel, job->stream, COURIER_OVER, NULL);

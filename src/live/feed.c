@@ -61,6 +61,7 @@ void feed_add(struct feed *feed, const char *bytes, size_t size)
     struct buffer *waiting = &feed->torn_frame;
     if (size == 0)
         return;
+    feed->written_at = 0;
     buffer_add(waiting, bytes, size);
     buffer_drop_front(waiting, decoder_feed(&feed->decoder, waiting->data, waiting->size));
     if (!feed->tally)
@@ -97,5 +98,10 @@ int64_t feed_now(const struct feed *feed)
 {
     if (feed->tally && feed->tally->has_end)
         return CLAMP(feed->tally->end.duration, feed->state.newest_time, LONGEST_RUN);
-    return feed->is_over || !feed->has_caught_up ? feed->state.newest_time : os_now() - feed->start;
+    if (feed->is_over || !feed->has_caught_up)
+        return feed->state.newest_time;
+    /* Kept apart from start, so that a file server's slow clock misleads only until the next row.
+     */
+    int64_t silence = feed->written_at > 0 ? os_unix_time() - feed->written_at : 0;
+    return MAX(os_now() - feed->start, feed->state.newest_time + CLAMP(silence, 0, LONGEST_RUN));
 }

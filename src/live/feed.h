@@ -13,6 +13,7 @@ struct feed {
     enum curve_scope scope;
     struct tally *tally; /* a job's; NULL for the machine */
     bool has_caught_up, is_over;
+    int64_t written_at; /* as in struct follower: it tells of a silence that began before we came */
 
     struct decoder decoder;
     struct buffer torn_frame;

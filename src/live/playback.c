@@ -60,6 +60,7 @@ bool playback_read(struct playback *playback)
     if (!feed->has_caught_up && !has_more)
         state_end_period(&feed->state);
     feed->has_caught_up |= !has_more;
+    feed->written_at = playback->follower.written_at;
     feed->is_over = result == FOLLOW_OVER;
     return has_more;
 }

@@ -80,6 +80,7 @@ bool replay_move(struct replay *replay, int64_t time, int64_t span, int64_t dead
     }
     state_end_period(state);
     feed->has_caught_up = replay->is_at_end;
+    feed->written_at = replay->follower.written_at;
     replay->position = replay->is_at_end ? MIN(feed_now(feed), time) : time;
     bool has_ended = replay->is_at_end && feed_has_ended(feed);
     replay->length = has_ended ? feed_now(feed) : MAX(replay->length, replay->position);

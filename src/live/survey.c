@@ -77,6 +77,8 @@ static void take_from_finder(void *context, const struct courier_head *head, con
         job->forget_due = os_now() + ENDED_JOBS_STAY;
     } else {
         job->feed->has_caught_up = true;
+        if (head->size == sizeof job->feed->written_at)
+            memcpy(&job->feed->written_at, bytes, sizeof job->feed->written_at);
         forget_earlier_self(survey, job->feed);
     }
 }

@@ -19,6 +19,7 @@ bool follower_open(struct follower *follower, const char *path, struct error *er
         return false;
     follower->grew_at = os_now() - (follower->outline.is_being_written ? 0 : SILENCE_OF_THE_DEAD);
     follower->first_size = status.size;
+    follower->written_at = status.modified;
     follower->handle = reader_open(path, err);
     if (follower->handle < 0)
         outline_free(&follower->outline);
@@ -44,8 +45,10 @@ static bool read_chunk(struct follower *follower, struct buffer *bytes)
     int64_t count = os_read(follower->handle, buffer_reserve(bytes, CHUNK_SIZE), CHUNK_SIZE);
     buffer_resize(bytes, bytes->size + (size_t)MAX(count, 0));
     follower->position += MAX(count, 0);
-    if (count > 0 && follower->position > follower->first_size)
+    if (count > 0 && follower->position > follower->first_size) {
         follower->grew_at = os_now();
+        follower->written_at = 0;
+    }
     return count > 0;
 }
 

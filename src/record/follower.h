@@ -8,6 +8,7 @@ struct follower {
     int handle;
     struct outline outline;
     int64_t first_size, position, grew_at;
+    int64_t written_at; /* the file's Unix time of change when it was opened; 0 once it has grown */
 };
 
 bool follower_open(struct follower *follower, const char *path, struct error *err);

@@ -211,6 +211,14 @@ def test_a_trainer_is_seen_from_another_terminal_and_replayed(machine, top):
     following = top("run.gputime", *FAST, size=(160, 30))
     following.until(r"^following(.*\n)+.*6.0G +10.0G +4.0G +[\d.]+ stepping")
 
+    recorder = helper_of(job.pid, "gputime-record")
+    recorder.suspend()
+    live.until(r"11.0G +\S+ +(n/a +){5}")
+    assert re.search(r"11.0G +\S+ +(n/a +){5}", machine.call("top").stdout)
+    assert " s old" in machine.call("top", "run.gputime").stdout
+    recorder.resume()
+    live.until(r"4.0G +[\d.]+ stepping")
+
     go_on()
     live.until(r"4.0G +0 evaluation")
     following.until(r"4.0G +0 evaluation")
