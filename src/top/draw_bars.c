@@ -144,7 +144,7 @@ static void add_question(struct buffer *out, const struct drawing *drawing)
         buffer_printf(out, "Send %s to %" PRId64 "? y/n", controls->signal->name,
                       controls->chosen.pid);
         if (process && process->user && process->command)
-            buffer_printf(out, "  %s: %s", process->user, process->command);
+            buffer_printf(out, "  %s: %s", process->user, command_in_brief(process->command));
     }
 }
 

@@ -130,6 +130,26 @@ static void draw_bar(struct screen *screen, const struct text_column *column, in
     }
 }
 
+/* The bars only repeat figures, so they shrink and then go before the status is cut. */
+static void make_room_for_status(struct text_column *columns, int room)
+{
+    static const int bars[] = {FULL_BAR, BUSY_BAR};
+    struct text_column *status = &columns[STATUS];
+    if (status->width == 0 || status->width >= status->widest)
+        return;
+    for (size_t i = 0; i < COUNT_OF(bars); i++) {
+        int growth = MAX(columns[bars[i]].width - usual[bars[i]].width, 0);
+        columns[bars[i]].width -= growth;
+        status->width += growth;
+    }
+    for (size_t i = 0; i < COUNT_OF(bars) && status->width < status->widest; i++) {
+        status->width += columns[bars[i]].width ? columns[bars[i]].width + 1 : 0;
+        columns[bars[i]].width = 0;
+    }
+    status->width = MIN(status->width, status->widest);
+    columns_place(columns, COLUMNS, room);
+}
+
 /* Returns a mask of the extras that some GPU has, but that found no room. */
 static unsigned place(const struct drawing *drawing, struct text_column *columns,
                       bool has_second_line)
@@ -153,6 +173,7 @@ static unsigned place(const struct drawing *drawing, struct text_column *columns
         if (extras[i].label && (has_second_line || !(extant >> i & 1)))
             columns[i].width = 0;
     columns_place(columns, COLUMNS, drawing->screen->width);
+    make_room_for_status(columns, drawing->screen->width);
     for (int i = 0; i < COLUMNS; i++)
         left_out |= columns[i].width == 0 ? extant & 1u << i : 0;
     return left_out;

@@ -148,7 +148,7 @@ static void draw_ancestor(const struct drawing *drawing, const struct text_colum
     double pid = (double)strtoll(line->ancestor, &command, 10);
     column_draw(drawing->screen, &columns[BY_PID], y, INK_FAINT, short_number(pid, "").text);
     draw_command(drawing, columns[BY_COMMAND], y, line->depth, INK_FAINT,
-                 command + (*command == ' '));
+                 command_in_brief(command + (*command == ' ')));
 }
 
 static void draw_trainer(struct screen *screen, int y, const struct scene_process *process)
@@ -209,7 +209,7 @@ static void keep_in_view(const struct drawing *drawing, int rows, bool has_train
         count += rows_of(line, has_trainer_lines);
         last = is_chosen(controls, line) ? count - 1 : last;
         if (controls->command_scroll > 0 && line->process && line->process->command)
-            longest = MAX(longest, (int)utf8_width(line->process->command));
+            longest = MAX(longest, (int)utf8_width(command_in_brief(line->process->command)));
     }
     controls->line_scroll = scroll_to_show(controls->line_scroll, first, last, rows, count);
     controls->command_scroll = CLAMP(controls->command_scroll, 0, MAX(longest - 8, 0));

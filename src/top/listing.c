@@ -60,7 +60,7 @@ const char *process_text(const struct scene_process *process, enum process_colum
         [BY_USER] = process->user,
         [BY_PHASE] = process->trainer.phase[0] ? process->trainer.phase : NULL,
         [BY_GROUP] = process->group,
-        [BY_COMMAND] = process->command,
+        [BY_COMMAND] = command_in_brief(process->command),
     };
     return texts[column];
 }
@@ -106,6 +106,7 @@ static bool passes(const struct scene_process *process, const struct controls *c
     char pid[24];
     snprintf(pid, sizeof pid, "%" PRId64, process->pid);
     bool matches = contains(pid, text) || (!isnan(process->idle) && contains("idle", text));
+    matches |= contains(process->command, text);
     for (enum process_column column = 0; column < PROCESS_COLUMNS; column++)
         matches |= contains(process_text(process, column), text);
     return matches;

@@ -198,3 +198,13 @@ const struct scene_gpu *scene_gpu(const struct scene *scene, int64_t index)
             return &scene->gpus[i];
     return NULL;
 }
+
+const char *command_in_brief(const char *command)
+{
+    if (!command || *command == '\'' || *command == '"')
+        return command;
+    const char *end = command + strcspn(command, " "), *name = end;
+    while (name > command && name[-1] != '/')
+        name--;
+    return name < end ? name : command;
+}

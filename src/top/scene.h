@@ -69,6 +69,9 @@ void scene_free(struct scene *scene);
 /* With everything else unknown. */
 struct scene_process *scene_add_process(struct scene *scene, int64_t gpu, int64_t pid);
 
+/* Without the program's directory. A quoted program may be a title, and stays whole. */
+const char *command_in_brief(const char *command);
+
 /* NULL if there is none of that index. */
 const struct scene_gpu *scene_gpu(const struct scene *scene, int64_t index);
 

@@ -40,7 +40,7 @@ def holder(machine, gpu, gib, *words, duty=0, code="time.sleep(600)"):
     job = f"import gpusim, time\ngpusim.hold({gpu}, {gib * GIB}), gpusim.load({gpu}, {duty}, 0.1)\n"
     script = machine.directory / f"job{len(machine.started)}"
     script.write_text(f"{job}print(flush=True)\n{code}")
-    command = ["python", "-S", script.name, *words]
+    command = ["/opt/env/bin/python", "-S", script.name, *words]
     python = os.path.realpath(sys.executable)
     process = machine.start(*command, executable=python, stdout=subprocess.PIPE)
     assert process.stdout.readline()
@@ -101,6 +101,7 @@ def test_it_shows_the_known_values(machine, top):
     terminal.type(ESCAPE, "COMMAND")
     terminal.resize(80, 24)
     terminal.until(r"SM 40% +tensor 25% +\d+/\d+MHz +PCIe 2.0G/8.0G +NVLink 50.0G/60.0G")
+    terminal.until(r"^ +0 Sim.* 50% 60.0G.*700W 3 memory errors, pow")
 
 
 def test_the_mean_is_true_where_a_point_reading_would_beat(machine):
@@ -175,7 +176,7 @@ def test_a_signal_needs_confirmation_and_a_certain_process(machine, top):
     terminal.type("y", f"{gone.pid} has ended")
     terminal.until(lambda: listed(terminal) == [victim.pid])
 
-    terminal.type(f"{END}{UP}kk", f"Send SIGKILL to {victim.pid}.*victim")
+    terminal.type(f"{END}{UP}kk", f"Send SIGKILL to {victim.pid}.*: python .*victim")
     terminal.type("\r", "No signal was sent")
     terminal.type("\x1b[200~kky\x1b[201~?", "Filter by text")
     assert victim.poll() is None
@@ -407,7 +408,10 @@ def test_one_reading_of_odd_gpus(machine):
     assert [gpu["utilization_percent"] for gpu in others] == [0, None, 100]
     (process,) = first["processes"]
     assert (process["pid"], process["user"]) == (busy.pid, getpass.getuser())
-    assert (process["command"], process["memory_bytes"]) == ("python -S job0", 10 * GIB)
+    assert (process["command"], process["memory_bytes"]) == (
+        "/opt/env/bin/python -S job0",
+        10 * GIB,
+    )
 
     table = machine.call("top").stdout
     assert "\x1b" not in table
