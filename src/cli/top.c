@@ -185,6 +185,11 @@ static bool open_recording(struct subject *subject, struct error *err)
     static struct replay replay;
     char *path = store_resolve(subject->settings->operands[0], err);
     bool is_open = path && replay_open(&replay, path, &draw_diet, MAX_TIERS, err);
+    if (is_open && replay.follower.outline.started_at == UNKNOWN) {
+        replay_close(&replay);
+        is_open =
+            error_set(err, "%s ends before its first record; if it is a copy, copy it again", path);
+    }
     subject->replay = &replay;
     free(path);
     return is_open;

@@ -13,7 +13,7 @@
 #define NARROWEST_NOTE 20
 
 static const char hint[] =
-    "ALLOC is n/a unless the job runs under gputime or calls gputime.record().";
+    "ALLOC needs a job under gputime or gputime.record() that reports an allocator.";
 
 /* Lines of text under the tables. */
 struct notes {
@@ -59,8 +59,7 @@ static void add_findings(struct notes *notes, const struct drawing *drawing, enu
             const struct finding *finding = &job->findings.items[i];
             if (finding->severity != severity)
                 continue;
-            char *text = text_format("%s: %s", short_number(number_or_nan(member->pid), "").text,
-                                     buffer_text(&finding->message));
+            char *text = text_format("run %s: %s", job->id, buffer_text(&finding->message));
             add_note(notes, drawing->screen->width, severity == SEVERITY_NOTE ? "- " : "! ",
                      inks[severity], text);
             free(text);

@@ -82,7 +82,7 @@ def test_it_shows_the_known_values(machine, top):
     assert int(row[3]) == approx(time.time() - process.create_time(), abs=4)
     assert "secret" not in terminal.text
     terminal.until(rf"^ +1 +{idle.pid} \S+ +8.0G +idle ")
-    assert "n/a unless the job runs under gputime" in terminal.text
+    assert "ALLOC needs a job under gputime" in terminal.text
 
     # A band is ten rows high: half of it for the load, and three quarters for the memory.
     top_row = next(y for y, line in enumerate(terminal.lines) if "utilization" in line) + 1
@@ -227,7 +227,7 @@ def test_a_trainer_is_seen_from_another_terminal_and_replayed(machine, top):
     live.until(r"4.0G +0 epoch")
     go_on()
     assert job.wait(60) == 1
-    live.until(r" exit 1 (.*\n)+! \d+: .*[Oo]ut of")
+    live.until(r" exit 1 (.*\n)+! run \w{8}: .*[Oo]ut of")
     live.type(END + "\r", r"\[oom-capacity\]")
     following.until(r"^end ")
 
@@ -252,6 +252,9 @@ def test_a_trainer_is_seen_from_another_terminal_and_replayed(machine, top):
         max(json.loads(line)["gpus"][0]["memory_used_bytes"] or 0 for line in lines[4:]) == 12 * GIB
     )
     assert "exit 1" in machine.call("top", "run.gputime").stdout
+    os.truncate(machine.directory / "run.gputime", 16)
+    result = machine.call("top", "run.gputime")
+    assert (result.returncode, result.stdout) == (1, "") and "first record" in result.stderr
 
 
 def test_every_size(machine, top):
