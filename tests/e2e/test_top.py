@@ -464,3 +464,11 @@ def test_a_rank_is_not_given_the_progress_of_another(machine):
         lambda: len(re.findall(row, machine.call("top", "run.gputime").stdout, re.M)) == 2,
         "two rows without a phase",
     )
+
+
+def test_a_replay_does_not_show_a_process_its_earlier_memory(machine):
+    holds = f"gpusim.hold(0, {10 * GIB}); time.sleep(1); gpusim.hold(0, {50 * GIB}); time.sleep(3)"
+    machine.run("-o", "run.gputime", sys.executable, "-c", f"import gpusim, time; {holds}")
+    tables = machine.call("top", "run.gputime", "--watch", "0.5").stdout
+    shown = re.findall(r"50.0G/80.0G(?:.*\n){1,5}? +0 +\d+ +(\S+) ", tables)
+    assert shown and set(shown) <= {"n/a", "50.0G"}
