@@ -449,6 +449,7 @@ def test_a_rank_is_not_given_the_progress_of_another(machine):
     (machine.directory / "rank.py").write_text(
         "import gpusim, gputime, os, time\n"
         f"gpusim.hold(0, {GIB})\n"
+        "for _ in range(40): time.sleep(0.05), gputime.step()\n"
         "with gputime.phase('rank' + os.environ['RANK']): time.sleep(600)"
     )
     both = 'RANK=0 "$0" rank.py & RANK=1 "$0" rank.py; wait'
