@@ -450,10 +450,11 @@ def test_a_rank_is_not_given_the_progress_of_another(machine):
         "import gpusim, gputime, os, time\n"
         f"gpusim.hold(0, {GIB})\n"
         "for _ in range(40): time.sleep(0.05), gputime.step()\n"
-        "with gputime.phase('rank' + os.environ['RANK']): time.sleep(600)"
+        "with gputime.phase('rank' + os.environ['RANK']): os.read(3, 1)"
     )
-    both = 'RANK=0 "$0" rank.py & RANK=1 "$0" rank.py; wait'
-    machine.start(PROGRAM, "-q", "-o", "run.gputime", "sh", "-c", both, sys.executable)
+    both = 'exec 3<&0; RANK=0 "$0" rank.py & RANK=1 "$0" rank.py; wait'
+    command = [PROGRAM, "-q", "-o", "run.gputime", "sh", "-c", both, sys.executable]
+    job = machine.start(*command, stdin=subprocess.PIPE)
 
     def has_both():
         summary = machine.call("show", "--json", "run.gputime").stdout
@@ -465,6 +466,8 @@ def test_a_rank_is_not_given_the_progress_of_another(machine):
         lambda: len(re.findall(row, machine.call("top", "run.gputime").stdout, re.M)) == 2,
         "two rows without a phase",
     )
+    job.stdin.close()
+    assert job.wait(60) == 0
 
 
 def test_a_replay_does_not_show_a_process_its_earlier_memory(machine):
