@@ -29,7 +29,7 @@ GPUTIME_API int gputime_is_recording(void);
 /* Records the time and the process's resident memory. */
 GPUTIME_API void gputime_mark(const char *name);
 
-/* The same, with the bytes that your GPU allocator has handed out and holds; negative if unknown. */
+/* The same, with the bytes that your GPU allocator has in use and holds; negative if unknown. */
 GPUTIME_API void gputime_mark_memory(const char *name, int64_t allocated, int64_t reserved);
 
 /* Phases nest, and each thread has its own. */
