@@ -22,7 +22,8 @@ static struct judged_ranks judged_ranks(const struct evidence *evidence)
     for (size_t i = 0; i < evidence->rank_count; i++) {
         const struct rank_evidence *rank = &evidence->ranks[i];
         if (rank->step_count >= FEWEST_JUDGED_STEPS &&
-            rank->regular_count >= FEWEST_JUDGED_STEPS / 2 && rank->regular_time >= SHORTEST_LOOP)
+            rank->regular_count >= FEWEST_JUDGED_STEPS / 2 && rank->regular_time > 0 &&
+            (double)(rank->last_step_end - rank->regular_start) >= SHORTEST_LOOP)
             ranks.items[ranks.count++] = rank;
     }
     return ranks;
@@ -83,13 +84,21 @@ static double of_others(const struct judged_ranks *ranks, const struct rank_evid
     return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : (double)NAN;
 }
 
+/* A long wait for a peer looks like a pause, and so is missing from a rank's regular steps. */
+static bool lasts_as_long(const struct rank_evidence *rank, const struct rank_evidence *with)
+{
+    int64_t slack = (with->last_step_end - with->regular_start) / 5;
+    return llabs(rank->regular_start - with->regular_start) <= slack &&
+           llabs(rank->last_step_end - with->last_step_end) <= slack;
+}
+
 static bool keep_pace(const struct judged_ranks *ranks, const struct rank_evidence *with)
 {
     double median = histogram_median(&with->step), mean = mean_step(with);
     for (size_t i = 0; i < ranks->count; i++) {
         const struct rank_evidence *rank = ranks->items[i];
         bool is_alike = fabs(histogram_median(&rank->step) - median) <= median / 5 ||
-                        fabs(mean_step(rank) - mean) <= mean / 20;
+                        fabs(mean_step(rank) - mean) <= mean / 20 || lasts_as_long(rank, with);
         if (!is_alike || llabs(rank->step_count - with->step_count) > 2 + with->step_count / 20)
             return false;
     }
