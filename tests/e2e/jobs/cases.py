@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import sys
 
 FIRST_RANK = 10  # a case may start ranks of its own
@@ -26,6 +27,8 @@ def run_case(rank, function):
 
 
 def run_cases():
+    # PyTorch renews its thread pool at first use after a fork, and aborts if two threads race to.
+    os.register_at_fork(after_in_child=lambda: sys.modules["torch"].set_num_threads(1))
     for rank, function in enumerate(cases, FIRST_RANK):
         child = multiprocessing.get_context("fork").Process(target=run_case, args=(rank, function))
         child.start()
