@@ -7,17 +7,21 @@
 #define RECORDING_OPTIONS \
     (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(HTML) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | \
      TAKES(INTERVAL) | TAKES(PRICE))
-#define SERVER_OPTIONS (TAKES(HOST) | TAKES(PORT) | TAKES(ALLOW_HOST) | TAKES(NO_TOKEN))
+#define SERVER_OPTIONS \
+    (TAKES(HOST) | TAKES(PORT) | TAKES(ALLOW_HOST) | TAKES(NO_TOKEN) | TAKES(DCGM_NAMES))
+#define PUSH_OPTIONS \
+    (TAKES(CLOUDWATCH) | TAKES(OTLP) | TAKES(PUSH_INTERVAL) | TAKES(NAMESPACE) | TAKES(REGION) | \
+     TAKES(DIMENSION) | TAKES(METRIC) | TAKES(STORAGE_RESOLUTION))
 
 static const struct command {
     const char *name, *operands, *purpose;
-    unsigned options;
+    uint64_t options;
     size_t fewest_operands, most_operands;
     int (*run)(const struct settings *settings);
 } commands[] = {
     {"run", "[--] COMMAND...", "Run and record a job; the summary goes to stderr",
-     RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | TAKES(EXEC) | TAKES(NO_FORWARD) |
-         TAKES(NO_HOOKS) | TAKES(HANG_AFTER),
+     RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | PUSH_OPTIONS | TAKES(EXEC) |
+         TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER),
      1, SIZE_MAX, command_run},
     {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
      1, command_attach},
@@ -32,7 +36,7 @@ static const struct command {
     {"top", "[RECORDING]", "Monitor this machine in the terminal, or replay a recording",
      TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS), 0, 1, command_top},
     {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
-     SERVER_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
+     SERVER_OPTIONS | PUSH_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
     {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
      command_doctor},
 };

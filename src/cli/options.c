@@ -130,6 +130,30 @@ static bool take_age(struct settings *settings, const char *value, struct error 
                      value);
 }
 
+static bool take_push_interval(struct settings *settings, const char *value, struct error *err)
+{
+    double seconds;
+    if (!units_parse_number(value, &seconds) || seconds < 1 || seconds > LONGEST_INTERVAL_S)
+        return error_set(err, "--push-interval needs seconds from 1 to %g, such as 60, not \"%s\"",
+                         LONGEST_INTERVAL_S, value);
+    settings->push_interval = nearest_integer(seconds * SECOND);
+    return true;
+}
+
+static bool take_dimension(struct settings *settings, const char *value, struct error *err)
+{
+    (void)err;
+    text_list_add(&settings->dimensions, value, strlen(value));
+    return true;
+}
+
+static bool take_metric(struct settings *settings, const char *value, struct error *err)
+{
+    (void)err;
+    text_list_add(&settings->metrics, value, strlen(value));
+    return true;
+}
+
 static bool take_port(struct settings *settings, const char *value, struct error *err)
 {
     unsigned long port = strtoul(value, NULL, 10);
@@ -198,6 +222,31 @@ static const struct option {
                            "Also answer to this host name, such as a proxy's; may be repeated.",
                            take_allowed_host},
     [OPTION_NO_TOKEN] = {"no-token", 0, NULL, "Serve whoever can reach the port.", NULL},
+    [OPTION_DCGM_NAMES] = {"dcgm-names", 0, NULL,
+                           "Add dcgm-exporter's names and labels to /metrics.", NULL},
+    [OPTION_CLOUDWATCH] = {"cloudwatch", 0, NULL,
+                           "Push to Amazon CloudWatch, under the names of gpumon.py.", NULL},
+    [OPTION_OTLP] = {"otlp", 0, NULL,
+                     "Push by OpenTelemetry's OTLP/HTTP, as the OTEL_* variables say.", NULL},
+    [OPTION_PUSH_INTERVAL] = {"push-interval", 0, "SECONDS", "Time between pushes, default 10.",
+                              take_push_interval},
+    [OPTION_NAMESPACE] = {"namespace", 0, "NAME",
+                          "CloudWatch's namespace, default DeepLearningTrain.", NULL},
+    [OPTION_REGION] = {"region", 0, "REGION",
+                       "The AWS region, if not that of the environment, profile or instance.",
+                       NULL},
+    [OPTION_DIMENSION] = {"dimension", 0, "NAME=VALUE",
+                          "Add a CloudWatch dimension, or replace one; may be repeated.",
+                          take_dimension},
+    [OPTION_METRIC] = {"metric", 0, "NAME",
+                       "Also push this to CloudWatch, such as gpu.sm.activity; may be repeated.",
+                       take_metric},
+    [OPTION_STORAGE_RESOLUTION] = {"storage-resolution", 0, "1|60",
+                                   "The seconds that CloudWatch resolves, default 60.", NULL},
+    [OPTION_KEEP] = {"keep", 0, "AGE|SIZE",
+                     "Bound the agent's recordings, such as 30d or 2GiB; default 7d.", NULL},
+    [OPTION_GPUMON_LOG] = {"gpumon-log", 0, "FILE",
+                           "Append gpumon.py's lines here, at every push interval.", take_path},
     [OPTION_WATCH] = {"watch", 0, "SECONDS", "Time between refreshes, from 0.1 to 3600; default 1.",
                       take_watch},
     [OPTION_ONCE] = {"once", 0, NULL, "Print the present as a table, or one JSON line, and exit.",
@@ -242,7 +291,7 @@ static const struct option *find_option(const char *argument, const char **attac
 }
 
 /* Advances *at past a value that is an argument of its own. */
-static bool take_option(struct settings *settings, char ***at, unsigned accepted, struct error *err)
+static bool take_option(struct settings *settings, char ***at, uint64_t accepted, struct error *err)
 {
     const char *argument = **at, *value = NULL;
     const struct option *option = find_option(argument, &value);
@@ -259,7 +308,7 @@ static bool take_option(struct settings *settings, char ***at, unsigned accepted
     return !option->take || option->take(settings, settings->given[option - options], err);
 }
 
-bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
+bool options_parse(struct settings *settings, char **arguments, uint64_t accepted,
                    bool end_at_first_operand, struct error *err)
 {
     *settings = (struct settings){.interval = USUAL_INTERVAL,
@@ -284,7 +333,7 @@ bool options_parse(struct settings *settings, char **arguments, unsigned accepte
     return true;
 }
 
-void options_describe(struct buffer *out, unsigned accepted)
+void options_describe(struct buffer *out, uint64_t accepted)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option *option = &options[id];

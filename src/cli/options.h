@@ -23,6 +23,17 @@ enum option_id {
     OPTION_PORT,
     OPTION_ALLOW_HOST,
     OPTION_NO_TOKEN,
+    OPTION_DCGM_NAMES,
+    OPTION_CLOUDWATCH,
+    OPTION_OTLP,
+    OPTION_PUSH_INTERVAL,
+    OPTION_NAMESPACE,
+    OPTION_REGION,
+    OPTION_DIMENSION,
+    OPTION_METRIC,
+    OPTION_STORAGE_RESOLUTION,
+    OPTION_KEEP,
+    OPTION_GPUMON_LOG,
     OPTION_WATCH,
     OPTION_ONCE,
     OPTION_IDLE_AFTER,
@@ -34,24 +45,25 @@ enum option_id {
     OPTION_COUNT
 };
 
-#define TAKES(option) (1u << OPTION_##option)
+#define TAKES(option) (UINT64_C(1) << OPTION_##option)
 
 struct settings {
     const char *given[OPTION_COUNT]; /* the last value, "" for a flag, NULL if absent */
-    struct text_list tags, allowed_hosts, gates;
+    struct text_list tags, allowed_hosts, gates, dimensions, metrics;
     unsigned port;
     int64_t interval, watch, idle_after;
-    int64_t hang_after; /* 0 for the default */
-    int64_t price;      /* as in the run record */
-    double age;         /* seconds */
+    int64_t push_interval; /* 0 for each destination's default */
+    int64_t hang_after;    /* 0 for the default */
+    int64_t price;         /* as in the run record */
+    double age;            /* seconds */
     char **operands;
     size_t operand_count; /* and a NULL follows */
 };
 
 /* Reuses the NULL-terminated arguments' array for the operands. */
-bool options_parse(struct settings *settings, char **arguments, unsigned accepted,
+bool options_parse(struct settings *settings, char **arguments, uint64_t accepted,
                    bool end_at_first_operand, struct error *err);
 
-void options_describe(struct buffer *out, unsigned accepted);
+void options_describe(struct buffer *out, uint64_t accepted);
 
 #endif

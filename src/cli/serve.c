@@ -16,6 +16,7 @@ bool service_prepare(struct service *service, const struct settings *settings, s
 {
     service->server.routes = service_routes;
     service->server.context = service;
+    service->has_dcgm_names = settings->given[OPTION_DCGM_NAMES];
     return access_plan(&service->server.access, settings->given[OPTION_HOST], settings->port,
                        settings->allowed_hosts, settings->given[OPTION_NO_TOKEN], err);
 }

@@ -13,6 +13,7 @@
 /* Shows either the machine or a recording; the other is NULL. */
 struct service {
     struct server server;
+    bool has_dcgm_names;
     struct survey *survey;
     struct playback *playback;
     int64_t update_due, read_due;

@@ -72,8 +72,9 @@ bool serve_job_prepare(const struct settings *settings, struct error *err)
     if (given[OPTION_SERVE])
         return service_prepare(&job_service, settings, err);
     if (given[OPTION_HOST] || given[OPTION_PORT] || given[OPTION_ALLOW_HOST] ||
-        given[OPTION_NO_TOKEN])
-        return error_set(err, "--host, --port, --allow-host and --no-token need --serve");
+        given[OPTION_NO_TOKEN] || given[OPTION_DCGM_NAMES])
+        return error_set(err,
+                         "--host, --port, --allow-host, --no-token and --dcgm-names need --serve");
     return true;
 }
 
