@@ -76,7 +76,9 @@ lint: lint-c lint-scripts
 lint-c: lint-tools cmocka all
 	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet -p $(BUILD)/release
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet \
+		-p $(BUILD)/release >$(BUILD)/clang-tidy.log 2>&1 || \
+		{ grep -Ev 'Processing file|warnings? generated' $(BUILD)/clang-tidy.log; false; }
 
 lint-scripts: $(WEB_TOOLS) lint-tools $(VENV)/tests/requirements.txt
 	$(BIN)/ruff check
