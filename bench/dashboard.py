@@ -37,9 +37,9 @@ def running(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes
 
 
 @contextmanager
-def served(machine: Rig) -> Iterator[tuple[int, int]]:
+def served(machine: Rig, *options: str) -> Iterator[tuple[int, int]]:
     """The server's PID and port."""
-    command = [PROGRAM, "serve", "--port", "0", "--no-token"]
+    command = [PROGRAM, "serve", "--port", "0", "--no-token", *options]
     with running(subprocess.Popen(command, env=machine.env, stderr=subprocess.PIPE)) as server:
         assert server.stderr
         port = re.search(rb":(\d+)/", server.stderr.readline())

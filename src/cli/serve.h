@@ -3,6 +3,7 @@
 #define GPUTIME_CLI_SERVE_H
 
 #include "cli/options.h"
+#include "export/prometheus.h"
 #include "live/playback.h"
 #include "live/survey.h"
 #include "net/server.h"
@@ -14,6 +15,7 @@
 struct service {
     struct server server;
     bool has_dcgm_names;
+    struct ended_jobs ended_jobs;
     struct survey *survey;
     struct playback *playback;
     int64_t update_due, read_due;

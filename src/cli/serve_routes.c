@@ -91,6 +91,16 @@ static void answer_status(void *context, const struct request *request, struct r
     status_json(&(struct json){.out = &reply->body}, NULL, &feed->state, feed_now(feed));
 }
 
+static void answer_metrics(void *context, const struct request *request, struct reply *reply)
+{
+    const struct service *service = context;
+    struct feeds feeds = feeds_of(service);
+    (void)request;
+    reply->type = EXPOSITION_TYPE;
+    prometheus_write(&reply->body, feeds.items, feeds.count,
+                     service->survey ? &service->ended_jobs : NULL, service->has_dcgm_names);
+}
+
 static bool read_window(const struct service *service, const struct request *request,
                         struct dashboard_scope *scope, struct reply *reply)
 {
@@ -192,6 +202,7 @@ static void answer_range(void *context, const struct request *request, struct re
 const struct route service_routes[] = {
     {"/", answer_page},
     {"/api/status", answer_status},
+    {"/metrics", answer_metrics},
     {"/page/events", answer_events},
     {"/page/window", answer_window},
     {"/page/range", answer_range},
@@ -216,6 +227,8 @@ void service_publish(struct service *service)
         buffer_free(&event);
     }
     struct feeds feeds = feeds_of(service);
-    for (size_t i = 0; i < feeds.count; i++)
+    for (size_t i = 0; i < feeds.count; i++) {
         history_mark_told(&feeds.items[i]->history);
+        prometheus_count_if_ended(&service->ended_jobs, feeds.items[i]);
+    }
 }

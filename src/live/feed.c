@@ -38,6 +38,8 @@ void feed_take(void *context, const struct record *record)
     struct feed *feed = context;
     state_take(&feed->state, record);
     feed_take_history(feed, record);
+    if (feed->scope == CURVES_OF_ALL && !feed->history.diet)
+        totals_take(&feed->totals, &feed->state, record, feed_now(feed));
     if (feed->tally)
         tally_take(feed->tally, record);
 }
@@ -83,6 +85,7 @@ void feed_free(struct feed *feed)
     feed_restart(feed);
     state_free(&feed->state);
     history_free(&feed->history);
+    totals_free(&feed->totals);
     if (feed->tally)
         tally_free(feed->tally);
     free(feed->tally);
@@ -92,6 +95,11 @@ void feed_free(struct feed *feed)
 bool feed_has_ended(const struct feed *feed)
 {
     return feed->is_over || (feed->tally && feed->tally->has_end);
+}
+
+bool feed_is_of_a_job(const struct feed *feed)
+{
+    return feed->tally && feed->tally->has_run && feed->tally->run.mode != RUN_MACHINE;
 }
 
 int64_t feed_now(const struct feed *feed)

@@ -5,14 +5,16 @@
 #include "analyze/tally.h"
 #include "live/history.h"
 #include "live/state.h"
+#include "live/totals.h"
 #include "record/decoder.h"
 
 struct feed {
     struct state state;
     struct history history;
+    struct totals totals; /* only with CURVES_OF_ALL, and a history that is on no diet */
     enum curve_scope scope;
     struct tally *tally; /* a job's; NULL for the machine */
-    bool has_caught_up, is_over;
+    bool has_caught_up, is_over, end_is_counted;
     int64_t written_at; /* as in struct follower: it tells of a silence that began before we came */
 
     struct decoder decoder;
@@ -24,13 +26,16 @@ struct feed {
 struct feed *feed_new(bool is_job, enum curve_scope scope, size_t tier_count);
 void feed_add(struct feed *feed, const char *bytes, size_t size);
 
-/* What follows is a new stream on the same clock. The history stays. */
+/* What follows is a new stream on the same clock. The history and the totals stay. */
 void feed_restart(struct feed *feed);
 void feed_free(struct feed *feed);
 
 /* In the feed's own time. It stands still at the end of a run, and goes on while one is silent. */
 int64_t feed_now(const struct feed *feed);
 bool feed_has_ended(const struct feed *feed);
+
+/* A recording may also be of a whole machine, or have nothing in it yet. */
+bool feed_is_of_a_job(const struct feed *feed);
 
 /* Record sinks, whose context is the feed. The second fills only the history. */
 void feed_take(void *context, const struct record *record);

@@ -7,6 +7,7 @@
 
 #include "analyze/series.h"
 
+#define TIER_OF_SECONDS 1
 #define TIERS_OF_A_DAY 5
 #define TIERS_OF_A_WEEK 6
 #define MAX_TIERS 7 /* two months */

@@ -45,6 +45,7 @@ static void take_gpu(struct state *state, const struct gpu_record *facts)
     if (gpu->uuid)
         return;
     free(gpu->name);
+    free(gpu->pci_bus_id);
     gpu->number = facts->number;
     gpu->index = facts->index;
     gpu->memory_total = facts->memory_total;
@@ -54,6 +55,7 @@ static void take_gpu(struct state *state, const struct gpu_record *facts)
         snprintf(state->driver_version, sizeof state->driver_version, "%s", facts->driver_version);
     gpu->uuid = alloc_text(facts->uuid);
     gpu->name = alloc_text(facts->name);
+    gpu->pci_bus_id = alloc_text(facts->pci_bus_id);
 }
 
 static struct process_state *process_numbered(const struct state *state, int64_t number)
@@ -152,6 +154,7 @@ static void read_point(struct reading *reading, const struct point *point,
         reading->exists = true;
     }
     reading->time = row->end;
+    reading->span = row->end - row->start;
 }
 
 static void take_row(struct state *state, const struct row_record *row)
@@ -221,6 +224,7 @@ void state_free(struct state *state)
             continue;
         free(state->gpus[i]->uuid);
         free(state->gpus[i]->name);
+        free(state->gpus[i]->pci_bus_id);
         free(state->gpus[i]);
     }
     for (size_t i = 0; i < state->process_count; i++)
@@ -282,7 +286,11 @@ static double value_as_of(const struct state *state, const struct reading *readi
 
 double state_gpu_value(const struct state *state, const struct gpu_state *gpu, enum metric_id id)
 {
-    int64_t life = metrics[id].group == GROUP_SENSORS ? SENSORS_EXPIRE_AFTER : RINGS_EXPIRE_AFTER;
+    enum group group = metrics[id].group;
+    int64_t life = group == GROUP_SENSORS ? SENSORS_EXPIRE_AFTER : RINGS_EXPIRE_AFTER;
+    /* These are the first to be stretched, as far as minutes, and each row lasts since the last. */
+    if (group == GROUP_ACTIVITY || group == GROUP_TRAFFIC)
+        life += MIN(gpu->of[id].span, LONGEST_INTERVAL);
     return value_as_of(state, &gpu->of[id], life, newest_time_of(gpu));
 }
 

@@ -11,6 +11,7 @@ struct reading {
     bool exists;
     double value;       /* a level's newest; otherwise the mean of the last period with rows */
     int64_t time;       /* up to which it is known */
+    int64_t span;       /* of its last row */
     int64_t zero_since; /* up to its time, without a gap */
     int64_t moved_at;   /* the end of the last row in which a level changed */
     double integral, covered; /* of the period that is still open */
@@ -18,7 +19,7 @@ struct reading {
 
 struct gpu_state {
     int64_t number, index, memory_total;
-    char *uuid, *name;
+    char *uuid, *name, *pci_bus_id;
     bool has_unified_memory;
     int64_t mig_instances;
     int64_t xid_count, xid, xid_time; /* the latest */

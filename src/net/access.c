@@ -1,6 +1,7 @@
 /*
  * A page from elsewhere can reach a loopback port by pointing its own name at it. Such a request
  * carries that name as its Host, so only addresses and names known to be ours are served.
+ * Such a page lacks the token, so a scraper that sends it in a header may use any name.
  */
 #include "net/access.h"
 
@@ -98,18 +99,23 @@ enum http_status access_judge(const struct access *access, const struct request 
                               struct buffer *explanation)
 {
     char given[sizeof access->token];
-    if (!is_our_host(access, request->host)) {
+    if (access->token[0] && is_token(access, request->bearer))
+        return HTTP_OK;
+    bool tried_token = access->token[0] && request->bearer[0];
+    bool is_ours = is_our_host(access, request->host);
+    if (!is_ours && !tried_token) {
         buffer_printf(explanation,
                       "gputime does not answer to the name %s. If that is this machine or your "
                       "proxy, start it with --allow-host %s\n",
                       request->host, request->host);
         return HTTP_FORBIDDEN;
     }
-    if (!access->token[0] || is_token(access, request->bearer) ||
-        (request_parameter(request, "token", given, sizeof given) && is_token(access, given)))
+    if (!access->token[0] || (is_ours && request_parameter(request, "token", given, sizeof given) &&
+                              is_token(access, given)))
         return HTTP_OK;
     buffer_add_text(explanation, "This dashboard needs its token. Open the address that gputime "
-                                 "printed, which ends in ?token=...\n");
+                                 "printed, which ends in ?token=..., or send "
+                                 "Authorization: Bearer TOKEN.\n");
     return HTTP_UNAUTHORIZED;
 }
 

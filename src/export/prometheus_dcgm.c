@@ -1,0 +1,68 @@
+/* The same readings under dcgm-exporter's names, labels and units, for dashboards made for it. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "export/prometheus.h"
+
+#define IN_MIB (1.0 / MIB)
+
+#define GAUGE(name, help) {"DCGM_FI_" name, FAMILY_GAUGE, help}
+#define COUNTER(name, help) {"DCGM_FI_" name, FAMILY_COUNTER, help}
+
+static const struct {
+    enum metric_id metric;
+    double scale;
+    struct family family;
+} readings[] = {
+    {METRIC_GPU_UTILIZATION, 1, GAUGE("DEV_GPU_UTIL", "Time with a kernel running, in %")},
+    {METRIC_GPU_MEMORY_ACTIVITY, 1, GAUGE("DEV_MEM_COPY_UTIL", "Time with memory traffic, in %")},
+    {METRIC_GPU_SM_CLOCK, 1, GAUGE("DEV_SM_CLOCK", "Clock of the multiprocessors, in MHz")},
+    {METRIC_GPU_MEMORY_CLOCK, 1, GAUGE("DEV_MEM_CLOCK", "Clock of the memory, in MHz")},
+    {METRIC_GPU_TEMPERATURE, 1, GAUGE("DEV_GPU_TEMP", "Degrees Celsius of the chip")},
+    {METRIC_GPU_MEMORY_TEMPERATURE, 1, GAUGE("DEV_MEMORY_TEMP", "Degrees Celsius of the memory")},
+    {METRIC_GPU_POWER, 1, GAUGE("DEV_POWER_USAGE", "Board power draw, in W")},
+    {METRIC_GPU_MEMORY, IN_MIB, GAUGE("DEV_FB_USED", "Device memory in use, in MiB")},
+    {METRIC_GPU_UTILIZATION, 0.01, GAUGE("PROF_GR_ENGINE_ACTIVE", "Utilization, from 0 to 1")},
+    {METRIC_GPU_TENSOR_ACTIVITY, 0.01,
+     GAUGE("PROF_PIPE_TENSOR_ACTIVE", "Time in which the tensor cores worked, from 0 to 1")},
+    {METRIC_GPU_DRAM_ACTIVITY, 0.01,
+     GAUGE("PROF_DRAM_ACTIVE", "Share of the memory bandwidth in use, from 0 to 1")},
+    {METRIC_GPU_PCIE_TX, 1, GAUGE("PROF_PCIE_TX_BYTES", "PCIe bytes a second from the GPU")},
+    {METRIC_GPU_PCIE_RX, 1, GAUGE("PROF_PCIE_RX_BYTES", "PCIe bytes a second to the GPU")},
+};
+
+static const struct family memory_free =
+    GAUGE("DEV_FB_FREE", "Device memory not in use, the driver's reserve included, in MiB");
+static const struct family energy =
+    COUNTER("DEV_TOTAL_ENERGY_CONSUMPTION", "Energy drawn since gputime started, in mJ");
+static const struct family latest_xid = GAUGE("DEV_XID_ERRORS", "The latest Xid's code, or 0");
+
+static void add_labels(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    char device[32];
+    snprintf(device, sizeof device, "nvidia%" PRId64, gpu->state->index);
+    exposition_label_number(page, "gpu", gpu->state->index);
+    exposition_label(page, "UUID", gpu->state->uuid);
+    exposition_label(page, "pci_bus_id", gpu->state->pci_bus_id);
+    exposition_label(page, "device", device);
+    exposition_label(page, "modelName", gpu->state->name);
+    exposition_label(page, "Hostname", gpu->feed->state.hostname);
+    exposition_label(page, "DCGM_FI_DRIVER_VERSION", gpu->feed->state.driver_version);
+}
+
+void prometheus_add_dcgm(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    const struct gpu_totals *totals = gpu->totals;
+    add_labels(page, gpu);
+    for (size_t i = 0; i < COUNT_OF(readings); i++)
+        exposition_add(page, &readings[i].family,
+                       scraped_value(gpu, readings[i].metric) * readings[i].scale);
+    double total = number_or_nan(gpu->state->memory_total);
+    exposition_add(page, &memory_free, (total - scraped_value(gpu, METRIC_GPU_MEMORY)) * IN_MIB);
+    if (totals) {
+        size_t codes = totals->xid_code_count;
+        exposition_add(page, &energy, 1000 * meter_total(&totals->meters[METER_ENERGY], 0));
+        exposition_add(page, &latest_xid, codes ? number_or_nan(totals->xids[codes - 1].code) : 0);
+    }
+    exposition_unlabel(page, 0);
+}

@@ -1,0 +1,170 @@
+/* One GPU's series, and those of its processes. */
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "export/prometheus.h"
+
+#define MOST_PROCESSES 32
+
+static const struct family info = {"gputime_gpu_info", FAMILY_GAUGE, "1, with what the GPU is"};
+static const struct family up = {"gputime_gpu_up", FAMILY_GAUGE,
+                                 "1 if the GPU's readings are fresh; with 0 they are left out"};
+static const struct family memory_total = {"gputime_gpu_memory_total_bytes", FAMILY_GAUGE,
+                                           "The size of device memory"};
+static const struct family memory_peak = {
+    "gputime_gpu_memory_peak_bytes", FAMILY_GAUGE,
+    "The most device memory in use within the window, short spikes included"};
+static const struct family measured = {
+    "gputime_gpu_measured_seconds_total", FAMILY_COUNTER,
+    "The time that these counters cover; divide by it to leave unknown stretches out"};
+static const struct family delay = {"gputime_gpu_delay_seconds", FAMILY_GAUGE,
+                                    "How far these counters run behind the clock"};
+static const struct family xids = {"gputime_gpu_xids_total", FAMILY_COUNTER,
+                                   "Xid errors that the driver has reported"};
+static const struct family last_xid = {"gputime_gpu_last_xid_timestamp_seconds", FAMILY_GAUGE,
+                                       "When this Xid last occurred"};
+static const struct family process_count = {"gputime_gpu_processes", FAMILY_GAUGE,
+                                            "The processes that the driver lists"};
+static const struct family process_info = {"gputime_process_info", FAMILY_GAUGE,
+                                           "1, with what the process is"};
+static const struct family process_memory = {"gputime_process_gpu_memory_bytes", FAMILY_GAUGE,
+                                             "One process's memory on one GPU, as last listed"};
+static const struct family process_utilization = {
+    "gputime_process_gpu_utilization_ratio", FAMILY_GAUGE,
+    "The utilization that the driver credits to one process"};
+
+static void add_facts(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    size_t mark = exposition_mark(page);
+    exposition_label(page, "name", gpu->state->name);
+    exposition_label(page, "pci_bus_id", gpu->state->pci_bus_id);
+    exposition_label(page, "driver_version", gpu->feed->state.driver_version);
+    exposition_label(page, "hostname", gpu->feed->state.hostname);
+    exposition_add(page, &info, 1);
+    exposition_unlabel(page, mark);
+    exposition_add(page, &up, !gpu->is_stale);
+    exposition_add(page, &memory_total, number_or_nan(gpu->state->memory_total));
+}
+
+static void add_readings(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        const struct named_metric *name =
+            gpu->state->of[id].exists ? prometheus_reading_name(id) : NULL;
+        if (name)
+            exposition_add(page, &name->family, scraped_value(gpu, id) * name->scale);
+    }
+}
+
+/* Twice the usual scrape intervals, so that no spike falls between two scrapes. */
+static void add_memory_peaks(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    static const struct {
+        const char *name;
+        int64_t length;
+    } windows[] = {{"30s", 30 * SECOND}, {"2m", 120 * SECOND}};
+    const struct history *history = &gpu->feed->history;
+    const struct curve *curve = history_curve(history, METRIC_GPU_MEMORY, gpu->state->index);
+    for (size_t i = 0; curve && i < COUNT_OF(windows); i++) {
+        struct series cells =
+            history_cells(curve, TIER_OF_SECONDS, gpu->now - windows[i].length, gpu->now);
+        double peak = (double)NAN;
+        for (size_t n = 0; n < cells.count; n++)
+            peak = larger_known(peak, cells.bins[n].max);
+        series_free(&cells);
+        exposition_add_with(page, &memory_peak, "window", windows[i].name, peak);
+    }
+}
+
+static void add_meter(struct exposition *page, const struct meter *meter,
+                      const struct meter_plan *plan)
+{
+    if (!meter->is_running)
+        return;
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct named_metric *name = prometheus_total_name(plan->counted[i].metric);
+        exposition_add_with(page, &name->family, "reason", plan->counted[i].bits_name,
+                            meter_total(meter, i) * name->scale);
+    }
+    exposition_add_with(page, &measured, "of", plan->name, meter->measured_s);
+    exposition_add_with(page, &delay, "of", plan->name, seconds_of(meter_delay(meter)));
+}
+
+/* A counter for each code would be born at 1, and increase() would miss that first error. */
+static void add_xids(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    size_t mark = exposition_mark(page);
+    exposition_add(page, &xids, (double)gpu->totals->xid_count);
+    for (size_t i = 0; i < gpu->totals->xid_code_count; i++) {
+        const struct latest_xid *xid = &gpu->totals->xids[i];
+        exposition_label_number(page, "xid", xid->code);
+        exposition_add(page, &last_xid,
+                       seconds_of(gpu->feed->state.started_at) + seconds_of(xid->time));
+        exposition_unlabel(page, mark);
+    }
+}
+
+struct ranked_process {
+    const struct process_state *process;
+    double memory;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct ranked_process *a = left, *b = right;
+    double a_bytes = larger_known(a->memory, 0), b_bytes = larger_known(b->memory, 0);
+    if (a_bytes != b_bytes)
+        return a_bytes > b_bytes ? -1 : 1;
+    return (a->process > b->process) - (a->process < b->process);
+}
+
+static void add_process(struct exposition *page, const struct state *state,
+                        const struct ranked_process *ranked)
+{
+    const struct process_state *process = ranked->process;
+    size_t mark = exposition_mark(page);
+    exposition_label_number(page, "pid", process->pid);
+    exposition_label(page, "user", process->user);
+    exposition_add(page, &process_memory, ranked->memory);
+    exposition_add(page, &process_utilization,
+                   state_process_value(state, process, &process->utilization) / 100);
+    exposition_label(page, "group", process->group);
+    prometheus_label_command(page, &process->command);
+    exposition_add(page, &process_info, 1);
+    exposition_unlabel(page, mark);
+}
+
+static void add_processes(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    const struct state *state = &gpu->feed->state;
+    struct ranked_process *ranked = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < state->process_count; i++) {
+        const struct process_state *process = &state->processes[i];
+        if (process->gpu == gpu->state->number)
+            *ARRAY_APPEND(ranked, count) = (struct ranked_process){
+                process, state_process_value(state, process, &process->memory)};
+    }
+    if (count > MOST_PROCESSES)
+        qsort(ranked, count, sizeof *ranked, largest_first);
+    exposition_add(page, &process_count, (double)count);
+    for (size_t i = 0; i < MIN(count, MOST_PROCESSES); i++)
+        add_process(page, state, &ranked[i]);
+    free(ranked);
+}
+
+void prometheus_add_gpu(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    prometheus_label_gpu(page, gpu->state->index, gpu->state->uuid);
+    add_facts(page, gpu);
+    add_readings(page, gpu);
+    add_memory_peaks(page, gpu);
+    if (gpu->totals) {
+        for (size_t kind = 0; kind < METER_COUNT; kind++)
+            add_meter(page, &gpu->totals->meters[kind], &meter_plans[kind]);
+        add_xids(page, gpu);
+    }
+    if (!gpu->is_stale && gpu->feed->state.mode == RUN_MACHINE)
+        add_processes(page, gpu);
+    exposition_unlabel(page, 0);
+}

@@ -1,0 +1,140 @@
+/* A running job's series. None is by process, mark or a name of the job's choosing. */
+#include <stdlib.h>
+
+#include "analyze/finding.h"
+#include "analyze/training.h"
+#include "export/prometheus.h"
+
+/* A recorder writes every second. */
+#define SILENT_AFTER (5 * SECOND)
+
+/* data, forward, backward and optimizer. */
+#define MOST_PHASES 4
+
+#define GAUGE(name, help) {"gputime_job_" name, FAMILY_GAUGE, help}
+#define COUNTER(name, help) {"gputime_job_" name "_total", FAMILY_COUNTER, help}
+
+static const struct family info = GAUGE("info", "1, with the job's command");
+static const struct family start_time = GAUGE("start_time_seconds", "When the job started");
+static const struct family memory = GAUGE("gpu_memory_bytes", "The job's memory on one GPU");
+static const struct family memory_peak =
+    GAUGE("gpu_memory_peak_bytes", "The job's most memory on one GPU since it started");
+static const struct family memory_estimated =
+    GAUGE("gpu_memory_estimated", "1 if the job's memory on this GPU or its peak is an estimate");
+static const struct family energy =
+    COUNTER("gpu_energy_joules", "Energy that a GPU of the job has drawn since the job started");
+static const struct family allocated_peak =
+    GAUGE("allocated_peak_bytes", "The most memory in tensors, in any one allocator");
+static const struct family reserved_peak =
+    GAUGE("reserved_peak_bytes", "The most memory that any one allocator has held");
+static const struct family host_memory =
+    GAUGE("host_memory_bytes", "RAM of the job's processes, shared pages counted once");
+static const struct family cpu = COUNTER("cpu_seconds", "CPU time of the job's processes");
+static const struct family steps = COUNTER("steps", "Steps of the rank that has the most");
+static const struct family step_median =
+    GAUGE("step_median_seconds", "The median of that rank's step times so far");
+static const struct family phase_time =
+    COUNTER("phase_seconds", "Host time of one rank in a phase of the training loop");
+static const struct family finding =
+    GAUGE("finding", "1 for what the summary would find if the job ended now");
+static const struct family ended_family = {"gputime_jobs_ended_total", FAMILY_COUNTER,
+                                           "Jobs that were seen to end with an exit status"};
+
+static void add_gpu(struct exposition *page, const struct feed *job, const struct gpu_summary *gpu)
+{
+    const struct gpu_record *facts = &gpu->tally->facts;
+    const struct gpu_state *present = state_gpu_numbered(&job->state, facts->number);
+    size_t mark = exposition_mark(page);
+    prometheus_label_gpu(page, facts->index, facts->uuid);
+    if (present && !state_gpu_is_stale(&job->state, present, feed_now(job))) {
+        exposition_add(page, &memory, state_gpu_value(&job->state, present, METRIC_JOB_MEMORY));
+        exposition_add(page, &energy, statistic_sum(&gpu->tally->of[METRIC_GPU_ENERGY]));
+    }
+    exposition_add(page, &memory_peak, gpu->peak_memory.value);
+    exposition_add(page, &memory_estimated,
+                   gpu->peak_memory.is_estimate || gpu->attribution != ATTRIBUTION_PROCESS);
+    exposition_unlabel(page, mark);
+}
+
+/* A better way to count steps, or a lower rank, may turn up. Its counter is a new series. */
+static void add_training(struct exposition *page, const struct tally *tally)
+{
+    struct allocator_summary allocator = training_memory(tally, ALL_RANKS);
+    exposition_add(page, &allocated_peak, allocator.allocated.value);
+    exposition_add(page, &reserved_peak, allocator.reserved.value);
+
+    struct steps_summary lead = training_steps(tally, ALL_RANKS);
+    exposition_add_with(page, &steps, "counted_by", phase_kind_name(lead.kind), lead.count.value);
+    exposition_add(page, &step_median, lead.median.value);
+
+    size_t count, mark = exposition_mark(page);
+    struct phase_summary *phases = training_phases(tally, ALL_RANKS, &count);
+    for (size_t i = 0; i < MIN(count, MOST_PHASES) && phases[i].facts->kind == PHASE_AUTOMATIC;
+         i++) {
+        exposition_label_number(page, "rank", phases[i].facts->rank);
+        exposition_add_with(page, &phase_time, "phase", phases[i].facts->name,
+                            phases[i].time.value);
+        exposition_unlabel(page, mark);
+    }
+    free(phases);
+}
+
+static void add_findings(struct exposition *page, const struct summary *summary)
+{
+    struct findings findings = findings_draw(summary);
+    bool is_told[FINDING_COUNT] = {0};
+    for (const struct finding *at = findings.items; at && at < findings.items + findings.count;
+         at++) {
+        if (!is_told[at->id])
+            exposition_add_with(page, &finding, "finding", finding_ids[at->id], 1);
+        is_told[at->id] = true;
+    }
+    findings_free(&findings);
+}
+
+static void add_measurements(struct exposition *page, const struct feed *job, int64_t now)
+{
+    static struct summary summary;
+    job->tally->is_running = true;
+    summary_draw(&summary, job->tally);
+    for (size_t i = 0; i < summary.gpu_count; i++)
+        if (summary.gpus[i].use == GPU_USED)
+            add_gpu(page, job, &summary.gpus[i]);
+    exposition_add(page, &host_memory, state_host_value(&job->state, METRIC_TREE_MEMORY, now));
+    exposition_add(page, &cpu, statistic_sum(&job->tally->host[METRIC_TREE_CPU]));
+    add_training(page, job->tally);
+    add_findings(page, &summary);
+}
+
+void prometheus_add_job(struct exposition *page, const struct feed *job)
+{
+    const struct run_record *run = &job->tally->run;
+    int64_t now = feed_now(job);
+    exposition_label(page, "job_id", run->id);
+    exposition_add(page, &start_time, seconds_of(run->started_at));
+    if (now - job->state.newest_time <= SILENT_AFTER + 2 * job->state.interval)
+        add_measurements(page, job, now);
+    prometheus_label_command(page, &run->command);
+    exposition_add(page, &info, 1);
+    exposition_unlabel(page, 0);
+}
+
+void prometheus_count_if_ended(struct ended_jobs *ended, struct feed *job)
+{
+    if (!feed_is_of_a_job(job) || !job->tally->has_end || job->end_is_counted)
+        return;
+    const struct end_record *end = &job->tally->end;
+    job->end_is_counted = true;
+    if (end->exit_code == 0)
+        ended->counts[JOB_SUCCEEDED]++;
+    else if (end->exit_code != UNKNOWN || end->signal != UNKNOWN)
+        ended->counts[job->tally->probes.oom_count ? JOB_OUT_OF_GPU_MEMORY : JOB_FAILED]++;
+}
+
+void prometheus_add_ended_jobs(struct exposition *page, const struct ended_jobs *ended)
+{
+    static const char *const names[JOB_OUTCOME_COUNT] = {"succeeded", "failed",
+                                                         "out_of_gpu_memory"};
+    for (size_t i = 0; i < JOB_OUTCOME_COUNT; i++)
+        exposition_add_with(page, &ended_family, "outcome", names[i], (double)ended->counts[i]);
+}

@@ -1,0 +1,88 @@
+#include "live/meter.h"
+
+#define DELAY_MARGIN (500 * MILLISECOND)
+
+/* An impossible reading that was dropped is no reason to vanish. */
+#define LONGEST_BRIDGED_GAP SECOND
+
+/* Takes the part before a time within the span off it, and returns that part. */
+static struct meter_span cut_front(struct meter_span *span, int64_t time)
+{
+    struct meter_span front = {span->start, time};
+    double share = (double)(time - span->start) / (double)(span->end - span->start);
+    for (size_t i = 0; i < METER_WIDTH; i++) {
+        front.amounts[i] = span->amounts[i] * share;
+        span->amounts[i] -= front.amounts[i];
+    }
+    span->start = time;
+    return front;
+}
+
+static void settle(struct meter *meter, const struct meter_span *span)
+{
+    for (size_t i = 0; i < METER_WIDTH; i++)
+        if (span->amounts[i] > 0)
+            meter->totals[i] += span->amounts[i];
+    meter->measured_s += seconds_of(span->end - span->start);
+    meter->settled_until = span->end;
+}
+
+static void settle_oldest(struct meter *meter)
+{
+    settle(meter, &meter->waiting[meter->first]);
+    meter->first = (meter->first + 1) % METER_SPANS;
+    meter->count--;
+}
+
+/*
+ * A longer delay makes the meter stand still once, so it follows only rows that are late batch
+ * after batch, and not those that catch up after a hiccup. It never shrinks again.
+ */
+static void fit_delay(struct meter *meter, int64_t lateness, int64_t now, int64_t longest_delay)
+{
+    int64_t needed = lateness + DELAY_MARGIN, since_last = now - meter->late_at;
+    if (needed <= meter_delay(meter))
+        return;
+    if (meter->late_at > 0 && since_last > SECOND && since_last / 2 < lateness) {
+        needed = MIN((needed / SECOND + 1) * SECOND, longest_delay);
+        meter->extra_delay = MAX(meter->extra_delay, needed - METER_SHORTEST_DELAY);
+    }
+    meter->late_at = now;
+}
+
+void meter_add(struct meter *meter, struct meter_span span, int64_t now, int64_t longest_delay)
+{
+    if (span.end <= MAX(span.start, meter->covered_until))
+        return;
+    if (span.start < meter->covered_until)
+        cut_front(&span, meter->covered_until);
+    meter->covered_until = span.end;
+    for (size_t i = 0; i < METER_WIDTH; i++)
+        if (!isnan(span.amounts[i]))
+            meter->known_until[i] = span.end;
+    fit_delay(meter, now - span.start, now, longest_delay);
+    if (meter->count == METER_SPANS)
+        settle_oldest(meter);
+    meter->waiting[(meter->first + meter->count++) % METER_SPANS] = span;
+}
+
+void meter_advance(struct meter *meter, int64_t now)
+{
+    struct meter_span *next = &meter->waiting[meter->first];
+    meter->time = now - meter_delay(meter);
+    for (; meter->count > 0 && next->end <= meter->time; next = &meter->waiting[meter->first])
+        settle_oldest(meter);
+    if (meter->count > 0 && next->start < meter->time) {
+        struct meter_span front = cut_front(next, meter->time);
+        settle(meter, &front);
+    }
+    meter->is_running = meter->count > 0 && meter->measured_s > 0 &&
+                        meter->settled_until <= meter->time &&
+                        next->start - meter->settled_until <= LONGEST_BRIDGED_GAP;
+}
+
+double meter_total(const struct meter *meter, size_t place)
+{
+    bool is_known = meter->is_running && meter->known_until[place] >= meter->time;
+    return is_known ? meter->totals[place] : (double)NAN;
+}
