@@ -23,6 +23,8 @@ import {
 const sumOf = (/** @type {Json[]} */ entries, /** @type {string} */ key) =>
   entries.length > 0 ? entries.reduce((sum, entry) => sum + (entry[key] ?? NaN), 0) : NaN;
 
+const hasJob = (/** @type {Run} */ run) => !["machine", "imported"].includes(run.summary.kind);
+
 /**
  * A figure over the job's GPUs, or over all that were watched if its work may have run unseen.
  * @param {Run} run
@@ -101,21 +103,36 @@ function memoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
   });
 }
 
+/** Without a job, the fullest device's. */
+function deviceMemoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
+  const peaks = run.gpus.map((gpu) => gpu.peak_device_memory_bytes ?? -1);
+  const at = peaks.indexOf(Math.max(...peaks));
+  const capacity = peaks[at] >= 0 && run.gpus[at].memory_total_bytes;
+  return tile({
+    label: "Peak GPU memory",
+    value: peaks[at] >= 0 ? run.figure(`gpus[${at}].peak_device_memory_bytes`, formatBytes) : "n/a",
+    beside: capacity && `of ${formatBytes(capacity)}`,
+    meter: [[capacity ? peaks[at] / capacity : 0, "blue"]],
+    link: peaks[at] > 0 && run.charts.peak && linkTo(run.charts.peak),
+    details: [peaks[at] >= 0 ? `Everyone's, on ${run.gpuName(at)}` : "Not recorded"],
+  });
+}
+
 function utilizationTile(/** @type {Run} */ run) {
   const busy = overGpus(run, "utilization_mean_percent", PERCENT);
   const activity = (/** @type {string} */ label, /** @type {string} */ key) => {
     const figure = overGpus(run, `${key}_activity_mean_percent`, PERCENT);
     return figure.isKnown && `${label} ${figure.text}`;
   };
-  const isEveryones = run.mainGpus.some(
-    (gpu) => !run.gpus[gpu].used_by_job || run.gpus[gpu].shared,
-  );
+  const isEveryones =
+    hasJob(run) && run.mainGpus.some((gpu) => !run.gpus[gpu].used_by_job || run.gpus[gpu].shared);
   return tile({
     label: "GPU utilization",
     value: busy.text,
     beside: busy.isKnown && "of the time",
     meter: [[busy.value / 100, "green"]],
     details: [
+      !hasJob(run) && busy.isKnown && run.gpus.length > 1 && `Mean of ${run.gpus.length} GPUs`,
       joined([activity("SM", "sm"), activity("tensor cores", "tensor")]),
       busy.isKnown && isEveryones
         ? "Everyone's, not only the job's"
@@ -141,6 +158,21 @@ function energyTile(/** @type {Run} */ run) {
           idle !== null && `${run.figure("gpu_idle_percent", PERCENT.format)} idle`,
         ]),
       price !== null && `Cost ${run.figure("cost", formatAmount)} at ${price} a GPU-hour`,
+    ],
+  });
+}
+
+function deviceEnergyTile(/** @type {Run} */ run) {
+  const power = overGpus(run, "power_mean_w", WATTS);
+  const limit = overGpus(run, "power_limit_w", WATTS);
+  return tile({
+    label: "GPU energy",
+    value: overGpus(run, "energy_j", { ...WATTS, format: formatEnergy }).text,
+    meter: [[power.value / limit.value, "orange"]],
+    details: [
+      power.isKnown
+        ? `${power.text} on average${limit.isKnown ? `, of ${limit.text}` : ""}`
+        : "Not recorded",
     ],
   });
 }
@@ -192,12 +224,28 @@ function hostTile(/** @type {Run} */ run) {
   });
 }
 
+function machineTile(/** @type {Run} */ run) {
+  const { host } = run.summary;
+  const [peak, total] = [host.machine_peak_memory_bytes, host.machine_memory_total_bytes];
+  if (peak === null) return null;
+  return tile({
+    label: "Peak host RAM",
+    value: formatBytes(peak),
+    beside: total !== null && `of ${formatBytes(total)}`,
+    meter: [[total ? peak / total : 0, "pink"]],
+    details: [
+      host.machine_cpu_mean_percent !== null &&
+        `CPU ${run.figure("host.machine_cpu_mean_percent", PERCENT.format)} busy`,
+    ],
+  });
+}
+
 /** Such as "8 × H100 80GB". */
 function hardware(/** @type {Run} */ run) {
-  const names = run.mainGpus.map((gpu) => run.gpus[gpu].name ?? "unknown GPU");
+  const names = run.mainGpus.map((gpu) => run.gpus[gpu].name ?? (hasJob(run) ? "unknown GPU" : "GPU"));
   return [...new Set(names)].map((name) => {
     const count = names.filter((each) => each === name).length;
-    return count > 1 ? `${count} × ${name}` : name;
+    return count > 1 || name === "GPU" ? `${count} × ${name}` : name;
   });
 }
 
@@ -237,11 +285,11 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
     element(
       "div",
       { class: "tiles" },
-      memoryTile(run, linkTo),
+      hasJob(run) ? memoryTile(run, linkTo) : deviceMemoryTile(run, linkTo),
       utilizationTile(run),
-      energyTile(run),
+      hasJob(run) ? energyTile(run) : deviceEnergyTile(run),
       stepsTile(run),
-      hostTile(run),
+      hasJob(run) ? hostTile(run) : machineTile(run),
     ),
   ];
 }

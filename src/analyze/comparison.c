@@ -37,6 +37,18 @@ static const struct figure {
     {"energy and cost", "cost", "cost", HIGHEST},
 };
 
+/* What is known of both runs if one has no job. */
+static const struct figure device_figures[] = {
+    {"memory", "everyone's peak", USED_GPUS "peak_device_memory_bytes", HIGHEST},
+    {"time", "duration", "duration_s", HIGHEST},
+    {"utilization", "GPU busy", USED_GPUS "utilization_mean_percent", MEAN},
+    {"utilization", "SM activity", USED_GPUS "sm_activity_mean_percent", MEAN},
+    {"utilization", "tensor cores", USED_GPUS "tensor_activity_mean_percent", MEAN},
+    {"energy and heat", "mean power", USED_GPUS "power_mean_w", SUM},
+    {"energy and heat", "energy", USED_GPUS "energy_j", SUM},
+    {"energy and heat", "hottest", USED_GPUS "temperature_max_c", HIGHEST},
+};
+
 static struct measure measure_of(const struct key_match *match)
 {
     return match ? (struct measure){json_node_number(match->node), match->is_estimate}
@@ -91,29 +103,48 @@ static void add_each(struct comparison *comparison, const struct figure *figure,
     }
 }
 
-void comparison_draw(struct comparison *comparison, const struct json_node *specimen)
+/* Without a job, every GPU counts. The caller frees it. */
+static char *key_for(const struct figure *figure, bool has_job)
+{
+    return has_job || !text_starts_with(figure->key, USED_GPUS)
+               ? alloc_text(figure->key)
+               : text_format("gpus.%s", figure->key + strlen(USED_GPUS));
+}
+
+static void add_figure(struct comparison *comparison, const struct figure *figure,
+                       const struct json_node *specimen)
 {
     const struct summary *const *runs = comparison->runs;
-    for (const struct figure *figure = figures; figure < figures + COUNT_OF(figures); figure++) {
-        struct key_path path;
+    char *keys[2];
+    struct key_path paths[2];
+    struct key_matches matches[2];
+    for (size_t i = 0; i < 2; i++) {
         struct error err;
-        const char *key = figure->key;
-        if (!key_path_parse(&path, &key, specimen, &err))
+        const char *rest = keys[i] = key_for(figure, runs[i]->absence != ABSENCE_NO_JOB);
+        if (!key_path_parse(&paths[i], &rest, specimen, &err))
             abort();
-        struct key_matches matches[2] = {key_select(&path, &comparison->trees[0]),
-                                         key_select(&path, &comparison->trees[1])};
-        if (figure->combination == EACH)
-            add_each(comparison, figure, matches);
-        else
-            add(comparison, figure, figure->key, figure->label,
-                combined(&matches[0], figure->combination),
-                combined(&matches[1], figure->combination))
-                ->is_minor |= strcmp(figure->key, "peak_gpu_memory_bytes") == 0 &&
-                              runs[0]->used_gpu_count < 2 && runs[1]->used_gpu_count < 2;
-        key_matches_free(&matches[0]);
-        key_matches_free(&matches[1]);
-        key_path_free(&path);
+        matches[i] = key_select(&paths[i], &comparison->trees[i]);
     }
+    if (figure->combination == EACH)
+        add_each(comparison, figure, matches);
+    else
+        add(comparison, figure, keys[runs[1]->absence == ABSENCE_NO_JOB], figure->label,
+            combined(&matches[0], figure->combination), combined(&matches[1], figure->combination))
+            ->is_minor |= strcmp(figure->key, "peak_gpu_memory_bytes") == 0 &&
+                          runs[0]->used_gpu_count < 2 && runs[1]->used_gpu_count < 2;
+    for (size_t i = 0; i < 2; i++) {
+        key_matches_free(&matches[i]);
+        key_path_free(&paths[i]);
+        free(keys[i]);
+    }
+}
+
+void comparison_draw(struct comparison *comparison, const struct json_node *specimen)
+{
+    bool has_jobs = comparison->runs[0]->absence != ABSENCE_NO_JOB &&
+                    comparison->runs[1]->absence != ABSENCE_NO_JOB;
+    for (size_t i = 0; i < (has_jobs ? COUNT_OF(figures) : COUNT_OF(device_figures)); i++)
+        add_figure(comparison, has_jobs ? &figures[i] : &device_figures[i], specimen);
     comparison_warn(comparison);
 }
 

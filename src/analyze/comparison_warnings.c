@@ -32,7 +32,8 @@ static void describe_gpus(struct buffer *out, const struct summary *run, bool co
     char *texts[MAX_GPUS];
     size_t count = 0;
     for (const struct gpu_summary *gpu = run->gpus; gpu < run->gpus + run->gpu_count; gpu++)
-        if (gpu->use == GPU_USED || (run->absence == ABSENCE_OUTSIDE && gpu->tally->facts.uuid))
+        if (summary_is_about(run, gpu) ||
+            (run->absence == ABSENCE_OUTSIDE && gpu->tally->facts.uuid))
             count += (texts[count] = describe(gpu->tally)) != NULL;
     qsort((void *)texts, count, sizeof *texts, by_text);
     for (size_t first = 0, last; first < count; first = last) {
@@ -50,6 +51,18 @@ static void describe_gpus(struct buffer *out, const struct summary *run, bool co
 static char *model_of(const struct gpu_tally *gpu)
 {
     return text_format("%s", gpu->facts.name ? gpu->facts.name : "unknown GPU");
+}
+
+static bool lacks_models(const struct summary *run)
+{
+    return run->tally->run.mode == RUN_IMPORTED && run->gpu_count > 0 &&
+           !run->gpus[0].tally->facts.name;
+}
+
+static struct quantity count_of_gpus(const struct summary *run)
+{
+    size_t count = run->absence == ABSENCE_NO_JOB ? run->gpu_count : run->used_gpu_count;
+    return count > 0 ? units_counted((double)count, "GPU", "GPUs") : (struct quantity){""};
 }
 
 static char *memory_of(const struct gpu_tally *gpu)
@@ -71,7 +84,10 @@ static char *driver_of(const struct gpu_tally *gpu)
 
 void comparison_name_gpus(struct buffer *out, const struct summary *run)
 {
-    describe_gpus(out, run, true, model_of);
+    if (lacks_models(run))
+        buffer_add_text(out, count_of_gpus(run).text);
+    else
+        describe_gpus(out, run, true, model_of);
 }
 
 static void add_if_different(struct buffer *out, const char *what, const char *a, const char *b)
@@ -102,7 +118,11 @@ static void warn_of_hardware(struct comparison *comparison)
     const struct run_record *a = &comparison->runs[0]->tally->run;
     const struct run_record *b = &comparison->runs[1]->tally->run;
     struct buffer what = {0};
-    add_gpu_difference(&what, comparison->runs, "", model_of);
+    if (lacks_models(comparison->runs[0]) || lacks_models(comparison->runs[1]))
+        add_if_different(&what, "", count_of_gpus(comparison->runs[0]).text,
+                         count_of_gpus(comparison->runs[1]).text);
+    else
+        add_gpu_difference(&what, comparison->runs, "", model_of);
     add_gpu_difference(&what, comparison->runs, "GPU memory ", memory_of);
     add_gpu_difference(&what, comparison->runs, "power limit ", power_limit_of);
     if (a->cpu_count > 0 && b->cpu_count > 0)
@@ -147,6 +167,11 @@ void comparison_warn(struct comparison *comparison)
     warn_of_hardware(comparison);
     if (a->tally->run.id && b->tally->run.id && strcmp(a->tally->run.id, b->tally->run.id) == 0)
         warn(comparison, "same-run", alloc_text("A and B are the same run."));
+    if ((a->absence == ABSENCE_NO_JOB) != (b->absence == ABSENCE_NO_JOB))
+        warn(comparison, "no-job",
+             text_format("Recording %c is of whole devices, not of a job, so the figures are "
+                         "everyone's on its GPUs and on those that the job used.",
+                         a->absence == ABSENCE_NO_JOB ? 'A' : 'B'));
     warn_of_run(comparison, a, 'A');
     warn_of_run(comparison, b, 'B');
 

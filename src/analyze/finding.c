@@ -121,10 +121,15 @@ struct findings findings_draw(const struct summary *summary)
     };
     struct findings findings = {0};
     struct finding hang;
-    if (finding_of_hang(summary->tally, &hang))
-        *ARRAY_APPEND(findings.items, findings.count) = hang;
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        rules[i](&findings, summary);
+    if (summary->absence == ABSENCE_NO_JOB) {
+        find_faults(&findings, summary);
+        find_throttling(&findings, summary);
+    } else {
+        if (finding_of_hang(summary->tally, &hang))
+            *ARRAY_APPEND(findings.items, findings.count) = hang;
+        for (size_t i = 0; i < COUNT_OF(rules); i++)
+            rules[i](&findings, summary);
+    }
     if (findings.count > 1)
         qsort(findings.items, findings.count, sizeof *findings.items, by_gravity);
     return findings;

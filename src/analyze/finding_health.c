@@ -7,6 +7,7 @@
 
 static const char reset_advice[] = "Move the job to another GPU, and have this one reset or "
                                    "checked; dmesg has the driver's report.";
+static const char restart_advice[] = "Start the job again from a checkpoint.";
 static const char program_advice[] =
     "This is usually the program's own fault, such as an index out of range. Run it with "
     "CUDA_LAUNCH_BLOCKING=1 to find the line.";
@@ -29,8 +30,7 @@ static const struct xid {
     {74, SEVERITY_ERROR, "an NVLink error", reset_advice},
     {79, SEVERITY_ERROR, "the GPU has fallen off the bus",
      "Reboot the machine, and have its power and cooling checked."},
-    {94, SEVERITY_ERROR, "a memory error that ended only the program it hit",
-     "Start the job again from a checkpoint."},
+    {94, SEVERITY_ERROR, "a memory error that ended only the program it hit", restart_advice},
     {95, SEVERITY_ERROR, "a memory error that may have hit every program on it", reset_advice},
     {119, SEVERITY_ERROR, "the GPU's firmware did not answer", reset_advice},
     {120, SEVERITY_ERROR, "the GPU's firmware failed", reset_advice},
@@ -59,13 +59,22 @@ static const struct gpu_summary *gpu_numbered(const struct summary *summary, int
     return NULL;
 }
 
-/* A fault on a GPU that the job did not use is only a note. */
-static struct finding *add_fault(struct findings *findings, const struct gpu_summary *gpu,
-                                 enum severity if_used, int64_t time)
+static const char *fitting_advice(const struct summary *summary, const char *advice)
 {
-    bool may_be_used =
-        !gpu || gpu->use == GPU_USED || (gpu->use == GPU_USE_UNKNOWN && gpu->tally->facts.uuid);
-    enum severity severity = gpu && gpu->use == GPU_USED ? if_used : MIN(if_used, SEVERITY_WARNING);
+    if (summary->absence != ABSENCE_NO_JOB)
+        return advice;
+    if (advice == reset_advice)
+        return "Have the GPU reset or checked; dmesg has the driver's report.";
+    return advice == restart_advice ? "That program has to be started again." : advice;
+}
+
+/* A fault on a GPU that the job did not use is only a note. */
+static struct finding *add_fault(struct findings *findings, const struct summary *summary,
+                                 const struct gpu_summary *gpu, enum severity if_used, int64_t time)
+{
+    bool is_used = gpu && summary_is_about(summary, gpu);
+    bool may_be_used = !gpu || is_used || (gpu->use == GPU_USE_UNKNOWN && gpu->tally->facts.uuid);
+    enum severity severity = is_used ? if_used : MIN(if_used, SEVERITY_WARNING);
     struct finding *finding =
         findings_add(findings, FINDING_GPU_FAULT, may_be_used ? severity : SEVERITY_NOTE, time);
     finding->gpu = gpu ? gpu->tally->facts.index : UNKNOWN;
@@ -87,7 +96,7 @@ static void add_xid(struct findings *findings, const struct summary *summary,
     const struct gpu_summary *gpu = gpu_numbered(summary, event->first.gpu);
     bool may_be_neighbours = gpu && gpu->is_shared && xid->advice == program_advice;
     enum severity severity = may_be_neighbours ? SEVERITY_WARNING : xid->severity;
-    struct finding *finding = add_fault(findings, gpu, severity, event->first.time);
+    struct finding *finding = add_fault(findings, summary, gpu, severity, event->first.time);
     buffer_printf(&finding->message, "Xid %" PRId64 " on ", event->first.number);
     name_gpu(finding, gpu);
     buffer_printf(&finding->message, " after %s",
@@ -96,7 +105,7 @@ static void add_xid(struct findings *findings, const struct summary *summary,
         buffer_printf(&finding->message, ", %s times in all", COUNT(event->count));
     buffer_printf(&finding->message, ": %s.%s", xid->meaning,
                   may_be_neighbours ? " It may have been another process's." : "");
-    buffer_add_text(&finding->advice, xid->advice);
+    buffer_add_text(&finding->advice, fitting_advice(summary, xid->advice));
 }
 
 bool event_is_a_finding(const struct event_record *event)
@@ -113,8 +122,9 @@ void find_faults(struct findings *findings, const struct summary *summary)
         if (at->first.kind == EVENT_XID) {
             add_xid(findings, summary, at);
         } else if (event_is_a_finding(&at->first)) {
-            struct finding *finding = add_fault(findings, gpu_numbered(summary, at->first.gpu),
-                                                SEVERITY_ERROR, at->first.time);
+            struct finding *finding =
+                add_fault(findings, summary, gpu_numbered(summary, at->first.gpu), SEVERITY_ERROR,
+                          at->first.time);
             buffer_add_text(&finding->message, at->first.text);
             buffer_add_text(&finding->advice,
                             "Until then, leave it out with CUDA_VISIBLE_DEVICES.");
@@ -127,12 +137,12 @@ void find_faults(struct findings *findings, const struct summary *summary)
         if (!(errors > 0))
             continue;
         int64_t time = evidence && evidence->first_ecc_error ? evidence->first_ecc_error : UNKNOWN;
-        struct finding *finding = add_fault(findings, at, SEVERITY_ERROR, time);
+        struct finding *finding = add_fault(findings, summary, at, SEVERITY_ERROR, time);
         buffer_add_text(&finding->message, "There were uncorrected memory errors on ");
         name_gpu(finding, at);
         buffer_printf(&finding->message, ": %s, the first after %s. Results may be wrong.",
                       COUNT(errors), units_duration(seconds_of(time)).text);
-        buffer_add_text(&finding->advice, reset_advice);
+        buffer_add_text(&finding->advice, fitting_advice(summary, reset_advice));
     }
 }
 
@@ -177,7 +187,7 @@ void find_throttling(struct findings *findings, const struct summary *summary)
          at++) {
         const struct gpu_evidence *evidence =
             summary->tally->evidence.gpus[at->tally->facts.number];
-        if (at->use == GPU_USED && evidence &&
+        if (summary_is_about(summary, at) && evidence &&
             evidence->slowed >= MAX(LEAST_SLOWED_S, evidence->busy / 20))
             add_throttling(findings, at, evidence);
     }

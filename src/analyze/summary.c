@@ -9,12 +9,25 @@
 #define LONGEST_SAFE_POLL_PERIOD_S 0.045
 #define QUICKEST_CONTEXT_S 0.25
 #define OTHERS_GROWTH (64.0 * MIB)
+#define JITTER_SHARE 0.02
+
+/*
+ * A log's readings count once each, as they do for whoever checks the mean in a spreadsheet. Where
+ * weighting them by time changes more than jitter would, only that is true to the time.
+ */
+static double mean_of_log(const struct statistic *readings, double weighted)
+{
+    double plain = readings->sum / (double)MAX(readings->rows, 1);
+    return fabs(plain - weighted) <= JITTER_SHARE * weighted ? plain : weighted;
+}
 
 struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
                                 enum metric_id metric)
 {
     const struct statistic *of = gpu->tally->of;
     struct measure mean = statistic_mean(&of[metric], summary->extent);
+    if (summary->tally->run.mode == RUN_IMPORTED)
+        mean.value = mean_of_log(&of[metric], mean.value);
     /* Point readings of an idle GPU miss nothing. */
     if (metrics[metric].group == GROUP_UTILIZATION && of[METRIC_GPU_UTILIZATION].max > 0)
         mean.is_estimate |=
@@ -74,6 +87,9 @@ static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
         gpu->power = (struct measure){energy->sum / energy->covered, gpu->energy.is_estimate};
     else
         gpu->power = summary_gpu_mean(summary, gpu, METRIC_GPU_POWER);
+    const struct statistic *power = &gpu->tally->of[METRIC_GPU_POWER];
+    if (summary->tally->run.mode == RUN_IMPORTED && power->covered > 0)
+        gpu->energy = (struct measure){power->integral, true};
 }
 
 /* A list can show the job while device memory is unreadable, or between two readings of it. */
@@ -101,6 +117,10 @@ static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, 
     gpu->memory_period = is_slow ? period : (double)NAN;
     gpu->peak_device_memory = statistic_peak(&of[METRIC_GPU_MEMORY], summary->extent);
     gpu->peak_device_memory.is_estimate |= is_slow;
+    if (!run_has_job(summary->tally->run.mode)) {
+        gpu->peak_memory = MEASURE_UNKNOWN;
+        return;
+    }
     gpu->peak_memory = statistic_peak(&of[METRIC_JOB_MEMORY], summary->extent);
     gpu->attribution = gpu->tally->attribution_at_peak;
     if (!job_was_listed && gpu->tally->unlisted_peak > 0) {
@@ -184,6 +204,8 @@ static bool could_hide_job(const struct gpu_summary *gpu)
 
 static enum absence explain_absence(const struct summary *summary)
 {
+    if (!run_has_job(summary->tally->run.mode))
+        return ABSENCE_NO_JOB;
     bool others_grew = false, any_is_measured = false, any_could_hide = false;
     for (const struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count;
          gpu++) {

@@ -24,6 +24,7 @@ enum absence {
     ABSENCE_OUTSIDE,   /* its work may have run outside its process tree */
     ABSENCE_UNWATCHED, /* it may have used a GPU that --gpus left out */
     ABSENCE_UNMEASURED,
+    ABSENCE_NO_JOB, /* the recording is of a whole machine, or an imported log */
 };
 
 struct summary {
@@ -38,6 +39,12 @@ struct summary {
 };
 
 void summary_draw(struct summary *summary, const struct tally *tally);
+
+/* Whether the recording is about this GPU: the job used it, or there is no job. */
+static inline bool summary_is_about(const struct summary *summary, const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED || summary->absence == ABSENCE_NO_JOB;
+}
 
 /* The mean of any of a GPU's metrics. */
 struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,

@@ -15,7 +15,26 @@
 #define NOBODY (-1) /* in place of a GPU or process number */
 #define PRICE_PARTS 1e6
 
-enum run_mode { RUN_WRAPPED = 1, RUN_EXEC = 2, RUN_ATTACHED = 3, RUN_SELF = 4, RUN_MACHINE = 5 };
+enum run_mode {
+    RUN_WRAPPED = 1,
+    RUN_EXEC = 2,
+    RUN_ATTACHED = 3,
+    RUN_SELF = 4,
+    RUN_MACHINE = 5,
+    RUN_IMPORTED = 6,
+};
+
+static inline bool run_has_job(int64_t mode)
+{
+    return mode != RUN_MACHINE && mode != RUN_IMPORTED;
+}
+
+static inline const char *run_kind_name(int64_t mode)
+{
+    if (run_has_job(mode))
+        return "job";
+    return mode == RUN_MACHINE ? "machine" : "imported";
+}
 
 struct run_record {
     const char *id, *version, *hostname;
@@ -76,9 +95,12 @@ struct event_record {
     int64_t bytes;
 };
 
+/* How a recording can end without seeing a job end. */
+enum detachment { DETACHED_FROM_JOB = 1, DETACHED_AT_END_OF_LOG = 2 };
+
 struct end_record {
     int64_t duration, exit_code, signal;
-    int64_t detached; /* 1 if the job was still running */
+    int64_t detached;
     int64_t largest_process_size;
     /* Copies from the summary, so that `list` need not read whole recordings. */
     int64_t peak_gpu_memory, peak_is_estimate;

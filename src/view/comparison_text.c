@@ -105,7 +105,7 @@ static void print_run(struct buffer *out, const struct text_style *style, const 
         buffer_printf(&line, "%.*s%s", SHORT_ID_LENGTH, tally->run.id, separator);
     buffer_add_text(&line,
                     summary_outcome(tally->has_end ? &tally->end : NULL, tally->is_running).text);
-    if (run->used_gpu_count > 0) {
+    if (run->used_gpu_count > 0 || (run->absence == ABSENCE_NO_JOB && run->gpu_count > 0)) {
         buffer_add_text(&line, separator);
         comparison_name_gpus(&line, run);
     }

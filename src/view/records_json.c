@@ -41,7 +41,11 @@ static void print_row(struct record_printer *printer, const struct row_record *r
         const struct metric *metric = &metrics[point->metric];
         if (!is_wanted(printer, metric->name) && !is_wanted(printer, "rows"))
             continue;
-        int decimals = metric->step < 1 ? 9 : 0;
+        /* An imported log may have finer steps than the table's. */
+        bool is_whole =
+            metric->step >= 1 &&
+            (fabs(point->value) > 1e15 || point->value == (double)nearest_integer(point->value));
+        int decimals = is_whole ? 0 : 9;
         struct json json = open_line(printer, metric->name,
                                      INTEGERS(row->gpu, row->process, row->start, row->end));
         json_number(&json, NULL, point->value, decimals);

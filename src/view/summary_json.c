@@ -34,6 +34,16 @@ static void put_maybe(struct json *json, const char *key, bool is_known, bool va
         json_null(json, key);
 }
 
+static bool has_job(const struct document *document)
+{
+    return document->summary->absence != ABSENCE_NO_JOB;
+}
+
+static bool is_imported(const struct document *document)
+{
+    return document->summary->tally->run.mode == RUN_IMPORTED;
+}
+
 void summary_json_tags(struct json *json, const struct text_list *tags)
 {
     json_open(json, "tags", '{');
@@ -106,7 +116,10 @@ static void put_gpu_readings(struct document *document, const struct gpu_summary
         struct measure measure = summary_gpu_mean(document->summary, gpu, metric);
         if (readings[i].reduce)
             measure.value = readings[i].reduce(&gpu->tally->of[metric]);
-        document_put(document, readings[i].key, measure, readings[i].decimals);
+        /* Only a log has fractions of a watt. */
+        bool is_logged_power = metrics[metric].unit[0] == 'W' && is_imported(document);
+        document_put(document, readings[i].key, measure,
+                     is_logged_power ? 2 : readings[i].decimals);
     }
     put_throttle_reasons(document->json, &gpu->tally->of[METRIC_GPU_THROTTLE_REASONS]);
 }
@@ -121,15 +134,17 @@ static void put_gpu(struct document *document, const struct gpu_summary *gpu)
     json_text(json, "uuid", facts->uuid);
     json_text(json, "name", facts->name);
     json_text(json, "driver_version", facts->driver_version);
-    put_maybe(json, "unified_memory", facts->uuid != NULL, facts->unified_memory == 1);
+    put_maybe(json, "unified_memory", facts->uuid && !is_imported(document),
+              facts->unified_memory == 1);
     put_maybe(json, "used_by_job", gpu->use != GPU_USE_UNKNOWN, gpu->use == GPU_USED);
     json_text(json, "attribution", attribution_name(gpu->attribution));
     json_integer(json, "memory_total_bytes", facts->memory_total);
     document_put(document, "peak_memory_bytes", gpu->peak_memory, 0);
     document_put(document, "peak_device_memory_bytes", gpu->peak_device_memory, 0);
-    put_maybe(json, "shared", gpu->tally->of[METRIC_OTHERS_COUNT].rows > 0, gpu->is_shared);
+    put_maybe(json, "shared", has_job(document) && gpu->tally->of[METRIC_OTHERS_COUNT].rows > 0,
+              gpu->is_shared);
     document_put(document, "utilization_mean_percent", gpu->utilization, 2);
-    document_put(document, "power_mean_w", gpu->power, 1);
+    document_put(document, "power_mean_w", gpu->power, is_imported(document) ? 2 : 1);
     document_put(document, "energy_j", gpu->energy, 1);
     put_gpu_readings(document, gpu);
     json_close(json, '}');
@@ -147,10 +162,13 @@ static void put_host(struct document *document)
     json_number(json, "peak_processes", statistic_max(&host[METRIC_TREE_PROCESSES]), 0);
     document_put(document, "disk_read_bytes", summary->disk_read, 0);
     document_put(document, "disk_written_bytes", summary->disk_written, 0);
-    json_number(json, "memory_limit_bytes", statistic_max(&host[METRIC_CGROUP_LIMIT]), 0);
+    json_number(json, "memory_limit_bytes",
+                has_job(document) ? statistic_max(&host[METRIC_CGROUP_LIMIT]) : (double)NAN, 0);
     json_integer(json, "cpu_count", summary->tally->run.cpu_count);
     json_integer(json, "machine_memory_total_bytes", summary->tally->run.host_memory);
     json_number(json, "machine_peak_memory_bytes", statistic_max(&host[METRIC_MACHINE_MEMORY]), 0);
+    document_put(document, "machine_cpu_mean_percent",
+                 statistic_mean(&host[METRIC_MACHINE_CPU], summary->extent), 2);
     json_number(json, "network_received_bytes", statistic_sum(&host[METRIC_NETWORK_RECEIVED]), 0);
     json_number(json, "network_sent_bytes", statistic_sum(&host[METRIC_NETWORK_SENT]), 0);
     json_close(json, '}');
@@ -172,7 +190,7 @@ static void put_processes(const struct document *document)
     json_open(json, "processes", '[');
     for (size_t i = 0; i < tally->process_count; i++) {
         const struct process_tally *process = &tally->processes[i];
-        int64_t owner = process->facts.owner;
+        int64_t owner = has_job(document) ? process->facts.owner : OWNER_UNDECIDED;
         open_gpu_entry(document, process->facts.gpu);
         json_integer(json, "pid", process->facts.pid);
         json_text(json, "name", process->facts.name);
@@ -269,6 +287,7 @@ void summary_json(struct json *json, const struct summary *summary)
     json_open(json, NULL, '{');
     json_integer(json, "schema", SCHEMA);
     json_text(json, "id", tally->run.id);
+    json_text(json, "kind", tally->has_run ? run_kind_name(tally->run.mode) : NULL);
     json_texts(json, "command", &tally->run.command);
     summary_json_tags(json, &tally->run.tags);
     json_text(json, "gpu_selection", tally->run.gpu_selection);

@@ -171,6 +171,22 @@ static const char *absence_text(const struct summary *summary)
     }
 }
 
+static void note_no_job(struct remarks *remarks)
+{
+    const struct run_record *run = &remarks->summary->tally->run;
+    if (run->mode == RUN_MACHINE) {
+        note(remarks, run->gpu_selection
+                          ? "These are everyone's figures, on the GPUs that --gpus chose."
+                          : "These are the whole machine's figures, not one job's.");
+        return;
+    }
+    buffer_add_text(&remarks->sentence, "These are the devices' figures, from a log");
+    if (run->interval > 0)
+        buffer_printf(&remarks->sentence, " with a reading every %s",
+                      units_duration(seconds_of(run->interval)).text);
+    note(remarks, ". Spikes between readings are not in it.");
+}
+
 static void warn_of_recording(struct remarks *remarks)
 {
     const struct tally *tally = remarks->summary->tally;
@@ -202,6 +218,8 @@ void summary_remarks(struct buffer *out, const struct text_style *style,
         note(&remarks, "Only the GPUs that --gpus chose are counted.");
     if (absence_text(summary))
         note(&remarks, absence_text(summary));
+    if (summary->absence == ABSENCE_NO_JOB)
+        note_no_job(&remarks);
     note_losses(&remarks);
     if (shows_estimate)
         text_paragraph(&remarks.out, style, "  ~ ", EMPHASIS_FAINT, "marks an estimate.");

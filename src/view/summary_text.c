@@ -36,8 +36,11 @@ struct quantity summary_outcome(const struct end_record *end, bool is_running)
         snprintf(outcome.text, sizeof outcome.text, "killed by signal %" PRId64, end->signal);
     else if (end->exit_code != UNKNOWN)
         snprintf(outcome.text, sizeof outcome.text, "exit %" PRId64, end->exit_code);
+    else if (end->detached == DETACHED_AT_END_OF_LOG)
+        snprintf(outcome.text, sizeof outcome.text, "imported");
     else
-        snprintf(outcome.text, sizeof outcome.text, end->detached == 1 ? "detached" : "ended");
+        snprintf(outcome.text, sizeof outcome.text,
+                 end->detached == DETACHED_FROM_JOB ? "detached" : "ended");
     return outcome;
 }
 
@@ -61,7 +64,8 @@ static void print_title(const struct page *page)
                         tally->is_running)
             .text,
         separator, units_duration(page->summary->extent.seconds).text);
-    buffer_add_text(&title, "gputime: ");
+    /* Without a job, the command is gputime's own. */
+    buffer_add_text(&title, page->summary->absence == ABSENCE_NO_JOB ? "" : "gputime: ");
     size_t taken = title.size + utf8_width(tail.data);
     text_command(&title, &tally->run.command, MAX(page->style->width, taken + 12) - taken);
     buffer_add_text(&title, tail.data);
@@ -150,7 +154,9 @@ static void print_table(struct page *page)
 {
     const struct summary *summary = page->summary;
     struct table table = {.alignment = "crrrrr", .indent = "  "};
-    const char *memory = summary->used_gpu_count ? "peak memory" : "everyone's peak";
+    const char *memory = summary->used_gpu_count || summary->absence == ABSENCE_NO_JOB
+                             ? "peak memory"
+                             : "everyone's peak";
     const char *const headings[] = {"GPU", memory, "busy", "power", "energy", "hottest"};
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         table_cell(&table, headings[i]);
@@ -196,12 +202,14 @@ static void print_activity(struct page *page)
     };
     const struct summary *summary = page->summary;
     struct buffer line = {0};
-    for (size_t part = 0; part < COUNT_OF(parts) && summary->used_gpu_count > 0; part++) {
+    size_t count =
+        summary->absence == ABSENCE_NO_JOB ? summary->gpu_count : summary->used_gpu_count;
+    for (size_t part = 0; part < COUNT_OF(parts) && count > 0; part++) {
         struct measure mean = {0};
         for (size_t i = 0; i < summary->gpu_count; i++)
-            if (summary->gpus[i].use == GPU_USED)
+            if (summary_is_about(summary, &summary->gpus[i]))
                 add_to(&mean, summary_gpu_mean(summary, &summary->gpus[i], parts[part].metric),
-                       summary->used_gpu_count);
+                       count);
         if (!isnan(mean.value))
             buffer_printf(&line, "%s%s %s", comma(&line), parts[part].label,
                           page_marked(page, mean, units_whole(mean.value, "%")).text);
@@ -224,7 +232,7 @@ static void print_cost(struct page *page)
             &line, ", %s idle",
             page_marked(page, cost.idle_percent, units_whole(cost.idle_percent.value, "%")).text);
     page_line(page, LEAD_GPU_TIME, &line);
-    if (!isnan(cost.price))
+    if (!isnan(cost.price) && summary->absence != ABSENCE_NO_JOB)
         buffer_printf(&line, "%s at %.15g a GPU-hour",
                       page_marked(page, cost.amount, units_amount(cost.amount.value)).text,
                       cost.price);
@@ -255,6 +263,22 @@ static void print_host(struct page *page)
         buffer_printf(&line, "%s%.1f cores", comma(&line), cores);
     add_disk_traffic(page, &line, summary->disk_read, "read");
     add_disk_traffic(page, &line, summary->disk_written, "written");
+    page_line(page, LEAD_HOST, &line);
+}
+
+static void print_machine(struct page *page)
+{
+    const struct tally *tally = page->summary->tally;
+    double memory = statistic_max(&tally->host[METRIC_MACHINE_MEMORY]);
+    struct measure busy = statistic_mean(&tally->host[METRIC_MACHINE_CPU], page->summary->extent);
+    struct buffer line = {0};
+    if (!isnan(memory))
+        buffer_printf(&line, "%s RAM", units_bytes(memory).text);
+    if (!isnan(memory) && tally->run.host_memory > 0)
+        buffer_printf(&line, " of %s", units_bytes((double)tally->run.host_memory).text);
+    if (!isnan(busy.value))
+        buffer_printf(&line, "%sCPU %s busy", comma(&line),
+                      page_marked(page, busy, units_whole(busy.value, "%")).text);
     page_line(page, LEAD_HOST, &line);
 }
 
@@ -289,7 +313,10 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
         print_unused(&page);
     print_cost(&page);
     page_allocator(&page);
-    print_host(&page);
+    if (summary->absence == ABSENCE_NO_JOB)
+        print_machine(&page);
+    else
+        print_host(&page);
     page_steps(&page);
     print_tags(&page);
     page_phases_and_marks(&page);
