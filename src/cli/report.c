@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/output.h"
 #include "os/os.h"
 #include "record/store.h"
 #include "view/report_html.h"
@@ -61,13 +62,6 @@ const char *report_caveat(void)
                                   "uPlot from a CDN; its text and tables need no network";
 }
 
-static bool is_stream(const char *path)
-{
-    struct os_file_status status;
-    return os_path_names_handle(path) ||
-           (os_file_status(path, &status) && !status.is_regular && !status.is_directory);
-}
-
 static bool send_to_stream(const char *path, const struct buffer *page, struct error *err)
 {
     int handle = os_path_names_handle(path) ? os_handle_named(path) : os_file_append_to(path);
@@ -78,7 +72,8 @@ static bool send_to_stream(const char *path, const struct buffer *page, struct e
 
 bool report_write(const char *path, struct buffer *page, struct error *err)
 {
-    bool ok = is_stream(path) ? send_to_stream(path, page, err) : replace_file(path, page, err);
+    bool ok =
+        output_names_stream(path) ? send_to_stream(path, page, err) : replace_file(path, page, err);
     buffer_free(page);
     return ok;
 }

@@ -1,0 +1,57 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/os.h"
+
+static bool fail_to_write(const char *path, int reason, struct error *err)
+{
+    return error_set(err, "cannot write to %s: %s", path, strerror(reason));
+}
+
+bool output_names_stream(const char *path)
+{
+    struct os_file_status status;
+    return os_path_names_handle(path) ||
+           (os_file_status(path, &status) && !status.is_regular && !status.is_directory);
+}
+
+bool output_open(struct output *output, const char *path, bool is_private, struct error *err)
+{
+    *output = (struct output){.is_stream = output_names_stream(path)};
+    if (output->is_stream) {
+        output->draft.handle =
+            os_path_names_handle(path) ? os_handle_named(path) : os_file_append_to(path);
+        return output->draft.handle >= 0 || fail_to_write(path, errno, err);
+    }
+    char *target = os_path_resolved(path);
+    bool ok = os_draft_open(&output->draft, target, is_private) || fail_to_write(path, errno, err);
+    free(target);
+    return ok;
+}
+
+void output_write(struct output *output, struct buffer *bytes)
+{
+    if (!output->failure && !os_write(output->draft.handle, bytes->data, bytes->size))
+        output->failure = errno;
+    buffer_resize(bytes, 0);
+}
+
+bool output_finish(struct output *output, const char *path, struct error *err)
+{
+    if (output->failure || output->is_stream) {
+        output_discard(output);
+        return !output->failure || fail_to_write(path, output->failure, err);
+    }
+    char *target = os_path_resolved(path);
+    bool ok = os_draft_publish(&output->draft, target) || fail_to_write(path, errno, err);
+    free(target);
+    return ok;
+}
+
+void output_discard(struct output *output)
+{
+    os_draft_discard(&output->draft);
+}

@@ -1,0 +1,61 @@
+#include "export/columns.h"
+
+#include <string.h>
+
+enum {
+    READINGS = 1 << ENTRY_READING,
+    SPANS = 1 << ENTRY_STEP | 1 << ENTRY_PHASE,
+    MARKS = 1 << ENTRY_MARK,
+    EVENTS = 1 << ENTRY_EVENT,
+    ALL = READINGS | SPANS | MARKS | EVENTS,
+};
+
+#define OURS(text) {text, true, (double)NAN}
+#define USERS(text) {text, false, (double)NAN}
+#define NUMBER(value, decimals) {NULL, false, value, decimals}
+#define INTEGER(value) NUMBER(number_or_nan(value), 0)
+#define SECONDS(value) NUMBER(value, 6)
+#define READ(part) NUMBER(point ? point->part : (double)NAN, decimals)
+
+/* clang-format off */
+#define COLUMNS(X) \
+    X("type", ALL, OURS(entry_type_names[entry->type])) \
+    X("time", ALL, SECONDS(seconds_of(file->started_at) + seconds_of(entry->start))) \
+    X("elapsed_s", ALL, SECONDS(seconds_of(entry->start))) \
+    X("duration_s", READINGS | SPANS, SECONDS(seconds_of(entry->end) - seconds_of(entry->start))) \
+    X("hostname", ALL, USERS(file->hostname)) \
+    X("gpu", READINGS | EVENTS, INTEGER(entry->gpu)) \
+    X("rank", ALL, INTEGER(entry->rank)) \
+    X("pid", READINGS | MARKS | EVENTS, INTEGER(entry->pid)) \
+    X("name", ALL, USERS(entry->name)) \
+    X("source", READINGS | SPANS, OURS(phase_kind_name(entry->phase_kind))) \
+    X("metric", READINGS, OURS(point ? metrics[point->metric].name : NULL)) \
+    X("value", READINGS, READ(value)) \
+    X("min", READINGS, READ(min)) \
+    X("max", READINGS, READ(max)) \
+    X("unit", READINGS, OURS(point ? metrics[point->metric].unit : NULL)) \
+    X("rss_bytes", MARKS, INTEGER(entry->resident)) \
+    X("allocated_bytes", SPANS | MARKS | EVENTS, INTEGER(entry->allocated)) \
+    X("reserved_bytes", SPANS | MARKS | EVENTS, INTEGER(entry->reserved)) \
+    X("message", EVENTS, USERS(entry->message))
+/* clang-format on */
+
+const struct export_column export_columns[] = {
+#define X(name, types, ...) {name, types},
+    COLUMNS(X)
+#undef X
+};
+
+void export_values(const struct export_file *file, const struct entry *entry,
+                   struct export_value values[EXPORT_COLUMN_COUNT])
+{
+    const struct point *point = entry->point;
+    int decimals = point ? export_decimals(point->metric) : 0;
+    const struct export_value all[] = {
+#define X(name, types, ...) __VA_ARGS__,
+        COLUMNS(X)
+#undef X
+    };
+    _Static_assert(COUNT_OF(all) == EXPORT_COLUMN_COUNT, "the header counts the columns");
+    memcpy(values, all, sizeof all);
+}

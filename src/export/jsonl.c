@@ -1,0 +1,109 @@
+/* One object a line: the entries, and what describes the run, its GPUs and its processes. */
+#include "base/json.h"
+#include "export/columns.h"
+#include "view/summary_json.h"
+
+#define SCHEMA 1
+
+static struct json open_line(struct export_file *file, const char *type)
+{
+    struct json json = {.out = &file->out, .one_line = true};
+    json_open(&json, NULL, '{');
+    json_text(&json, "type", type);
+    return json;
+}
+
+static void begin(struct export_file *file, const struct run_record *run)
+{
+    struct json json = open_line(file, "run");
+    json_text(&json, "producer", "gputime");
+    json_integer(&json, "schema", SCHEMA);
+    json_text(&json, "id", run->id);
+    json_text(&json, "kind", run->mode == UNKNOWN ? NULL : run_kind_name(run->mode));
+    json_text(&json, "hostname", run->hostname);
+    json_texts(&json, "command", &run->command);
+    summary_json_tags(&json, &run->tags);
+    json_number(&json, "started_at", seconds_of(run->started_at), 6);
+    json_close(&json, '}');
+}
+
+/* By hand, since a day has fifty million of these. */
+static void add_entry(void *context, const struct entry *entry)
+{
+    struct export_file *file = context;
+    struct buffer *out = &file->out;
+    struct export_value values[EXPORT_COLUMN_COUNT];
+    export_values(file, entry, values);
+    for (size_t i = 0; i < EXPORT_COLUMN_COUNT; i++) {
+        if (!(export_columns[i].types >> entry->type & 1))
+            continue;
+        buffer_add(out, i == 0 ? "{\"" : ",\"", 2);
+        buffer_add_text(out, export_columns[i].name);
+        buffer_add(out, "\":", 2);
+        if (values[i].text && values[i].is_ours) {
+            buffer_add(out, "\"", 1);
+            buffer_add_text(out, values[i].text);
+            buffer_add(out, "\"", 1);
+        } else if (isfinite(values[i].number)) {
+            export_add_number(out, values[i].number, values[i].decimals);
+        } else {
+            json_text(&(struct json){.out = out}, NULL, values[i].text);
+        }
+    }
+    buffer_add(out, "}\n", 2);
+}
+
+static void add_gpu(struct export_file *file, const struct gpu_record *gpu)
+{
+    struct json json = open_line(file, "gpu");
+    json_text(&json, "hostname", file->hostname);
+    json_integer(&json, "gpu", gpu->index);
+    json_text(&json, "name", gpu->name);
+    json_text(&json, "uuid", gpu->uuid);
+    json_text(&json, "pci_bus_id", gpu->pci_bus_id);
+    json_text(&json, "driver_version", gpu->driver_version);
+    json_integer(&json, "memory_total_bytes", gpu->memory_total);
+    json_close(&json, '}');
+}
+
+static void add_process(struct export_file *file, const struct process_record *process)
+{
+    struct json json = open_line(file, "process");
+    json_text(&json, "hostname", file->hostname);
+    json_integer(&json, "gpu", entry_maker_gpu_index(file->maker, process->gpu));
+    json_integer(&json, "pid", process->pid);
+    json_text(&json, "name", process->name);
+    if (file->has_job && (process->owner == OWNER_JOB || process->owner == OWNER_OTHER))
+        json_bool(&json, "in_job", process->owner == OWNER_JOB);
+    else
+        json_null(&json, "in_job");
+    json_text(&json, "user", process->user);
+    if (process->command.count > 0)
+        json_texts(&json, "command", &process->command);
+    else
+        json_null(&json, "command");
+    json_close(&json, '}');
+}
+
+static void add_end(struct export_file *file, const struct end_record *end)
+{
+    struct json json = open_line(file, "end");
+    json_number(&json, "duration_s", seconds_of(end->duration), 6);
+    json_integer(&json, "exit_code", end->exit_code);
+    json_integer(&json, "signal", end->signal);
+    json_close(&json, '}');
+}
+
+static void add_record(struct export_file *file, const struct record *record)
+{
+    if (record->type == RECORD_GPU)
+        add_gpu(file, &record->gpu);
+    else if (record->type == RECORD_PROCESS && record->process.has_left != 1)
+        add_process(file, &record->process);
+    else if (record->type == RECORD_END)
+        add_end(file, &record->end);
+}
+
+const struct export_format export_jsonl = {
+    "jsonl", ".jsonl", "{\"type\":\"run\",\"producer\":\"gputime\",", begin, add_entry, add_record,
+};

@@ -1,0 +1,19 @@
+/* A file that is written bit by bit, and takes its name only once it is whole. */
+#ifndef GPUTIME_OS_DRAFT_H
+#define GPUTIME_OS_DRAFT_H
+
+#include "base/common.h"
+
+struct os_draft {
+    int handle;
+    char *path; /* NULL while it has none, so that a kill leaves nothing behind */
+};
+
+/* The draft lies beside that path. A private one is for its owner only. */
+bool os_draft_open(struct os_draft *draft, const char *beside, bool is_private);
+
+/* Replaces what is at the path, and takes over its permissions. Both end the draft. */
+bool os_draft_publish(struct os_draft *draft, const char *path);
+void os_draft_discard(struct os_draft *draft);
+
+#endif
