@@ -24,6 +24,8 @@ int command_compare(const struct settings *settings);
 int command_list(const struct settings *settings);
 int command_top(const struct settings *settings);
 int command_serve(const struct settings *settings);
+int command_export(const struct settings *settings);
+int command_import(const struct settings *settings);
 int command_doctor(const struct settings *settings);
 int command_for_python(const struct settings *settings);
 

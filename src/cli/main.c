@@ -37,6 +37,12 @@ static const struct command {
      TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS), 0, 1, command_top},
     {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
      SERVER_OPTIONS | PUSH_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
+    {"export", "[RECORDING]", "Write a run as CSV, JSON Lines or a Perfetto trace",
+     TAKES(OUTPUT) | TAKES(FORMAT), 0, 1, command_export},
+    {"import", "LOG", "Turn a log of nvidia-smi or gpumon.py into a recording",
+     TAKES(OUTPUT) | TAKES(TAG) | TAKES(QUIET) | TAKES(COLUMNS) | TAKES(ROW_INTERVAL) |
+         TAKES(GPU_COUNT) | TAKES(DATE_ORDER),
+     1, 1, command_import},
     {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
      command_doctor},
 };
@@ -50,8 +56,6 @@ static const struct command for_python = {
 /* Kept free, so that `gputime agent` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
     "agent",
-    "export",
-    "import",
     "load",
 };
 

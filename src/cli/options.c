@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "collect/gpu_choice.h"
 #include "model/record.h"
+#include "record/import_columns.h"
 #include "view/text.h"
 
 #define USUAL_INTERVAL (200 * MILLISECOND)
@@ -175,6 +176,38 @@ static bool take_allowed_host(struct settings *settings, const char *value, stru
     return true;
 }
 
+static bool take_columns(struct settings *settings, const char *value, struct error *err)
+{
+    (void)settings;
+    struct log_columns columns;
+    return log_columns_from_names(&columns, value, err);
+}
+
+static bool take_row_interval(struct settings *settings, const char *value, struct error *err)
+{
+    double seconds;
+    if (!units_parse_number(value, &seconds) || seconds < 0.001 || seconds > 86400)
+        return error_set(
+            err, "--row-interval needs seconds from 0.001 to 86400, such as 1, not \"%s\"", value);
+    settings->row_interval = nearest_integer(seconds * SECOND);
+    return true;
+}
+
+static bool take_gpu_count(struct settings *settings, const char *value, struct error *err)
+{
+    settings->gpu_count = value[strspn(value, "0123456789")] ? 0 : strtoul(value, NULL, 10);
+    return (settings->gpu_count >= 1 && settings->gpu_count <= MAX_GPUS) ||
+           error_set(err, "--gpu-count needs a number from 1 to %d, not \"%s\"", MAX_GPUS, value);
+}
+
+static bool take_date_order(struct settings *settings, const char *value, struct error *err)
+{
+    bool is_day_first = strcmp(value, "dmy") == 0;
+    settings->date_order = is_day_first ? DATE_DAY_FIRST : DATE_MONTH_FIRST;
+    return is_day_first || strcmp(value, "mdy") == 0 ||
+           error_set(err, "--date-order needs dmy or mdy, not \"%s\"", value);
+}
+
 static const struct option {
     const char *name;
     char letter;
@@ -182,10 +215,10 @@ static const struct option {
     const char *help;
     bool (*take)(struct settings *settings, const char *value, struct error *err);
 } options[OPTION_COUNT] = {
-    [OPTION_OUTPUT] =
-        {"output", 'o', "FILE",
-         "Write the recording, or the report, here. An earlier recording is renamed, not replaced.",
-         take_path},
+    [OPTION_OUTPUT] = {"output", 'o', "FILE",
+                       "Write the recording, report or export here. An earlier recording is "
+                       "renamed, not replaced.",
+                       take_path},
     [OPTION_SUMMARY] = {"summary", 0, "FILE", "Write the summary here as JSON.", take_path},
     [OPTION_HTML] = {"html", 0, "FILE", "Write the report with its charts here.", take_path},
     [OPTION_TAG] = {"tag", 0, "KEY=VALUE", "Label the run; may be repeated.", take_tag},
@@ -268,6 +301,23 @@ static const struct option {
                                   "Delete runs that ended longer ago, such as 30d or 12h. Files "
                                   "named with -o stay.",
                                   take_age},
+    [OPTION_FORMAT] = {"format", 0, "FORMAT",
+                       "csv, jsonl or perfetto. Without it, the suffix of -o decides: .csv, .jsonl "
+                       "or .json.",
+                       NULL},
+    [OPTION_COLUMNS] = {"columns", 0, "LIST",
+                        "What a log without a header holds: nvidia-smi's or dmon's names, such as "
+                        "timestamp,index,memory.used (- skips one), or gpumon.",
+                        take_columns},
+    [OPTION_ROW_INTERVAL] = {"row-interval", 0, "SECONDS",
+                             "Time between two readings of one GPU, in place of timestamps.",
+                             take_row_interval},
+    [OPTION_GPU_COUNT] = {"gpu-count", 0, "COUNT",
+                          "How many GPUs take turns in a log that has no index column.",
+                          take_gpu_count},
+    [OPTION_DATE_ORDER] = {"date-order", 0, "dmy|mdy",
+                           "Whether the day or the month comes first in a date like 01/02/2025.",
+                           take_date_order},
     [OPTION_HELP] = {"help", 'h', NULL, "Show this help.", NULL},
 };
 

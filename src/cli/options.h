@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "record/import.h"
 
 enum option_id {
     OPTION_OUTPUT,
@@ -41,6 +42,11 @@ enum option_id {
     OPTION_FIT,
     OPTION_FAIL_IF,
     OPTION_DELETE_OLDER_THAN,
+    OPTION_FORMAT,
+    OPTION_COLUMNS,
+    OPTION_ROW_INTERVAL,
+    OPTION_GPU_COUNT,
+    OPTION_DATE_ORDER,
     OPTION_HELP,
     OPTION_COUNT
 };
@@ -56,6 +62,9 @@ struct settings {
     int64_t hang_after;    /* 0 for the default */
     int64_t price;         /* as in the run record */
     double age;            /* seconds */
+    int64_t row_interval;  /* these three are 0 unless given */
+    size_t gpu_count;
+    enum date_order date_order;
     char **operands;
     size_t operand_count; /* and a NULL follows */
 };

@@ -24,6 +24,12 @@ static void add_frame(struct encoder *encoder, unsigned type, struct buffer *pay
     buffer_free(payload);
 }
 
+static double step_of(const struct encoder *encoder, enum metric_id metric)
+{
+    return encoder->steps && encoder->steps[metric] > 0 ? encoder->steps[metric]
+                                                        : metrics[metric].step;
+}
+
 static void add_layout(struct encoder *encoder, enum group group)
 {
     struct metric_range range = metric_group(group);
@@ -34,7 +40,8 @@ static void add_layout(struct encoder *encoder, enum group group)
         const struct metric *metric = &metrics[range.first + i];
         wire_add_text(&payload, metric->name);
         wire_add_text(&payload, metric->unit);
-        wire_add_unsigned(&payload, (uint64_t)nearest_integer(metric->step * STEP_DIVISOR));
+        wire_add_unsigned(
+            &payload, (uint64_t)nearest_integer(step_of(encoder, range.first + i) * STEP_DIVISOR));
         wire_add_unsigned(&payload, metric->reduction);
     }
     add_frame(encoder, FRAME_LAYOUT, &payload, true);
@@ -90,10 +97,9 @@ static size_t find_track(const struct encoder *encoder, enum group group,
     return number;
 }
 
-static int64_t in_steps(double value, const struct metric *metric)
+static int64_t in_steps(double value, double step)
 {
-    return nearest_integer(
-        CLAMP(value / metric->step, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
+    return nearest_integer(CLAMP(value / step, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
 }
 
 static struct track_memory *add_track_number(struct encoder *encoder, enum group group,
@@ -131,15 +137,17 @@ struct stepped_row {
     bool has_changed, has_spread;
 };
 
-static struct stepped_row step_row(const struct track_memory *track, const struct row_record *row)
+static struct stepped_row step_row(const struct encoder *encoder, const struct track_memory *track,
+                                   const struct row_record *row)
 {
     struct stepped_row stepped = {0};
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
         const struct metric *metric = &metrics[point->metric];
         unsigned i = point->metric - metric_group(metric->group).first;
-        int64_t value = stepped.value[i] = in_steps(point->value, metric);
-        stepped.min[i] = track->keeps_min >> i & 1 ? in_steps(point->min, metric) : value;
-        stepped.max[i] = track->keeps_max >> i & 1 ? in_steps(point->max, metric) : value;
+        double step = step_of(encoder, point->metric);
+        int64_t value = stepped.value[i] = in_steps(point->value, step);
+        stepped.min[i] = track->keeps_min >> i & 1 ? in_steps(point->min, step) : value;
+        stepped.max[i] = track->keeps_max >> i & 1 ? in_steps(point->max, step) : value;
         stepped.present |= UINT64_C(1) << i;
         stepped.has_changed |= value != track->metrics[i].value.value;
         stepped.has_spread |= stepped.min[i] != value || stepped.max[i] != value;
@@ -192,7 +200,7 @@ static void add_row(struct encoder *encoder, const struct row_record *row)
         begin_block(encoder);
 
     struct track_memory *track = add_track_number(encoder, group, row);
-    struct stepped_row stepped = step_row(track, row);
+    struct stepped_row stepped = step_row(encoder, track, row);
     add_span(&encoder->rows, track, row, stepped.present);
     add_values(&encoder->rows, track, &stepped);
 }

@@ -8,6 +8,7 @@
 
 /* A zeroed one is ready. */
 struct encoder {
+    const double *steps;       /* by metric, in place of the table's where not 0; or NULL */
     struct buffer frames;      /* finished; the owner takes them away */
     struct buffer definitions; /* frames that are repeated, so that damage is not fatal */
     struct bit_writer rows;    /* of the block being filled */

@@ -1,0 +1,95 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/output.h"
+#include "export/file.h"
+#include "os/os.h"
+#include "record/store.h"
+
+#define WRITE_SIZE (64 * KIB)
+#define LONGEST_SIGNATURE 64
+
+struct export {
+    struct export_file file;
+    struct output output;
+};
+
+static void take_record(void *context, const struct record *record)
+{
+    struct export *export = context;
+    if (export->output.failure)
+        return;
+    export_file_take(&export->file, record);
+    if (export->file.out.size >= WRITE_SIZE)
+        output_write(&export->output, &export->file.out);
+}
+
+static const struct export_format *format_for(const char *name, const char *path)
+{
+    const struct export_format *const *format = export_formats;
+    while (*format &&
+           !(name ? strcmp(name, (*format)->name) == 0 : text_ends_with(path, (*format)->suffix)))
+        format++;
+    return *format;
+}
+
+static bool may_replace(const char *path, struct error *err)
+{
+    struct os_file_status status;
+    if (output_names_stream(path) || !os_file_status(path, &status))
+        return true;
+    if (status.is_directory)
+        return error_set(err, "%s is a directory; name a file for the export", path);
+    char start[LONGEST_SIGNATURE + 1] = "";
+    int handle = os_file_open(path);
+    os_read_exactly(handle, start, LONGEST_SIGNATURE);
+    os_close(handle);
+    bool is_export = status.size == 0;
+    for (const struct export_format *const *format = export_formats; *format; format++)
+        is_export |= text_starts_with(start, (*format)->signature);
+    return is_export ||
+           error_set(err,
+                     "%s is not a gputime export, so it is not replaced; move it, or choose "
+                     "another name",
+                     path);
+}
+
+static bool write_export(const char *recording, const struct export_format *format,
+                         const char *path, bool *met_damage, struct error *err)
+{
+    struct export export;
+    if (!may_replace(path, err) || !output_open(&export.output, path, false, err))
+        return false;
+    export.file = export_file_start(format);
+    bool ok = reader_read(recording, &(struct record_sink){take_record, &export}, met_damage, err);
+    if (ok && !export.file.has_begun)
+        ok = error_set(err, "%s is cut off or damaged before its first whole record", recording);
+    export_file_finish(&export.file);
+    if (ok)
+        output_write(&export.output, &export.file.out);
+    ok = ok && output_finish(&export.output, path, err);
+    output_discard(&export.output);
+    buffer_free(&export.file.out);
+    return ok;
+}
+
+int command_export(const struct settings *settings)
+{
+    const char *name = settings->given[OPTION_FORMAT], *wanted = settings->given[OPTION_OUTPUT];
+    const char *path = wanted ? wanted : "/dev/stdout";
+    const struct export_format *format = format_for(name, path);
+    if (!format && name)
+        return command_fail(EXIT_USAGE, "--format needs csv, jsonl or perfetto, not \"%s\"", name);
+    if (!format)
+        return command_fail(EXIT_USAGE, "say what to write with --format csv, jsonl or perfetto");
+
+    struct error err;
+    bool met_damage = false;
+    char *recording = store_resolve(settings->operands[0], &err);
+    bool ok = recording && write_export(recording, format, path, &met_damage, &err);
+    if (ok && met_damage)
+        command_fail(0, "%s is damaged; the export has what could be read of it", recording);
+    free(recording);
+    return ok ? EXIT_OK : command_fail(EXIT_FAILED, "%s", err.text);
+}

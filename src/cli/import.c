@@ -1,0 +1,158 @@
+#include "record/import.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "os/os.h"
+#include "record/encoder.h"
+#include "record/store.h"
+#include "record/writer.h"
+#include "view/text.h"
+
+#define WRITE_SIZE (64 * KIB)
+
+struct destination {
+    char *directory; /* where the recording gets gputime's own name; or NULL */
+    char *path;
+    struct output output;
+    struct encoder encoder;
+};
+
+static int64_t read_handle(void *context, void *bytes, size_t size)
+{
+    return os_read(*(int *)context, bytes, size);
+}
+
+static void take_record(void *context, const struct record *record)
+{
+    struct destination *to = context;
+    encoder_add(&to->encoder, record);
+    if (to->encoder.frames.size >= WRITE_SIZE || record->type == RECORD_END)
+        output_write(&to->output, &to->encoder.frames);
+}
+
+static bool open_destination(struct destination *to, const char *wanted, const char *id,
+                             struct error *err)
+{
+    struct os_file_status status;
+    if (wanted && !writer_accepts(wanted, err))
+        return false;
+    if (!wanted)
+        to->directory = store_directory();
+    else if (text_ends_with(wanted, "/") ||
+             (os_file_status(wanted, &status) && status.is_directory))
+        to->directory =
+            text_format("%.*s", (int)strlen(wanted) - text_ends_with(wanted, "/"), wanted);
+    if (to->directory)
+        os_directory_make(to->directory);
+    to->path = to->directory ? store_path_in(to->directory, id, UNKNOWN) : alloc_text(wanted);
+    to->encoder.steps = import_steps;
+    wire_add_file_header(&to->encoder.frames);
+    return output_open(&to->output, to->path, true, err);
+}
+
+static bool keep_earlier(const char *path, struct text_list *notes, struct error *err)
+{
+    struct os_file_status status;
+    struct outline outline;
+    if (!os_file_status(path, &status) || status.size == 0)
+        return true;
+    char *aside = store_move_aside(path, RECORDING_SUFFIX);
+    if (!aside)
+        return error_set(err, "cannot rename the earlier %s: %s", path, strerror(errno));
+    if (reader_outline(aside, &outline, err)) {
+        store_link(aside, outline.id, outline.started_at);
+        outline_free(&outline);
+    }
+    import_note(notes, "The earlier recording is now %s.", aside);
+    free(aside);
+    return true;
+}
+
+static bool put_in_place(struct destination *to, const char *id, struct import_result *result,
+                         struct error *err)
+{
+    if (to->directory) {
+        free(to->path);
+        to->path = store_path_in(to->directory, id, result->started_at);
+    }
+    if (to->output.is_stream || to->output.failure)
+        return output_finish(&to->output, to->path, err);
+    char *absolute = os_path_absolute(to->path), *target = os_path_resolved(absolute);
+    bool ok = keep_earlier(target, &result->notes, err) && output_finish(&to->output, target, err);
+    if (ok)
+        store_link(target, id, result->started_at);
+    free(absolute);
+    free(target);
+    return ok;
+}
+
+static int print_result(const struct destination *to, const struct import_result *result)
+{
+    struct text_style style = text_style_for(OS_STDERR);
+    struct buffer out = {0};
+    buffer_printf(&out, "gputime: imported %s of %s over %s\n",
+                  units_counted((double)result->readings, "reading", "readings").text,
+                  units_counted((double)result->gpu_count, "GPU", "GPUs").text,
+                  units_duration(seconds_of(result->duration)).text);
+    for (size_t i = 0; i < result->notes.count; i++)
+        text_paragraph(&out, &style, "  - ", EMPHASIS_FAINT, result->notes.items[i]);
+    if (!to->output.is_stream) {
+        buffer_add_text(&out, "  Summary: gputime show ");
+        text_command(&out, &(struct text_list){(char *[]){to->path}, 1}, SIZE_MAX);
+        buffer_add_text(&out, "\n");
+    }
+    os_write(OS_STDERR, out.data, out.size);
+    buffer_free(&out);
+    return EXIT_OK;
+}
+
+static int import_from(int handle, const struct settings *settings)
+{
+    char id[24], *log = settings->operands[0], *slash = strrchr(log, '/');
+    snprintf(id, sizeof id, "%016" PRIx64, os_random());
+    struct import_plan plan = {
+        .source = {read_handle, &handle},
+        .id = id,
+        .command = {(char *[]){"gputime", "import", slash ? slash + 1 : log}, 3},
+        .tags = settings->tags,
+        .columns = settings->given[OPTION_COLUMNS],
+        .row_interval = settings->row_interval,
+        .gpu_count = settings->gpu_count,
+        .date_order = settings->date_order,
+    };
+    struct destination to = {.output.draft.handle = -1};
+    struct import_result result = {0};
+    struct error err;
+    int status;
+    bool is_open = open_destination(&to, settings->given[OPTION_OUTPUT], id, &err);
+    if (is_open && !import_log(&plan, (struct record_sink){take_record, &to}, &result, &err))
+        status = command_fail(EXIT_FAILED, "cannot import %s: %s", log, err.text);
+    else if (!is_open || !put_in_place(&to, id, &result, &err))
+        status = command_fail(EXIT_FAILED, "%s", err.text);
+    else
+        status = settings->given[OPTION_QUIET] ? EXIT_OK : print_result(&to, &result);
+    output_discard(&to.output);
+    encoder_free(&to.encoder);
+    text_list_free(&result.notes);
+    free(to.directory);
+    free(to.path);
+    return status;
+}
+
+int command_import(const struct settings *settings)
+{
+    const char *log = settings->operands[0];
+    int handle = strcmp(log, "-") == 0 ? OS_STDIN : os_file_open(log);
+    if (handle < 0)
+        return command_fail(EXIT_FAILED, "cannot read %s: %s", log, strerror(errno));
+    int status = import_from(handle, settings);
+    os_close(handle);
+    return status;
+}

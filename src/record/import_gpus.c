@@ -1,0 +1,275 @@
+#include "record/import_gpus.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define SURVEYED_ROWS 1024
+
+/* nvidia-smi prints one GPU after another within this, and -l waits a second at least. */
+#define LONGEST_INNER_SPACING (900 * MILLISECOND)
+#define PAUSE_BETWEEN_ROUNDS 3 /* times the longest spacing inside one */
+#define STEADY_SPREAD 4
+#define MOST_ROUNDS_OUT_OF_STEP 3
+
+#define ASK_FOR_COUNT "say how many there are with --gpu-count"
+
+struct survey {
+    size_t count;
+    int64_t spacings[SURVEYED_ROWS]; /* before each row; 0 for the first */
+    bool follows_header[SURVEYED_ROWS];
+    bool has_times, shows_fractions;
+};
+
+static bool take_survey(struct survey *survey, const struct log_parser *parser, struct error *err)
+{
+    struct log_parser ahead = *parser;
+    struct log_reading reading;
+    ahead.lines.stays_in_head = true;
+    *survey = (struct survey){.has_times = true};
+    for (int64_t last = UNKNOWN;
+         survey->count < SURVEYED_ROWS && log_parser_next(&ahead, &reading, err);
+         last = reading.time) {
+        survey->has_times &= reading.time != UNKNOWN;
+        if (survey->has_times && last != UNKNOWN)
+            survey->spacings[survey->count] = reading.time - last;
+        survey->follows_header[survey->count++] = reading.follows_header;
+    }
+    survey->shows_fractions = ahead.clock.shows_fractions;
+    return !ahead.has_failed;
+}
+
+/* A shell's loop around nvidia-smi prints the header before each round. 0 if it is no such log. */
+static size_t round_size_by_headers(const struct survey *survey)
+{
+    size_t size = 1;
+    while (size < survey->count && !survey->follows_header[size])
+        size++;
+    for (size_t i = 0; i < survey->count; i++)
+        if (survey->follows_header[i] != (i % size == 0))
+            return 0;
+    return survey->count > 2 * size && size <= MAX_GPUS ? size : 0;
+}
+
+static bool has_rounds_of(const struct survey *survey, size_t size)
+{
+    size_t rounds = 0, fitting = 0;
+    for (size_t first = 0; first + size < survey->count; first += size, rounds++) {
+        int64_t longest = 0;
+        for (size_t i = first + 1; i < first + size; i++)
+            longest = MAX(longest, survey->spacings[i]);
+        fitting += longest < LONGEST_INNER_SPACING &&
+                   survey->spacings[first + size] > PAUSE_BETWEEN_ROUNDS * longest;
+    }
+    return rounds >= 2 && 10 * fitting >= 9 * rounds;
+}
+
+static int by_size(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* 0 if the timestamps do not tell. Sorts the spacings. */
+static size_t round_size_by_time(struct survey *survey)
+{
+    /* In whole seconds, a fast log of one GPU looks just like a round. */
+    for (size_t size = 2; size <= MAX_GPUS && survey->shows_fractions; size++)
+        if (has_rounds_of(survey, size))
+            return size;
+    if (survey->count < 2)
+        return 1;
+    size_t count = survey->count - 1, outliers = count / 10;
+    int64_t *spacings = survey->spacings + 1;
+    qsort(spacings, count, sizeof *spacings, by_size);
+    int64_t least = spacings[outliers], most = spacings[count - 1 - outliers];
+    /* A few rows that come at once are more likely a single round. */
+    bool is_steady =
+        least > 0 && most / STEADY_SPREAD <= least && (count >= 16 || least >= 50 * MILLISECOND);
+    return is_steady || least >= LONGEST_INNER_SPACING;
+}
+
+static bool find_round_size(struct log_gpus *gpus, const struct log_parser *parser,
+                            struct text_list *notes, struct error *err)
+{
+    struct survey survey;
+    if (!take_survey(&survey, parser, err))
+        return false;
+    const char *reason = "as the repeated headers suggest";
+    gpus->round_size = round_size_by_headers(&survey);
+    if (!gpus->round_size && survey.has_times) {
+        reason = "as the timestamps suggest";
+        gpus->round_size = round_size_by_time(&survey);
+        gpus->rounds_show_in_time = gpus->round_size > 1;
+    } else if (!gpus->round_size) {
+        reason = "since nothing suggests more";
+        gpus->round_size = 1;
+    }
+    if (!gpus->round_size)
+        return error_set(err, "no column tells GPUs apart, and the timestamps do not show whether "
+                              "several take turns; " ASK_FOR_COUNT);
+    import_note(notes,
+                "No column tells GPUs apart. The rows were taken for %s%s, %s; if that is "
+                "wrong, use --gpu-count.",
+                units_counted((double)gpus->round_size, "GPU", "GPUs").text,
+                gpus->round_size > 1 ? " in turn" : "", reason);
+    return true;
+}
+
+bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_t given_count,
+                   struct text_list *notes, struct error *err)
+{
+    struct log_parser ahead = *parser;
+    struct log_reading first;
+    *gpus = (struct log_gpus){.key = LABEL_COUNT, .round_size = MAX(given_count, 1)};
+    ahead.lines.stays_in_head = true;
+    if (!log_parser_next(&ahead, &first, err))
+        return !ahead.has_failed;
+    /* Desktop cards have no serial number. */
+    for (enum label label = LABEL_SERIAL; label >= LABEL_INDEX; label--) {
+        struct cell cell = first.labels[label];
+        if (cell.size > 0 && cell.at[0] != '[' && !cell_is(cell, "n/a"))
+            gpus->key = label;
+    }
+    if (gpus->key == LABEL_COUNT)
+        return given_count || find_round_size(gpus, parser, notes, err);
+    if (given_count)
+        import_note(notes, "A column tells the GPUs apart, so --gpu-count was not used.");
+    if (gpus->key != LABEL_INDEX)
+        import_note(notes, "The log has no index, so the GPUs are numbered in their order.");
+    return true;
+}
+
+static bool has_label(const struct log_gpu *gpu, enum label label, struct cell cell)
+{
+    return gpu->labels[label].size == cell.size &&
+           (cell.size == 0 || memcmp(gpu->labels[label].data, cell.at, cell.size) == 0);
+}
+
+static bool is_known(struct cell label)
+{
+    return label.size > 0 && label.at[0] != '[';
+}
+
+static const char *text_of(const struct buffer *label)
+{
+    return is_known((struct cell){label->data, label->size}) ? label->data : NULL;
+}
+
+static bool introduce(struct log_gpus *gpus, const struct log_reading *reading, char decimal_mark,
+                      struct error *err)
+{
+    static const struct number_form index_form = {"", 9999};
+    if (gpus->count == MAX_GPUS)
+        return error_set(err,
+                         "line %" PRId64 ": there are more than %d GPUs; give the columns' true "
+                         "order with --columns, or split the log",
+                         reading->line, MAX_GPUS);
+    double index = (double)gpus->count, total;
+    struct cell index_cell = reading->labels[LABEL_INDEX];
+    if (gpus->key == LABEL_INDEX &&
+        (cell_number(index_cell, &index_form, &decimal_mark, &index) != NUMBER_READ ||
+         index != (double)nearest_integer(index)))
+        return error_set(err,
+                         "line %" PRId64 ": \"%.*s\" is no GPU's index; give the columns' true "
+                         "order with --columns",
+                         reading->line, CELL_ARGUMENTS(index_cell));
+    bool has_total = cell_number(reading->labels[LABEL_MEMORY_TOTAL], &log_memory_total.form,
+                                 &decimal_mark, &total) == NUMBER_READ;
+
+    struct buffer *labels = gpus->all[gpus->count].labels;
+    for (enum label label = LABEL_INDEX; label < LABEL_COUNT; label++)
+        buffer_add(&labels[label], reading->labels[label].at, reading->labels[label].size);
+    struct record record = {
+        .type = RECORD_GPU,
+        .gpu = {(int64_t)gpus->count++, nearest_integer(index), text_of(&labels[LABEL_UUID]),
+                text_of(&labels[LABEL_NAME]), text_of(&labels[LABEL_BUS_ID]),
+                text_of(&labels[LABEL_DRIVER]),
+                has_total ? nearest_integer(total * log_memory_total.factor) : UNKNOWN, UNKNOWN,
+                UNKNOWN},
+    };
+    if (gpus->sink.take)
+        record_send(&gpus->sink, &record);
+    return true;
+}
+
+/* One lost row would give all that follow to the wrong GPUs. */
+static bool stays_in_step(struct log_gpus *gpus, const struct log_reading *reading,
+                          struct error *err)
+{
+    if (!gpus->rounds_show_in_time || reading->time == UNKNOWN)
+        return true;
+    int64_t spacing = reading->time - gpus->last_time;
+    gpus->last_time = reading->time;
+    if (gpus->turn > 0) {
+        gpus->longest_inner_spacing = MAX(gpus->longest_inner_spacing, spacing);
+        return true;
+    }
+    bool was_in_step = gpus->lead_in >= gpus->longest_inner_spacing;
+    gpus->rounds_out_of_step = was_in_step ? 0 : gpus->rounds_out_of_step + 1;
+    gpus->lead_in = spacing;
+    gpus->longest_inner_spacing = 0;
+    return gpus->rounds_out_of_step < MOST_ROUNDS_OUT_OF_STEP ||
+           error_set(err,
+                     "a row is missing shortly before line %" PRId64 ", and no column tells whose; "
+                     "delete the rest of that round of %zu rows",
+                     reading->line, gpus->round_size);
+}
+
+static size_t number_by_key(const struct log_gpus *gpus, struct cell key)
+{
+    for (size_t step = 1; step <= gpus->count; step++) {
+        size_t number = (gpus->last + step) % gpus->count;
+        if (has_label(&gpus->all[number], gpus->key, key))
+            return number;
+    }
+    return gpus->count;
+}
+
+static bool is_same_gpu(const struct log_gpus *gpus, const struct log_gpu *gpu,
+                        const struct log_reading *reading, struct error *err)
+{
+    bool takes_turns = gpus->key == LABEL_COUNT;
+    /* A new driver may change the total. */
+    enum label last = takes_turns ? LABEL_MEMORY_TOTAL : LABEL_HOSTNAME;
+    for (enum label label = LABEL_UUID; label <= last; label++) {
+        struct cell cell = reading->labels[label];
+        if (is_known(cell) && text_of(&gpu->labels[label]) && !has_label(gpu, label, cell))
+            return error_set(err, "line %" PRId64 ": one GPU is both \"%.60s\" and \"%.*s\"; %s",
+                             reading->line, gpu->labels[label].data, CELL_ARGUMENTS(cell),
+                             takes_turns ? ASK_FOR_COUNT : "import each machine's rows apart");
+    }
+    return true;
+}
+
+int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, char decimal_mark,
+                      struct error *err)
+{
+    size_t number;
+    if (gpus->key == LABEL_COUNT) {
+        gpus->turn = reading->follows_header ? 0 : gpus->turn;
+        if (!stays_in_step(gpus, reading, err))
+            return NOBODY;
+        number = gpus->turn;
+        gpus->turn = number + 1 < gpus->round_size ? number + 1 : 0;
+    } else if (reading->labels[gpus->key].size > 0) {
+        number = gpus->last = number_by_key(gpus, reading->labels[gpus->key]);
+    } else {
+        error_set(err, "line %" PRId64 " no longer tells its GPU; split the log there",
+                  reading->line);
+        return NOBODY;
+    }
+    bool ok = number == gpus->count ? introduce(gpus, reading, decimal_mark, err)
+                                    : is_same_gpu(gpus, &gpus->all[number], reading, err);
+    return ok ? (int64_t)number : NOBODY;
+}
+
+void log_gpus_free(struct log_gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++)
+        for (size_t label = 0; label < LABEL_COUNT; label++)
+            buffer_free(&gpus->all[i].labels[label]);
+    gpus->count = 0;
+}

@@ -1,0 +1,29 @@
+/* Which GPU a reading is of: by a label, or else by its turn in each round of rows. */
+#ifndef GPUTIME_RECORD_IMPORT_GPUS_H
+#define GPUTIME_RECORD_IMPORT_GPUS_H
+
+#include "record/import_parser.h"
+
+struct log_gpus {
+    struct record_sink sink;
+    enum label key; /* LABEL_COUNT if they take turns */
+    size_t count, last;
+    struct log_gpu {
+        struct buffer labels[LABEL_COUNT];
+    } all[MAX_GPUS];
+
+    size_t round_size, turn;
+    bool rounds_show_in_time; /* a round's rows are close together */
+    int64_t last_time, lead_in, longest_inner_spacing, rounds_out_of_step;
+};
+
+/* Looks ahead in the parser's head. The caller frees the GPUs either way. */
+bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_t given_count,
+                   struct text_list *notes, struct error *err);
+
+/* The GPU's number, or NOBODY after a failure. A new GPU's record goes to the sink, if any. */
+int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, char decimal_mark,
+                      struct error *err);
+void log_gpus_free(struct log_gpus *gpus);
+
+#endif

@@ -1,0 +1,30 @@
+/* A log's lines, as UTF-8 and without their ends. */
+#ifndef GPUTIME_RECORD_IMPORT_LINES_H
+#define GPUTIME_RECORD_IMPORT_LINES_H
+
+#include "record/import.h"
+#include "record/import_cells.h"
+
+struct log_lines {
+    struct import_source source;
+    struct buffer text, undecoded;
+    size_t at;
+    char line_end;
+    bool is_utf16, is_big_endian, is_exhausted;
+    bool stays_in_head; /* set in a copy, to look ahead without reading */
+    int64_t number;     /* of the last line given, from 1 */
+    bool lacks_end;     /* of that line */
+    int failure;        /* errno */
+};
+
+/* Reads the head. The caller frees the lines either way. */
+bool log_lines_open(struct log_lines *lines, struct import_source source, struct error *err);
+
+/* False at the end, or with a failure. A line lasts until the next call. */
+bool log_lines_next(struct log_lines *lines, struct cell *line);
+
+/* False, with the reason, if there was a failure. */
+bool log_lines_check(const struct log_lines *lines, struct error *err);
+void log_lines_free(struct log_lines *lines);
+
+#endif

@@ -1,0 +1,239 @@
+#include "record/import_parser.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define HARMLESS_OMISSIONS 5
+
+bool log_parser_open(struct log_parser *parser, const struct import_plan *plan, struct error *err)
+{
+    *parser = (struct log_parser){.clock.date_order = plan->date_order,
+                                  .needs_times = !plan->row_interval};
+    if (!log_lines_open(&parser->lines, plan->source, err) ||
+        !log_layout_find(&parser->layout, &parser->lines, plan->columns, err))
+        return false;
+    char delimiter = parser->layout.delimiter;
+    parser->decimal_mark = (char)(delimiter == ',' || delimiter == ' ' ? '.' : '\0');
+    return true;
+}
+
+static bool is_row(const struct log_columns *columns, const struct cell *cells, size_t count)
+{
+    while (count > columns->count && cells[count - 1].size == 0)
+        count--;
+    if (count != columns->count)
+        return false;
+    /* A spreadsheet's row of totals has a word there, or nothing. */
+    for (enum label label = LABEL_DATE; label <= LABEL_INDEX; label++)
+        if (columns->labels[label] != NO_COLUMN &&
+            !cell_starts_with_digit(cells[columns->labels[label]]))
+            return false;
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        struct cell cell = cells[columns->measured[i].place];
+        if (cell_starts_with_digit(cell) || cell_is(cell, "-") || cell_is(cell, "n/a") ||
+            (cell.size > 0 && cell.at[0] == '['))
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_number(const struct log_parser *parser, const struct log_field *field,
+                          struct cell cell, enum number_result result, struct error *err)
+{
+    static const char *const reasons[] = {
+        [NUMBER_MALFORMED] = "is no number; correct or delete that line",
+        [NUMBER_OTHER_UNIT] = "has another unit; give the columns' true order with --columns",
+        [NUMBER_AMBIGUOUS] = "may have decimals or a thousands separator; save the log without "
+                             "thousands separators, and with at most two decimals",
+        [NUMBER_FRACTION] = "may be percent or a fraction of 1; save the column with its % sign",
+    };
+    const char *name = field->names + (field->names[0] == ':');
+    return error_set(err, "line %" PRId64 ": \"%.*s\" for %.*s %s", parser->lines.number,
+                     CELL_ARGUMENTS(cell), (int)strcspn(name, " "), name, reasons[result]);
+}
+
+static bool read_values(struct log_parser *parser, const struct cell *cells,
+                        struct log_values *values, struct error *err)
+{
+    const struct log_columns *columns = &parser->layout.columns;
+    values->count = 0;
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        const struct log_field *field = columns->measured[i].field;
+        if (values->count > 0 && values->items[values->count - 1].metric == field->metric)
+            continue;
+        double value;
+        struct cell cell = cells[columns->measured[i].place];
+        enum number_result result = cell_number(cell, &field->form, &parser->decimal_mark, &value);
+        if (result == NUMBER_READ)
+            values->items[values->count++] =
+                (struct log_value){field->metric, value * field->factor};
+        else if (result == NUMBER_IMPOSSIBLE)
+            log_oddity_add(&parser->impossible_values, parser->lines.number);
+        else if (result != NUMBER_ABSENT)
+            return refuse_number(parser, field, cell, result, err);
+    }
+    return true;
+}
+
+static bool read_time(struct log_parser *parser, struct log_reading *reading, struct error *err)
+{
+    char joined[80];
+    struct cell date = reading->labels[LABEL_DATE], time = reading->labels[LABEL_TIME];
+    struct cell stamp = time.size > 0 ? time : date;
+    if (date.size > 0 && time.size > 0 && date.size + time.size < sizeof joined) {
+        memcpy(joined, date.at, date.size);
+        joined[date.size] = ' ';
+        memcpy(joined + date.size + 1, time.at, time.size);
+        stamp = (struct cell){joined, date.size + 1 + time.size};
+    }
+    reading->time = UNKNOWN;
+    if (stamp.size == 0)
+        return !parser->needs_times ||
+               error_set(err,
+                         "it has no timestamps; give the seconds between two readings of one GPU, "
+                         "such as --row-interval %s",
+                         parser->layout.delimiter == ' ' ? "1, which is dmon's default"
+                         : parser->layout.seems_gpumon   ? "10, which is gpumon.py's default"
+                                                         : "1");
+    enum clock_result result = log_clock_read(&parser->clock, stamp, &reading->time);
+    if (result == CLOCK_AMBIGUOUS_DATE)
+        return error_set(err,
+                         "line %" PRId64 ": in \"%.*s\" the day or the month may come first; say "
+                         "which with --date-order dmy or --date-order mdy",
+                         reading->line, CELL_ARGUMENTS(stamp));
+    return result == CLOCK_READ || !parser->needs_times ||
+           error_set(err,
+                     "line %" PRId64 ": \"%.*s\" is no timestamp like 2025/09/08 14:14:37.120; "
+                     "correct it, or space the rows evenly with --row-interval SECONDS",
+                     reading->line, CELL_ARGUMENTS(stamp));
+}
+
+static bool read_row(struct log_parser *parser, const struct cell *cells,
+                     struct log_reading *reading, struct error *err)
+{
+    const struct log_columns *columns = &parser->layout.columns;
+    reading->line = parser->lines.number;
+    reading->follows_header = parser->follows_header;
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        reading->labels[i] =
+            columns->labels[i] == NO_COLUMN ? (struct cell){"", 0} : cells[columns->labels[i]];
+    if (!read_values(parser, cells, &reading->values, err) || !read_time(parser, reading, err))
+        return false;
+    parser->follows_header = false;
+    parser->last_cell_size = cells[columns->count - 1].size;
+    parser->reading_count++;
+    parser->value_count += reading->values.count;
+    return true;
+}
+
+static bool take_other_line(struct log_parser *parser, struct cell line, const struct cell *cells,
+                            size_t count, struct error *err)
+{
+    if (line.size > 0 && line.size == parser->header_size &&
+        memcmp(line.at, parser->header, line.size) == 0)
+        return parser->follows_header = true;
+
+    bool is_blank = true, has_number = false;
+    for (size_t i = 0; i < count; i++) {
+        is_blank &= cells[i].size == 0;
+        has_number |= cell_starts_with_digit(cells[i]);
+    }
+    /* dmon's second header line has the units. */
+    bool is_comment = !is_blank && cells[0].size > 0 && cells[0].at[0] == '#';
+    if (is_blank || (is_comment && parser->follows_header && count > 1 &&
+                     (cell_is(cells[1], "idx") || cell_is(cells[1], "hh:mm:ss"))))
+        return true;
+
+    struct log_columns ignored;
+    struct log_layout *layout = &parser->layout;
+    enum header_result result = log_columns_from_header(
+        layout->follows_headers ? &layout->columns : &ignored, cells, count, err);
+    if (result != HEADER_NONE) {
+        parser->header_size = line.size <= sizeof parser->header ? line.size : 0;
+        memcpy(parser->header, line.at, parser->header_size);
+        parser->follows_header = true;
+        return result == HEADER_READ || !layout->follows_headers;
+    }
+    bool is_title = parser->reading_count == 0 && !(has_number && parser->follows_header);
+    if (!is_comment && !is_title)
+        log_oddity_add(&parser->stray_lines, parser->lines.number);
+    return true;
+}
+
+/* A killed logger stops in mid-number, but an editor may just leave the line's end off. */
+static bool read_last_row(struct log_parser *parser, const struct cell *cells, size_t count,
+                          struct log_reading *reading)
+{
+    const struct log_columns *columns = &parser->layout.columns;
+    struct error ignored;
+    bool is_kept = is_row(columns, cells, count) &&
+                   cells[columns->count - 1].size >= parser->last_cell_size &&
+                   read_row(parser, cells, reading, &ignored);
+    parser->ending = is_kept ? ENDS_IN_KEPT_LINE : ENDS_IN_CUT_LINE;
+    return is_kept;
+}
+
+bool log_parser_next(struct log_parser *parser, struct log_reading *reading, struct error *err)
+{
+    struct cell line, cells[MAX_CELLS];
+    while (!parser->has_failed && log_lines_next(&parser->lines, &line)) {
+        size_t count = cells_split(line, parser->layout.delimiter, cells);
+        if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0)
+            return read_last_row(parser, cells, count, reading);
+        if (!is_row(&parser->layout.columns, cells, count))
+            parser->has_failed = !take_other_line(parser, line, cells, count, err);
+        else if (read_row(parser, cells, reading, err))
+            return true;
+        else
+            parser->has_failed = true;
+    }
+    parser->has_failed = parser->has_failed || !log_lines_check(&parser->lines, err);
+    return false;
+}
+
+static bool is_too_much(struct log_oddity omission, int64_t kept)
+{
+    return omission.count > MIN(HARMLESS_OMISSIONS, kept) && omission.count > kept / 2;
+}
+
+static void note_omission(struct text_list *notes, struct log_oddity omission, const char *one,
+                          const char *many)
+{
+    if (omission.count > 0)
+        import_note(notes, "Left out %s %s, %s line %" PRId64 ".",
+                    units_count((double)omission.count).text, omission.count == 1 ? one : many,
+                    omission.count == 1 ? "at" : "the first at", omission.first_line);
+}
+
+bool log_parser_finish(const struct log_parser *parser, struct text_list *notes, struct error *err)
+{
+    struct log_oddity strays = parser->stray_lines, impossible = parser->impossible_values;
+    if (is_too_much(strays, parser->reading_count))
+        return error_set(err,
+                         "line %" PRId64 " and %s more do not fit the log's %zu columns; delete "
+                         "them, or name the true columns with --columns",
+                         strays.first_line, units_count((double)strays.count - 1).text,
+                         parser->layout.columns.count);
+    if (is_too_much(impossible, parser->reading_count / 5))
+        return error_set(err,
+                         "line %" PRId64 " has a value that its column cannot have, one of %s; "
+                         "give the columns' true order with --columns",
+                         impossible.first_line, units_count((double)impossible.count).text);
+    if (parser->value_count == 0)
+        return error_set(err, "it holds no readings that are numbers");
+
+    if (parser->layout.seems_gpumon)
+        import_note(notes, "The lines are in the form of gpumon.py's: index, utilization, memory "
+                           "activity, power and temperature. If they are not, use --columns.");
+    if (parser->layout.columns.unused[0])
+        import_note(notes, "Columns not imported: %s.", parser->layout.columns.unused);
+    note_omission(notes, strays, "line that is no reading", "lines that are no readings");
+    note_omission(notes, impossible, "impossible value", "impossible values");
+    if (parser->ending != ENDS_WHOLE)
+        import_note(notes, "The last line has no end, %s.",
+                    parser->ending == ENDS_IN_KEPT_LINE ? "but seems whole and was kept"
+                                                        : "may be cut, and was left out");
+    return true;
+}

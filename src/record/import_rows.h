@@ -1,0 +1,26 @@
+/* Readings as rows: each lasts until its GPU's next, unless the log has a gap there. */
+#ifndef GPUTIME_RECORD_IMPORT_ROWS_H
+#define GPUTIME_RECORD_IMPORT_ROWS_H
+
+#include "record/import_parser.h"
+
+/* Ready once the first four are set and the rest is zero. */
+struct log_rows {
+    struct record_sink sink;
+    int64_t origin;   /* the first reading's time */
+    int64_t pace;     /* the usual spacing of one GPU's readings at the start; 0 if unknown */
+    bool counts_rows; /* at that pace, whatever their timestamps */
+    struct held_reading {
+        bool is_there;
+        int64_t start, pace;
+        struct log_values values;
+    } held[MAX_GPUS];
+    int64_t end, count;
+    struct log_oddity repeats, gaps;
+};
+
+bool log_rows_add(struct log_rows *rows, int64_t gpu, const struct log_reading *reading,
+                  struct error *err);
+bool log_rows_finish(struct log_rows *rows, struct text_list *notes, struct error *err);
+
+#endif
