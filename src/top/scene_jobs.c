@@ -168,7 +168,7 @@ static bool begin_visit(struct visit *visit, bool shows_ended)
     static struct summary summary;
     struct scene *scene = visit->scene;
     struct tally *tally = visit->feed->tally;
-    if (scene->job_count == MAX_SCENE_JOBS || !tally->has_run || tally->run.mode == RUN_MACHINE)
+    if (scene->job_count == MAX_SCENE_JOBS || !tally->has_run || !run_has_job(tally->run.mode))
         return false;
     tally->is_running = !feed_has_ended(visit->feed);
     summary_draw(&summary, tally);

@@ -141,7 +141,8 @@ int64_t dashboard_job(struct json *json, const struct feed *feed)
     json_text(json, "outcome",
               summary_outcome(tally->has_end ? &tally->end : NULL, tally->is_running).text);
     json_bool(json, "hasFailed",
-              !tally->is_running && tally->end.exit_code != 0 && tally->end.detached != 1);
+              run_has_job(tally->run.mode) && !tally->is_running && tally->end.exit_code != 0 &&
+                  tally->end.detached != 1);
     json_bool(json, "isComplete", tally->has_end);
     json_bool(json, "isDamaged", tally->is_damaged);
     json_integer(json, "ooms", tally->probes.oom_count);
