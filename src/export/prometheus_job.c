@@ -83,27 +83,38 @@ static void add_findings(struct exposition *page, const struct summary *summary)
 {
     struct findings findings = findings_draw(summary);
     bool is_told[FINDING_COUNT] = {0};
+    size_t mark = exposition_mark(page);
     for (const struct finding *at = findings.items; at && at < findings.items + findings.count;
          at++) {
-        if (!is_told[at->id])
-            exposition_add_with(page, &finding, "finding", finding_ids[at->id], 1);
+        if (is_told[at->id])
+            continue;
         is_told[at->id] = true;
+        exposition_label(page, "finding", finding_ids[at->id]);
+        exposition_add_with(page, &finding, "severity", severity_names[at->severity], 1);
+        exposition_unlabel(page, mark);
     }
     findings_free(&findings);
 }
 
-static void add_measurements(struct exposition *page, const struct feed *job, int64_t now)
+/* It lasts until the next call. */
+static const struct summary *summary_of(const struct feed *job)
 {
     static struct summary summary;
-    job->tally->is_running = true;
+    job->tally->is_running = !feed_has_ended(job);
     summary_draw(&summary, job->tally);
-    for (size_t i = 0; i < summary.gpu_count; i++)
-        if (summary.gpus[i].use == GPU_USED)
-            add_gpu(page, job, &summary.gpus[i]);
+    return &summary;
+}
+
+static void add_measurements(struct exposition *page, const struct feed *job, int64_t now)
+{
+    const struct summary *summary = summary_of(job);
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        if (summary->gpus[i].use == GPU_USED)
+            add_gpu(page, job, &summary->gpus[i]);
     exposition_add(page, &host_memory, state_host_value(&job->state, METRIC_TREE_MEMORY, now));
     exposition_add(page, &cpu, statistic_sum(&job->tally->host[METRIC_TREE_CPU]));
     add_training(page, job->tally);
-    add_findings(page, &summary);
+    add_findings(page, summary);
 }
 
 void prometheus_add_job(struct exposition *page, const struct feed *job)
@@ -119,6 +130,18 @@ void prometheus_add_job(struct exposition *page, const struct feed *job)
     exposition_unlabel(page, 0);
 }
 
+/* One that the job caught, or that came long before its end, is no error. */
+static bool died_of_gpu_memory(const struct feed *job)
+{
+    struct findings findings = findings_draw(summary_of(job));
+    bool has_died = false;
+    for (size_t i = 0; i < findings.count; i++)
+        has_died |= findings.items[i].severity == SEVERITY_ERROR &&
+                    text_starts_with(finding_ids[findings.items[i].id], "oom-");
+    findings_free(&findings);
+    return has_died;
+}
+
 void prometheus_count_if_ended(struct ended_jobs *ended, struct feed *job)
 {
     if (!feed_is_of_a_job(job) || !job->tally->has_end || job->end_is_counted)
@@ -128,7 +151,7 @@ void prometheus_count_if_ended(struct ended_jobs *ended, struct feed *job)
     if (end->exit_code == 0)
         ended->counts[JOB_SUCCEEDED]++;
     else if (end->exit_code != UNKNOWN || end->signal != UNKNOWN)
-        ended->counts[job->tally->probes.oom_count ? JOB_OUT_OF_GPU_MEMORY : JOB_FAILED]++;
+        ended->counts[died_of_gpu_memory(job) ? JOB_OUT_OF_GPU_MEMORY : JOB_FAILED]++;
 }
 
 void prometheus_add_ended_jobs(struct exposition *page, const struct ended_jobs *ended)

@@ -99,7 +99,7 @@ bool feed_has_ended(const struct feed *feed)
 
 bool feed_is_of_a_job(const struct feed *feed)
 {
-    return feed->tally && feed->tally->has_run && feed->tally->run.mode != RUN_MACHINE;
+    return feed->tally && feed->tally->has_run && run_has_job(feed->tally->run.mode);
 }
 
 int64_t feed_now(const struct feed *feed)

@@ -34,7 +34,7 @@ void feed_free(struct feed *feed);
 int64_t feed_now(const struct feed *feed);
 bool feed_has_ended(const struct feed *feed);
 
-/* A recording may also be of a whole machine, or have nothing in it yet. */
+/* A recording may also be of a whole machine or an imported log, or have nothing in it yet. */
 bool feed_is_of_a_job(const struct feed *feed);
 
 /* Record sinks, whose context is the feed. The second fills only the history. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "export/prometheus.h"
 #include "json_syntax.h"
 #include "live/playback.h"
 #include "os/os.h"
@@ -251,6 +252,43 @@ TEST(unlisted_memory_is_the_jobs_until_a_list_shows_the_job)
     feed_free(feed);
 }
 
+TEST(a_rare_reading_of_activity_lasts_until_the_next_is_due)
+{
+    struct feed *feed = machine_feed();
+    const struct gpu_state *gpu = feed->state.gpus[0];
+    add_row(feed, METRIC_GPU_SM_ACTIVITY, 0, 20 * SECOND, 40);
+    add_row(feed, METRIC_GPU_MEMORY, 0, 45 * SECOND, 1);
+    assert_exactly(state_gpu_value(&feed->state, gpu, METRIC_GPU_SM_ACTIVITY), 40);
+    add_row(feed, METRIC_GPU_MEMORY, 45 * SECOND, 60 * SECOND, 1);
+    assert_true(isnan(state_gpu_value(&feed->state, gpu, METRIC_GPU_SM_ACTIVITY)));
+    feed_free(feed);
+}
+
+TEST(totals_follow_a_gpu_into_a_stream_that_numbers_it_differently)
+{
+    struct feed *feed = machine_feed();
+    add_row(feed, METRIC_GPU_ENERGY, 0, SECOND, 100);
+    for (int64_t code = 0; code < 40; code++)
+        feed_take(feed, &(struct record){RECORD_EVENT, .event = {EVENT_XID, .number = code / 2}});
+
+    state_free(&feed->state);
+    feed_take(feed, &(struct record){RECORD_GPU, .gpu = {0, 0, "GPU-2"}});
+    feed_take(feed, &(struct record){RECORD_GPU, .gpu = {1, 2, "GPU-1"}});
+    add_row(feed, METRIC_GPU_ENERGY, SECOND, 2 * SECOND, 7);
+    struct record row = row_of(METRIC_GPU_ENERGY, SECOND, 3 * SECOND, 60);
+    row.row.gpu = 1;
+    feed_take(feed, &row);
+
+    struct gpu_totals *totals = feed->totals.by_number[1];
+    meter_advance(&totals->meters[METER_ENERGY], 2 * SECOND + METER_SHORTEST_DELAY);
+    assert_near(meter_total(&totals->meters[METER_ENERGY], 0), 130, 1e-9);
+    assert_int_equal(totals->xid_count, 40);
+    assert_int_equal(totals->xid_code_count, MAX_XID_CODES);
+    assert_int_equal(totals->xids[0].code, 20 - MAX_XID_CODES);
+    assert_int_equal(feed->totals.by_number[0]->xid_count, 0);
+    feed_free(feed);
+}
+
 static int64_t wild_number(uint64_t *seed)
 {
     static const int64_t numbers[] = {UNKNOWN, -1, 0, 0, 1, 2, 5, 64, INT64_MAX, INT64_MIN + 1};
@@ -267,7 +305,7 @@ static struct record wild_record(uint64_t *seed)
     row.row.process = (int64_t)random_below(seed, 3) - 1;
     const struct record records[] = {
         {RECORD_RUN, .run = {.started_at = a, .mode = b, .interval = c}},
-        {RECORD_GPU, .gpu = {a, b, .memory_total = c}},
+        {RECORD_GPU, .gpu = {a, b, a & 1 ? "GPU-2" : NULL, .memory_total = c}},
         {RECORD_PROCESS, .process = {a, b, c, .has_left = c}},
         {RECORD_EVENT, .event = {1 + (a & 1), b, c, "\xff", "\"", a}},
         {RECORD_MARK, .mark = {a, b, c}},
@@ -280,7 +318,7 @@ static struct record wild_record(uint64_t *seed)
     return choice < COUNT_OF(records) ? records[choice] : row;
 }
 
-TEST(any_records_give_valid_json)
+TEST(any_records_give_valid_json_and_metrics)
 {
     for (uint64_t round = 0; round < 100; round++) {
         uint64_t seed = round;
@@ -294,6 +332,13 @@ TEST(any_records_give_valid_json)
             dashboard_update(&out, feeds + first, 2 - first,
                              &(struct dashboard_scope){round % TIERS_OF_A_DAY, -DAY, NEVER});
             assert_true(json_is_well_formed(out.data));
+            buffer_free(&out);
+
+            struct ended_jobs ended = {0};
+            feeds[first]->has_caught_up = true;
+            prometheus_count_if_ended(&ended, feeds[first]);
+            prometheus_write(&out, feeds + first, 2 - first, &ended, true);
+            assert_true(!strchr(out.data, '\xff') && !strstr(out.data, "nan\n"));
             buffer_free(&out);
         }
         feed_free(feeds[0]);
@@ -311,7 +356,9 @@ int main(void)
         cmocka_unit_test(an_excerpt_has_the_stored_rows_wherever_it_lies),
         cmocka_unit_test(the_present_of_a_recording_is_its_last_second),
         cmocka_unit_test(unlisted_memory_is_the_jobs_until_a_list_shows_the_job),
-        cmocka_unit_test(any_records_give_valid_json),
+        cmocka_unit_test(a_rare_reading_of_activity_lasts_until_the_next_is_due),
+        cmocka_unit_test(totals_follow_a_gpu_into_a_stream_that_numbers_it_differently),
+        cmocka_unit_test(any_records_give_valid_json_and_metrics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
