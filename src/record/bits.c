@@ -1,44 +1,33 @@
 #include "record/bits.h"
 
-void bits_add(struct bit_writer *out, uint64_t value, unsigned count)
+void bits_move_whole_bytes(struct bit_writer *out)
 {
-    while (count > 0) {
-        if (out->free_bits == 0) {
-            buffer_add(&out->bytes, "", 1);
-            out->free_bits = 8;
-        }
-        unsigned taken = MIN(count, out->free_bits);
-        unsigned char *last = (unsigned char *)&out->bytes.data[out->bytes.size - 1];
-        *last = (unsigned char)(*last | (value & ((1u << taken) - 1)) << (8 - out->free_bits));
-        out->free_bits -= taken;
-        value >>= taken;
-        count -= taken;
-    }
+    unsigned count = out->waiting_count / 8;
+    unsigned char *room = (unsigned char *)buffer_reserve(&out->bytes, 8);
+    uint64_t waiting = out->waiting;
+    for (unsigned i = 0; i < 8; i++)
+        room[i] = (unsigned char)(waiting >> 8 * i);
+    buffer_resize(&out->bytes, out->bytes.size + count);
+    out->waiting = waiting >> 8 * count;
+    out->waiting_count %= 8;
 }
 
-void bits_add_unsigned(struct bit_writer *out, uint64_t value, unsigned order)
+void bits_finish(struct bit_writer *out)
+{
+    bits_move_whole_bytes(out);
+    out->waiting_count += -out->waiting_count % 8;
+    bits_move_whole_bytes(out);
+}
+
+void bits_add_long_code(struct bit_writer *out, uint64_t value, unsigned order)
 {
     unsigned beyond = bits_length(value >> order);
-    bits_add(out, 0, beyond);
+    unsigned count = beyond ? order + beyond - 1 : order;
+    bits_add(out, 0, beyond / 2);
+    bits_add(out, 0, beyond - beyond / 2);
     bits_add(out, 1, 1);
-    /* Where there are bits beyond the order, the highest is a 1 and goes without saying. */
-    bits_add(out, value, beyond ? order + beyond - 1 : order);
-}
-
-void bits_add_signed(struct bit_writer *out, int64_t value)
-{
-    bits_add_unsigned(out, wire_zigzag(value), 0);
-}
-
-void bits_add_change(struct bit_writer *out, struct column *column, int64_t value)
-{
-    uint64_t change = wire_zigzag(wire_wrapping_sum(value, -column->value));
-    bits_add(out, change != 0, 1);
-    if (change != 0) {
-        bits_add_unsigned(out, change - 1, column->order);
-        column_adapt(column, change - 1);
-    }
-    column->value = value;
+    bits_add(out, value, count / 2);
+    bits_add(out, value >> count / 2, count - count / 2);
 }
 
 uint64_t bits_peek_at_end(const unsigned char *bytes, size_t size, size_t at)

@@ -13,17 +13,6 @@ struct column {
     unsigned order;
 };
 
-/* A zeroed one is ready. */
-struct bit_writer {
-    struct buffer bytes;
-    unsigned free_bits; /* in the last byte */
-};
-
-void bits_add(struct bit_writer *out, uint64_t value, unsigned count);
-void bits_add_unsigned(struct bit_writer *out, uint64_t value, unsigned order);
-void bits_add_signed(struct bit_writer *out, int64_t value);
-void bits_add_change(struct bit_writer *out, struct column *column, int64_t value);
-
 /*
  * Reading past the end yields zeros, after which bits_failed() is true. These are inline because a
  * day's recording has a hundred million columns.
@@ -112,6 +101,75 @@ BITS_INLINE int64_t bits_change(struct bit_reader *in, struct column *column)
         column_adapt(column, code);
     }
     return column->value;
+}
+
+/* A zeroed one is ready. Writing is inline too, for the sake of `import`. */
+struct bit_writer {
+    struct buffer bytes;
+    uint64_t waiting; /* bits that are not in the bytes yet */
+    unsigned waiting_count;
+};
+
+#define BITS_ADDED_AT_ONCE 56
+
+void bits_move_whole_bytes(struct bit_writer *out);
+
+/* Pads the last byte with zeros, after which the bytes have everything. */
+void bits_finish(struct bit_writer *out);
+
+/* The value has no bits beyond the count. */
+BITS_INLINE void bits_put(struct bit_writer *out, uint64_t value, unsigned count)
+{
+    if (out->waiting_count + count >= 64)
+        bits_move_whole_bytes(out);
+    out->waiting |= value << out->waiting_count;
+    out->waiting_count += count;
+}
+
+/* The lowest of the value's bits, and at most BITS_ADDED_AT_ONCE. */
+BITS_INLINE void bits_add(struct bit_writer *out, uint64_t value, unsigned count)
+{
+    bits_put(out, value & ((UINT64_C(1) << count) - 1), count);
+}
+
+void bits_add_long_code(struct bit_writer *out, uint64_t value, unsigned order);
+
+/* A code, after a one bit if is_flagged. */
+BITS_INLINE void bits_add_code(struct bit_writer *out, uint64_t value, unsigned order,
+                               unsigned is_flagged)
+{
+    unsigned zeros = bits_length(value >> order);
+    /* Where there are bits beyond the order, the highest is a 1 and goes without saying. */
+    unsigned length = order + zeros - (zeros > 0), count = is_flagged + zeros + 1 + length;
+    if (__builtin_expect(count > BITS_ADDED_AT_ONCE, 0)) {
+        bits_put(out, is_flagged, is_flagged);
+        bits_add_long_code(out, value, order);
+        return;
+    }
+    uint64_t code = (value & ((UINT64_C(1) << length) - 1)) << 1 | 1;
+    bits_put(out, code << (zeros + is_flagged) | is_flagged, count);
+}
+
+BITS_INLINE void bits_add_unsigned(struct bit_writer *out, uint64_t value, unsigned order)
+{
+    bits_add_code(out, value, order, false);
+}
+
+BITS_INLINE void bits_add_signed(struct bit_writer *out, int64_t value)
+{
+    bits_add_unsigned(out, wire_zigzag(value), 0);
+}
+
+BITS_INLINE void bits_add_change(struct bit_writer *out, struct column *column, int64_t value)
+{
+    uint64_t change = wire_zigzag(wire_wrapping_sum(value, -column->value));
+    if (change == 0) {
+        bits_put(out, 0, 1);
+        return;
+    }
+    bits_add_code(out, change - 1, column->order, true);
+    column_adapt(column, change - 1);
+    column->value = value;
 }
 
 #endif

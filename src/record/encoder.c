@@ -63,10 +63,10 @@ void encoder_flush(struct encoder *encoder)
     wire_add_unsigned(&payload, encoder->sequence++);
     wire_add_unsigned(&payload, encoder->block_is_key ? BLOCK_IS_KEY : 0);
     wire_add_unsigned(&payload, encoder->row_count);
+    bits_finish(&encoder->rows);
     buffer_add(&payload, encoder->rows.bytes.data, encoder->rows.bytes.size);
     add_frame(encoder, FRAME_ROWS, &payload, false);
     buffer_resize(&encoder->rows.bytes, 0);
-    encoder->rows.free_bits = 0;
     encoder->row_count = 0;
 }
 
@@ -88,18 +88,21 @@ static void begin_block(struct encoder *encoder)
 static size_t find_track(const struct encoder *encoder, enum group group,
                          const struct row_record *row)
 {
-    size_t number = 0;
-    for (; number < encoder->track_count; number++) {
+    /* Tracks mostly come in the same order each time. */
+    size_t number = encoder->last_track;
+    for (size_t left = encoder->track_count; left > 0; left--) {
+        number = number + 1 < encoder->track_count ? number + 1 : 0;
         const struct track_memory *track = &encoder->tracks[number];
         if (track->layout == group && track->gpu == row->gpu && track->process == row->process)
-            break;
+            return number;
     }
-    return number;
+    return encoder->track_count;
 }
 
 static int64_t in_steps(double value, double step)
 {
-    return nearest_integer(CLAMP(value / step, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
+    double steps = step == 1 ? value : value / step;
+    return nearest_integer(CLAMP(steps, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
 }
 
 static struct track_memory *add_track_number(struct encoder *encoder, enum group group,
@@ -137,22 +140,31 @@ struct stepped_row {
     bool has_changed, has_spread;
 };
 
-static struct stepped_row step_row(const struct encoder *encoder, const struct track_memory *track,
-                                   const struct row_record *row)
+/* Sets only the positions that are present. */
+static void step_row(struct stepped_row *stepped, const struct encoder *encoder,
+                     const struct track_memory *track, const struct row_record *row)
 {
-    struct stepped_row stepped = {0};
+    enum metric_id first = metric_group((enum group)track->layout).first;
+    uint64_t present = 0;
+    bool has_changed = false, has_spread = false;
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
-        const struct metric *metric = &metrics[point->metric];
-        unsigned i = point->metric - metric_group(metric->group).first;
+        unsigned i = point->metric - first;
         double step = step_of(encoder, point->metric);
-        int64_t value = stepped.value[i] = in_steps(point->value, step);
-        stepped.min[i] = track->keeps_min >> i & 1 ? in_steps(point->min, step) : value;
-        stepped.max[i] = track->keeps_max >> i & 1 ? in_steps(point->max, step) : value;
-        stepped.present |= UINT64_C(1) << i;
-        stepped.has_changed |= value != track->metrics[i].value.value;
-        stepped.has_spread |= stepped.min[i] != value || stepped.max[i] != value;
+        int64_t value = in_steps(point->value, step), min = value, max = value;
+        if (point->min != point->value && track->keeps_min >> i & 1)
+            min = in_steps(point->min, step);
+        if (point->max != point->value && track->keeps_max >> i & 1)
+            max = in_steps(point->max, step);
+        stepped->value[i] = value;
+        stepped->min[i] = min;
+        stepped->max[i] = max;
+        present |= UINT64_C(1) << i;
+        has_changed |= value != track->metrics[i].value.value;
+        has_spread |= min != value || max != value;
     }
-    return stepped;
+    stepped->present = present;
+    stepped->has_changed = has_changed;
+    stepped->has_spread = has_spread;
 }
 
 static void add_span(struct bit_writer *out, struct track_memory *track,
@@ -174,11 +186,10 @@ static void add_span(struct bit_writer *out, struct track_memory *track,
 static void add_values(struct bit_writer *out, struct track_memory *track,
                        const struct stepped_row *row)
 {
-    bits_add(out, row->has_changed, 1);
-    bits_add(out, row->has_spread, 1);
-    for (unsigned i = 0; row->present >> i; i++) {
-        if (!(row->present >> i & 1))
-            continue;
+    bits_add(out, (uint64_t)row->has_changed | (uint64_t)row->has_spread << 1, 2);
+    for (uint64_t left = row->has_changed || row->has_spread ? row->present : 0; left;
+         left &= left - 1) {
+        unsigned i = (unsigned)__builtin_ctzll(left);
         if (row->has_changed)
             bits_add_change(out, &track->metrics[i].value, row->value[i]);
         if (row->has_spread && track->keeps_min >> i & 1)
@@ -200,7 +211,8 @@ static void add_row(struct encoder *encoder, const struct row_record *row)
         begin_block(encoder);
 
     struct track_memory *track = add_track_number(encoder, group, row);
-    struct stepped_row stepped = step_row(encoder, track, row);
+    struct stepped_row stepped;
+    step_row(&stepped, encoder, track, row);
     add_span(&encoder->rows, track, row, stepped.present);
     add_values(&encoder->rows, track, &stepped);
 }

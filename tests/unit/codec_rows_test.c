@@ -179,6 +179,7 @@ TEST(a_later_version_may_add_metrics_and_change_steps)
     static const int64_t value_min_max[] = {7, 6, 9, 501, 400, 600};
     for (size_t i = 0; i < COUNT_OF(value_min_max); i++)
         bits_add_change(&row, &(struct column){0}, value_min_max[i]);
+    bits_finish(&row);
     buffer_add(&block, row.bytes.data, row.bytes.size);
     buffer_free(&row.bytes);
     wire_add_frame(&frames, FRAME_ROWS, &block);
