@@ -37,13 +37,12 @@ void import_note(struct text_list *notes, const char *format, ...)
 /* The median spacing of the first GPU's readings in the head, or 0. */
 static int64_t find_pace(const struct importer *importer)
 {
-    struct log_parser ahead = importer->parser;
+    struct log_parser ahead = log_parser_ahead(&importer->parser);
     struct log_gpus gpus = importer->gpus; /* which has met none yet */
     struct log_reading reading;
     struct error ignored;
     int64_t sorted[PACE_SPACINGS], last = UNKNOWN, gpu = 0;
     size_t count = 0;
-    ahead.lines.stays_in_head = true;
     while (count < PACE_SPACINGS && gpu != NOBODY && log_parser_next(&ahead, &reading, &ignored)) {
         if ((gpu = log_gpus_find(&gpus, &reading, ahead.decimal_mark, &ignored)) != 0)
             continue;
@@ -80,7 +79,7 @@ static void begin_run(struct importer *importer, const struct log_reading *first
         .type = RECORD_RUN,
         .run = {.id = plan->id,
                 .version = GPUTIME_VERSION,
-                .hostname = *hostname && *hostname != '[' ? hostname : NULL,
+                .hostname = *hostname && !cell_is_placeholder(host) ? hostname : NULL,
                 .command = plan->command,
                 .tags = plan->tags,
                 .started_at = result->started_at,

@@ -17,6 +17,19 @@ bool cell_is(struct cell cell, const char *text)
     return !text[cell.size];
 }
 
+bool cell_equals(struct cell cell, struct cell text)
+{
+    size_t same = 0;
+    while (same < MIN(cell.size, text.size) && lower(cell.at[same]) == text.at[same])
+        same++;
+    return same == cell.size && same == text.size;
+}
+
+bool cell_is_placeholder(struct cell cell)
+{
+    return (cell.size > 0 && cell.at[0] == '[') || cell_is(cell, "-") || cell_is(cell, "n/a");
+}
+
 /* The size of a blank at that place, or 0. Spreadsheets use no-break spaces around numbers. */
 static inline size_t blank_at(const char *at, const char *end)
 {
@@ -53,16 +66,22 @@ static size_t split_at_blanks(const char *at, const char *end, struct cell *cell
 {
     size_t count = 0;
     for (; count < MAX_CELLS; count++) {
-        while (at < end && (*at == ' ' || *at == '\t'))
+        while (at < end && (unsigned char)*at <= ' ')
             at++;
         if (at == end)
             break;
         const char *start = at;
-        while (at < end && *at != ' ' && *at != '\t')
+        while (at < end && (unsigned char)*at > ' ')
             at++;
         cells[count] = (struct cell){start, (size_t)(at - start)};
     }
     return count;
+}
+
+/* Certainly neither a blank nor a quote. */
+static inline bool is_plain(char character)
+{
+    return (signed char)character > '"';
 }
 
 /* Where the quote that opens at this place closes, or NULL. */
@@ -76,6 +95,17 @@ static const char *closing_quote(const char *at, const char *end)
     return NULL;
 }
 
+/* Moves *next to the cell's delimiter. */
+static struct cell quoted_cell(const char **next, const char *end, char delimiter)
+{
+    const char *start = *next, *closing = closing_quote(start, end),
+               *at = closing ? closing : start;
+    while (at < end && *at != delimiter)
+        at++;
+    *next = at;
+    return closing ? trimmed(start + 1, closing) : trimmed(start, at);
+}
+
 size_t cells_split(struct cell line, char delimiter, struct cell cells[MAX_CELLS])
 {
     const char *at = line.at, *end = at + line.size;
@@ -84,10 +114,17 @@ size_t cells_split(struct cell line, char delimiter, struct cell cells[MAX_CELLS
     for (size_t count = 0;; at++) {
         while (at < end && *at == ' ')
             at++;
-        const char *start = at, *closing = at < end && *at == '"' ? closing_quote(at, end) : NULL;
-        for (at = closing ? closing : at; at < end && *at != delimiter;)
+        const char *start = at;
+        while (at < end && *at != delimiter)
             at++;
-        cells[count++] = closing ? trimmed(start + 1, closing) : trimmed(start, at);
+        if (at > start && is_plain(*start) && is_plain(at[-1])) {
+            cells[count++] = (struct cell){start, (size_t)(at - start)};
+        } else if (at > start && *start == '"') {
+            cells[count++] = quoted_cell(&start, end, delimiter);
+            at = start;
+        } else {
+            cells[count++] = cell_trimmed((struct cell){start, (size_t)(at - start)});
+        }
         if (at == end || count == MAX_CELLS)
             return count;
     }
@@ -168,13 +205,15 @@ static bool holds_digit(struct cell cell)
     return false;
 }
 
-enum number_result cell_number(struct cell cell, const struct number_form *form, char *decimal_mark,
-                               double *value)
+__attribute__((noinline)) static enum number_result
+read_any_number(struct cell cell, const struct number_form *form, char *decimal_mark, double *value)
 {
     if (!cell_starts_with_digit(cell)) {
         if (cell.size > 1 && cell.at[0] == '-' && is_digit(cell.at[1]))
             return NUMBER_IMPOSSIBLE;
-        return holds_digit(cell) && cell.at[0] != '[' ? NUMBER_MALFORMED : NUMBER_ABSENT;
+        if (cell.size == 0 || cell_is_placeholder(cell))
+            return NUMBER_ABSENT;
+        return holds_digit(cell) && cell.at[0] != '#' ? NUMBER_MALFORMED : NUMBER_WORDS;
     }
     if (form->unit[0] == '0')
         return read_bits(cell, value);
@@ -198,4 +237,25 @@ enum number_result cell_number(struct cell cell, const struct number_form *form,
     if (*value > 0 && *value < 1 && form->unit[0] == '%' && unit.size == 0)
         return NUMBER_FRACTION;
     return *value <= form->most ? NUMBER_READ : NUMBER_IMPOSSIBLE;
+}
+
+/* What nvidia-smi itself writes, 45 or 70.52 W, takes a third of the time this way. */
+enum number_result cell_number(struct cell cell, const struct number_form *form, char *decimal_mark,
+                               double *value)
+{
+    const char *at = cell.at, *end = at + cell.size;
+    uint32_t whole = 0;
+    for (; at < end && is_digit(*at); at++)
+        whole = whole * 10 + (uint32_t)(*at - '0');
+    bool is_usual = at > cell.at && at - cell.at < 8 && form->unit[0] != '0';
+    *value = whole;
+    if (is_usual && end - at >= 3 && form->has_decimals && *at == *decimal_mark && *at &&
+        is_digit(at[1]) && is_digit(at[2])) {
+        *value = (100 * whole + (uint32_t)(10 * (at[1] - '0') + at[2] - '0')) / 100.0;
+        at += 3;
+    }
+    if (is_usual && at < end)
+        is_usual = *at == ' ' && cell_is((struct cell){at + 1, (size_t)(end - at - 1)}, form->unit);
+    return is_usual && *value <= form->most ? NUMBER_READ
+                                            : read_any_number(cell, form, decimal_mark, value);
 }

@@ -28,7 +28,11 @@ static inline bool cell_starts_with_digit(struct cell cell)
 
 /* Whatever the case. The text is in lower case. */
 bool cell_is(struct cell cell, const char *text);
+bool cell_equals(struct cell cell, struct cell text);
 struct cell cell_trimmed(struct cell cell);
+
+/* How nvidia-smi and gpumon.py say that there is no reading. */
+bool cell_is_placeholder(struct cell cell);
 
 /* Returns how many there are. A blank as the delimiter stands for any number of blanks. */
 size_t cells_split(struct cell line, char delimiter, struct cell cells[MAX_CELLS]);
@@ -42,7 +46,8 @@ struct number_form {
 
 enum number_result {
     NUMBER_READ,
-    NUMBER_ABSENT, /* [N/A], a dash, an error's text */
+    NUMBER_ABSENT, /* [N/A], a dash, nothing */
+    NUMBER_WORDS,  /* such as an error's text */
     NUMBER_IMPOSSIBLE,
     NUMBER_MALFORMED,
     NUMBER_OTHER_UNIT,

@@ -1,5 +1,7 @@
 #include "record/import_clock.h"
 
+#include <string.h>
+
 #include "os/text.h"
 
 #define MINUTE (60 * SECOND)
@@ -171,6 +173,31 @@ static enum clock_result scan_stamp(struct cell cell, enum date_order *order, st
     return scan_time_of_day(&in, number, stamp) ? CLOCK_READ : CLOCK_MALFORMED;
 }
 
+/* Most of nvidia-smi's own timestamps differ from the one before only in their seconds. */
+static enum clock_result scan_next_stamp(struct log_clock *clock, struct cell cell,
+                                         struct stamp *stamp)
+{
+    const size_t minute = sizeof clock->minute;
+    const char *rest = cell.at + MIN(minute, cell.size);
+    bool is_usual = cell.size == minute + strlen("37.120") && rest[-1] == ':' && rest[0] < '6' &&
+                    is_digit(rest[0]) && is_digit(rest[1]) && rest[2] == '.' && is_digit(rest[3]) &&
+                    is_digit(rest[4]) && is_digit(rest[5]);
+    if (!is_usual)
+        return scan_stamp(cell, &clock->date_order, stamp);
+    int64_t fraction = 100 * (rest[3] - '0') + 10 * (rest[4] - '0') + rest[5] - '0';
+    int64_t seconds = (10 * (rest[0] - '0') + rest[1] - '0') * SECOND + fraction * MILLISECOND;
+    if (memcmp(cell.at, clock->minute, minute) == 0) {
+        *stamp = (struct stamp){clock->minute_time + seconds, true, true, fraction != 0};
+        return CLOCK_READ;
+    }
+    enum clock_result result = scan_stamp(cell, &clock->date_order, stamp);
+    if (result == CLOCK_READ && stamp->has_date && stamp->is_local) {
+        memcpy(clock->minute, cell.at, minute);
+        clock->minute_time = stamp->time - seconds;
+    }
+    return result;
+}
+
 /*
  * The zone sets the start, and otherwise only explains jumps. So the hour that comes twice in
  * autumn is in order, and a log from another zone gets no jump that it does not have.
@@ -178,11 +205,15 @@ static enum clock_result scan_stamp(struct cell cell, enum date_order *order, st
 static void follow_zone(struct log_clock *clock, int64_t local)
 {
     if (!clock->has_started) {
-        clock->offset = os_utc_offset(local - os_utc_offset(local));
+        /* In the hour that comes twice, the first, so that the second can follow. */
+        int64_t before = os_utc_offset(local - DAY);
+        clock->offset = os_utc_offset(local - before);
         return;
     }
     int64_t time = local - clock->offset;
     if (time > clock->last - SUSPECT_JUMP && time < clock->last + SUSPECT_JUMP)
+        return;
+    if (time > clock->last && os_utc_offset(time) == clock->offset)
         return;
     int64_t offset = os_utc_offset(MAX(time, clock->last) + 2 * HOUR);
     if (local - offset >= clock->last && os_utc_offset(local - offset) == offset)
@@ -192,7 +223,7 @@ static void follow_zone(struct log_clock *clock, int64_t local)
 enum clock_result log_clock_read(struct log_clock *clock, struct cell cell, int64_t *time)
 {
     struct stamp stamp = {.is_local = true};
-    enum clock_result result = scan_stamp(cell, &clock->date_order, &stamp);
+    enum clock_result result = scan_next_stamp(clock, cell, &stamp);
     if (result != CLOCK_READ)
         return result;
     if (!clock->has_started) {

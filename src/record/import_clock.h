@@ -12,6 +12,9 @@ struct log_clock {
     bool has_date, is_local; /* of the first timestamp */
     bool shows_fractions;    /* of a second, in any so far */
     int64_t offset, last;
+    /* The last timestamp up to its minutes, such as "2025/09/08 14:14:", and what that means. */
+    char minute[17];
+    int64_t minute_time;
 };
 
 enum clock_result { CLOCK_READ, CLOCK_MALFORMED, CLOCK_AMBIGUOUS_DATE };

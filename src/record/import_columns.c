@@ -61,14 +61,10 @@ static const char delimiters[] = {',', ';', '\t', '|', ' '};
 static bool is_among(struct cell name, const char *names, bool is_dmon)
 {
     for (; *names && (*names != ':' || is_dmon);) {
-        char one[48];
         names += *names == ':';
         size_t size = strcspn(names, " ");
-        if (size == name.size && size > 0) {
-            snprintf(one, sizeof one, "%.*s", (int)size, names);
-            if (cell_is(name, one))
-                return true;
-        }
+        if (size > 0 && cell_equals(name, (struct cell){names, size}))
+            return true;
         names += size + (names[size] != '\0');
     }
     return false;
@@ -202,13 +198,6 @@ bool log_columns_from_names(struct log_columns *columns, const char *names, stru
     return have_units(columns, cells, err);
 }
 
-static struct log_lines head_of(const struct log_lines *lines)
-{
-    struct log_lines head = *lines;
-    head.stays_in_head = true;
-    return head;
-}
-
 static size_t known_count(const struct log_columns *columns)
 {
     size_t count = columns->measured_count;
@@ -221,7 +210,7 @@ static size_t known_count(const struct log_columns *columns)
 static enum header_result find_header(struct log_layout *layout, const struct log_lines *lines,
                                       struct error *err)
 {
-    struct log_lines head = head_of(lines);
+    struct log_lines head = log_lines_head(lines);
     struct cell line, cells[MAX_CELLS];
     size_t most = 0;
     while (log_lines_next(&head, &line)) {
@@ -251,7 +240,7 @@ struct shape {
 
 static struct shape shape_with(const struct log_lines *lines, char delimiter)
 {
-    struct log_lines head = head_of(lines);
+    struct log_lines head = log_lines_head(lines);
     struct cell line, cells[MAX_CELLS];
     size_t lines_with[MAX_CELLS + 1] = {0};
     struct shape shape = {0};
@@ -276,15 +265,27 @@ static struct shape find_shape(const struct log_lines *lines, char *delimiter)
     return shape;
 }
 
-/* nvidia-smi puts a blank after each comma, and the script does not. */
-static bool is_line_of_gpumon(struct cell line)
+static bool is_small_integer(struct cell cell)
 {
-    struct cell cells[MAX_CELLS];
-    if (cells_split(line, ',', cells) != 5 || holds(line, ", ") || cells[0].size > 2)
-        return false;
-    struct cell power = cells[3];
-    return cell_starts_with_digit(cells[0]) &&
-           (cell_is(power, "n/a") || (power.size > 3 && power.at[power.size - 3] == '.'));
+    bool is_small = cell.size > 0 && cell.size <= 3;
+    for (size_t i = 0; is_small && i < cell.size; i++)
+        is_small = is_digit(cell.at[i]);
+    return is_small;
+}
+
+/* Only its power has decimals, and unlike nvidia-smi it puts no blank after a comma. */
+static bool has_line_of_gpumon(const struct log_lines *lines, char delimiter)
+{
+    struct log_lines head = log_lines_head(lines);
+    struct cell line, cells[MAX_CELLS];
+    while (delimiter != ' ' && log_lines_next(&head, &line)) {
+        if (cells_split(line, delimiter, cells) >= 5 && !holds(line, " ") &&
+            is_small_integer(cells[0]) && is_small_integer(cells[1]) &&
+            is_small_integer(cells[2]) && is_small_integer(cells[4]) &&
+            (holds(cells[3], ".") || holds(cells[3], ",") || cell_is(cells[3], "n/a")))
+            return true;
+    }
+    return false;
 }
 
 bool log_layout_find(struct log_layout *layout, const struct log_lines *lines, const char *names,
@@ -299,7 +300,8 @@ bool log_layout_find(struct log_layout *layout, const struct log_lines *lines, c
     if (shape.lines == 0)
         return error_set(err, "it holds no readings; import reads the logs of nvidia-smi "
                               "--query-gpu, nvidia-smi dmon and gpumon.py");
-    layout->seems_gpumon = !names && is_line_of_gpumon(shape.example);
+    layout->seems_gpumon =
+        !names && shape.cells == 5 && has_line_of_gpumon(lines, layout->delimiter);
     if (!names && !layout->seems_gpumon)
         return error_set(
             err,
@@ -314,7 +316,11 @@ bool log_layout_find(struct log_layout *layout, const struct log_lines *lines, c
         layout->delimiter = ';'; /* a blank then stands before the unit */
         return true;
     }
-    return layout->columns.count == shape.cells ||
+    /* The last columns may be empty. */
+    struct cell cells[MAX_CELLS];
+    size_t count = layout->columns.count;
+    return (count >= shape.cells &&
+            count <= cells_split(shape.example, layout->delimiter, cells)) ||
            error_set(err, "--columns names %zu columns, but \"%.*s\" has %zu; - skips one",
                      layout->columns.count, CELL_ARGUMENTS(cell_trimmed(shape.example)),
                      shape.cells);

@@ -5,7 +5,7 @@
 #include "record/import_lines.h"
 
 #define MAX_MEASURED_COLUMNS 32
-#define NO_COLUMN SIZE_MAX
+#define NO_COLUMN MAX_CELLS
 
 /* The columns that say when and where a reading was taken. */
 enum label {

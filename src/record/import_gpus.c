@@ -25,9 +25,8 @@ struct survey {
 
 static bool take_survey(struct survey *survey, const struct log_parser *parser, struct error *err)
 {
-    struct log_parser ahead = *parser;
+    struct log_parser ahead = log_parser_ahead(parser);
     struct log_reading reading;
-    ahead.lines.stays_in_head = true;
     *survey = (struct survey){.has_times = true};
     for (int64_t last = UNKNOWN;
          survey->count < SURVEYED_ROWS && log_parser_next(&ahead, &reading, err);
@@ -118,21 +117,23 @@ static bool find_round_size(struct log_gpus *gpus, const struct log_parser *pars
     return true;
 }
 
+static bool is_known(struct cell label)
+{
+    return label.size > 0 && !cell_is_placeholder(label);
+}
+
 bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_t given_count,
                    struct text_list *notes, struct error *err)
 {
-    struct log_parser ahead = *parser;
+    struct log_parser ahead = log_parser_ahead(parser);
     struct log_reading first;
     *gpus = (struct log_gpus){.key = LABEL_COUNT, .round_size = MAX(given_count, 1)};
-    ahead.lines.stays_in_head = true;
     if (!log_parser_next(&ahead, &first, err))
         return !ahead.has_failed;
     /* Desktop cards have no serial number. */
-    for (enum label label = LABEL_SERIAL; label >= LABEL_INDEX; label--) {
-        struct cell cell = first.labels[label];
-        if (cell.size > 0 && cell.at[0] != '[' && !cell_is(cell, "n/a"))
+    for (enum label label = LABEL_SERIAL; label >= LABEL_INDEX; label--)
+        if (is_known(first.labels[label]))
             gpus->key = label;
-    }
     if (gpus->key == LABEL_COUNT)
         return given_count || find_round_size(gpus, parser, notes, err);
     if (given_count)
@@ -146,11 +147,6 @@ static bool has_label(const struct log_gpu *gpu, enum label label, struct cell c
 {
     return gpu->labels[label].size == cell.size &&
            (cell.size == 0 || memcmp(gpu->labels[label].data, cell.at, cell.size) == 0);
-}
-
-static bool is_known(struct cell label)
-{
-    return label.size > 0 && label.at[0] != '[';
 }
 
 static const char *text_of(const struct buffer *label)
@@ -220,8 +216,8 @@ static bool stays_in_step(struct log_gpus *gpus, const struct log_reading *readi
 
 static size_t number_by_key(const struct log_gpus *gpus, struct cell key)
 {
-    for (size_t step = 1; step <= gpus->count; step++) {
-        size_t number = (gpus->last + step) % gpus->count;
+    for (size_t left = gpus->count, number = gpus->last; left > 0; left--) {
+        number = number + 1 < gpus->count ? number + 1 : 0;
         if (has_label(&gpus->all[number], gpus->key, key))
             return number;
     }

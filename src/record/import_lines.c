@@ -60,6 +60,13 @@ bool log_lines_open(struct log_lines *lines, struct import_source source, struct
     return true;
 }
 
+struct log_lines log_lines_head(const struct log_lines *lines)
+{
+    struct log_lines head = *lines;
+    head.stays_in_head = true;
+    return head;
+}
+
 bool log_lines_next(struct log_lines *lines, struct cell *line)
 {
     for (;;) {

@@ -11,14 +11,17 @@ struct log_lines {
     size_t at;
     char line_end;
     bool is_utf16, is_big_endian, is_exhausted;
-    bool stays_in_head; /* set in a copy, to look ahead without reading */
-    int64_t number;     /* of the last line given, from 1 */
-    bool lacks_end;     /* of that line */
-    int failure;        /* errno */
+    bool stays_in_head;
+    int64_t number; /* of the last line given, from 1 */
+    bool lacks_end; /* of that line */
+    int failure;    /* errno */
 };
 
 /* Reads the head. The caller frees the lines either way. */
 bool log_lines_open(struct log_lines *lines, struct import_source source, struct error *err);
+
+/* A copy that ends with the head, and leaves it unread. It is not to be freed. */
+struct log_lines log_lines_head(const struct log_lines *lines);
 
 /* False at the end, or with a failure. A line lasts until the next call. */
 bool log_lines_next(struct log_lines *lines, struct cell *line);

@@ -7,18 +7,6 @@
 
 #define HARMLESS_OMISSIONS 5
 
-bool log_parser_open(struct log_parser *parser, const struct import_plan *plan, struct error *err)
-{
-    *parser = (struct log_parser){.clock.date_order = plan->date_order,
-                                  .needs_times = !plan->row_interval};
-    if (!log_lines_open(&parser->lines, plan->source, err) ||
-        !log_layout_find(&parser->layout, &parser->lines, plan->columns, err))
-        return false;
-    char delimiter = parser->layout.delimiter;
-    parser->decimal_mark = (char)(delimiter == ',' || delimiter == ' ' ? '.' : '\0');
-    return true;
-}
-
 static bool is_row(const struct log_columns *columns, const struct cell *cells, size_t count)
 {
     while (count > columns->count && cells[count - 1].size == 0)
@@ -32,11 +20,46 @@ static bool is_row(const struct log_columns *columns, const struct cell *cells, 
             return false;
     for (size_t i = 0; i < columns->measured_count; i++) {
         struct cell cell = cells[columns->measured[i].place];
-        if (cell_starts_with_digit(cell) || cell_is(cell, "-") || cell_is(cell, "n/a") ||
-            (cell.size > 0 && cell.at[0] == '['))
+        if (cell_starts_with_digit(cell) || cell_is_placeholder(cell))
             return true;
     }
     return false;
+}
+
+/* Any number in the head may settle what 11.000 in its first row means. 0 if none does. */
+static char find_decimal_mark(const struct log_parser *parser)
+{
+    const struct log_layout *layout = &parser->layout;
+    struct log_lines head = log_lines_head(&parser->lines);
+    struct cell line, cells[MAX_CELLS];
+    char mark = (char)(layout->delimiter == ',' || layout->delimiter == ' ' ? '.' : '\0');
+    while (!mark && log_lines_next(&head, &line)) {
+        if (!is_row(&layout->columns, cells, cells_split(line, layout->delimiter, cells)))
+            continue;
+        for (size_t i = 0; i < layout->columns.measured_count; i++) {
+            const struct measured_column *column = &layout->columns.measured[i];
+            cell_number(cells[column->place], &column->field->form, &mark, &(double){0});
+        }
+    }
+    return mark;
+}
+
+bool log_parser_open(struct log_parser *parser, const struct import_plan *plan, struct error *err)
+{
+    *parser = (struct log_parser){.clock.date_order = plan->date_order,
+                                  .needs_times = !plan->row_interval};
+    if (!log_lines_open(&parser->lines, plan->source, err) ||
+        !log_layout_find(&parser->layout, &parser->lines, plan->columns, err))
+        return false;
+    parser->decimal_mark = find_decimal_mark(parser);
+    return true;
+}
+
+struct log_parser log_parser_ahead(const struct log_parser *parser)
+{
+    struct log_parser ahead = *parser;
+    ahead.lines = log_lines_head(&parser->lines);
+    return ahead;
 }
 
 static bool refuse_number(const struct log_parser *parser, const struct log_field *field,
@@ -71,6 +94,8 @@ static bool read_values(struct log_parser *parser, const struct cell *cells,
                 (struct log_value){field->metric, value * field->factor};
         else if (result == NUMBER_IMPOSSIBLE)
             log_oddity_add(&parser->impossible_values, parser->lines.number);
+        else if (result == NUMBER_WORDS)
+            log_oddity_add(&parser->worded_values, parser->lines.number);
         else if (result != NUMBER_ABSENT)
             return refuse_number(parser, field, cell, result, err);
     }
@@ -117,8 +142,7 @@ static bool read_row(struct log_parser *parser, const struct cell *cells,
     reading->line = parser->lines.number;
     reading->follows_header = parser->follows_header;
     for (size_t i = 0; i < LABEL_COUNT; i++)
-        reading->labels[i] =
-            columns->labels[i] == NO_COLUMN ? (struct cell){"", 0} : cells[columns->labels[i]];
+        reading->labels[i] = cells[columns->labels[i]];
     if (!read_values(parser, cells, &reading->values, err) || !read_time(parser, reading, err))
         return false;
     parser->follows_header = false;
@@ -177,7 +201,8 @@ static bool read_last_row(struct log_parser *parser, const struct cell *cells, s
 
 bool log_parser_next(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
-    struct cell line, cells[MAX_CELLS];
+    struct cell line, cells[MAX_CELLS + 1];
+    cells[NO_COLUMN] = (struct cell){"", 0};
     while (!parser->has_failed && log_lines_next(&parser->lines, &line)) {
         size_t count = cells_split(line, parser->layout.delimiter, cells);
         if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0)
@@ -222,7 +247,8 @@ bool log_parser_finish(const struct log_parser *parser, struct text_list *notes,
                          "give the columns' true order with --columns",
                          impossible.first_line, units_count((double)impossible.count).text);
     if (parser->value_count == 0)
-        return error_set(err, "it holds no readings that are numbers");
+        return error_set(err, parser->reading_count ? "none of its readings is a number"
+                                                    : "it holds no readings below its header");
 
     if (parser->layout.seems_gpumon)
         import_note(notes, "The lines are in the form of gpumon.py's: index, utilization, memory "
@@ -231,6 +257,8 @@ bool log_parser_finish(const struct log_parser *parser, struct text_list *notes,
         import_note(notes, "Columns not imported: %s.", parser->layout.columns.unused);
     note_omission(notes, strays, "line that is no reading", "lines that are no readings");
     note_omission(notes, impossible, "impossible value", "impossible values");
+    note_omission(notes, parser->worded_values, "value that is no number",
+                  "values that are no numbers");
     if (parser->ending != ENDS_WHOLE)
         import_note(notes, "The last line has no end, %s.",
                     parser->ending == ENDS_IN_KEPT_LINE ? "but seems whole and was kept"

@@ -33,7 +33,6 @@ static inline void log_oddity_add(struct log_oddity *oddity, int64_t line)
         oddity->first_line = line;
 }
 
-/* A copy whose lines stay in the head looks ahead. */
 struct log_parser {
     struct log_lines lines;
     struct log_layout layout;
@@ -45,12 +44,15 @@ struct log_parser {
     bool follows_header, has_failed;
     char header[512]; /* the last one, if it fits; a shell's loop repeats it before every row */
     size_t header_size;
-    struct log_oddity stray_lines, impossible_values;
+    struct log_oddity stray_lines, impossible_values, worded_values;
     enum { ENDS_WHOLE, ENDS_IN_KEPT_LINE, ENDS_IN_CUT_LINE } ending;
 };
 
 /* The caller frees the parser's lines either way. */
 bool log_parser_open(struct log_parser *parser, const struct import_plan *plan, struct error *err);
+
+/* A copy that ends with the head, and leaves it unread. It is not to be freed. */
+struct log_parser log_parser_ahead(const struct log_parser *parser);
 
 /* False at the end, and if the parser has failed. */
 bool log_parser_next(struct log_parser *parser, struct log_reading *reading, struct error *err);

@@ -44,7 +44,9 @@ static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, 
     struct held_reading *held = &rows->held[gpu];
     int64_t longest = MAX(GAP_IN_PACES * held->pace, SHORTEST_GAP);
     bool is_gap = spacing > longest && held->pace > 0;
-    release(rows, gpu, is_gap ? held->pace : spacing);
+    release(rows, gpu, is_gap ? held->last_spacing : spacing);
+    if (!is_gap && spacing > 0)
+        held->last_spacing = spacing;
     if (is_gap && gpu == 0)
         log_oddity_add(&rows->gaps, line);
     if (spacing == 0)
@@ -75,7 +77,7 @@ bool log_rows_add(struct log_rows *rows, int64_t gpu, const struct log_reading *
     if (held->is_there)
         release_before(rows, gpu, start - held->start, reading->line);
     else
-        held->pace = rows->pace;
+        held->pace = held->last_spacing = rows->pace;
     held->is_there = true;
     held->start = start;
     held->values.count = reading->values.count;
@@ -95,7 +97,7 @@ bool log_rows_finish(struct log_rows *rows, struct text_list *notes, struct erro
                          rows->repeats.first_line, units_count((double)rows->repeats.count).text);
     for (int64_t gpu = 0; gpu < MAX_GPUS; gpu++)
         if (rows->held[gpu].is_there)
-            release(rows, gpu, MIN(rows->held[gpu].pace, LONGEST_LOG));
+            release(rows, gpu, rows->held[gpu].last_spacing);
     if (rows->gaps.count > 0)
         import_note(notes,
                     "The log has %s, the first before line %" PRId64

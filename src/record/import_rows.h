@@ -13,6 +13,7 @@ struct log_rows {
     struct held_reading {
         bool is_there;
         int64_t start, pace;
+        int64_t last_spacing; /* how long it lasts if a gap or the end follows */
         struct log_values values;
     } held[MAX_GPUS];
     int64_t end, count;
