@@ -33,6 +33,14 @@ const OVERLAID = [
   { title: "CPU", metric: "job.cpu.time", unit: CORES },
 ];
 
+/** In place of the job's, if a run has none. */
+const DEVICE_MEMORY = {
+  title: "Everyone's GPU memory",
+  metric: "gpu.memory.used",
+  unit: BYTES,
+  key: "peak_device_memory_bytes",
+};
+
 /** @returns {import("./chart.js").Content} */
 function overlaid(/** @type {Run[]} */ runs, /** @type {typeof OVERLAID[0]} */ plan) {
   const { metric, unit, key } = plan;
@@ -78,7 +86,8 @@ export function overlaidCharts(
   const charts = [];
   const build = () => {
     for (const chart of charts.splice(0)) chart.remove();
-    for (const plan of OVERLAID) {
+    const hasJobs = runs.every((run) => run.hasJob);
+    for (const plan of hasJobs ? OVERLAID : [DEVICE_MEMORY, ...OVERLAID.slice(1)]) {
       const content = overlaid(runs, plan);
       if (content.lines.length === 0) continue;
       const chart = new TimeChart(grid, axis, { title: plan.title });

@@ -102,6 +102,10 @@ export class Run extends Embedded {
     return ways.sort((a, b) => a.kind - b.kind).at(0);
   }
 
+  get hasJob() {
+    return !["machine", "imported"].includes(this.summary.kind);
+  }
+
   /** The job's GPUs, or all if none is known to be. */
   get mainGpus() {
     const all = this.gpus.map((_, gpu) => gpu);

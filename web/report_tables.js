@@ -136,11 +136,12 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
         element("thead", {}, element("tr", {}, ...headings)),
         element("tbody", {}, ...rows),
       );
+      const said = run.hasJob ? note : undefined;
       const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
       return element(
         "section",
         { class: `card table ${columns.length > 6 ? "wide" : "half"}`, "aria-label": title },
-        element("header", {}, element("h3", {}, title), element("span", { class: "note" }, note)),
+        element("header", {}, element("h3", {}, title), element("span", { class: "note" }, said)),
         element("div", { class: scrolls, tabindex: "0" }, table),
       );
     },

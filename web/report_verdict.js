@@ -23,8 +23,6 @@ import {
 const sumOf = (/** @type {Json[]} */ entries, /** @type {string} */ key) =>
   entries.length > 0 ? entries.reduce((sum, entry) => sum + (entry[key] ?? NaN), 0) : NaN;
 
-const hasJob = (/** @type {Run} */ run) => !["machine", "imported"].includes(run.summary.kind);
-
 /**
  * A figure over the job's GPUs, or over all that were watched if its work may have run unseen.
  * @param {Run} run
@@ -125,14 +123,14 @@ function utilizationTile(/** @type {Run} */ run) {
     return figure.isKnown && `${label} ${figure.text}`;
   };
   const isEveryones =
-    hasJob(run) && run.mainGpus.some((gpu) => !run.gpus[gpu].used_by_job || run.gpus[gpu].shared);
+    run.hasJob && run.mainGpus.some((gpu) => !run.gpus[gpu].used_by_job || run.gpus[gpu].shared);
   return tile({
     label: "GPU utilization",
     value: busy.text,
     beside: busy.isKnown && "of the time",
     meter: [[busy.value / 100, "green"]],
     details: [
-      !hasJob(run) && busy.isKnown && run.gpus.length > 1 && `Mean of ${run.gpus.length} GPUs`,
+      !run.hasJob && busy.isKnown && run.gpus.length > 1 && `Mean of ${run.gpus.length} GPUs`,
       joined([activity("SM", "sm"), activity("tensor cores", "tensor")]),
       busy.isKnown && isEveryones
         ? "Everyone's, not only the job's"
@@ -242,7 +240,9 @@ function machineTile(/** @type {Run} */ run) {
 
 /** Such as "8 × H100 80GB". */
 function hardware(/** @type {Run} */ run) {
-  const names = run.mainGpus.map((gpu) => run.gpus[gpu].name ?? (hasJob(run) ? "unknown GPU" : "GPU"));
+  const names = run.mainGpus.map(
+    (gpu) => run.gpus[gpu].name ?? (run.hasJob ? "unknown GPU" : "GPU"),
+  );
   return [...new Set(names)].map((name) => {
     const count = names.filter((each) => each === name).length;
     return count > 1 || name === "GPU" ? `${count} × ${name}` : name;
@@ -285,11 +285,11 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
     element(
       "div",
       { class: "tiles" },
-      hasJob(run) ? memoryTile(run, linkTo) : deviceMemoryTile(run, linkTo),
+      run.hasJob ? memoryTile(run, linkTo) : deviceMemoryTile(run, linkTo),
       utilizationTile(run),
-      hasJob(run) ? energyTile(run) : deviceEnergyTile(run),
+      run.hasJob ? energyTile(run) : deviceEnergyTile(run),
       stepsTile(run),
-      hasJob(run) ? hostTile(run) : machineTile(run),
+      run.hasJob ? hostTile(run) : machineTile(run),
     ),
   ];
 }
