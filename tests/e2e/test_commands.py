@@ -37,6 +37,15 @@ from harness import GIB, PROGRAM, gpu_job, require
         ("show --exec", 2, "unknown option"),
         ("show", 1, "no recordings"),
         ("show nothing", 1, "No such file"),
+        ("export", 2, "--format csv, jsonl or perfetto"),
+        ("export --format xml", 2, 'not "xml"'),
+        ("export --format csv", 1, "no recordings"),
+        ("import", 2, "LOG is missing"),
+        ("import nothing", 1, "No such file"),
+        ("import log --columns a,b", 2, "such as timestamp,index"),
+        ("import log --row-interval 0", 2, "from 0.001 to 86400"),
+        ("import log --gpu-count 65", 2, "from 1 to 64"),
+        ("import log --date-order ymd", 2, "dmy or mdy"),
         ("list extra", 2, "unexpected argument"),
         ("list --delete-older-than 30", 2, "such as 30d"),
     ],
@@ -48,7 +57,9 @@ def test_bad_usage(machine, arguments, status, message):
     assert not machine.store.exists()
 
 
-@pytest.mark.parametrize("command", ["", "run", "attach", "show", "list", "doctor"])
+@pytest.mark.parametrize(
+    "command", ["", "run", "attach", "show", "list", "export", "import", "doctor"]
+)
 def test_help(machine, command):
     result = machine.call(*command.split(), "--help")
     assert result.returncode == 0
