@@ -47,9 +47,10 @@ void export_file_finish(struct export_file *file)
     free(file->hostname);
 }
 
+static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+
 void export_add_number(struct buffer *out, double value, int decimals)
 {
-    static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
     /* A double has no more digits than that. */
     while (decimals > 0 && fabs(value) * scales[decimals] > 9e15)
         decimals--;
@@ -76,7 +77,7 @@ int export_decimals(enum metric_id metric)
 {
     /* An imported log has hundredths. */
     int decimals = 2;
-    for (double step = metrics[metric].step; step < 0.005; step *= 10)
+    while (decimals < 9 && metrics[metric].step * scales[decimals] < 0.5)
         decimals++;
     return decimals;
 }

@@ -44,7 +44,8 @@ static int64_t find_pace(const struct importer *importer)
     int64_t sorted[PACE_SPACINGS], last = UNKNOWN, gpu = 0;
     size_t count = 0;
     while (count < PACE_SPACINGS && gpu != NOBODY && log_parser_next(&ahead, &reading, &ignored)) {
-        if ((gpu = log_gpus_find(&gpus, &reading, ahead.decimal_mark, &ignored)) != 0)
+        gpu = log_gpus_find(&gpus, &reading, ahead.decimal_mark, &ignored);
+        if (gpu != 0)
             continue;
         if (last != UNKNOWN && reading.time > last) {
             size_t at = count++;

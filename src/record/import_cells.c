@@ -137,7 +137,7 @@ static enum number_result read_bits(struct cell cell, double *value)
         return cell_is(cell, "0") ? (*value = 0, NUMBER_READ) : NUMBER_MALFORMED;
     uint32_t bits = 0;
     for (size_t i = 2; i < cell.size; i++) {
-        const char *digit = memchr(digits, lower(cell.at[i]), 16);
+        const char *digit = cell.at[i] ? strchr(digits, lower(cell.at[i])) : NULL;
         if (!digit)
             return NUMBER_MALFORMED;
         bits = bits << 4 | (uint32_t)(digit - digits);

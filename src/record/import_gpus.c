@@ -47,7 +47,8 @@ static size_t round_size_by_headers(const struct survey *survey)
     while (size < survey->count && !survey->follows_header[size])
         size++;
     for (size_t i = 0; i < survey->count; i++)
-        if (survey->follows_header[i] != (i % size == 0))
+        if (survey->follows_header[i] != (i % size == 0) ||
+            (i % size != 0 && survey->spacings[i] >= LONGEST_INNER_SPACING))
             return 0;
     return survey->count > 2 * size && size <= MAX_GPUS ? size : 0;
 }

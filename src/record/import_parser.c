@@ -68,8 +68,7 @@ static bool refuse_number(const struct log_parser *parser, const struct log_fiel
     static const char *const reasons[] = {
         [NUMBER_MALFORMED] = "is no number; correct or delete that line",
         [NUMBER_OTHER_UNIT] = "has another unit; give the columns' true order with --columns",
-        [NUMBER_AMBIGUOUS] = "may have decimals or a thousands separator; save the log without "
-                             "thousands separators, and with at most two decimals",
+        [NUMBER_AMBIGUOUS] = "may have decimals or a thousands separator; save it with 2 decimals",
         [NUMBER_FRACTION] = "may be percent or a fraction of 1; save the column with its % sign",
     };
     const char *name = field->names + (field->names[0] == ':');
@@ -102,6 +101,13 @@ static bool read_values(struct log_parser *parser, const struct cell *cells,
     return true;
 }
 
+static const char *usual_interval(const struct log_layout *layout)
+{
+    if (layout->seems_gpumon)
+        return "10, which is gpumon.py's default";
+    return layout->delimiter == ' ' ? "1, which is dmon's default" : "1";
+}
+
 static bool read_time(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
     char joined[80];
@@ -119,9 +125,7 @@ static bool read_time(struct log_parser *parser, struct log_reading *reading, st
                error_set(err,
                          "it has no timestamps; give the seconds between two readings of one GPU, "
                          "such as --row-interval %s",
-                         parser->layout.delimiter == ' ' ? "1, which is dmon's default"
-                         : parser->layout.seems_gpumon   ? "10, which is gpumon.py's default"
-                                                         : "1");
+                         usual_interval(&parser->layout));
     enum clock_result result = log_clock_read(&parser->clock, stamp, &reading->time);
     if (result == CLOCK_AMBIGUOUS_DATE)
         return error_set(err,

@@ -198,6 +198,12 @@ def test_deductions_and_omissions_are_told(machine):
         assert words in told
 
 
+def test_appended_logs_of_one_gpu_are_not_rounds(machine):
+    parts = [[f"{stamp(4 * part + row)}, {row}\n" for row in range(4)] for part in range(3)]
+    log = "".join("timestamp, power.draw\n" + "".join(rows) for rows in parts)
+    assert figures(imported(machine, log)) == [(0, None, None, 1.5, 3)]
+
+
 def test_unknown_values_are_not_zero(machine):
     log = LOG.replace("Card, 0 %", "Card, [N/A]")
     first, second = imported(machine, re.sub(r"15\d\.25 W", "[Not Supported]", log))["gpus"]
