@@ -35,16 +35,16 @@ static void settle_oldest(struct meter *meter)
 }
 
 /*
- * A longer delay makes the meter stand still once, so it follows only rows that are late batch
- * after batch, and not those that catch up after a hiccup. It never shrinks again.
+ * A longer delay makes the meter stand still once, so it takes a quarter to spare. It follows only
+ * rows that are late batch after batch, not those that catch up after a hiccup, and never shrinks.
  */
 static void fit_delay(struct meter *meter, int64_t lateness, int64_t now, int64_t longest_delay)
 {
     int64_t needed = lateness + DELAY_MARGIN, since_last = now - meter->late_at;
     if (needed <= meter_delay(meter))
         return;
-    if (meter->late_at > 0 && since_last > SECOND && since_last / 2 < lateness) {
-        needed = MIN((needed / SECOND + 1) * SECOND, longest_delay);
+    if (meter->late_at > 0 && since_last > SECOND && since_last / 4 < lateness) {
+        needed = MIN((needed / SECOND * 5 / 4 + 1) * SECOND, longest_delay);
         meter->extra_delay = MAX(meter->extra_delay, needed - METER_SHORTEST_DELAY);
     }
     meter->late_at = now;

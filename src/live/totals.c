@@ -51,6 +51,7 @@ static double amount_in(const struct row_record *row, const struct counted *coun
 static void take_row(struct gpu_totals *gpu, const struct row_record *row, int64_t now,
                      int64_t interval)
 {
+    power_profile_add(&gpu->power, row->start, row->end, row_value(row, METRIC_GPU_POWER));
     for (size_t kind = 0; kind < METER_COUNT; kind++) {
         const struct meter_plan *plan = &meter_plans[kind];
         if (metrics[plan->counted[0].metric].group != metrics[row->points[0].metric].group)
@@ -58,7 +59,12 @@ static void take_row(struct gpu_totals *gpu, const struct row_record *row, int64
         struct meter_span span = {row->start, row->end};
         for (size_t i = 0; i < plan->count; i++)
             span.amounts[i] = amount_in(row, &plan->counted[i]);
-        meter_add(&gpu->meters[kind], span, now, plan->longest_delay_s * SECOND + 2 * interval);
+        struct meter_span parts[PROFILE_CELLS];
+        parts[0] = span;
+        size_t count = kind == METER_ENERGY ? power_profile_split(&gpu->power, &span, parts) : 1;
+        for (size_t i = 0; i < count; i++)
+            meter_add(&gpu->meters[kind], parts[i], now,
+                      plan->longest_delay_s * SECOND + 2 * interval);
     }
 }
 

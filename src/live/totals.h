@@ -2,7 +2,7 @@
 #ifndef GPUTIME_LIVE_TOTALS_H
 #define GPUTIME_LIVE_TOTALS_H
 
-#include "live/meter.h"
+#include "live/power_profile.h"
 #include "live/state.h"
 
 #define MAX_XID_CODES 16
@@ -29,6 +29,7 @@ extern const struct meter_plan meter_plans[METER_COUNT];
 struct gpu_totals {
     char *uuid;
     struct meter meters[METER_COUNT];
+    struct power_profile power;
     int64_t xid_count;
     struct latest_xid {
         int64_t code, time;

@@ -2,7 +2,7 @@
  */
 #include "check.h"
 
-#include "live/meter.h"
+#include "live/power_profile.h"
 
 #define ROW (200 * MILLISECOND)
 #define LONGEST_DELAY (15 * SECOND)
@@ -80,7 +80,7 @@ TEST(the_delay_follows_a_slow_driver_but_not_a_hiccup)
 
     follow(&source, 100 * SECOND, 130 * SECOND, 10 * SECOND, 0);
     assert_int_equal(follow(&source, 130 * SECOND, 400 * SECOND, 10 * SECOND, 0), 0);
-    assert_int_equal(meter_delay(&source.meter), 11 * SECOND);
+    assert_int_equal(meter_delay(&source.meter), 13 * SECOND);
 
     assert_true(follow(&source, 400 * SECOND, 600 * SECOND, 25 * SECOND, 0) > 0);
     assert_int_equal(meter_delay(&source.meter), LONGEST_DELAY);
@@ -141,6 +141,30 @@ TEST(a_total_never_falls)
     assert_true(seen > 1000);
 }
 
+TEST(energy_is_shared_out_as_the_power_was)
+{
+    static struct power_profile profile;
+    struct meter_span span = {100100 * MILLISECOND, 110 * SECOND, {3980}}, parts[PROFILE_CELLS];
+    power_profile_add(&profile, 0, 90 * SECOND, 999);
+    assert_int_equal(power_profile_split(&profile, &span, parts), 1);
+
+    /* The counter says twice as much as the power, whose last two seconds have not come yet. */
+    power_profile_add(&profile, 90 * SECOND, 105 * SECOND, 100);
+    power_profile_add(&profile, 105 * SECOND, 108 * SECOND, 300);
+    size_t count = power_profile_split(&profile, &span, parts);
+    assert_int_equal(count, 40);
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(parts[i].start, i ? parts[i - 1].end : span.start);
+        double watts = parts[i].start < 105 * SECOND ? 200 : 600;
+        assert_near(parts[i].amounts[0], watts * seconds_of(parts[i].end - parts[i].start), 1e-9);
+    }
+    assert_int_equal(parts[count - 1].end, span.end);
+
+    span.start = 80 * SECOND;
+    assert_int_equal(power_profile_split(&profile, &span, parts), 1);
+    assert_exactly(parts[0].amounts[0], 3980);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +174,7 @@ int main(void)
         cmocka_unit_test(rows_that_come_again_count_once),
         cmocka_unit_test(nothing_is_lost_while_nobody_looks),
         cmocka_unit_test(a_total_never_falls),
+        cmocka_unit_test(energy_is_shared_out_as_the_power_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
