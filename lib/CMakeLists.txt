@@ -5,7 +5,7 @@ endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-add_library(libgputime SHARED api.c lanes.c links.c nvtx.c posix.c stack.c)
+add_library(libgputime SHARED api.c clock.c lanes.c links.c nvtx.c posix.c stack.c)
 target_compile_definitions(libgputime PRIVATE _GNU_SOURCE)
 set_target_properties(libgputime PROPERTIES
     OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)

@@ -36,15 +36,14 @@ void gputime_mark(const char *name)
 
 void gputime_phase_begin(const char *name)
 {
-    if (links.count == 0)
-        return;
-    struct phase_name phase = lanes_name(PHASE_MANUAL, or_unnamed(name));
-    lanes_begin(&phase, C_PHASE_KEY, NULL);
+    if (links.count != 0)
+        lanes_push(PHASE_MANUAL, or_unnamed(name), C_PHASE_KEY);
 }
 
 void gputime_phase_end(void)
 {
-    lanes_end(C_PHASE_KEY, NULL);
+    if (links.count != 0)
+        lanes_pop(C_PHASE_KEY);
 }
 
 void gputime_step(int64_t samples)

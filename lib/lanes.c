@@ -4,12 +4,14 @@
  */
 #include "lanes.h"
 
+#include "clock.h"
 #include "links.h"
 #include "system.h"
 
 /* Each for manual and NVTX names, so that neither crowds out the other, or the automatic ones. */
 #define NAMES_OF_A_KIND 500
 #define NAME_BUCKETS (2 * LANE_NAMES)
+#define RECENT_NAME_BITS 5
 
 /* Only the owner writes to a lane, so plain stores do where the operators would lock the bus. */
 #define PUT(field, value) atomic_store_explicit(&(field), value, memory_order_release)
@@ -19,9 +21,11 @@
 /* Calls between the functions below were a quarter of a phase's cost. */
 #ifdef __GNUC__
 #define OFTEN __attribute__((always_inline)) inline
+#define APART __attribute__((noinline))
 #define RARELY __attribute__((noinline, cold))
 #else
 #define OFTEN
+#define APART
 #define RARELY
 #endif
 
@@ -32,16 +36,26 @@ struct open_phase {
     int64_t start, allocated, reserved, peak, peak_at_most;
 };
 
+/* Comparing a text costs a quarter of what measuring, hashing and finding it does. */
+struct recent_name {
+    enum phase_kind kind; /* 0 while unused */
+    int32_t name;
+    char text[NAME_SIZE];
+};
+
 struct writer {
     uint64_t generation;
+    const struct channel *channel;
     struct lane *lane;
     int32_t thread_id; /* 0 between two threads */
+    struct clock clock;
     size_t depth;
     size_t forgotten; /* phases that are no longer on the stack, but whose ends are no mistake */
     int64_t span_count, last_peak, resets_seen;
     int64_t last_step[STEPS_BATCH + 1];
     int32_t name_count, names_of[STEPS_BATCH + 1], other_name;
     struct open_phase open[LANE_DEPTH];
+    struct recent_name recent[1 << RECENT_NAME_BITS];
     uint64_t hashes[NAME_BUCKETS];
     int16_t names[NAME_BUCKETS];
 };
@@ -52,7 +66,13 @@ struct thread {
     struct writer *writers[MAX_LINKS];
 };
 
-static _Thread_local struct thread *own_thread;
+static _Thread_local struct {
+    struct thread *thread;
+    /* While the links stay in that edition, this is the only writer, and it is ready. */
+    uint64_t edition;
+    struct writer *sole_writer;
+} own;
+
 static struct thread *spare_threads;
 static _Atomic int64_t reset_count, highest_reset_peak;
 
@@ -67,7 +87,7 @@ static struct thread *start_thread(void)
     thread = thread ? thread : system_allocate(sizeof *thread);
     if (thread)
         system_watch_thread(thread);
-    return own_thread = thread;
+    return own.thread = thread;
 }
 
 static bool claim_lane(struct writer *writer, const struct link *link)
@@ -79,9 +99,11 @@ static bool claim_lane(struct writer *writer, const struct link *link)
         size_t forgotten = writer->forgotten + writer->depth;
         memset(writer, 0, sizeof *writer);
         writer->generation = link->generation;
+        writer->channel = link->channel;
         writer->lane = &link->channel->lanes[i].lane;
         writer->forgotten = forgotten;
         writer->other_name = -1;
+        writer->clock.has_ticks = system_has_ticks();
         PUT(writer->lane->rank, links.rank);
         PUT(writer->lane->magic, CHANNEL_MAGIC);
         return true;
@@ -91,7 +113,7 @@ static bool claim_lane(struct writer *writer, const struct link *link)
 
 static RARELY struct writer *start_writer(const struct link *link)
 {
-    struct thread *thread = own_thread ? own_thread : start_thread();
+    struct thread *thread = own.thread ? own.thread : start_thread();
     if (!thread)
         return NULL;
     struct writer **writer = &thread->writers[link - links.all];
@@ -106,7 +128,7 @@ static RARELY struct writer *start_writer(const struct link *link)
 /* NULL if there is no lane to be had. */
 static OFTEN struct writer *writer_for(const struct link *link)
 {
-    struct thread *thread = own_thread;
+    struct thread *thread = own.thread;
     struct writer *writer = thread ? thread->writers[link - links.all] : NULL;
     if (!writer || writer->generation != link->generation || writer->thread_id == 0)
         writer = start_writer(link);
@@ -122,6 +144,26 @@ static OFTEN struct writer *writer_or_count(const struct link *link)
     if (!writer)
         link->channel->laneless++;
     return writer;
+}
+
+/* The usual case, in which a call need not go through the links; otherwise NULL. */
+static OFTEN struct writer *sole_writer(void)
+{
+    struct writer *writer = own.sole_writer;
+    return own.edition == GET(links.edition) && !GET(writer->channel->is_closed) ? writer : NULL;
+}
+
+static void look_for_sole_writer(void)
+{
+    uint64_t edition = links.edition;
+    const struct link *last = NULL;
+    size_t count = 0;
+    FOR_EACH_LINK (link) {
+        last = link;
+        count++;
+    }
+    own.sole_writer = count == 1 ? writer_for(last) : NULL;
+    own.edition = own.sole_writer ? edition : 0;
 }
 
 static RARELY int32_t publish_name(struct writer *writer, const struct phase_name *name)
@@ -152,6 +194,26 @@ static OFTEN int32_t find_name(struct writer *writer, const struct phase_name *n
     return writer->other_name;
 }
 
+static APART void remember_name(struct writer *writer, struct recent_name *recent,
+                                enum phase_kind kind, const char *text)
+{
+    struct phase_name name = lanes_name(kind, text);
+    recent->kind = kind;
+    recent->name = find_name(writer, &name);
+    memcpy(recent->text, text, name.size);
+    recent->text[name.size] = '\0';
+}
+
+/* The address only chooses where to look, since a buffer may hold another name each time. */
+static OFTEN int32_t recall_name(struct writer *writer, enum phase_kind kind, const char *text)
+{
+    uint32_t mixed = (uint32_t)(uintptr_t)text * UINT32_C(0x9E3779B1);
+    struct recent_name *recent = &writer->recent[mixed >> (32 - RECENT_NAME_BITS)];
+    if (recent->kind != kind || strcmp(recent->text, text) != 0)
+        remember_name(writer, recent, kind, text);
+    return recent->name;
+}
+
 /*
  * The peak counter is never reset for us. If it has moved since the last boundary, it was reached
  * within every phase that is open; if not, it is only a bound.
@@ -179,7 +241,7 @@ static OFTEN void add_span(struct writer *writer, const struct open_phase *phase
 {
     struct lane *lane = writer->lane;
     atomic_thread_fence(memory_order_release);
-    lane->spans[writer->span_count % LANE_SPANS] = (struct lane_span){
+    lane->spans[(uint64_t)writer->span_count % LANE_SPANS] = (struct lane_span){
         phase->name,      writer->thread_id, phase->start,     end,
         phase->allocated, phase->reserved,   after->allocated, after->reserved,
     };
@@ -241,7 +303,7 @@ void lanes_begin(const struct phase_name *name, uint64_t key, const struct readi
             .key = key,
             .name = find_name(writer, name),
             .is_read = reading != NULL,
-            .start = system_now(),
+            .start = clock_now(&writer->clock),
             .allocated = level->allocated,
             .reserved = level->reserved,
             .peak = level->allocated,
@@ -254,10 +316,10 @@ void lanes_begin(const struct phase_name *name, uint64_t key, const struct readi
 void lanes_end(uint64_t key, const struct reading *reading)
 {
     FOR_EACH_LINK (link) {
-        int64_t now = system_now();
         struct writer *writer = writer_or_count(link);
         if (!writer)
             continue;
+        int64_t now = clock_now(&writer->clock);
         observe(writer, reading);
         size_t above = writer->depth;
         while (above > 0 && writer->open[above - 1].key != key)
@@ -273,6 +335,44 @@ void lanes_end(uint64_t key, const struct reading *reading)
             ADD(writer->lane->unbalanced, 1);
         }
     }
+}
+
+static APART void push_through_links(enum phase_kind kind, const char *text, uint64_t key)
+{
+    struct phase_name name = lanes_name(kind, text);
+    lanes_begin(&name, key, NULL);
+    look_for_sole_writer();
+}
+
+void lanes_push(enum phase_kind kind, const char *text, uint64_t key)
+{
+    struct writer *writer = sole_writer();
+    if (!writer || writer->depth == LANE_DEPTH) {
+        push_through_links(kind, text, key);
+        return;
+    }
+    int32_t name = recall_name(writer, kind, text);
+    int64_t start = clock_now(&writer->clock);
+    size_t at = writer->depth++;
+    writer->open[at] = unread_phase(name, start);
+    writer->open[at].key = key;
+    PUT(writer->lane->open[at].name, name);
+    PUT(writer->lane->open[at].start, start);
+    PUT(writer->lane->depth, (int64_t)at + 1);
+}
+
+void lanes_pop(uint64_t key)
+{
+    struct writer *writer = sole_writer();
+    if (!writer || writer->depth == 0 || writer->open[writer->depth - 1].key != key) {
+        lanes_end(key, NULL);
+        return;
+    }
+    int64_t now = clock_now(&writer->clock);
+    size_t at = --writer->depth;
+    struct open_phase phase = unread_phase(writer->open[at].name, writer->open[at].start);
+    PUT(writer->lane->depth, (int64_t)at);
+    add_phase(writer, &phase, now, &unread);
 }
 
 void lanes_add(const struct phase_name *name, int64_t start)
@@ -341,13 +441,14 @@ void library_thread_ended(void *ended)
         while (writer && writer->generation == link->generation && writer->depth > 0) {
             struct open_phase phase = writer->open[writer->depth - 1];
             remove_open(writer, writer->depth - 1);
-            add_phase(writer, &phase, system_now(), &unread);
+            add_phase(writer, &phase, clock_now(&writer->clock), &unread);
             ADD(writer->lane->unbalanced, 1);
         }
         if (writer)
             writer->thread_id = 0;
     }
-    own_thread = NULL;
+    own.thread = NULL;
+    own.edition = 0;
     system_lock();
     thread->next_spare = spare_threads;
     spare_threads = thread;

@@ -27,6 +27,10 @@ static inline struct phase_name lanes_name(enum phase_kind kind, const char *tex
 void lanes_begin(const struct phase_name *name, uint64_t key, const struct reading *reading);
 void lanes_end(uint64_t key, const struct reading *reading);
 
+/* The same without an allocator, and faster. Their keys must not be used with readings. */
+void lanes_push(enum phase_kind kind, const char *text, uint64_t key);
+void lanes_pop(uint64_t key);
+
 /* A phase that began at start, maybe on another thread, and ends now. */
 void lanes_add(const struct phase_name *name, int64_t start);
 void lanes_count_unbalanced(void);

@@ -5,7 +5,7 @@
 #include "probe.h"
 #include "system.h"
 
-struct links links = {.rank = -1};
+struct links links = {.edition = 1, .rank = -1};
 static uint64_t newest_generation;
 
 size_t text_cut(const char *text, size_t room)
@@ -27,6 +27,7 @@ static struct link *link_to(const char *path)
 static void retire(struct link *link)
 {
     link->generation = 0;
+    links.edition++;
     system_channel_retire(link->channel);
 }
 
@@ -51,6 +52,7 @@ static bool attach(const char *path)
     text_copy(link->path, sizeof link->path, path);
     link->generation = ++newest_generation;
     links.count = MAX(links.count, (size_t)(link - links.all) + 1);
+    links.edition++;
     return true;
 }
 
@@ -75,6 +77,7 @@ void gputime_probe_set_rank(int64_t rank)
 {
     if (rank >= 0 && rank <= INT32_MAX)
         links.rank = (int32_t)rank;
+    links.edition++;
 }
 
 int gputime_is_recording(void)
@@ -89,6 +92,7 @@ void links_renew(void)
     for (struct link *link = links.all; link < links.all + MAX_LINKS; link++)
         if (link->generation != 0)
             link->generation = ++newest_generation;
+    links.edition++;
 }
 
 void library_start(void)

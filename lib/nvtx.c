@@ -92,15 +92,15 @@ static const char *message_of(struct name *name, const struct nvtx_attributes *a
     return is_text ? attributes->message : NULL;
 }
 
-static struct phase_name name_in(struct name *name, const char *domain, const char *message)
+static const char *name_in(struct name *name, const char *domain, const char *message)
 {
     message = message ? message : "(unnamed)";
     if (!domain)
-        return lanes_name(PHASE_NVTX, message);
+        return message;
     size_t size = text_copy(name->text, NAME_SIZE / 2, domain);
     size += text_copy(name->text + size, sizeof ": ", ": ");
     text_copy(name->text + size, NAME_SIZE - size, message);
-    return lanes_name(PHASE_NVTX, name->text);
+    return name->text;
 }
 
 /* Each domain has a stack of its own, and none shares the C API's. */
@@ -112,14 +112,13 @@ static uint64_t key_of(const char *domain)
 static int push_in(const char *domain, const char *message)
 {
     struct name whole;
-    struct phase_name name = name_in(&whole, domain, message);
-    lanes_begin(&name, key_of(domain), NULL);
+    lanes_push(PHASE_NVTX, name_in(&whole, domain, message), key_of(domain));
     return DEPTH_NOT_TRACKED;
 }
 
 static int domain_pop(const char *domain)
 {
-    lanes_end(key_of(domain), NULL);
+    lanes_pop(key_of(domain));
     return DEPTH_NOT_TRACKED;
 }
 
@@ -130,7 +129,7 @@ static uint64_t start_in(const char *domain, const char *message)
     struct started_range *range = &started[id % MAX_STARTED_RANGES];
     if (atomic_exchange(&range->id, 0) != 0)
         lanes_count_unbalanced();
-    text_copy(range->name, sizeof range->name, name_in(&whole, domain, message).text);
+    text_copy(range->name, sizeof range->name, name_in(&whole, domain, message));
     range->start = system_now();
     range->id = id;
     return id;

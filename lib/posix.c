@@ -86,6 +86,37 @@ int64_t system_now(void)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
+#ifdef __x86_64__
+/* The kernel chooses the counter only if it is steady, and the same on all cores. */
+bool system_has_ticks(void)
+{
+    int reason = errno;
+    char source[8] = "";
+    int handle = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                      O_RDONLY | O_CLOEXEC);
+    bool is_read = handle >= 0 && read(handle, source, sizeof source - 1) > 0;
+    if (handle >= 0)
+        close(handle);
+    errno = reason;
+    return is_read && strcmp(source, "tsc\n") == 0;
+}
+
+uint64_t system_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+#else
+bool system_has_ticks(void)
+{
+    return false;
+}
+
+uint64_t system_ticks(void)
+{
+    return 0;
+}
+#endif
+
 int32_t system_pid(void)
 {
     if (known_pid == 0) {

@@ -19,6 +19,11 @@ void *system_allocate(size_t size); /* zeroed, or NULL */
 const char *system_variable(const char *name);
 
 int64_t system_now(void);
+
+/* The processor's counter. Only for use if the system's own clock runs on it. */
+bool system_has_ticks(void);
+uint64_t system_ticks(void);
+
 int32_t system_pid(void); /* as the recorder sees it */
 int32_t system_thread(void);
 int64_t system_resident_bytes(void); /* or -1 */

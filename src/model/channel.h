@@ -23,7 +23,7 @@
 #define CHANNEL_NAME "gputime-channel"
 #define STACK_FILE_NAME "gputime-stack"
 #define CHANNEL_MAGIC UINT64_C(0x656D697475706789)
-#define CHANNEL_VERSION 1
+#define CHANNEL_VERSION 2
 
 #define CHANNEL_PAGE ((size_t)65536) /* the largest page size in use */
 #define NAME_SIZE 201                /* with its NUL */
@@ -33,6 +33,9 @@
 #define LANE_SPANS 4096
 
 /* ---- Lanes ---- */
+
+/* A lane's times may be ahead of the recorder's clock by less than this many nanoseconds. */
+#define CLOCK_LEAD UINT64_C(65536)
 
 /* Times are monotonic. Throughout the channel, a negative number is unknown. */
 struct lane_span {

@@ -40,7 +40,7 @@ static int64_t age(const struct visit *visit)
 
 static bool is_within_run(const struct visit *visit, int64_t start, int64_t end, int64_t now)
 {
-    return start >= visit->earliest && start <= end && end <= now;
+    return start >= visit->earliest && start <= end && end <= now + (int64_t)CLOCK_LEAD;
 }
 
 static void read_names(struct visit *visit)
