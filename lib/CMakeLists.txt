@@ -5,13 +5,16 @@ endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-add_library(libgputime SHARED api.c clock.c lanes.c links.c nvtx.c posix.c stack.c)
+add_library(libgputime SHARED
+    api.c clock.c lanes.c links.c nvtx.c posix.c stack.c
+    python/automatic.c python/builtins.c python/bypass.c python/cpython.c python/gauge.c
+    python/progress.c)
 target_compile_definitions(libgputime PRIVATE _GNU_SOURCE)
 set_target_properties(libgputime PROPERTIES
     OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)
-target_include_directories(libgputime PUBLIC ../include PRIVATE ../src)
+target_include_directories(libgputime PUBLIC ../include PRIVATE . ../src)
 target_compile_options(libgputime PRIVATE -fno-plt)
-target_link_libraries(libgputime PRIVATE Threads::Threads)
+target_link_libraries(libgputime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # A process may hold two copies, each of which must call only itself. Threads that end and forks
 # call into it, so it is never unloaded.
 target_link_options(libgputime PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)

@@ -12,7 +12,8 @@ int64_t clock_read(struct clock *clock, uint64_t ticks)
         return now;
 
     bool is_sharp = after - ticks < MOST_TICKS_A_READING;
-    /* At most a nanosecond a tick, so that CLOCK_LEAD bounds the error whatever the counter does. */
+    /* At most a nanosecond a tick, so that CLOCK_LEAD bounds the error whatever the counter does.
+     */
     bool is_burst = is_sharp && passed < 2 * CLOCK_LEAD && time <= passed;
     clock->rate = is_burst ? (time << CLOCK_RATE_BITS) / passed : 0;
     clock->read_time = now;

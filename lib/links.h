@@ -22,7 +22,7 @@ struct link {
 };
 
 extern HIDDEN struct links {
-    _Atomic size_t count; /* that were ever in use at once */
+    _Atomic size_t count;     /* that were ever in use at once */
     _Atomic uint64_t edition; /* rises after each change of a link or of the rank */
     _Atomic int32_t rank;
     struct link all[MAX_LINKS];

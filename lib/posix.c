@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -79,6 +80,11 @@ const char *system_variable(const char *name)
     return secure_getenv(name);
 }
 
+void *system_symbol(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
+}
+
 int64_t system_now(void)
 {
     struct timespec time;
@@ -86,7 +92,6 @@ int64_t system_now(void)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-#ifdef __x86_64__
 /* The kernel chooses the counter only if it is steady, and the same on all cores. */
 bool system_has_ticks(void)
 {
@@ -98,24 +103,8 @@ bool system_has_ticks(void)
     if (handle >= 0)
         close(handle);
     errno = reason;
-    return is_read && strcmp(source, "tsc\n") == 0;
+    return is_read && strcmp(source, "tsc\n") == 0 && system_ticks() != 0;
 }
-
-uint64_t system_ticks(void)
-{
-    return __builtin_ia32_rdtsc();
-}
-#else
-bool system_has_ticks(void)
-{
-    return false;
-}
-
-uint64_t system_ticks(void)
-{
-    return 0;
-}
-#endif
 
 int32_t system_pid(void)
 {

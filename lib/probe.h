@@ -35,6 +35,17 @@ GPUTIME_API void gputime_probe_reset(int64_t allocated, int64_t peak);
 /* kind is one of the STEPS_ kinds. */
 GPUTIME_API void gputime_probe_step(int kind, int64_t samples);
 
+/* Puts the built-in functions of python/ into a dictionary. 0 if this is no CPython. */
+GPUTIME_API int gputime_probe_export(void *dictionary);
+
+/*
+ * Both are Python functions, and the wrapper keeps the original alive. From now on a call of the
+ * wrapper on a busy thread may run the original instead. It serves one pair, and does nothing if
+ * somebody else has redirected the wrapper. entry_offset is where a function keeps its vectorcall
+ * pointer, or 0 from Python 3.12, which has a function to set it.
+ */
+GPUTIME_API void gputime_probe_bypass(void *wrapper, void *original, ptrdiff_t entry_offset);
+
 /*
  * The recorder may send this signal to a process that holds that file, and catches it. Open the
  * file once Python's handler is set, and guard once faulthandler's has replaced it.

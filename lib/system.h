@@ -17,12 +17,21 @@ void system_lock(void);
 void system_unlock(void);
 void *system_allocate(size_t size); /* zeroed, or NULL */
 const char *system_variable(const char *name);
+void *system_symbol(const char *name); /* of the program, or NULL */
 
 int64_t system_now(void);
 
 /* The processor's counter. Only for use if the system's own clock runs on it. */
 bool system_has_ticks(void);
-uint64_t system_ticks(void);
+
+static inline uint64_t system_ticks(void)
+{
+#if defined __x86_64__ && defined __GNUC__
+    return __builtin_ia32_rdtsc();
+#else
+    return 0;
+#endif
+}
 
 int32_t system_pid(void); /* as the recorder sees it */
 int32_t system_thread(void);

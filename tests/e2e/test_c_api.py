@@ -70,6 +70,32 @@ def test_marks_phases_and_steps(machine):
     assert machine.json("show")["phases"] == run.summary["phases"]
 
 
+def test_phases_in_a_burst_agree_with_the_systems_clock(machine):
+    """Most of these times are extrapolated from the processor's counter."""
+    program = c_program(
+        machine,
+        """
+        double within = 0, around = 0;
+        for (int i = 0; i < 20000; i++) {
+            double before = now();
+            gputime_phase_begin("short");
+            double began = now(), ended;
+            while ((ended = now()) < began + 5e-6 + i % 7 * 1e-6)
+                continue;
+            gputime_phase_end();
+            within += ended - began, around += now() - before;
+            while (now() < ended + 5e-6)
+                continue;
+        }
+        printf("%f %f", within, around);
+    """,
+    )
+    run = machine.run(program)
+    within, around = map(float, run.stdout.split())
+    assert 0.995 * within <= phases_of(run.summary)["short"]["total_s"] <= 1.005 * around
+    assert run.summary["hooks"]["notices"] == []
+
+
 @pytest.mark.parametrize(
     "channel", [None, "", "/nowhere", "/proc/self/fd/1", "/proc/self/fd/0", "x" * 5000, ":::"]
 )

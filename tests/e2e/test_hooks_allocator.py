@@ -72,6 +72,25 @@ def test_a_peak_outside_every_phase_belongs_to_none(run):
     assert last["parameters_bytes"] is None
 
 
+def test_a_peak_belongs_to_the_innermost_phase_of_either_kind(run):
+    assert Case(run, "peak_in_a_manual_phase_within_forward")["peak_phase"] == "within forward"
+    assert Case(run, "peak_in_forward_within_a_manual_phase")["peak_phase"] == "forward"
+
+
+def test_every_level_below_the_peak_is_read(run):
+    case, marks = Case(run, "levels_below_the_peak"), by_name(run.summary["marks"])
+    for size in (20, 30, 10, 40, 25):
+        mark, phase = marks[f"level {size}"], case.phases[f"level {size}"]
+        assert (mark["max_allocated_bytes"], mark["max_reserved_bytes"]) == (size * MIB, 50 * MIB)
+        assert phase["peak_allocated_bytes"] == size * MIB
+    assert (case["peak_allocated_bytes"], case["peak_phase"]) == (51 * MIB, "new peak")
+
+
+def test_statistics_that_fail_later_are_not_read_again(run):
+    assert Case(run, "statistics_that_fail_later").result == 5
+    assert by_name(run.summary["marks"])["failing"]["count"] == 10
+
+
 def test_the_scripts_resets_work_and_lose_nothing(run):
     case = Case(run, "resets")
     assert case.result == [91, 1, 21, 1]

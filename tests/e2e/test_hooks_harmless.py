@@ -21,7 +21,7 @@ def test_the_job_sees_no_difference(machine, find_python):
     assert seen == json.loads(output)
     assert len(run.stderr.splitlines()) == len(errors.splitlines())
 
-    assert (steps(run.summary), notices(run)) == ((18, "optimizer"), {})
+    assert (steps(run.summary), notices(run)) == ((33, "optimizer"), {})
     assert len(seen["compiled_model"]["graphs"]) == 1
     # One for each function, and one more for the break that the job asks for.
     assert len(seen["manual_calls"]["graphs"]) == 4

@@ -24,6 +24,11 @@ def run(tmp_path_factory):
         ("slow_worker_start", (4, "optimizer"), (2, 4, 4, 4)),
         ("two_optimizers", (4, "optimizer"), (4, 8, 8, 8)),
         ("one_training_after_another", (4, "optimizer"), (0, 4, 4, 4)),
+        ("many_optimizers", (4, "optimizer"), (0, 4, 4, 12)),
+        ("submodule_called_directly", (4, "optimizer"), (4, 12, 4, 4)),
+        ("evaluation_of_a_copy", (4, "optimizer"), (6, 6, 4, 4)),
+        ("compiled_after_eager_steps", (4, "optimizer"), (4, 4, 4, 4)),
+        ("loop_beside_an_open_forward", (4, "optimizer"), (3, 4, 4, 4)),
         ("accumulation", (4, "optimizer"), (12, 12, 12, 4)),
         ("closure", (4, "optimizer"), (4, 4, 4, 4)),
         ("step_within_a_module", (4, "optimizer"), (4, 4, 4, 4)),
@@ -59,6 +64,10 @@ def test_phases_are_balanced_and_say_that_they_are_host_time(run):
 def test_ranks_that_only_torch_distributed_knows(run):
     found = [(rank["rank"], steps(rank), counts(rank)) for rank in run.summary["ranks"][:2]]
     assert found == [(rank, (4, "optimizer"), dict.fromkeys(PHASES, 4)) for rank in (0, 1)]
+
+
+def test_only_the_outermost_module_passes_through_the_wrapper(run):
+    assert Case(run, "frames_around_an_inner_module").result == 1
 
 
 def test_time_in_a_closure_is_counted_once(run):

@@ -112,6 +112,26 @@ TEST(interleaved_phases_end_by_name)
     tally_free(&rig->tally);
 }
 
+TEST(a_thread_follows_its_recorders_and_the_text_in_a_reused_buffer)
+{
+    for (int recording = 0; recording < 2; recording++) {
+        struct rig *rig = rig_start();
+        char name[] = "a";
+        for (int turn = 0; turn < 12; turn++) {
+            name[0] = turn / 2 % 2 ? 'b' : 'a';
+            gputime_phase_begin(name), gputime_phase_end();
+        }
+        rig_finish(rig);
+        size_t count;
+        struct phase_summary *phases = training_phases(&rig->tally, ALL_RANKS, &count);
+        assert_int_equal(count, 2);
+        assert_exactly(phases[0].count.value, 6);
+        assert_exactly(phases[1].count.value, 6);
+        free(phases);
+        tally_free(&rig->tally);
+    }
+}
+
 static struct allocator_summary memory_after(int64_t high, int64_t counter, int64_t flags)
 {
     struct rig *rig = rig_start();
@@ -236,6 +256,7 @@ int main(void)
         cmocka_unit_test(a_peak_belongs_to_the_phases_in_which_the_counter_rose),
         cmocka_unit_test(a_reset_of_the_counter_loses_no_peak),
         cmocka_unit_test(interleaved_phases_end_by_name),
+        cmocka_unit_test(a_thread_follows_its_recorders_and_the_text_in_a_reused_buffer),
         cmocka_unit_test(a_peak_is_exact_only_if_the_counter_vouches_for_it_to_the_end),
         cmocka_unit_test(a_flood_of_ooms_keeps_the_last_and_counts_them_all),
         cmocka_unit_test(a_writer_that_died_in_mid_message_holds_up_no_other),

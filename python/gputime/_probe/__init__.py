@@ -7,8 +7,8 @@ It is installed twice: inside `gputime`, and as `_gputime_probe` for Pythons tha
     *_hooks             the adapter for each framework
     torch_*, polling    their parts
     memory, ledger      allocator readings and the messages made from them
-    progress            the open phases and the steps so far
+    progress            the open phases
     wrapping, faults    wrappers that the job does not notice, even when they fail
     stacks              the main thread's stack, for a hang
-    imports, library    news of an import; the C library
+    imports, library    news of an import; the C library, which has all that runs at every step
 """

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import sys
-from ctypes import c_int64
 from typing import Any
 
 from . import faults, library, memory, progress
-from .library import NAME_LIMIT, PHASE_MANUAL, STEPS_MANUAL
+from .library import NAME_LIMIT
 
 MOST_SAMPLES = 2**40  # as in lib/api.c
 MOST_PLACES = 4096
@@ -26,11 +25,7 @@ def mark(name: object) -> None:
         except ValueError:  # called straight from C, as by atexit
             place = ("unknown", 0)
         text = places.get(place) or name_place(place)
-    if memory.allocators:
-        allocated, reserved, _ = memory.read()
-        library.mark_memory(text, allocated, reserved)
-    else:
-        library.mark(text)
+    library.mark(text)
 
 
 def name_place(place: tuple[str, int]) -> bytes:
@@ -42,7 +37,7 @@ def name_place(place: tuple[str, int]) -> bytes:
 
 def begin(name: object) -> None:
     text = encode(name)
-    library.begin(PHASE_MANUAL, text, *memory.read())
+    library.begin(text)
     progress.open_phase(text)
 
 
@@ -50,13 +45,12 @@ def end(name: object, error: BaseException | None) -> None:
     text = encode(name)
     if error is not None:
         memory.examine(error)
-    library.end(PHASE_MANUAL, text, *memory.read())
-    progress.close_phase(progress.thread.state, text)
+    library.end(text)
+    progress.close_phase(text)
 
 
 def step(samples: object) -> None:
-    memory.read()
-    progress.end_step(STEPS_MANUAL, c_int64(0 if samples is None else count(samples)))
+    library.end_step(0 if samples is None else count(samples))
 
 
 def count(samples: Any) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from . import library, progress
@@ -33,6 +33,10 @@ class Allocator:
 
     def read(self, device: int) -> Reading | None:
         raise NotImplementedError
+
+    def statistics(self) -> Callable[[int], object] | None:
+        """What read() comes down to, if that is one call for a dictionary like PyTorch's."""
+        return None
 
     def uuid(self, device: int) -> str:
         return ""
@@ -78,7 +82,7 @@ class Ledger:
             self.allocated_low, self.reserved_low = allocated, reserved
             self.allocated_high = self.allocated_at_most = UNKNOWN
             self.reserved_high = self.reserved_at_most = UNKNOWN
-        # Not min() and max(): this runs eight times a step, and they take three times as long.
+        # Not min() and max(): this may run eight times a step, and they take three times as long.
         if allocated < self.allocated_low:
             self.allocated_low = allocated
         if high > self.allocated_high:
@@ -96,7 +100,7 @@ class Ledger:
             self.peak = high
             split = self.allocator.split(self.device, high, allocated)
             if knows_when:
-                self.send(0, progress.current_phase(), progress.current_step(), split)
+                self.send(0, progress.current_phase(), library.current_step(), split)
             else:
                 self.send(0, b"", UNKNOWN, split)
 

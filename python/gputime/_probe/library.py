@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable
-from ctypes import c_char, c_int, c_int64
+from ctypes import c_char, c_int, c_int64, c_ssize_t, py_object
+from types import FunctionType
 from typing import Any
 
 UNKNOWN = -1
 NAME_LIMIT = 200
 STACK_LIMIT = 7799
-PHASE_MANUAL, PHASE_AUTOMATIC = 1, 2
-STEPS_MANUAL, STEPS_OPTIMIZER, STEPS_BACKWARD, STEPS_BATCH = 5, 6, 7, 8
 ALLOCATOR_IS_LAST, ALLOCATOR_SPLIT_IS_ESTIMATE = 1, 2
 
 
@@ -57,17 +57,51 @@ def _function(name: str, result: Any = None) -> Any:
     return function
 
 
-Boundary = Callable[[int, bytes, c_int64, c_int64, c_int64], None]
+# What runs at every step is built in: see lib/python/builtins.c.
+_built_in: dict[str, Any] = {}
+if not _function("probe_export", c_int)(py_object(_built_in)):
+    raise ImportError("this Python does not offer CPython's functions")
+
+# Allocated, reserved and the peak counter, each the highest of any device.
+Levels = tuple[int, int, int]
+
+# These four read the allocators. The phases and steps are the manual ones.
+mark: Callable[[bytes], None] = _built_in["mark"]
+begin: Callable[[bytes], None] = _built_in["begin"]
+end: Callable[[bytes], None] = _built_in["end"]
+end_step: Callable[[int], None] = _built_in["end_step"]  # with its samples
+
+# lib/python/progress.h
+restart: Callable[[int], None] = _built_in["restart"]  # with the main thread's id
+count_all_kinds: Callable[[], None] = _built_in["count_all_kinds"]  # of steps, the poorer too
+current_step: Callable[[], int] = _built_in["current_step"]  # in progress, counted from 1
+own_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["own_position"]
+loop_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["loop_position"]
+
+# lib/python/gauge.h. The second function gets what a delegated reading has raised.
+use_reader: Callable[[Callable[[], Levels], Callable[[BaseException], Levels]], None]
+use_reader = _built_in["use_reader"]
+# A function and its device, the last reading, the most that is no new peak, and nanoseconds.
+delegate: Callable[[Callable[[int], object], int, tuple[int, ...], int, int], None]
+delegate = _built_in["delegate"]
+# Ends that. Gives the least, the most and the last of the bytes allocated, or nothing.
+collect: Callable[[], tuple[int, ...]] = _built_in["collect"]
+
+# lib/python/automatic.h. Those named before_ and after_ are the methods of a Hook.
+use_helpers: Callable[[object], None] = _built_in["use_helpers"]
+note_new_optimizer: Callable[[], None] = _built_in["note_new_optimizer"]
+abandon = _built_in["abandon"]
+before_data, after_data = _built_in["before_data"], _built_in["after_data"]
+before_forward, after_forward = _built_in["before_forward"], _built_in["after_forward"]
+before_backward, after_backward = _built_in["before_backward"], _built_in["after_backward"]
+before_optimizer, after_optimizer = _built_in["before_optimizer"], _built_in["after_optimizer"]
+before_scaler = _built_in["before_scaler"]
 
 is_recording: Callable[[], int] = _function("is_recording", c_int)
-mark: Callable[[bytes], None] = _function("mark")
-mark_memory: Callable[[bytes, c_int64, c_int64], None] = _function("mark_memory")
 attach: Callable[[bytes], int] = _function("probe_attach", c_int)
 detach: Callable[[bytes], None] = _function("probe_detach")
-begin: Boundary = _function("probe_begin")
-end: Boundary = _function("probe_end")
-reset: Callable[[c_int64, c_int64], None] = _function("probe_reset")
-step: Callable[[int, c_int64], None] = _function("probe_step")
+_reset = _function("probe_reset")
+_bypass = _function("probe_bypass")
 _set_rank = _function("probe_set_rank")
 stack_signal = _function("probe_stack_signal", result=c_int)
 open_stack_file = _function("probe_open_stack_file", result=c_int)
@@ -82,9 +116,23 @@ def set_rank(rank: int) -> None:
     _set_rank(c_int64(rank))
 
 
+def bypass_while_busy(wrapper: FunctionType, original: object) -> None:
+    """Spares inner modules the wrapper's frame: see lib/python/bypass.c."""
+    if isinstance(original, FunctionType):
+        # Until 3.12 a function ends with its entry point; 3.11 has a version number after that.
+        words_from_end = {(3, 9): 1, (3, 10): 1, (3, 11): 2}.get(sys.version_info[:2])
+        word = ctypes.sizeof(ctypes.c_void_p)
+        offset = FunctionType.__basicsize__ - words_from_end * word if words_from_end else 0
+        _bypass(py_object(wrapper), py_object(original), c_ssize_t(offset))
+
+
+def reset(allocated: int, peak: int) -> None:
+    _reset(c_int64(allocated), c_int64(peak))
+
+
 def move_counter(peak: int) -> None:
     """The peak counter now reads this, though no open phase need have reached it."""
-    reset(c_int64(peak), c_int64(UNKNOWN))
+    reset(peak, UNKNOWN)
 
 
 def send_allocator(message: AllocatorMessage) -> None:

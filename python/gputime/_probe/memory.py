@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import sys
 import threading
-from ctypes import c_int64
 from time import monotonic
 from typing import Any
 
 from . import faults, library
 from .ledger import Allocator, Ledger
-from .library import UNKNOWN
+from .library import UNKNOWN, Levels
 from .wrapping import Arguments, Hook, Keywords
 
 MESSAGE_PERIOD_S = 0.25
 
-# Allocated, reserved and the peak counter, each the highest of any device.
-Levels = tuple[c_int64, c_int64, c_int64]
-UNREAD = (c_int64(UNKNOWN), c_int64(UNKNOWN), c_int64(UNKNOWN))
+UNREAD = (UNKNOWN, UNKNOWN, UNKNOWN)
+HAS_GIL = "t" not in getattr(sys, "abiflags", "")
 
 allocators: list[Allocator] = []
 ledgers: list[Ledger] = []  # of the devices in use
@@ -31,6 +29,7 @@ def add(allocator: Allocator) -> None:
     with lock:
         if allocator not in allocators:
             allocators.append(allocator)
+        library.use_reader(read, take_error)
     # A forked child of multiprocessing runs these, but no atexit handlers.
     if "multiprocessing.util" in sys.modules and sys.modules["multiprocessing"].parent_process():
         sys.modules["multiprocessing.util"].Finalize(None, finish, exitpriority=-100)
@@ -42,6 +41,7 @@ def read(is_thorough: bool = False) -> Levels:
     if not allocators:
         return UNREAD
     with lock:
+        collect()
         now = monotonic()
         is_due = now >= due
         is_searching = is_thorough or is_due or not ledgers
@@ -76,7 +76,33 @@ def read(is_thorough: bool = False) -> Levels:
         was_searched = is_searching
         if is_due:
             due = now + MESSAGE_PERIOD_S
-        return c_int64(allocated), c_int64(reserved), c_int64(peak)
+        if len(ledgers) == 1 and HAS_GIL:
+            delegate(ledgers[0])
+        return allocated, reserved, peak
+
+
+def delegate(ledger: Ledger) -> None:
+    """Until the next messages are due, the library takes the readings that bring no news."""
+    if statistics := ledger.allocator.statistics():
+        left_ns = int((due - monotonic()) * 1e9)
+        library.delegate(statistics, ledger.device, ledger.reading, ledger.peak, left_ns)
+
+
+def collect() -> None:
+    global was_searched
+    for allocated in library.collect():
+        was_searched = False
+        for ledger in ledgers[:1]:
+            ledger.note((allocated, *ledger.reading[1:]))
+
+
+def take_error(error: BaseException) -> Levels:
+    if not isinstance(error, Exception):
+        raise error
+    with lock:
+        for ledger in ledgers[:1]:
+            drop(ledger.allocator, error)
+    return UNREAD
 
 
 def read_if_due() -> None:
@@ -104,6 +130,7 @@ def find(allocator: Allocator, device: int) -> Ledger | None:
 
 def drop(allocator: Allocator, error: Exception) -> None:
     faults.report(f"{allocator.framework}'s memory", error)
+    library.collect()
     allocators[:] = [each for each in allocators if each is not allocator]
     ledgers[:] = [each for each in ledgers if each.allocator is not allocator]
 
@@ -151,8 +178,7 @@ def finish() -> None:
             if uncaught := getattr(sys, "last_value", None):
                 examine(uncaught)
             faults.attempt("the last of the memory", lambda: flush(is_last=True))
-        allocators.clear()
-        ledgers.clear()
+        forget_allocators()
 
 
 def forget_parent() -> None:
@@ -160,6 +186,11 @@ def forget_parent() -> None:
     global lock, was_searched
     lock = threading.RLock()
     was_searched = True
+    forget_allocators()
+
+
+def forget_allocators() -> None:
+    library.collect()
     allocators.clear()
     ledgers.clear()
 
@@ -182,9 +213,9 @@ class ResetHook(Hook):
     def after(self, token: Any, error: BaseException | None) -> None:
         (allocated, _, peak), saw_resets = token
         with lock:
-            new_peak = read()[2].value
+            new_peak = read()[2]
             self.allocator.sees_resets |= saw_resets
-        if 0 <= new_peak < peak.value:
+        if 0 <= new_peak < peak:
             library.reset(allocated, peak)
             library.move_counter(new_peak)  # another device's may still be higher
 

@@ -39,12 +39,13 @@ def poll() -> None:
 class StartHook(Hook):
     """Around the call in which a framework starts its devices."""
 
+    are_on = True  # also while nobody records, or a later recording would go without
+
     def __init__(self, allocator: Allocator) -> None:
         self.allocator = allocator
         self.subject = f"{allocator.framework}'s memory"
 
-    def enter(self, args: Any, kwargs: Any) -> Any:
-        """Also while nobody records, or a later recording would go without."""
+    def before(self, args: Any, kwargs: Any) -> Any:
         return args
 
     def after(self, token: Any, error: BaseException | None) -> None:

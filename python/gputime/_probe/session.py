@@ -66,7 +66,7 @@ def attach(path: bytes) -> bool:
         if not library.attach(path):
             return False
         attached.append(path)
-        progress.best_kind = library.STEPS_BATCH
+        library.count_all_kinds()
         faults.repeat_notices()
         join()
         memory.take_baseline()

@@ -6,7 +6,7 @@ import re
 import sys
 import traceback
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
@@ -48,6 +48,9 @@ class CudaAllocator(Allocator):
         retries = stats["num_alloc_retries"]
         return used["current"], used["peak"], held["current"], held["peak"], retries
 
+    def statistics(self) -> Callable[[int], object] | None:
+        return self.torch._C._cuda_memoryStats if self.backend == "native" else None
+
     def uuid(self, device: int) -> str:
         uuid = getattr(self.torch.cuda.get_device_properties(device), "uuid", None)  # since 2.5
         return f"GPU-{uuid}" if uuid and not self.torch.version.hip else ""
@@ -71,8 +74,9 @@ class CudaAllocator(Allocator):
             if Hook.are_on:
                 frames = list(traceback.walk_stack(sys._getframe().f_back))[::-1]
                 # On autograd's own thread there is no Python caller, and the loop's says more.
-                if not progress.thread.state.runs_loop and progress.loop.automatic == b"backward":
-                    waiting = sys._current_frames().get(progress.loop.thread_id)
+                loop = progress.loop()
+                if not progress.own().runs_loop and loop.automatic == b"backward":
+                    waiting = sys._current_frames().get(loop.thread_id)
                     frames[:0] = list(traceback.walk_stack(waiting))[::-1] if waiting else []
                 self.send_oom(device, request, limit, free, frames)
         except Exception as error:
@@ -110,7 +114,7 @@ class CudaAllocator(Allocator):
             reserved=reading[2] if reading else UNKNOWN,
             free=free,
             limit=limit,
-            step=progress.current_step(),
+            step=library.current_step(),
             gpu_uuid=self.uuid(device).encode()[:47] if device >= 0 else b"",
             phase=progress.current_phase(),
             stack=format_stack(frames),

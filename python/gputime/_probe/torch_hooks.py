@@ -8,7 +8,7 @@ from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
-from . import faults, library, progress, torch_cuda, torch_phases, torch_split
+from . import faults, library, torch_cuda, torch_phases, torch_split
 from .wrapping import Arguments, Hook, Keywords, wrap
 
 OLDEST = (2, 3)
@@ -43,7 +43,11 @@ def put(torch: Any, place: str, hook: Hook) -> None:
     if path.startswith("distributed") and not torch.distributed.is_available():
         return
     owner = attrgetter(path)(torch)
-    setattr(owner, name, wrap_for(torch, getattr(owner, name), hook))
+    original = getattr(owner, name)
+    wrapper = wrap_for(torch, original, hook)
+    if isinstance(hook, torch_phases.ForwardHook):  # which every inner module calls
+        library.bypass_while_busy(wrapper, original)
+    setattr(owner, name, wrapper)
 
 
 def wrap_for(torch: Any, original: Any, hook: Hook) -> Any:
@@ -92,22 +96,21 @@ class NewOptimizerHook(Hook):
     """
 
     subject = "the optimizer"
+    are_on = True  # also while nobody records, or a later recording would miss the class
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
         self.step_hook = torch_phases.OptimizerHook(torch)
         faults.attempt(self.subject, self.wrap_known_classes)
 
-    def enter(self, args: Arguments, kwargs: Keywords) -> Any:
-        """Also while nobody records, or a later recording would miss this class."""
-        return None if self.has_failed else args[0]
+    def before(self, args: Arguments, kwargs: Keywords) -> Any:
+        return args[0]
 
     def after(self, token: Any, error: BaseException | None) -> None:
         if error is None:
             self.wrap_step(type(token))
             torch_split.optimizers.add(token)
-            torch_phases.optimizers.close()
-            progress.has_optimizer = True
+            library.note_new_optimizer()
 
     def wrap_known_classes(self) -> None:
         for kind in descendants(self.torch.optim.Optimizer):
@@ -135,12 +138,12 @@ def descendants(kind: type) -> Iterator[type]:
 
 class RankHook(Hook):
     subject = "the rank"
+    are_on = True  # also while nobody records, for the sake of a later recording
 
     def __init__(self, torch: Any) -> None:
         pass
 
-    def enter(self, args: Arguments, kwargs: Keywords) -> Any:
-        """Also while nobody records, for the sake of a later recording."""
+    def before(self, args: Arguments, kwargs: Keywords) -> Any:
         return args[0] if args else None
 
     def after(self, token: Any, error: BaseException | None) -> None:

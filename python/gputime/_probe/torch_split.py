@@ -24,8 +24,8 @@ def note_start_of_backward(allocated: int) -> None:
     """A few parameters speak for all, since this runs at every step."""
     global before_backward
     has_gradients = False
-    for optimizer in optimizers.alive()[:4]:
-        for group in getattr(optimizer, "param_groups", ())[:4]:
+    for reference in [*optimizers.references.values()][:4]:
+        for group in getattr(reference(), "param_groups", ())[:4]:
             for parameter in group["params"][-1:]:
                 has_gradients |= parameter.is_leaf and parameter.grad is not None
     before_backward = allocated, has_gradients
@@ -53,7 +53,7 @@ class Splitter:
 
     def split(self, device: int, peak: int, allocated: int) -> Split:
         """For a peak that lies between the last boundary and this one."""
-        phase = progress.loop.automatic
+        phase = progress.loop().automatic
         began = monotonic()
         is_fresh = (
             self.walks < FREE_WALKS or began >= self.next_walk or (device, phase) not in self.latest

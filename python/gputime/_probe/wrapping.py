@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any
 
 from . import faults
 from .imports import UNSEEN_FILE
@@ -17,10 +17,8 @@ Keywords = dict[str, Any]
 class Hook:
     """What happens around a call. After its first exception it does nothing more."""
 
-    are_on: ClassVar[bool] = False
+    are_on = False  # set on this class; a subclass or a failed hook may have its own
     subject: str  # completes "gputime stopped recording ..."
-    gate: Any = SimpleNamespace(is_busy=False)  # while that is true, calls go straight through
-    has_failed = False
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         """Returns a token for after(), or None to be spared that call."""
@@ -32,31 +30,16 @@ class Hook:
     def abandon(self) -> None:
         """Puts right what an exception in before() or after() has left half done."""
 
-    def enter(self, args: Arguments, kwargs: Keywords) -> Any:
-        if self.has_failed or not Hook.are_on:
-            return None
-        try:
-            return self.before(args, kwargs)
-        except BaseException as error:
-            self.fail(error)
-            return None
-
-    def leave(self, token: Any, job_error: BaseException | None) -> None:
-        try:
-            self.after(token, job_error)
-        except BaseException as error:
-            self.fail(error)
-
     def fail(self, error: BaseException) -> None:
         self.abandon()
         if not isinstance(error, Exception):
             raise error
         faults.report(self.subject, error)
-        self.has_failed = True
+        self.are_on = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """cloudpickle sends a script's optimizer class by value, maybe to where we are not."""
-        return SimpleNamespace, (), {"gate": SimpleNamespace(is_busy=True)}
+        return SimpleNamespace, (), {"are_on": False}
 
 
 def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any:
@@ -67,18 +50,26 @@ def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any
             return original(*args, **kwargs)
         token = None
         try:
-            if hook.gate.is_busy:
-                return original(*args, **kwargs)
-            token = hook.enter(args, kwargs)
+            if hook.are_on:
+                try:
+                    token = hook.before(args, kwargs)
+                except BaseException as fault:
+                    hook.fail(fault)
             result = original(*args, **kwargs)
         except BaseException as error:
             if token is not None:
-                hook.leave(token, error)
+                try:
+                    hook.after(token, error)
+                except BaseException as fault:
+                    hook.fail(fault)
             # Not drop_own_frame(): cloudpickle would name our module, which the receiver lacks.
             BaseException.with_traceback(error, getattr(error.__traceback__, "tb_next", None))
             raise
         if token is not None:
-            hook.leave(token, None)
+            try:
+                hook.after(token, None)
+            except BaseException as fault:
+                hook.fail(fault)
         return result
 
     wrapper.__code__ = wrapper.__code__.replace(co_filename=UNSEEN_FILE)

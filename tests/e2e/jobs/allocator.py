@@ -201,6 +201,55 @@ def no_statistics():
 
 
 @case
+def statistics_that_fail_later():
+    reads, statistics = [], torch._C._cuda_memoryStats
+
+    def refuse_later(device):
+        reads.append(device)
+        if len(reads) > 4:
+            raise RuntimeError("this allocator keeps no statistics")
+        return statistics(device)
+
+    torch._C._cuda_memoryStats = refuse_later
+    Block(MIB)
+    for _ in range(10):
+        gputime.mark("failing")
+    return len(reads)
+
+
+@case
+def levels_below_the_peak():
+    """Only the allocated bytes move, so the library takes these readings by itself."""
+    Block(50 * MIB)
+    for size in (20, 30, 10, 40, 25):
+        held = Block(size * MIB)
+        with gputime.phase(f"level {size}"):
+            gputime.mark(f"level {size}")
+        del held
+    with gputime.phase("new peak"):
+        Block(51 * MIB)
+
+
+class Marked(nn.Linear):
+    def forward(self, x, inside, after):
+        with gputime.phase("within forward"):
+            Block(inside * MIB)
+        Block(after * MIB)
+
+
+@case
+def peak_in_a_manual_phase_within_forward():
+    with gputime.phase("around forward"):
+        Marked(1, 1)(None, 20, 10)
+
+
+@case
+def peak_in_forward_within_a_manual_phase():
+    with gputime.phase("around forward"):
+        Marked(1, 1)(None, 10, 20)
+
+
+@case
 def killed():
     train([(0, 0), (60 * MIB, 0)])
     report(counters()[0])

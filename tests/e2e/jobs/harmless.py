@@ -65,6 +65,13 @@ def compiled_model(compiled):
     return train(step_of(compiled(model, fullgraph=True), optimizer))
 
 
+@observed
+def compiled_after_eager_steps(compiled):
+    model, optimizer = fresh()
+    models = model, compiled(model, fullgraph=True)
+    return [train(step_of(each, optimizer)) for each in models * 2]
+
+
 class Hooked(nn.Module):
     def __init__(self, inner):
         super().__init__()
@@ -102,6 +109,12 @@ class Breaking(Hooked):
 def compiled_step(compiled):
     model, optimizer = fresh()
     return train(compiled(step_of(Breaking(model), optimizer)))
+
+
+@observed
+def compiled_within_an_eager_model(compiled):
+    model, optimizer = fresh()
+    return train(step_of(nn.Sequential(compiled(Breaking(model))), optimizer))
 
 
 @observed

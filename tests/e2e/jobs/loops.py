@@ -1,10 +1,12 @@
 """Training loops of many shapes, each of four iterations unless it says otherwise."""
 
 import contextlib
+import copy
 import os
 import signal
 import threading
 import time
+import traceback
 
 import torch
 from cases import case, run_cases
@@ -90,6 +92,59 @@ def one_training_after_another():
     for _ in range(2):
         pairs.append(trainable())
         train(*pairs[-1], [(torch.ones(4), torch.ones(4))] * 2)
+
+
+@case
+def many_optimizers():
+    model = nn.Sequential(*(nn.Linear(4, 4) for _ in range(3)))
+    optimizers = [trainable(layer)[1] for layer in model]
+    for _ in range(4):
+        model(torch.ones(4)).sum().backward()
+        for optimizer in optimizers:
+            optimizer.step()
+
+
+@case
+def submodule_called_directly():
+    """Whether a module is inner or outermost may change from one call to the next."""
+    model, optimizer = trainable()
+    for x, _ in batches():
+        (model(x) + model[0](x) + nn.Sequential(model)(x)).sum().backward()
+        optimizer.step()
+
+
+@case
+def evaluation_of_a_copy():
+    model, optimizer = trainable()
+    train(model, optimizer)
+    with torch.inference_mode():
+        for x, _ in batches(2):
+            copy.deepcopy(model).eval()(x)
+
+
+@case
+def compiled_after_eager_steps():
+    model, optimizer = trainable()
+    train(model, optimizer, batches(2))
+    train(torch.compile(model, backend="eager", fullgraph=True), optimizer, batches(2))
+
+
+@case
+def loop_beside_an_open_forward():
+    class Waiting(nn.Linear):
+        def forward(self, x):
+            loop_in_a_thread()
+
+    Waiting(1, 1)(None)
+
+
+@case
+def frames_around_an_inner_module():
+    class Innermost(nn.Linear):
+        def forward(self, x):
+            return sum("gputime," in frame.filename for frame in traceback.extract_stack())
+
+    return nn.Sequential(nn.Sequential(Innermost(1, 1)))(None)
 
 
 @case

@@ -1,0 +1,311 @@
+/* Here a function that gives an int answers a question: 1, 0, or -1 with an exception set. */
+#include "automatic.h"
+
+#include "progress.h"
+
+/* Any other means within backward. With CUDA that is on autograd's threads, outside a phase. */
+#define NO_GRAPH_TASK (-1)
+
+/* The attributes of torch_phases.Helpers. */
+#define HELPERS(X) \
+    X(worker_globals) \
+    X(compiler_globals) \
+    X(compiler_local) \
+    X(current_graph_task) \
+    X(models) \
+    X(optimizers) \
+    X(meet_model) \
+    X(meet_optimizer) \
+    X(waits_for_batch) \
+    X(note_start_of_backward) \
+    X(read_if_due) \
+    X(examine)
+
+static struct {
+#define X(name) object *name; /* NOLINT(bugprone-macro-parentheses) */
+    HELPERS(X)
+#undef X
+} helpers;
+
+/* Several optimizers or loaders may take turns in one step. The first to come counts it. */
+static struct round {
+    const object *first; /* only compared */
+    object *others;      /* a set of ids, which most jobs never touch */
+    bool has_others;
+} optimizer_round, loader_round;
+
+object *automatic_use_helpers(object *const *args)
+{
+    bool is_whole = true;
+#define X(name) \
+    is_whole = is_whole && (helpers.name = python.PyObject_GetAttrString(args[0], #name)) != NULL;
+    HELPERS(X)
+#undef X
+    is_whole = is_whole && (optimizer_round.others = python.PySet_New(NULL)) != NULL;
+    is_whole = is_whole && (loader_round.others = python.PySet_New(NULL)) != NULL;
+    return python_none_if(is_whole);
+}
+
+static void close_round(struct round *round)
+{
+    if (round->has_others)
+        python.PySet_Clear(round->others);
+    round->has_others = false;
+    round->first = NULL;
+}
+
+static int is_begun_by(struct round *round, object *member)
+{
+    if (round->first && round->first != member) {
+        object *id = python.PyLong_FromVoidPtr(member);
+        int has_come = id ? python.PySet_Contains(round->others, id) : -1;
+        if (has_come == 0) {
+            round->has_others = true;
+            has_come = python.PySet_Add(round->others, id); /* 0 or -1 */
+        }
+        python.Py_DecRef(id);
+        if (has_come != 1)
+            return has_come;
+    }
+    close_round(round);
+    round->first = member;
+    return 1;
+}
+
+static bool take_turn(struct round *round, object *member, enum phase_kind kind)
+{
+    int is_first = is_begun_by(round, member);
+    if (is_first == 1)
+        progress_end_step(kind, 0);
+    return is_first >= 0;
+}
+
+static int is_set(object *dictionary, object *key)
+{
+    object *value = python_entry(dictionary, key);
+    return value ? python.PyObject_IsTrue(value) : 0;
+}
+
+static int is_compiling_here(struct position *own)
+{
+    if (own->compiler_state)
+        return is_set(own->compiler_state, python.keys.compile_context);
+    object *state = python.PyObject_GetAttrString(helpers.compiler_local, "__dict__");
+    int is_compiling = state ? is_set(state, python.keys.compile_context) : -1;
+    if (own->is_main) /* nothing would let go of another thread's */
+        python_keep(&own->compiler_state, state);
+    python.Py_DecRef(state);
+    return is_compiling;
+}
+
+/* In a loader's worker, or run on fake tensors by the compiler or torch.export. */
+static int is_aside(struct position *own)
+{
+    int answer = is_set(helpers.worker_globals, python.keys._worker_info);
+    answer = answer ? answer : is_set(helpers.compiler_globals, python.keys._is_compiling_flag);
+    return answer ? answer : is_compiling_here(own);
+}
+
+/* An update may end a forward: under DDP, Lightning runs a whole step within a module's call. */
+static int is_update_aside(struct position *own)
+{
+    if (own->is_busy && own->automatic != FORWARD)
+        return 1;
+    int64_t task;
+    object *id = python.PyObject_CallFunctionObjArgs(helpers.current_graph_task, NULL);
+    bool is_read = id && python_number(&task, id);
+    python.Py_DecRef(id);
+    if (!is_read)
+        return -1;
+    return task != NO_GRAPH_TASK ? 1 : is_aside(own);
+}
+
+/* known is a Known. What it lacks goes to meet, which answers whether it counts. */
+static int counts(object *thing, object *known, object *meet)
+{
+    object *id = python.PyLong_FromVoidPtr(thing);
+    int is_known = id ? python.PyDict_Contains(known, id) : -1;
+    python.Py_DecRef(id);
+    return is_known ? is_known : python_ask(meet, thing);
+}
+
+/* What before() returns for a call that is not recorded, because of this answer. */
+static object *pass(int answer)
+{
+    return python_none_if(answer >= 0);
+}
+
+static bool begin(struct position *own, enum automatic phase)
+{
+    int64_t allocated;
+    if (!progress_begin(own, phase, &allocated))
+        return false;
+    if (phase != BACKWARD || allocated < 0)
+        return true;
+    object *number = python.PyLong_FromLongLong(allocated);
+    bool is_noted = number && python_ask(helpers.note_start_of_backward, number) >= 0;
+    python.Py_DecRef(number);
+    return is_noted;
+}
+
+static bool end(struct position *own, object *error)
+{
+    own->is_busy = false;
+    if (own->automatic != NO_PHASE && error != python.none &&
+        python_ask(helpers.examine, error) < 0)
+        return false;
+    return progress_end(own);
+}
+
+object *automatic_before_data(object *const *args)
+{
+    struct position *own = progress_position();
+    int aside = own->is_busy ? 1 : is_aside(own);
+    if (aside)
+        return pass(aside);
+    object *iterator = python.PyTuple_GetItem(args[0], 0);
+    if (!iterator)
+        return NULL;
+    int waits = own->runs_loop ? python_ask(helpers.waits_for_batch, iterator) : 0;
+    if (waits < 0 || (waits && !begin(own, DATA)))
+        return NULL;
+    own->is_busy = true;
+    return python_copy(iterator);
+}
+
+object *automatic_after_data(object *const *args)
+{
+    struct position *own = progress_position();
+    object *iterator = args[0], *error = args[1];
+    if (!end(own, error))
+        return NULL;
+    if (error != python.none) {
+        close_round(&loader_round);
+    } else if (own->runs_loop) {
+        close_round(&optimizer_round);
+        if (progress_best_kind() == STEPS_BATCH)
+            return python_none_if(take_turn(&loader_round, iterator, STEPS_BATCH));
+    }
+    return python_copy(python.none);
+}
+
+object *automatic_before_forward(object *const *args)
+{
+    struct position *own = progress_position();
+    if (own->is_busy)
+        return python_copy(python.none);
+    if (!own->runs_loop)
+        return pass(python_ask(helpers.read_if_due, NULL));
+    int aside = is_aside(own);
+    if (aside)
+        return pass(aside);
+    object *module = python.PyTuple_GetItem(args[0], 0);
+    int is_model = module ? counts(module, helpers.models, helpers.meet_model) : -1;
+    if (is_model != 1)
+        return pass(is_model);
+    if (!begin(own, FORWARD))
+        return NULL;
+    own->is_busy = true;
+    return python.PyBool_FromLong(true);
+}
+
+object *automatic_after_forward(object *const *args)
+{
+    return python_none_if(end(progress_position(), args[1]));
+}
+
+object *automatic_before_backward(object *const *args)
+{
+    struct position *own = progress_position();
+    int accumulates = is_set(args[1], python.keys.accumulate_grad); /* not in autograd.grad() */
+    if (accumulates < 0)
+        return NULL;
+    int aside = own->is_busy && !accumulates ? 1 : is_update_aside(own);
+    if (aside)
+        return pass(aside);
+    own->runs_loop = true;
+    if (!begin(own, BACKWARD))
+        return NULL;
+    own->is_busy = true;
+    return python.PyBool_FromLong(accumulates);
+}
+
+object *automatic_after_backward(object *const *args)
+{
+    struct position *own = progress_position();
+    object *accumulates = args[0], *error = args[1];
+    if (!end(own, error))
+        return NULL;
+    if (error != python.none || python.PyObject_IsTrue(accumulates) != 1)
+        return python_copy(python.none);
+    if (progress_best_kind() >= STEPS_BACKWARD)
+        progress_end_step(STEPS_BACKWARD, 0);
+    return python_none_if(!own->is_stepping || begin(own, OPTIMIZER));
+}
+
+/* Borrowed; NULL if the call has no such argument. */
+static object *argument(object *const *call, ptrdiff_t position, object *keyword)
+{
+    return position < python.PyTuple_Size(call[0]) ? python.PyTuple_GetItem(call[0], position)
+                                                   : python_entry(call[1], keyword);
+}
+
+/* position is the optimizer's among the arguments. Its closure follows it. */
+static object *before_update(object *const *call, ptrdiff_t position)
+{
+    struct position *own = progress_position();
+    int aside = own->is_stepping ? 1 : is_update_aside(own);
+    if (aside)
+        return pass(aside);
+    object *optimizer = argument(call, position, python.keys.optimizer);
+    if (!optimizer || optimizer == python.none) /* a mistake, which PyTorch will point out */
+        return python_copy(python.none);
+    if (counts(optimizer, helpers.optimizers, helpers.meet_optimizer) < 0)
+        return NULL;
+    progress_note_optimizer();
+    own->runs_loop = own->is_stepping = true;
+
+    /* A closure runs forward and backward first, and the end of backward begins this phase. */
+    object *closure = argument(call, position + 1, python.keys.closure);
+    own->is_busy = !closure || !python.PyCallable_Check(closure);
+    bool is_recorded = own->is_busy ? begin(own, OPTIMIZER) : progress_end(own);
+    return is_recorded ? python_copy(optimizer) : NULL;
+}
+
+object *automatic_before_optimizer(object *const *args)
+{
+    return before_update(args, 0);
+}
+
+object *automatic_before_scaler(object *const *args)
+{
+    return before_update(args, 1);
+}
+
+object *automatic_after_optimizer(object *const *args)
+{
+    struct position *own = progress_position();
+    object *optimizer = args[0], *error = args[1];
+    own->is_stepping = false;
+    if (!end(own, error))
+        return NULL;
+    return python_none_if(error != python.none ||
+                          take_turn(&optimizer_round, optimizer, STEPS_OPTIMIZER));
+}
+
+object *automatic_abandon(object *const *args)
+{
+    (void)args;
+    struct position *own = progress_position();
+    own->is_busy = own->is_stepping = false;
+    progress_end_unread(own);
+    return python_copy(python.none);
+}
+
+object *automatic_note_new_optimizer(object *const *args)
+{
+    (void)args;
+    close_round(&optimizer_round);
+    progress_note_optimizer();
+    return python_copy(python.none);
+}

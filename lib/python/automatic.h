@@ -1,0 +1,29 @@
+/*
+ * PyTorch's automatic phases, and the steps that they imply. On one thread they never overlap.
+ *
+ * Each pair is the before() and after() of a Hook in _probe/torch_phases.py. They run between
+ * stretches of PyTorch's own work, with cold caches, where bytecode costs eight times what it does
+ * in a loop.
+ */
+#ifndef GPUTIME_LIB_PYTHON_AUTOMATIC_H
+#define GPUTIME_LIB_PYTHON_AUTOMATIC_H
+
+#include "cpython.h"
+
+/* Must come before the others. */
+object *automatic_use_helpers(object *const *args);
+
+object *automatic_before_data(object *const *args);
+object *automatic_after_data(object *const *args);
+object *automatic_before_forward(object *const *args);
+object *automatic_after_forward(object *const *args);
+object *automatic_before_backward(object *const *args);
+object *automatic_after_backward(object *const *args);
+object *automatic_before_optimizer(object *const *args);
+object *automatic_before_scaler(object *const *args);
+object *automatic_after_optimizer(object *const *args);
+
+object *automatic_abandon(object *const *args);
+object *automatic_note_new_optimizer(object *const *args);
+
+#endif

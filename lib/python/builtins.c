@@ -1,0 +1,68 @@
+/* Offers Python the calls of every step as built-in functions, since ctypes costs far more. */
+#include "automatic.h"
+#include "gauge.h"
+#include "probe.h"
+#include "progress.h"
+
+static object *mark(object *const *args)
+{
+    struct reading reading;
+    const char *name = python.PyBytes_AsString(args[0]);
+    if (!name || !gauge_read(&reading))
+        return NULL;
+    gputime_mark_memory(name, reading.allocated, reading.reserved);
+    return python_copy(python.none);
+}
+
+/* name, function, number of arguments */
+#define BUILT_INS(X) \
+    X(mark, mark, 1) \
+    X(begin, progress_begin_manual, 1) \
+    X(end, progress_end_manual, 1) \
+    X(end_step, progress_end_manual_step, 1) \
+    X(restart, progress_restart, 1) \
+    X(count_all_kinds, progress_count_all_kinds, 0) \
+    X(current_step, progress_current_step, 0) \
+    X(own_position, progress_own_position, 0) \
+    X(loop_position, progress_loop_position, 0) \
+    X(use_reader, gauge_use_reader, 2) \
+    X(delegate, gauge_delegate, 5) \
+    X(collect, gauge_collect, 0) \
+    X(use_helpers, automatic_use_helpers, 1) \
+    X(before_data, automatic_before_data, 2) \
+    X(after_data, automatic_after_data, 2) \
+    X(before_forward, automatic_before_forward, 2) \
+    X(after_forward, automatic_after_forward, 2) \
+    X(before_backward, automatic_before_backward, 2) \
+    X(after_backward, automatic_after_backward, 2) \
+    X(before_optimizer, automatic_before_optimizer, 2) \
+    X(before_scaler, automatic_before_scaler, 2) \
+    X(after_optimizer, automatic_after_optimizer, 2) \
+    X(abandon, automatic_abandon, 0) \
+    X(note_new_optimizer, automatic_note_new_optimizer, 0)
+
+#define X(name, function, expected) \
+    static object *call_##name(object *self, object *const *args, ptrdiff_t count) \
+    { \
+        (void)self; \
+        return count == (expected) || python.PyErr_BadArgument() ? function(args) : NULL; \
+    }
+BUILT_INS(X)
+#undef X
+
+int gputime_probe_export(void *dictionary)
+{
+    static const struct method methods[] = {
+#define X(name, function, expected) {#name, call_##name, FASTCALL},
+        BUILT_INS(X)
+#undef X
+    };
+    bool is_whole = python_find();
+    for (size_t i = 0; is_whole && i < COUNT_OF(methods); i++) {
+        object *function = python.PyCFunction_NewEx(&methods[i], NULL, NULL);
+        is_whole =
+            function && python.PyDict_SetItemString(dictionary, methods[i].name, function) == 0;
+        python.Py_DecRef(function);
+    }
+    return is_whole;
+}

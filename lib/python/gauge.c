@@ -1,0 +1,124 @@
+#include "gauge.h"
+
+#include "system.h"
+
+/* As ledger.Reading. */
+enum { ALLOCATED, PEAK, RESERVED, RESERVED_PEAK, RETRIES, FIGURE_COUNT };
+
+static object *reader, *error_handler; /* NULL until the job starts an allocator */
+
+static struct {
+    object *statistics, *device; /* NULL unless the readings are delegated */
+    int64_t figures[FIGURE_COUNT], most_allocated, until;
+    int64_t count, low, high;
+} delegated;
+
+/* This and the next two are false for anything unexpected, with or without an exception. */
+static bool parse(int64_t figures[FIGURE_COUNT], object *statistics)
+{
+    object *used =
+        python_entry(python_entry(statistics, python.keys.allocated_bytes), python.keys.all);
+    object *held =
+        python_entry(python_entry(statistics, python.keys.reserved_bytes), python.keys.all);
+    object *values[FIGURE_COUNT] = {
+        [ALLOCATED] = python_entry(used, python.keys.current),
+        [PEAK] = python_entry(used, python.keys.peak),
+        [RESERVED] = python_entry(held, python.keys.current),
+        [RESERVED_PEAK] = python_entry(held, python.keys.peak),
+        [RETRIES] = python_entry(statistics, python.keys.num_alloc_retries),
+    };
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        if (!values[i] || !python_number(&figures[i], values[i]))
+            return false;
+    return true;
+}
+
+static bool fetch(int64_t figures[FIGURE_COUNT])
+{
+    /* Should the call run bytecode, another thread may end the delegation meanwhile. */
+    object *function = python_copy(delegated.statistics), *device = python_copy(delegated.device);
+    object *statistics = python.PyObject_CallFunctionObjArgs(function, device, NULL);
+    bool is_parsed = parse(figures, statistics);
+    python.Py_DecRef(statistics);
+    python.Py_DecRef(device);
+    python.Py_DecRef(function);
+    return is_parsed && delegated.statistics == function;
+}
+
+static bool read_without_news(struct reading *reading)
+{
+    int64_t figures[FIGURE_COUNT];
+    if (!fetch(figures) || figures[ALLOCATED] > delegated.most_allocated)
+        return false;
+    for (size_t i = PEAK; i < FIGURE_COUNT; i++)
+        if (figures[i] != delegated.figures[i])
+            return false;
+    delegated.count++;
+    delegated.figures[ALLOCATED] = figures[ALLOCATED];
+    delegated.low = MIN(delegated.low, figures[ALLOCATED]);
+    delegated.high = MAX(delegated.high, figures[ALLOCATED]);
+    *reading = (struct reading){figures[ALLOCATED], figures[RESERVED], figures[PEAK]};
+    return true;
+}
+
+/* argument may be NULL. The function gives the levels. */
+static bool ask(struct reading *reading, object *function, object *argument)
+{
+    int64_t levels[3];
+    object *result = python.PyObject_CallFunctionObjArgs(function, argument, NULL);
+    bool is_read = result && python_numbers(levels, result, COUNT_OF(levels));
+    python.Py_DecRef(result);
+    if (is_read)
+        *reading = (struct reading){levels[0], levels[1], levels[2]};
+    return is_read;
+}
+
+bool gauge_read(struct reading *reading)
+{
+    *reading = (struct reading){-1, -1, -1};
+    if (delegated.statistics && system_now() < delegated.until) {
+        if (read_without_news(reading))
+            return true;
+        if (python.PyErr_Occurred()) {
+            object *error = python_catch();
+            bool is_handled = ask(reading, error_handler, error);
+            python.Py_DecRef(error);
+            return is_handled;
+        }
+    }
+    return !reader || ask(reading, reader, NULL);
+}
+
+object *gauge_use_reader(object *const *args)
+{
+    if (!reader) {
+        error_handler = python_copy(args[1]);
+        reader = python_copy(args[0]);
+    }
+    return python_copy(python.none);
+}
+
+object *gauge_delegate(object *const *args)
+{
+    int64_t duration;
+    if (!python_numbers(delegated.figures, args[2], FIGURE_COUNT) ||
+        !python_number(&delegated.most_allocated, args[3]) || !python_number(&duration, args[4]))
+        return NULL;
+    delegated.until = reader ? system_now() + duration : 0;
+    delegated.count = 0;
+    delegated.low = INT64_MAX;
+    delegated.high = INT64_MIN;
+    python_keep(&delegated.device, args[1]);
+    python_keep(&delegated.statistics, args[0]);
+    return python_copy(python.none);
+}
+
+object *gauge_collect(object *const *args)
+{
+    (void)args;
+    long long low = delegated.low, high = delegated.high, last = delegated.figures[ALLOCATED];
+    bool has_read = delegated.count > 0;
+    delegated.count = 0;
+    python_keep(&delegated.statistics, NULL);
+    return has_read ? python.Py_BuildValue("(LLL)", low, high, last) : python.Py_BuildValue("()");
+}

@@ -1,0 +1,181 @@
+#include "progress.h"
+
+#include "gauge.h"
+#include "probe.h"
+
+static const char *const names[] = {
+    [DATA] = "data", [FORWARD] = "forward", [BACKWARD] = "backward", [OPTIMIZER] = "optimizer"};
+
+_Thread_local struct position progress_own;
+
+/* Of the thread that last began an automatic phase. A copy, since that thread may be gone. */
+static struct position loop;
+static unsigned long main_thread_id;
+
+static struct steps {
+    int64_t counts[STEPS_BATCH + 1];
+    enum phase_kind best_kind;
+    bool has_optimizer;
+} steps = {.best_kind = STEPS_BATCH};
+
+struct position *progress_position(void)
+{
+    struct position *own = &progress_own;
+    if (own->thread_id == 0) {
+        own->thread_id = python.PyThread_get_thread_ident();
+        own->runs_loop = own->is_main = own->thread_id == main_thread_id;
+    }
+    return own;
+}
+
+static void update_loop(const struct position *own)
+{
+    if (loop.thread_id == own->thread_id)
+        loop = *own;
+}
+
+bool progress_begin(struct position *own, enum automatic phase, int64_t *allocated)
+{
+    struct reading reading;
+    if (!progress_end(own) || !gauge_read(&reading))
+        return false;
+    gputime_probe_begin(PHASE_AUTOMATIC, names[phase], reading.allocated, reading.reserved,
+                        reading.peak);
+    own->automatic = phase;
+    own->manual_within = 0;
+    loop = *own;
+    *allocated = reading.allocated;
+    return true;
+}
+
+static void end_at(struct position *own, const struct reading *reading)
+{
+    if (own->automatic == NO_PHASE)
+        return;
+    gputime_probe_end(PHASE_AUTOMATIC, names[own->automatic], reading->allocated, reading->reserved,
+                      reading->peak);
+    own->automatic = NO_PHASE;
+    update_loop(own);
+}
+
+bool progress_end(struct position *own)
+{
+    struct reading reading;
+    if (own->automatic == NO_PHASE)
+        return true;
+    if (!gauge_read(&reading))
+        return false;
+    end_at(own, &reading);
+    return true;
+}
+
+void progress_end_unread(struct position *own)
+{
+    end_at(own, &(struct reading){-1, -1, -1});
+}
+
+object *progress_begin_manual(object *const *args)
+{
+    struct position *own = progress_position();
+    struct reading reading;
+    const char *name = python.PyBytes_AsString(args[0]);
+    if (!name || !gauge_read(&reading))
+        return NULL;
+    gputime_probe_begin(PHASE_MANUAL, name, reading.allocated, reading.reserved, reading.peak);
+    own->manual_within++;
+    update_loop(own);
+    return python_copy(python.none);
+}
+
+object *progress_end_manual(object *const *args)
+{
+    struct position *own = progress_position();
+    struct reading reading;
+    const char *name = python.PyBytes_AsString(args[0]);
+    if (!name || !gauge_read(&reading))
+        return NULL;
+    gputime_probe_end(PHASE_MANUAL, name, reading.allocated, reading.reserved, reading.peak);
+    own->manual_within -= own->manual_within > 0;
+    update_loop(own);
+    return python_copy(python.none);
+}
+
+void progress_end_step(enum phase_kind kind, int64_t samples)
+{
+    steps.best_kind = MIN(steps.best_kind, kind);
+    steps.counts[kind]++;
+    gputime_probe_step((int)kind, samples);
+}
+
+object *progress_end_manual_step(object *const *args)
+{
+    int64_t samples;
+    struct reading reading;
+    if (!python_number(&samples, args[0]) || !gauge_read(&reading))
+        return NULL;
+    progress_end_step(STEPS_MANUAL, samples);
+    return python_copy(python.none);
+}
+
+enum phase_kind progress_best_kind(void)
+{
+    return steps.best_kind;
+}
+
+void progress_note_optimizer(void)
+{
+    steps.has_optimizer = true;
+}
+
+object *progress_restart(object *const *args)
+{
+    int64_t main_id;
+    if (!python_number(&main_id, args[0]))
+        return NULL;
+    main_thread_id = (unsigned long)main_id;
+    python_keep(&progress_own.compiler_state, NULL);
+    progress_own = (struct position){0};
+    loop = *progress_position();
+    steps = (struct steps){.best_kind = STEPS_BATCH};
+    return python_copy(python.none);
+}
+
+object *progress_count_all_kinds(object *const *args)
+{
+    (void)args;
+    steps.best_kind = STEPS_BATCH;
+    return python_copy(python.none);
+}
+
+object *progress_current_step(object *const *args)
+{
+    (void)args;
+    /* The first step may accumulate many batches before its optimizer shows itself. */
+    enum phase_kind kind =
+        steps.has_optimizer ? MIN(steps.best_kind, STEPS_OPTIMIZER) : steps.best_kind;
+    if (kind == STEPS_BATCH && steps.counts[kind] > 0) /* counted as the batch arrives */
+        return python.PyLong_FromLongLong(steps.counts[kind]);
+    bool has_begun = loop.automatic != NO_PHASE;
+    for (size_t i = 0; i < COUNT_OF(steps.counts); i++)
+        has_begun |= steps.counts[i] > 0;
+    return python.PyLong_FromLongLong(has_begun ? steps.counts[kind] + 1 : -1);
+}
+
+static object *describe(const struct position *position)
+{
+    return python.Py_BuildValue("(kyNN)", position->thread_id, names[position->automatic],
+                                python.PyBool_FromLong(position->manual_within > 0),
+                                python.PyBool_FromLong(position->runs_loop));
+}
+
+object *progress_own_position(object *const *args)
+{
+    (void)args;
+    return describe(progress_position());
+}
+
+object *progress_loop_position(object *const *args)
+{
+    (void)args;
+    return describe(&loop);
+}

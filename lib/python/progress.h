@@ -1,0 +1,42 @@
+/* Where the job is: each thread's automatic phase, and the steps that the job has made. */
+#ifndef GPUTIME_LIB_PYTHON_PROGRESS_H
+#define GPUTIME_LIB_PYTHON_PROGRESS_H
+
+#include "cpython.h"
+
+enum automatic { NO_PHASE, DATA, FORWARD, BACKWARD, OPTIMIZER };
+
+struct position {
+    unsigned long thread_id; /* Python's; 0 until the first use */
+    enum automatic automatic;
+    size_t manual_within; /* open phases that began after the automatic one */
+    bool is_main;
+    bool runs_loop;   /* other threads are helpers, whose time would come on top of the loop's */
+    bool is_busy;     /* within a hooked call, which owns whatever is called from it */
+    bool is_stepping; /* within optimizer.step */
+    object *compiler_state; /* of the main thread, once known */
+};
+
+/* Only is_busy may be read directly. */
+extern HIDDEN _Thread_local struct position progress_own;
+struct position *progress_position(void);
+
+/* These read the allocators, and the first ends an automatic phase that is still open. */
+bool progress_begin(struct position *own, enum automatic phase, int64_t *allocated);
+bool progress_end(struct position *own);
+void progress_end_unread(struct position *own);
+
+void progress_end_step(enum phase_kind kind, int64_t samples);
+enum phase_kind progress_best_kind(void);
+void progress_note_optimizer(void);
+
+object *progress_begin_manual(object *const *args);
+object *progress_end_manual(object *const *args);
+object *progress_end_manual_step(object *const *args);
+object *progress_restart(object *const *args);
+object *progress_count_all_kinds(object *const *args);
+object *progress_current_step(object *const *args);
+object *progress_own_position(object *const *args);
+object *progress_loop_position(object *const *args);
+
+#endif
