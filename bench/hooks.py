@@ -47,11 +47,9 @@ def step_figures(costs: dict[str, float]) -> Iterator[Figure]:
         yield Figure(f"{name}, without CUDA", costs["step"], "us", 100)
         return
     # The stand-in builds its dictionary in Python, so its time says nothing about PyTorch's.
-    own = costs["step"] - READS_A_STEP * costs["read"]
-    yield Figure(f"{name}, less the allocator's", own, "us", 100)
-    yield Figure(
-        f"One read of the stand-in allocator, of {READS_A_STEP} a step", costs["read"], "us"
-    )
+    yield Figure(f"{name}, less the allocator's", costs["step"], "us", 100)
+    yield Figure("One read of the stand-in allocator, in a loop", costs["read"], "us")
+    yield Figure(f"The same within a step, of {READS_A_STEP}", costs["read in a step"], "us")
 
 
 def python_start_up(machine: Rig) -> Iterator[Figure]:
@@ -119,17 +117,36 @@ def time_marks(torch: Any) -> dict[str, float]:
     }
 
 
-def time_steps(torch: Any) -> float:
+def time_steps(torch: Any) -> dict[str, float]:
     """Most modules do nothing, since the noise of real work would hide the difference."""
     nn = torch.nn
     model = nn.Sequential(nn.Linear(4, 4), *(nn.Identity() for _ in range(MODULES - 2)))
     optimizer = torch.optim.SGD(model.parameters(), lr=0)
-    batches = iter(torch.utils.data.DataLoader(torch.ones(2 * STEPS, 4)))
+    batches = iter(torch.utils.data.DataLoader(torch.ones(3 * STEPS, 4)))
 
     def step() -> None:
         optimizer.zero_grad()
         model(next(batches)).sum().backward()
         optimizer.step()
+
+    def step_with_reads() -> None:
+        """Reads where the hooks do. With cold caches that takes far longer than in a loop."""
+        read = torch._C._cuda_memoryStats
+        optimizer.zero_grad()
+        read(0)
+        batch = next(batches)
+        read(0)
+        read(0)
+        output = model(batch)
+        read(0)
+        loss = output.sum()
+        read(0)
+        loss.backward()
+        read(0)
+        del batch, output, loss
+        read(0)
+        optimizer.step()
+        read(0)
 
     places = [
         (nn.Module, "__call__"),
@@ -140,22 +157,28 @@ def time_steps(torch: Any) -> float:
     wrappers = [getattr(*place) for place in places]
     originals = [wrapper.__wrapped__ for wrapper in wrappers]
 
-    def steps_with(functions: list[Any]) -> float:
+    def steps_with(functions: list[Any], action: Callable[[], None] = step) -> float:
         for place, function in zip(places, functions):
             setattr(*place, function)
-        return min(microseconds(step) for _ in range(30))
+        return min(microseconds(action) for _ in range(30))
 
-    added = [-steps_with(originals) + steps_with(wrappers) for _ in range(STEPS // 30)]
-    return statistics.median(added)
+    has_reads = torch.cuda.is_initialized()
+    added, reads = [], []
+    for _ in range(STEPS // 30):
+        bare = steps_with(originals)
+        unhooked = steps_with(originals, step_with_reads) if has_reads else bare
+        added.append(steps_with(wrappers) - unhooked)
+        reads.append((unhooked - bare) / READS_A_STEP)
+    return {"step": statistics.median(added), "read in a step": statistics.median(reads)}
 
 
 def time_in_job() -> dict[str, dict[str, float]]:
     from torchsim import Block, torch
 
     torch.set_num_threads(1)
-    without = {**time_marks(torch), "step": time_steps(torch)}
+    without = time_marks(torch) | time_steps(torch)
     held = Block(2**30)
-    with_cuda = {**time_marks(torch), "step": time_steps(torch)}
+    with_cuda = time_marks(torch) | time_steps(torch)
     del held
     return {"without CUDA": without, "with CUDA reads": with_cuda}
 

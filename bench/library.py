@@ -24,6 +24,18 @@ static double now(void) {
     return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
+static void begin(void) { gputime_phase_begin("seldom"); }
+static void nothing(void) {}
+
+/* Outside a burst, each call reads the system's clock. */
+static double after_a_pause(void (*call)(void)) {
+    double began, until = now() + 100000;
+    while ((began = now()) < until)
+        continue;
+    call();
+    return now() - began;
+}
+
 int main(void) {
     for (int round = 0; round < 200; round++) {
         double began = now();
@@ -34,7 +46,12 @@ int main(void) {
         double between = now();
         for (int i = 0; i < 500; i++)
             gputime_mark("after forward");
-        printf("%f %f\\n", (between - began) / 20000, (now() - between) / 500);
+        double ended = now(), seldom = 0;
+        for (int i = 0; i < 10; i++) {
+            seldom += after_a_pause(begin) - after_a_pause(nothing);
+            seldom += after_a_pause(gputime_phase_end) - after_a_pause(nothing);
+        }
+        printf("%f %f %f\\n", (between - began) / 20000, (ended - between) / 500, seldom / 10);
         usleep(20000);
     }
 }
@@ -52,7 +69,9 @@ def compiled(machine: Rig, source: str) -> Path:
 def c_calls() -> Iterator[Figure]:
     with rig(1) as machine:
         output = subprocess.check_output([PROGRAM, "-q", compiled(machine, TIMED)], env=machine.env)
-        assert machine.summary()["phases"][0]["count"] == 200 * 20000
-    pairs, marks = zip(*(map(float, line.split()) for line in output.splitlines()))
+        counts = {phase["name"]: phase["count"] for phase in machine.summary()["phases"]}
+        assert counts == {"forward": 200 * 20000, "seldom": 200 * 10}
+    pairs, marks, seldom = zip(*(map(float, line.split()) for line in output.splitlines()))
     yield Figure("A phase pair in C, median of 200 rounds", statistics.median(pairs), "ns", 130)
+    yield Figure("The same with 200 us between the calls", statistics.median(seldom), "ns")
     yield Figure("A mark in C", statistics.median(marks) / 1000, "us")
