@@ -2,6 +2,7 @@
 
 import sys
 
+from agent import agent
 from cost import start_up, steady_state
 from dashboard import live_clients, live_processes
 from faults import exit_delay, loss_at_kill
@@ -28,6 +29,7 @@ BENCHMARKS = {
         live_clients,
         live_processes,
         top,
+        agent,
     )
 }
 

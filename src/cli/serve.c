@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/push.h"
 #include "record/store.h"
 
 #define UPDATE_PERIOD SECOND
@@ -76,13 +77,20 @@ int command_serve(const struct settings *settings)
 {
     static struct service service;
     static struct survey survey;
+    static struct pusher pusher;
     struct error err;
     const char *recording = settings->operands[0];
     if (recording && settings->given[OPTION_GPUS])
         return command_fail(EXIT_USAGE, "--gpus chooses among this machine's GPUs, so it does not "
                                         "go with a recording");
-    if (!service_prepare(&service, settings, &err))
+    if (!service_prepare(&service, settings, &err) || !push_prepare(&pusher, settings, &err))
         return command_fail(EXIT_USAGE, "%s", err.text);
+    if (recording && pusher.count > 0)
+        return command_fail(EXIT_USAGE,
+                            "--cloudwatch and --otlp push this machine's present, so they do not "
+                            "go with a recording");
+    if (pusher.count > 0)
+        survey.listener = (struct record_sink){pusher_take, &pusher};
     service.survey = recording ? NULL : &survey;
     if ((recording && !open_recording(&service, recording, &err)) ||
         !server_listen(&service.server, &err) ||
@@ -92,8 +100,10 @@ int command_serve(const struct settings *settings)
     int interrupt = os_interrupt_handle();
     service.update_due = os_now() + FIRST_UPDATE;
     service_announce(&service, " (Ctrl+C stops it)");
+    pusher_start(&pusher, survey.plan.start);
     while (!service_turn(&service, interrupt, NEVER))
-        continue;
+        pusher_turn(&pusher);
     service_stop(&service);
+    pusher_finish(&pusher, os_now() + LAST_PUSH_TIME);
     return EXIT_OK;
 }

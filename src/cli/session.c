@@ -8,6 +8,7 @@
 
 #include "base/utf8.h"
 #include "cli/command.h"
+#include "cli/push.h"
 #include "cli/report.h"
 #include "record/store.h"
 #include "record/writer.h"
@@ -138,9 +139,11 @@ bool session_prepare(struct session *session, const struct settings *settings, e
         .settings = settings,
         .style = text_style_for(OS_STDERR),
         .summary_handle = -1,
+        .pusher = {.options.run_id = session->plan.id, .is_discreet = true},
         .recorder = {.channel = -1},
     };
-    if ((output && !writer_accepts(output, err)) || !prepare_html(session, mode, err) ||
+    if (!push_prepare(&session->pusher, settings, err) ||
+        (output && !writer_accepts(output, err)) || !prepare_html(session, mode, err) ||
         (summary && !prepare_summary(session, summary, err)))
         return false;
     clear_the_way(session, mode);

@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "collect/recorder.h"
+#include "export/push/pusher.h"
 #include "view/text.h"
 
 /* What the recorder sends back. Each part is a struct part_head and its bytes. */
@@ -28,8 +29,9 @@ struct session {
     const struct settings *settings;
     struct recorder_plan plan;
     struct text_style style;
-    int summary_handle; /* if --summary names a stream; else -1 */
-    const char *html;   /* where the HTML report goes, or NULL */
+    int summary_handle;   /* if --summary names a stream; else -1 */
+    const char *html;     /* where the HTML report goes, or NULL */
+    struct pusher pusher; /* it runs in the recorder */
     struct os_helper recorder;
     int start_failure; /* errno */
     struct buffer inbox, parts[PART_COUNT];

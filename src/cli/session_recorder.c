@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/push.h"
 #include "cli/report.h"
 #include "cli/session.h"
 #include "record/decoder.h"
@@ -18,6 +19,9 @@
 
 #define LARGE_STORE GIB
 
+/* From the job's end. The wrapper waits only a little longer for the summary. */
+#define LAST_PUSH_DEADLINE (1500 * MILLISECOND)
+
 struct recording {
     const struct session *session;
     int channel;
@@ -26,7 +30,8 @@ struct recording {
     struct tally tally;
     struct charts *charts; /* NULL unless a report is wanted */
     struct writer writer;
-    bool is_open, is_ready;
+    struct pusher *pusher;
+    bool is_open, is_ready, has_ended;
 };
 
 static void send_part(const struct recording *recording, enum report_part part, const char *text)
@@ -42,6 +47,8 @@ static void take(void *context, const struct record *record)
 {
     struct recording *recording = context;
     encoder_add(&recording->encoder, record);
+    if (record->type != RECORD_ROW) /* those come from the tap */
+        pusher_take(recording->pusher, record);
     bool is_from_driver = record->type == RECORD_GPU ||
                           (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM);
     if (is_from_driver && !recording->is_ready && recording->session->plan.mode == RUN_SELF) {
@@ -65,6 +72,20 @@ static void send_alert(struct recording *recording)
     os_job_wake_wrapper(session->plan.tree.wrapper);
     finding_free(&hang);
     buffer_free(&text);
+}
+
+static void say_for_pusher(void *context, const char *sentence)
+{
+    struct recording *recording = context;
+    if (recording->has_ended) {
+        text_list_add(&recording->writer.notices, sentence, strlen(sentence));
+        return;
+    }
+    struct buffer line = {0};
+    push_add_line(&line, sentence);
+    send_part(recording, PART_ALERT, line.data);
+    os_job_wake_wrapper(recording->session->plan.tree.wrapper);
+    buffer_free(&line);
 }
 
 static struct stall find_stall(void *context)
@@ -97,7 +118,10 @@ static void flush(void *context)
                     session->plan.started_at);
         send_part(recording, PART_PATH, recording->writer.path ? recording->writer.path : "");
         recording->is_open = true;
+        pusher_start(recording->pusher, session->plan.start);
     }
+    if (!recording->has_ended)
+        pusher_turn(recording->pusher);
     struct buffer *frames = &recording->encoder.frames;
     encoder_flush(&recording->encoder);
     if (frames->size == 0)
@@ -170,13 +194,19 @@ void session_record(void *context, int channel)
     recording.channel = channel;
     recording.charts = session->html ? charts_new() : NULL;
     recording.decoder.sink = (struct record_sink){take_decoded, &recording};
+    recording.pusher = &session->pusher;
+    recording.pusher->say = say_for_pusher;
+    recording.pusher->context = &recording;
     tally_start(&recording.tally);
 
     struct record end = {.type = RECORD_END};
     /* A notebook that waits for its user does not hang. */
     bool may_hang = session->plan.mode == RUN_WRAPPED || session->plan.mode == RUN_EXEC;
     struct recorder_output output = {{take, &recording}, flush, may_hang ? find_stall : NULL};
+    if (recording.pusher->count > 0)
+        output.tap = (struct record_sink){pusher_take, recording.pusher};
     end.end = recorder_run(&session->plan, channel, &output);
+    recording.has_ended = true;
     flush(&recording);
     tally_take(&recording.tally, &end);
     summary_draw(&summary, &recording.tally);
@@ -187,6 +217,7 @@ void session_record(void *context, int channel)
     take(&recording, &end);
     flush(&recording);
     writer_close(&recording.writer);
+    pusher_finish(recording.pusher, session->plan.start + end.end.duration + LAST_PUSH_DEADLINE);
     send_report(&recording, &summary);
     if (session->html)
         save_html(&recording, &summary);

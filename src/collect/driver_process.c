@@ -353,7 +353,7 @@ void driver_process_run(void *orders, int channel)
     struct driver_stop stop;
     outbox_open(&driver.outbox, channel);
     driver.request = (struct task_request){&driver.outbox.outlet, driver.orders->run_start, NEVER};
-    driver.request.is_for_view = driver.orders->pace > 0;
+    driver.request.is_for_view = driver.orders->is_for_view;
     if (driver_open(&driver)) {
         outbox_flush(&driver.outbox);
         driver.budget = budget_start(os_now());

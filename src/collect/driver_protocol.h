@@ -23,6 +23,7 @@ struct driver_orders {
     struct text_list chosen_gpus; /* empty for all */
     bool watches_all;             /* alike, whatever CUDA_VISIBLE_DEVICES says */
     int64_t pace;                 /* as in struct monitor_plan */
+    bool is_for_view;             /* as in struct task_request */
     /* What hung or crashed an earlier driver process; STEP_OPEN_DEVICE avoids the whole GPU. */
     int64_t avoid_until[MAX_GPUS][STEP_OPEN_DEVICE + 1];
 };

@@ -6,6 +6,9 @@
 #include "collect/energy_meter.h"
 #include "collect/share.h"
 
+/* Leaves time, of the two seconds promised, to write and print. */
+#define LAST_READINGS_TIME (1400 * MILLISECOND)
+
 struct watched_gpu {
     int64_t number;
     struct device_facts facts;

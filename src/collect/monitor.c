@@ -57,11 +57,14 @@ static void sample_cpu(struct monitor *monitor)
     monitor->total_ticks = total;
 }
 
-static void start(struct monitor *monitor, const struct monitor_plan *plan, struct record_sink sink)
+static void start(struct monitor *monitor, const struct monitor_plan *plan,
+                  const struct recorder_output *output)
 {
-    monitor->timeline = (struct timeline){sink, plan->start, NEVER, plan->interval};
+    monitor->timeline =
+        (struct timeline){output->sink, plan->start, NEVER, plan->interval, output->tap};
     monitor->machine_track = monitor->cpu_track = track_for(NOBODY, NOBODY);
     monitor->gpus.link.orders.pace = plan->pace;
+    monitor->gpus.link.orders.is_for_view = plan->pace && !plan->is_recorded;
     send_run(monitor, plan);
     gpus_start(&monitor->gpus, &monitor->timeline, NULL, plan->gpus, false);
 }
@@ -84,7 +87,7 @@ void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
 {
     static struct monitor monitor;
     struct driver_link *link = &monitor.gpus.link;
-    start(&monitor, plan, sink);
+    start(&monitor, plan, &(struct recorder_output){sink});
     driver_link_stop(link, &(struct driver_stop){.run_end = os_now()});
     sample_host(&monitor, plan);
     while (link->process.channel >= 0)
@@ -94,12 +97,22 @@ void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
             driver_link_supervise(link);
 }
 
-void monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output)
+static void finish(struct monitor *monitor)
+{
+    struct timeline *timeline = &monitor->timeline;
+    timeline->end = os_now();
+    gpus_begin_finish(&monitor->gpus);
+    gpus_finish(&monitor->gpus, false, timeline->end + LAST_READINGS_TIME);
+    track_finish(timeline, &monitor->machine_track);
+    track_finish(timeline, &monitor->cpu_track);
+}
+
+int64_t monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output)
 {
     enum { STOP = 1, DRIVER = 2 };
     static struct monitor monitor;
     struct driver_link *link = &monitor.gpus.link;
-    start(&monitor, plan, output->sink);
+    start(&monitor, plan, output);
 
     /* Reading /proc each second would be much of what a slow view costs. */
     int64_t host_due = 0, host_period = plan->pace >= SECOND ? 2 * HOST_PERIOD : HOST_PERIOD;
@@ -118,4 +131,7 @@ void monitor_run(const struct monitor_plan *plan, int stop, const struct recorde
                                   : MIN(host_due, os_now() + SUPERVISION_PERIOD);
         ready = os_wait_readable(handles, COUNT_OF(handles), wake);
     }
+    if (plan->is_recorded)
+        finish(&monitor);
+    return monitor.timeline.end;
 }

@@ -13,16 +13,18 @@ struct monitor_plan {
      * second: means still cover all of the time, but a memory spike in between is missed.
      */
     int64_t pace;
+    bool is_recorded; /* so it skips no reading that a view would not show, and has an end */
 };
 
 /* With a pace, start may lie so far back, and the first means are there at once. */
 #define MONITOR_LOOK_BACK SECOND
 
 /*
- * Runs until stop is readable. It reads /proc and looks users up, either of
- * which can block, so it belongs in a helper process.
+ * Runs until stop is readable, and returns when a recorded run ended. It reads /proc and looks
+ * users up, either of which can block, so a view keeps it in a helper process.
  */
-void monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output);
+int64_t monitor_run(const struct monitor_plan *plan, int stop,
+                    const struct recorder_output *output);
 
 /* One visit to the driver, which needs a pace. Returns after a few seconds if that hangs. */
 void monitor_glance(const struct monitor_plan *plan, struct record_sink sink);

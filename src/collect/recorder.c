@@ -6,8 +6,6 @@
 #include "collect/host.h"
 #include "collect/redact.h"
 
-/* Leaves time, of the two seconds promised, to write and print. */
-#define LAST_READINGS_TIME (1400 * MILLISECOND)
 #define SUPERVISION_PERIOD (500 * MILLISECOND)
 #define LONGEST_UNFLUSHED (550 * MILLISECOND)
 #define SHORTEST_FLUSH_PERIOD (100 * MILLISECOND)
@@ -179,7 +177,8 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     recorder.plan = plan;
     recorder.channel = channel;
     recorder.output = output;
-    recorder.timeline = (struct timeline){output->sink, plan->start, NEVER, plan->interval};
+    recorder.timeline =
+        (struct timeline){output->sink, plan->start, NEVER, plan->interval, output->tap};
     recorder.end = unknown_end;
     plan->tree.outsider = plan->server_pid;
     /* First, so that the GPUs are seen as they were before the job. */

@@ -36,6 +36,7 @@ struct recorder_output {
     struct record_sink sink;
     void (*flush)(void *context);              /* these take the sink's context */
     struct stall (*find_stall)(void *context); /* or NULL */
+    struct record_sink tap;                    /* as in struct timeline */
 };
 
 /* Sends every record but the last, which it returns for the caller to complete. */

@@ -79,6 +79,26 @@ static bool cut_to_run(const struct timeline *timeline, const struct track *trac
     return true;
 }
 
+static void send_to_tap(const struct timeline *timeline, const struct track *track,
+                        const struct sample *sample)
+{
+    struct metric_range range = metric_group(sample->group);
+    struct record record;
+    struct row_record *row = &record.row;
+    record.type = RECORD_ROW;
+    row->gpu = track->gpu;
+    row->process = NOBODY;
+    row->start = sample->start - timeline->start;
+    row->end = sample->end - timeline->start;
+    row->count = 0;
+    for (unsigned i = 0; i < range.count; i++) {
+        double value = sample->value[i];
+        if (sample->present >> i & 1)
+            row->points[row->count++] = (struct point){range.first + i, value, value, value};
+    }
+    record_send(&timeline->tap, &record);
+}
+
 void track_add(const struct timeline *timeline, struct track *track, struct sample sample)
 {
     if (!sample.present || !cut_to_run(timeline, track, &sample))
@@ -86,6 +106,9 @@ void track_add(const struct timeline *timeline, struct track *track, struct samp
     /* A restarted driver process places the same stamps a hair differently. */
     if (track->has_sample && sample.start - track->covered_until < MILLISECOND)
         sample.start = track->covered_until;
+
+    if (timeline->tap.take && track->gpu != NOBODY && track->process == NOBODY)
+        send_to_tap(timeline, track, &sample);
 
     int64_t span = sample.end - sample.start;
     bool joins = sample.start == track->row.end && sample.present == track->row.present;

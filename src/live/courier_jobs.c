@@ -45,7 +45,7 @@ static void scan(struct watcher *watcher)
         const struct outline *outline = &runs.items[i].outline;
         struct job job = {.stream = ++watcher->streams};
         struct error ignored;
-        if (outline->is_being_written && outline->is_from_here &&
+        if (outline->is_being_written && outline->is_from_here && !runs.items[i].is_agents &&
             !is_followed(watcher, outline->id) &&
             follower_open(&job.follower, runs.items[i].path, &ignored))
             watcher->jobs[watcher->count++] = job;

@@ -6,6 +6,13 @@
 
 #define ENDED_JOBS_STAY (600 * SECOND)
 
+static void take_for_both(void *context, const struct record *record)
+{
+    struct survey *survey = context;
+    feed_take(survey->machine, record);
+    record_send(&survey->listener, record);
+}
+
 static void take_from_monitor(void *context, const struct courier_head *head, const char *bytes)
 {
     struct survey *survey = context;
@@ -18,6 +25,8 @@ static void take_from_monitor(void *context, const struct courier_head *head, co
     if (survey->monitor_is_new)
         state_free(&survey->machine->state);
     survey->monitor_is_new = false;
+    if (survey->listener.take)
+        survey->machine->decoder.sink = (struct record_sink){take_for_both, survey};
     feed_add(survey->machine, bytes, head->size);
 }
 

@@ -22,6 +22,7 @@ struct survey {
     /* A view that wants to cost less sets these first; its jobs then keep only the finest tier. */
     int64_t pace; /* as in struct monitor_plan */
     const struct history_diet *diet;
+    struct record_sink listener; /* if set first, it also gets the machine's records */
 
     struct feed *machine;
     struct surveyed_job jobs[MAX_SURVEYED_JOBS]; /* oldest first */

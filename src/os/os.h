@@ -30,18 +30,20 @@ enum { OS_STDIN = 0, OS_STDOUT = 1, OS_STDERR = 2 };
 size_t os_terminal_width(int handle);
 
 void *os_library_open(const char *name);
+void *os_library_open_first(const char *const *names);
 void os_library_close(void *library);
 void (*os_library_function(void *library, const char *name))(void);
 const char *os_library_error(void);
 const char *os_library_path(void *library, const char *function);
 
-/* Where NVML may be, in order of preference; ends with NULL. */
-extern const char *const os_nvml_paths[];
+/* What each library may be called, in order of preference; they end with NULL. */
+extern const char *const os_nvml_paths[], *const os_curl_names[], *const os_crypto_names[],
+                                                                      *const os_zlib_names[];
 
 /* ---- Files (file.c) ---- */
 
 struct os_file_status {
-    bool is_directory, is_regular, is_link;
+    bool is_directory, is_regular, is_link, is_our_users;
     int64_t size, modified; /* Unix time */
 };
 
@@ -52,6 +54,7 @@ int os_file_open(const char *path);
 /* For appending, readable by its owner only. An existing file is never opened. */
 int os_file_create(const char *path);
 int os_file_append_to(const char *path);
+int os_file_open_log(const char *path); /* for appending; it is made if need be */
 void os_file_make_private(int handle);
 
 /* True for /dev/stdout and its like, which mean something else to a helper. */
@@ -98,11 +101,21 @@ bool os_directory_is_writable(const char *path);
 bool os_directory_list(const char *path, bool (*visit)(void *context, const char *name),
                        void *context);
 
+const char *os_home_directory(void); /* or NULL */
+
 /* The caller frees these. The first is NULL if there is no home. */
 char *os_state_directory(void);
 char *os_temporary_directory(void);
 char *os_path_absolute(const char *path);
 char *os_path_resolved(const char *path); /* through links, if it exists */
+
+/* ---- A lock for each user (lock.c) ---- */
+
+/*
+ * Locks a file whose path starts so, until this process ends in any way. Returns its handle, or
+ * -1. holder is then the PID that has it, 0 if that is hidden, or UNKNOWN for any other failure.
+ */
+int os_lock_take(const char *path_start, int64_t *holder);
 
 /* ---- Our own helper processes (helper.c) ---- */
 
@@ -139,6 +152,12 @@ void os_process_kill(int64_t pid);
  * Returns 0 in it, its PID in the caller, or -1.
  */
 int64_t os_side_process_start(const char *name, const int *handles, size_t count);
+
+/* ---- Another program's output (command.c) ---- */
+
+/* Runs it without input or a shell, and kills it at the deadline. Reads about most bytes. */
+struct os_exit os_command_output(char *const *command, struct buffer *output, size_t most,
+                                 int64_t deadline);
 
 /* ---- Shared memory (memory.c) ---- */
 

@@ -6,9 +6,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "net/url.h"
 #include "os/os.h"
 
 #define SHORTEST_ID_PREFIX 4
+#define AGENT_PREFIX "agent-"
 
 char *store_directory(void)
 {
@@ -25,6 +27,23 @@ char *store_path_in(const char *directory, const char *id, int64_t started_at)
     os_format_time(date, sizeof date, "%Y%m%d-%H%M%S", started_at, false);
     int id_length = (int)MIN(strspn(id, "0123456789abcdef"), SHORT_ID_LENGTH);
     return text_format("%s/%s-%.*s" RECORDING_SUFFIX, directory, date, id_length, id);
+}
+
+char *store_agent_prefix(const char *directory)
+{
+    struct buffer prefix = {0};
+    buffer_printf(&prefix, "%s/" AGENT_PREFIX, directory);
+    url_add_encoded(&prefix, os_hostname() ? os_hostname() : "", "");
+    return prefix.data;
+}
+
+char *store_agent_path(const char *directory, const char *id, int64_t started_at)
+{
+    char *prefix = store_agent_prefix(directory), *usual = store_path_in("", id, started_at);
+    char *path = text_format("%s-%s", prefix, usual + 1);
+    free(prefix);
+    free(usual);
+    return path;
 }
 
 static bool link_in(const char *directory, const char *path, const char *id, int64_t started_at)
@@ -108,6 +127,17 @@ static bool has_generated_name(const struct scan *scan, const struct stored_run 
     return matches;
 }
 
+static void note_if_agents(const struct scan *scan, const char *name, struct stored_run *run,
+                           bool is_our_users)
+{
+    char *usual = store_path_in("", run->outline.id, run->outline.started_at);
+    char *own = store_agent_path(scan->directory, run->outline.id, run->outline.started_at);
+    run->is_agents = text_ends_with(name, usual + 1);
+    run->is_own_agents = is_our_users && !run->is_link && strcmp(own, run->path) == 0;
+    free(usual);
+    free(own);
+}
+
 static bool scan_entry(void *context, const char *name)
 {
     struct scan *scan = context;
@@ -126,6 +156,8 @@ static bool scan_entry(void *context, const char *name)
                         reader_outline(run.path, &run.outline, &ignored);
     bool is_named_by_us = is_recording && has_generated_name(scan, &run);
     run.is_ours = is_named_by_us && !run.is_link;
+    if (is_recording && text_starts_with(name, AGENT_PREFIX))
+        note_if_agents(scan, name, &run, status.is_our_users);
     /* A link is stale once another run has taken its target's name. */
     if (is_recording && (is_named_by_us || !run.is_link)) {
         *ARRAY_APPEND(scan->runs->items, scan->runs->count) = run;
@@ -212,7 +244,12 @@ void stored_runs_free(struct stored_runs *runs)
 static char *resolve_latest(const char *directory, struct error *err)
 {
     struct stored_runs runs = store_list(directory);
-    char *path = runs.count ? alloc_text(runs.items[runs.count - 1].path) : NULL;
+    const struct stored_run *latest = NULL;
+    /* An agent's recording is the answer only where there is no job's. */
+    for (size_t i = 0; i < runs.count; i++)
+        if (!latest || latest->is_agents || !runs.items[i].is_agents)
+            latest = &runs.items[i];
+    char *path = latest ? alloc_text(latest->path) : NULL;
     stored_runs_free(&runs);
     if (!path) {
         char *usual = store_directory();

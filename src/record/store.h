@@ -11,6 +11,10 @@
 char *store_directory(void);
 char *store_path_in(const char *directory, const char *id, int64_t started_at);
 
+/* An agent's files start so, since machines may share a directory. The caller frees these too. */
+char *store_agent_prefix(const char *directory);
+char *store_agent_path(const char *directory, const char *id, int64_t started_at);
+
 /* Makes a recording that lies elsewhere known, or notes that it has moved. */
 void store_link(const char *path, const char *id, int64_t started_at);
 
@@ -29,7 +33,9 @@ int64_t store_size(int64_t deadline);
 struct stored_run {
     char *path;
     bool is_link;
-    bool is_ours; /* a file under the name that gputime gave it, and so ours to delete */
+    bool is_ours;       /* a file under the name that gputime gave it, and so ours to delete */
+    bool is_agents;     /* and so not a job's */
+    bool is_own_agents; /* of this user on this machine, under the name that the agent gave it */
     int64_t size, modified;
     struct outline outline;
 };

@@ -154,6 +154,12 @@ void writer_open(struct writer *writer, const char *wanted, const char *id, int6
     free(fallback);
 }
 
+void writer_open_alone(struct writer *writer, const char *path)
+{
+    *writer = (struct writer){.handle = -1, .opened = os_now()};
+    begin_file(writer, os_file_create(path), text_format("%s", path), true);
+}
+
 static bool copy_file(int from, int to)
 {
     char bytes[16 * KIB];

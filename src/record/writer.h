@@ -24,6 +24,9 @@ bool writer_accepts(const char *path, struct error *err);
 
 /* Tries wanted (a file, a directory or NULL), then the store, then a temporary directory. */
 void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at);
+
+/* Only this new file, which no listing learns of. Without it, path is NULL and errno says why. */
+void writer_open_alone(struct writer *writer, const char *path);
 void writer_append(struct writer *writer, const struct buffer *frames);
 
 /* Adds a notice unless the file holds everything. */

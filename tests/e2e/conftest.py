@@ -2,6 +2,7 @@ import pytest
 
 from chromium import browser, open_page  # noqa: F401
 from harness import Machine
+from pushing import endpoint  # noqa: F401
 
 
 @pytest.fixture

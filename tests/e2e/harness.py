@@ -169,7 +169,15 @@ class Machine:
         self.started = []
         (directory / "tmp").mkdir()
         self.env = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("CUDA_")},
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(("CUDA_", "AWS_", "OTEL_"))
+            },
+            # No test may find a real account, or ask a real metadata service.
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": str(directory / "aws_config"),
+            "AWS_SHARED_CREDENTIALS_FILE": str(directory / "aws_credentials"),
             "GPUTIME_DIR": str(self.store),
             "TMPDIR": str(directory / "tmp"),
             "LC_ALL": "C.UTF-8",

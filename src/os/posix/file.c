@@ -27,6 +27,7 @@ bool os_file_status(const char *path, struct os_file_status *status)
         return false;
     status->is_directory = S_ISDIR(found.st_mode);
     status->is_regular = S_ISREG(found.st_mode);
+    status->is_our_users = found.st_uid == geteuid();
     status->size = found.st_size;
     status->modified = found.st_mtim.tv_sec * SECOND + found.st_mtim.tv_nsec;
     return true;
@@ -49,6 +50,11 @@ int os_file_append_to(const char *path)
     if (handle >= 0)
         fcntl(handle, F_SETFL, O_APPEND);
     return handle;
+}
+
+int os_file_open_log(const char *path)
+{
+    return open(path, O_WRONLY | O_APPEND | O_CREAT | OPEN_FLAGS, 0644);
 }
 
 void os_file_make_private(int handle)
@@ -295,15 +301,19 @@ static const char *absolute_variable(const char *name)
     return value && value[0] == '/' ? value : NULL;
 }
 
+const char *os_home_directory(void)
+{
+    const char *home = absolute_variable("HOME");
+    const struct passwd *user = home ? NULL : getpwuid(geteuid());
+    return user ? user->pw_dir : home;
+}
+
 char *os_state_directory(void)
 {
-    const char *state = absolute_variable("XDG_STATE_HOME"), *home = absolute_variable("HOME");
+    const char *state = absolute_variable("XDG_STATE_HOME");
     if (state)
         return text_format("%s/gputime", state);
-    if (!home) {
-        const struct passwd *user = getpwuid(geteuid());
-        home = user ? user->pw_dir : NULL;
-    }
+    const char *home = os_home_directory();
     return home ? text_format("%s/.local/state/gputime", home) : NULL;
 }
 

@@ -25,6 +25,17 @@ const char *const os_nvml_paths[] = {
     NULL,
 };
 
+const char *const os_curl_names[] = {"libcurl.so.4", "libcurl-gnutls.so.4", "libcurl-nss.so.4",
+                                     NULL};
+const char *const os_crypto_names[] = {"libcrypto.so.3",
+                                       "libcrypto.so.4",
+                                       "libcrypto.so.1.1",
+                                       "libcrypto.so.10",
+                                       "libcrypto.so.1.0.0",
+                                       "libcrypto.so",
+                                       NULL};
+const char *const os_zlib_names[] = {"libz.so.1", NULL};
+
 static char *title;
 static size_t title_size;
 
@@ -157,6 +168,14 @@ size_t os_terminal_width(int handle)
 void *os_library_open(const char *name)
 {
     return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+}
+
+void *os_library_open_first(const char *const *names)
+{
+    void *library = NULL;
+    for (; *names && !library; names++)
+        library = os_library_open(*names);
+    return library;
 }
 
 void os_library_close(void *library)

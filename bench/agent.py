@@ -1,0 +1,60 @@
+"""What the agent costs while it records 8 busy GPUs and pushes them over TLS."""
+
+from __future__ import annotations
+
+import ssl
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import trustme
+from cost import GPUS, WINDOW_S, cpu_seconds, mebibytes, our_processes
+from pushing import Endpoint, tls_for
+from rig import PROGRAM, Figure, rig
+
+WARM_UP_S = 25  # two pushes, so that all of libcurl is in memory
+
+
+def agent() -> Iterator[Figure]:
+    """The endpoint hangs up after each request, and the authorities are the machine's and its own."""
+    authority = trustme.CA()
+    aws = Endpoint(lambda _: (200, "", {"Connection": "close"}), tls_for(authority))
+    with rig(GPUS, noise=True) as machine:
+        bundle = machine.directory / "authorities.pem"
+        usual = Path(ssl.get_default_verify_paths().cafile).read_bytes()
+        bundle.write_bytes(usual + authority.cert_pem.bytes())
+        env = {name: value for name, value in machine.env.items() if not name.startswith("AWS_")}
+        env.update(
+            AWS_EC2_METADATA_DISABLED="true",
+            AWS_ENDPOINT_URL=aws.url,
+            AWS_CA_BUNDLE=str(bundle),
+            AWS_REGION="us-east-1",
+            AWS_ACCESS_KEY_ID="id",
+            AWS_SECRET_ACCESS_KEY="secret",
+        )
+        code = f"from gpusim import *\nfor n in range({GPUS}): hold(n, 2**35), load(n, 0.85, 0.31)"
+        job = subprocess.Popen(
+            [sys.executable, "-c", f"{code}\ninput()"], env=env, stdin=subprocess.PIPE
+        )
+        command = [PROGRAM, "agent", "--cloudwatch"]
+        with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as process:
+            time.sleep(WARM_UP_S)
+            pids = our_processes(process.pid)
+            machine.sim.reset_calls()
+            cpu, size = cpu_seconds(pids), machine.recording.stat().st_size
+            time.sleep(WINDOW_S)
+            cpu, size = cpu_seconds(pids) - cpu, machine.recording.stat().st_size - size
+            in_driver = sum(seconds for _, seconds in machine.sim.calls().values())
+            resident, proportional = mebibytes(pids, "Rss"), mebibytes(pids, "Pss")
+            process.terminate()
+        job.communicate(b"\n")
+    aws.close()
+    if len(aws.accepted) < (WARM_UP_S + WINDOW_S) // 10:
+        sys.exit(f"The agent pushed only {len(aws.accepted)} times.")
+    yield Figure("agent: CPU, less the stand-in's", 100 * (cpu - in_driver) / WINDOW_S, "%", 0.2)
+    yield Figure("agent: CPU with the stand-in's", 100 * cpu / WINDOW_S, "%")
+    yield Figure("agent: memory, shared pages once (PSS)", proportional, "MiB", 16)
+    yield Figure("agent: the same, shared pages in each process (RSS)", resident, "MiB")
+    yield Figure("agent: recording", size / WINDOW_S * 86400 / 1e6, "MB/day")

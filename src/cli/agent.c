@@ -1,0 +1,169 @@
+/* Records the whole machine without end, and pushes. This process is its own monitor. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/key_units.h"
+#include "cli/command.h"
+#include "cli/push.h"
+#include "collect/monitor.h"
+#include "record/chapters.h"
+#include "record/retention.h"
+#include "record/store.h"
+
+#define USUAL_KEEP "7d"
+#define SHORTEST_KEEP_S 4
+#define SMALLEST_KEEP (32 * KIB)
+#define LONGEST_KEEP_S 1e9
+
+/* The rings keep every sample for longer. Watching memory as for a job would triple the cost. */
+#define PACE SECOND
+
+#define FILE_CHECK_PERIOD (5 * SECOND)
+#define PROBLEMS_RETOLD_AFTER (86400 * SECOND)
+
+struct agent {
+    struct monitor_plan plan;
+    struct retention keep;
+    struct chapters chapters;
+    struct pusher pusher;
+    int lock;
+    int64_t check_due, retell_due;
+    struct text_list told_problems;
+};
+
+static bool parse_keep(const char *text, struct retention *keep, struct error *err)
+{
+    double seconds, count;
+    size_t digits = strspn(text, "0123456789.");
+    char *number = text_format("%.*s", (int)digits, text);
+    double bytes = units_parse_number(number, &count) && text[digits]
+                       ? count * key_unit_size("keep_bytes", text + digits)
+                       : (double)NAN;
+    free(number);
+    *keep = (struct retention){NEVER, NEVER};
+    if (units_parse_age(text, &seconds) && seconds >= SHORTEST_KEEP_S)
+        keep->age = nearest_integer(MIN(seconds, LONGEST_KEEP_S) * SECOND);
+    else if (bytes >= SMALLEST_KEEP)
+        keep->size = nearest_integer(MIN(bytes, 1e18));
+    else
+        return error_set(err,
+                         "--keep needs an age of at least %ds, such as 12h or 30d, or a size of at "
+                         "least %dKiB, such as 2GiB, not \"%s\"",
+                         SHORTEST_KEEP_S, (int)(SMALLEST_KEEP / KIB), text);
+    return true;
+}
+
+/* holder is as for os_lock_take(). */
+static bool take_lock(struct agent *agent, int64_t *holder)
+{
+    char *prefix = store_agent_prefix(agent->chapters.directory);
+    *holder = UNKNOWN;
+    agent->lock = os_directory_make(agent->chapters.directory) ? os_lock_take(prefix, holder) : -1;
+    int reason = errno;
+    free(prefix);
+    errno = reason;
+    return agent->lock >= 0;
+}
+
+/* The monitor repeats a problem for as long as it lasts. */
+static void tell_problem(struct agent *agent, const struct event_record *problem)
+{
+    struct text_list *told = &agent->told_problems;
+    if (problem->time >= agent->retell_due) {
+        text_list_free(told);
+        agent->retell_due = problem->time + PROBLEMS_RETOLD_AFTER;
+    }
+    char *key = text_format("%s %" PRId64, problem->name, problem->gpu);
+    bool is_news = true;
+    for (size_t i = 0; i < told->count; i++)
+        is_news &= strcmp(told->items[i], key) != 0;
+    if (is_news) {
+        text_list_add(told, key, strlen(key));
+        push_say(NULL, problem->text);
+    }
+    free(key);
+}
+
+static void take(void *context, const struct record *record)
+{
+    struct agent *agent = context;
+    chapters_take(&agent->chapters, record);
+    if (record->type != RECORD_ROW) /* those come from the tap */
+        pusher_take(&agent->pusher, record);
+    if (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM)
+        tell_problem(agent, &record->event);
+}
+
+/* Someone may have cleared the directory, or the disk was full. */
+static bool has_lost_file(struct agent *agent, int64_t time)
+{
+    int64_t holder;
+    if (time < agent->check_due)
+        return false;
+    agent->check_due = time + FILE_CHECK_PERIOD;
+    if (agent->lock < 0 || os_file_is_deleted(agent->lock)) {
+        os_close(agent->lock);
+        take_lock(agent, &holder);
+    }
+    return chapters_lack_file(&agent->chapters);
+}
+
+static void flush(void *context)
+{
+    struct agent *agent = context;
+    struct chapters *chapters = &agent->chapters;
+    int64_t time = os_now() - agent->plan.start;
+    pusher_turn(&agent->pusher);
+    bool has_completed = chapters_flush(chapters, time);
+    bool begins_next = has_lost_file(agent, time) ||
+                       retention_wants_new_file(agent->keep, time - chapters->current.start,
+                                                chapters->current.size);
+    if (begins_next)
+        chapters_begin(chapters, time, os_unix_time());
+    if (begins_next || has_completed)
+        retention_enforce(agent->keep, chapters->directory);
+}
+
+static void run(struct agent *agent, const struct settings *settings, int interrupt)
+{
+    agent->plan = (struct monitor_plan){
+        settings->given[OPTION_GPUS], settings->interval, os_now(), os_unix_time(), PACE, true};
+    struct recorder_output output = {{take, agent}, flush};
+    if (agent->pusher.count > 0)
+        output.tap = (struct record_sink){pusher_take, &agent->pusher};
+    pusher_start(&agent->pusher, agent->plan.start);
+    int64_t end = monitor_run(&agent->plan, interrupt, &output);
+    chapters_end(&agent->chapters, end - agent->plan.start);
+    pusher_finish(&agent->pusher, os_now() + LAST_PUSH_TIME);
+}
+
+int command_agent(const struct settings *settings)
+{
+    static struct agent agent = {.chapters.say = push_say};
+    const char *const *given = settings->given;
+    const char *keep = given[OPTION_KEEP] ? given[OPTION_KEEP] : USUAL_KEEP;
+    struct error err;
+    if (!parse_keep(keep, &agent.keep, &err) || !push_prepare(&agent.pusher, settings, &err))
+        return command_fail(EXIT_USAGE, "%s", err.text);
+
+    int64_t holder;
+    const char *directory = agent.chapters.directory =
+        given[OPTION_OUTPUT] ? os_path_absolute(given[OPTION_OUTPUT]) : store_directory();
+    if (!take_lock(&agent, &holder)) {
+        if (holder == UNKNOWN)
+            return command_fail(EXIT_FAILED,
+                                "cannot record in %s (%s); name a directory that you can write to "
+                                "with -o or GPUTIME_DIR",
+                                directory, strerror(errno));
+        return holder ? command_fail(EXIT_OK, "an agent is already running for %s, as PID %" PRId64,
+                                     directory, holder)
+                      : command_fail(EXIT_OK, "an agent is already running for %s", directory);
+    }
+    int interrupt = os_interrupt_handle();
+    retention_enforce(agent.keep, directory);
+    command_fail(0, "Recording this machine in %s, and keeping %s.", directory, keep);
+    run(&agent, settings, interrupt);
+    return EXIT_OK;
+}

@@ -1,0 +1,149 @@
+#include "export/aws/profile.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/variables.h"
+#include "os/os.h"
+
+#define READ_SIZE (4 * KIB)
+
+struct stretch {
+    const char *start, *end;
+};
+
+static struct stretch trimmed(const char *start, const char *end)
+{
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    return (struct stretch){start, end};
+}
+
+static bool is_section_of(struct stretch line, const char *name, bool is_config)
+{
+    static const char word[] = "profile";
+    const char *closing = memchr(line.start, ']', (size_t)(line.end - line.start));
+    struct stretch title = trimmed(line.start + 1, closing ? closing : line.start + 1);
+    bool has_word = is_config && title.end - title.start > (ptrdiff_t)sizeof word &&
+                    text_starts_with(title.start, word) &&
+                    isblank(title.start[sizeof word - 1] & 0x7F);
+    if (has_word)
+        title = trimmed(title.start + sizeof word, title.end);
+    if (has_word && title.end - title.start > 2 && strchr("\"'", *title.start) &&
+        title.end[-1] == *title.start)
+        title = (struct stretch){title.start + 1, title.end - 1};
+    return (has_word || !is_config || strcmp(name, "default") == 0) &&
+           (size_t)(title.end - title.start) == strlen(name) && text_starts_with(title.start, name);
+}
+
+static void add_setting(struct text_list *file, struct stretch line)
+{
+    const char *sign = line.start + strcspn(line.start, "=:\n");
+    if (sign >= line.end)
+        return;
+    struct stretch key = trimmed(line.start, sign), value = trimmed(sign + 1, line.end);
+    struct buffer setting = {0};
+    for (; key.start < key.end; key.start++)
+        buffer_printf(&setting, "%c", tolower((unsigned char)*key.start));
+    buffer_printf(&setting, "=%.*s", (int)(value.end - value.start), value.start);
+    text_list_add(file, setting.data, setting.size);
+    buffer_free(&setting);
+}
+
+void aws_profile_parse(struct aws_profile *profile, const char *text, bool is_config)
+{
+    bool is_inside = false;
+    ptrdiff_t key_indent = PTRDIFF_MAX;
+    text += text_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
+    for (const char *end; *text; text = end + (*end == '\n')) {
+        end = text + strcspn(text, "\n");
+        struct stretch line = trimmed(text, end);
+        /* What is indented under a key, such as the settings of s3, belongs to that key. */
+        if (line.start == line.end || strchr("#;", *line.start) || line.start - text > key_indent)
+            continue;
+        key_indent = *line.start == '[' ? PTRDIFF_MAX : line.start - text;
+        if (*line.start == '[')
+            is_inside = is_section_of(line, profile->name, is_config);
+        else if (is_inside)
+            add_setting(is_config ? &profile->config : &profile->credentials, line);
+        profile->exists |= is_inside;
+    }
+}
+
+bool aws_read_file(const char *path, struct buffer *text)
+{
+    int handle = os_file_open(path);
+    int64_t count = handle < 0 ? -1 : 1;
+    while (count > 0 && text->size <= LARGEST_AWS_FILE) {
+        count = os_read(handle, buffer_reserve(text, READ_SIZE), READ_SIZE);
+        buffer_resize(text, text->size + (size_t)MAX(count, 0));
+    }
+    int reason = count > 0 ? EFBIG : errno;
+    os_close(handle);
+    while (text->size > 0 && isspace((unsigned char)text->data[text->size - 1]))
+        buffer_resize(text, text->size - 1);
+    errno = reason;
+    return count == 0;
+}
+
+static bool load_file(struct aws_profile *profile, bool is_config, struct error *err)
+{
+    const char *name = is_config ? variable_or("AWS_CONFIG_FILE", "~/.aws/config")
+                                 : variable_or("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials");
+    const char *home = text_starts_with(name, "~/") ? os_home_directory() : NULL;
+    char *path = text_format("%s%s", home ? home : "", name + (home != NULL));
+    struct buffer text = {0};
+    bool is_read = aws_read_file(path, &text);
+    /* A service is often kept out of its home, and then has no such files. */
+    bool ok = is_read || errno == ENOENT || errno == ENOTDIR || (home && errno == EACCES) ||
+              error_set(err, "cannot read %s (%s)", path, strerror(errno));
+    if (is_read)
+        aws_profile_parse(profile, buffer_text(&text), is_config);
+    buffer_free(&text);
+    free(path);
+    return ok;
+}
+
+bool aws_profile_load(struct aws_profile *profile, const char *name, struct error *err)
+{
+    name = name ? name : variable_or("AWS_DEFAULT_PROFILE", variable_or("AWS_PROFILE", "default"));
+    *profile = (struct aws_profile){.name = name};
+    if (!load_file(profile, false, err) || !load_file(profile, true, err))
+        return false;
+    return profile->exists || strcmp(name, "default") == 0 ||
+           error_set(err,
+                     "there is no AWS profile \"%.100s\"; check AWS_PROFILE, source_profile and "
+                     "the files in ~/.aws",
+                     name);
+}
+
+const char *aws_profile_in(const struct text_list *file, const char *key)
+{
+    size_t size = strlen(key);
+    for (size_t i = file->count; i-- > 0;)
+        if (strncmp(file->items[i], key, size) == 0 && file->items[i][size] == '=')
+            return file->items[i][size + 1] ? file->items[i] + size + 1 : NULL;
+    return NULL;
+}
+
+const char *aws_profile_get(const struct aws_profile *profile, const char *key)
+{
+    const char *value = aws_profile_in(&profile->credentials, key);
+    return value ? value : aws_profile_in(&profile->config, key);
+}
+
+const char *aws_setting(const struct aws_profile *profile, const char *variable_name,
+                        const char *key)
+{
+    return variable_or(variable_name, aws_profile_get(profile, key));
+}
+
+void aws_profile_free(struct aws_profile *profile)
+{
+    text_list_free(&profile->credentials);
+    text_list_free(&profile->config);
+}

@@ -1,0 +1,61 @@
+/*
+ * The readings of one push interval, as they go from the sampling process to a sender. Both are the
+ * same program. A batch is its head, its GPUs, and its cells, each followed by its bins.
+ */
+#ifndef GPUTIME_EXPORT_PUSH_BATCH_H
+#define GPUTIME_EXPORT_PUSH_BATCH_H
+
+#include "model/metric.h"
+
+/* The power ring's period, and that of the closest watch on memory. */
+#define BIN_TICK (20 * MILLISECOND)
+
+struct pushed_gpu {
+    int64_t index, memory_total;
+    int64_t xids; /* so far */
+    char uuid[96], name[96], driver_version[80];
+};
+
+/* A value, and for how many ticks it held. A briefer spike has none. */
+struct bin {
+    double value;
+    int64_t ticks;
+};
+
+/* One metric of one GPU between two Unix times. */
+struct cell {
+    uint32_t gpu; /* among the batch's */
+    enum metric_id metric;
+    int64_t start, end;
+    double mean, max, last;
+    double sum, total; /* of an amount, or of a rate over time; here, and so far */
+    uint64_t bin_count;
+    struct bin bins[];
+};
+
+struct batch {
+    uint64_t size; /* with all that follows */
+    int64_t counting_since, time, span;
+    uint64_t gpu_count;
+    struct pushed_gpu gpus[];
+};
+
+/* The first cell for NULL, and NULL after the last. */
+static inline const struct cell *batch_next(const struct batch *batch, const struct cell *cell)
+{
+    const char *next = cell ? (const char *)(cell->bins + cell->bin_count)
+                            : (const char *)(batch->gpus + batch->gpu_count);
+    return next < (const char *)batch + batch->size ? (const void *)next : NULL;
+}
+
+/* The GPU's newest cell of that metric, or NULL. */
+static inline const struct cell *batch_find(const struct batch *batch, size_t gpu,
+                                            enum metric_id metric)
+{
+    const struct cell *found = NULL;
+    for (const struct cell *cell = NULL; (cell = batch_next(batch, cell));)
+        found = cell->gpu == gpu && cell->metric == metric ? cell : found;
+    return found;
+}
+
+#endif

@@ -1,0 +1,227 @@
+#include "export/push/pusher.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "export/push/sender.h"
+#include "export/push/trouble.h"
+#include "os/os.h"
+#include "os/socket.h"
+
+#define USUAL_INTERVAL (10 * SECOND)
+#define RESTART_DELAY (5 * SECOND)
+#define DISCREET_PATIENCE (30 * SECOND)
+
+/* Our turns come about once a second, and one that is a little early must not be skipped. */
+#define TURN_SLACK (200 * MILLISECOND)
+
+/* A sender takes its batches between requests, so only a stuck one lets this much wait. */
+#define LARGEST_OUTBOX (4 * MIB)
+
+struct push_link {
+    struct sender_orders orders;
+    struct digest digest;
+    int64_t interval, due, batch_start;
+    struct os_helper sender; /* channel is -1 between processes */
+    int64_t restart_due;
+    struct buffer outbox;
+    struct sender_news news; /* as far as it has been received */
+    size_t received;
+    struct trouble trouble;
+};
+
+static bool add_link(struct pusher *pusher, const struct destination *destination,
+                     struct error *err)
+{
+    struct push_link *link = pusher->links[pusher->count++] = alloc_zeroed(sizeof *link);
+    link->orders = (struct sender_orders){destination, &pusher->options};
+    link->interval = USUAL_INTERVAL;
+    link->sender.channel = -1;
+    link->trouble.destination = destination->name;
+    link->trouble.patience = pusher->is_discreet ? DISCREET_PATIENCE : 0;
+    bool ok = destination->plan(&pusher->options, &link->digest.plan, &link->interval, err);
+    link->interval = pusher->options.interval ? pusher->options.interval : link->interval;
+    return ok;
+}
+
+bool pusher_prepare(struct pusher *pusher, struct error *err)
+{
+    const struct push_options *options = &pusher->options;
+    if (!options->cloudwatch && (options->name_space || options->region || options->metrics.count ||
+                                 options->dimensions.count || options->storage_resolution))
+        return error_set(err, "--namespace, --region, --dimension, --metric and "
+                              "--storage-resolution need --cloudwatch");
+    if (options->interval && !options->cloudwatch && !options->otlp && !options->gpumon_log)
+        return error_set(err, "--push-interval needs --cloudwatch or --otlp");
+    return (!options->cloudwatch || add_link(pusher, &destination_cloudwatch, err)) &&
+           (!options->otlp || add_link(pusher, &destination_otlp, err)) &&
+           (!options->gpumon_log || add_link(pusher, &destination_gpumon_log, err));
+}
+
+static void start_sender(struct push_link *link)
+{
+    struct os_helper_plan plan = {link->orders.destination->process_name, sender_run, &link->orders,
+                                  -1, true};
+    struct error cause;
+    link->restart_due = os_now() + RESTART_DELAY;
+    if (os_helper_start(&link->sender, &plan))
+        return;
+    error_set(&cause, "its process cannot start (%s); check ulimit -u and -n", strerror(errno));
+    trouble_note_failure(&link->trouble, &cause, os_now());
+}
+
+void pusher_start(struct pusher *pusher, int64_t start)
+{
+    pusher->start = start;
+    pusher->started_at = pusher->time_zero = os_unix_time() - (os_now() - start);
+    for (size_t i = 0; i < pusher->count; i++) {
+        pusher->links[i]->batch_start = start;
+        pusher->links[i]->due = start + pusher->links[i]->interval;
+        start_sender(pusher->links[i]);
+    }
+}
+
+void pusher_take(void *context, const struct record *record)
+{
+    struct pusher *pusher = context;
+    for (size_t i = 0; i < pusher->count; i++)
+        digest_take(&pusher->links[i]->digest, record, pusher->time_zero);
+}
+
+static void end_batch(const struct pusher *pusher, struct push_link *link, int64_t now)
+{
+    struct batch head = {.counting_since = pusher->started_at,
+                         .time = pusher->time_zero + (now - pusher->start),
+                         .span = now - link->batch_start};
+    size_t size_before = link->outbox.size;
+    link->batch_start = now;
+    if (!digest_finish(&link->digest, &head, &link->outbox))
+        return;
+    link->trouble.waiting += head.span;
+    if (size_before > LARGEST_OUTBOX) {
+        buffer_resize(&link->outbox, size_before);
+        trouble_note_failure(&link->trouble, &(struct error){"its process is stuck"}, now);
+        trouble_settle(&link->trouble, head.span, false);
+    }
+}
+
+static void take_news(const struct pusher *pusher, struct push_link *link,
+                      const struct sender_news *news)
+{
+    if (news->kind == NEWS_FAILED)
+        trouble_note_failure(&link->trouble, &news->words, os_now());
+    else if (news->kind != NEWS_READY)
+        trouble_settle(&link->trouble, news->span, news->kind == NEWS_DELIVERED);
+    else if (!pusher->is_discreet)
+        pusher->say(pusher->context, news->words.text);
+}
+
+/* Its queue goes with it. */
+static void release_sender(struct push_link *link, const struct error *cause)
+{
+    struct os_exit how;
+    if (link->sender.channel >= 0) {
+        os_process_kill(link->sender.pid);
+        os_helper_reap(link->sender.pid, 20 * MILLISECOND, &how);
+    }
+    os_close(link->sender.channel);
+    link->sender.channel = -1;
+    buffer_free(&link->outbox);
+    link->received = 0;
+    if (link->trouble.waiting > 0 && link->trouble.failures == 0)
+        trouble_note_failure(&link->trouble, cause, os_now());
+    trouble_settle(&link->trouble, link->trouble.waiting, false);
+}
+
+static void send_batches(struct push_link *link)
+{
+    struct buffer *outbox = &link->outbox;
+    int64_t count = os_socket_send(link->sender.channel, outbox->data, outbox->size);
+    buffer_drop_front(outbox, (size_t)MAX(count, 0));
+}
+
+static void receive_news(const struct pusher *pusher, struct push_link *link)
+{
+    while (link->sender.channel >= 0) {
+        int64_t count =
+            os_socket_receive(link->sender.channel, (char *)&link->news + link->received,
+                              sizeof link->news - link->received);
+        if (count < 0)
+            release_sender(link, &(struct error){"its process died"});
+        if (count <= 0)
+            return;
+        link->received = (link->received + (size_t)count) % sizeof link->news;
+        if (link->received == 0)
+            take_news(pusher, link, &link->news);
+    }
+}
+
+static void say(const struct pusher *pusher, char *sentence)
+{
+    if (sentence)
+        pusher->say(pusher->context, sentence);
+    free(sentence);
+}
+
+void pusher_turn(struct pusher *pusher)
+{
+    if (pusher->count == 0)
+        return;
+    int64_t now = os_now(), time_zero = os_unix_time() - (now - pusher->start);
+    /* The time of day was set, or the machine slept. */
+    if (llabs(time_zero - pusher->time_zero) > 100 * MILLISECOND)
+        pusher->time_zero = time_zero;
+    for (size_t i = 0; i < pusher->count; i++) {
+        struct push_link *link = pusher->links[i];
+        if (link->sender.channel < 0 && now >= link->restart_due)
+            start_sender(link);
+        /* Before the next batch, or a sender would never be seen to have caught up. */
+        receive_news(pusher, link);
+        say(pusher, trouble_news(&link->trouble, now));
+        if (now + TURN_SLACK >= link->due) {
+            end_batch(pusher, link, now);
+            link->due += ((now + TURN_SLACK - link->due) / link->interval + 1) * link->interval;
+        }
+        send_batches(link);
+    }
+}
+
+/* Returns what to wait for: nothing once the sender has gone. */
+static struct os_interest wind_down(const struct pusher *pusher, struct push_link *link)
+{
+    receive_news(pusher, link);
+    send_batches(link);
+    if (link->sender.channel >= 0 && link->outbox.size == 0) {
+        os_socket_end_sending(link->sender.channel);
+        if (link->trouble.waiting == 0)
+            return (struct os_interest){-1};
+    }
+    return (struct os_interest){link->sender.channel, true, link->outbox.size > 0};
+}
+
+void pusher_finish(struct pusher *pusher, int64_t deadline)
+{
+    for (size_t i = 0; i < pusher->count; i++) {
+        end_batch(pusher, pusher->links[i], os_now());
+        if (pusher->links[i]->sender.channel < 0)
+            start_sender(pusher->links[i]);
+    }
+    for (;;) {
+        struct os_interest interests[MAX_DESTINATIONS];
+        bool is_busy = false;
+        for (size_t i = 0; i < pusher->count; i++) {
+            interests[i] = wind_down(pusher, pusher->links[i]);
+            is_busy |= interests[i].handle >= 0;
+        }
+        if (!is_busy || os_now() >= deadline)
+            break;
+        os_wait_ready(interests, pusher->count, deadline);
+    }
+    for (size_t i = 0; i < pusher->count; i++) {
+        release_sender(pusher->links[i],
+                       &(struct error){"no answer came before gputime had to end"});
+        say(pusher, trouble_account(&pusher->links[i]->trouble));
+    }
+}

@@ -1,0 +1,52 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "os/posix/posix.h"
+
+#define READ_SIZE (4 * KIB)
+#define NOT_STARTED 127
+
+static _Noreturn void become_command(char *const *command, int output)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(STDIN_FILENO);
+    open("/dev/null", O_RDONLY);
+    close(STDERR_FILENO);
+    open("/dev/null", O_WRONLY);
+    dup2(output, STDOUT_FILENO);
+    posix_close_others(STDERR_FILENO + 1, NULL, 0);
+    execvp(command[0], command);
+    _exit(NOT_STARTED);
+}
+
+struct os_exit os_command_output(char *const *command, struct buffer *output, size_t most,
+                                 int64_t deadline)
+{
+    int ends[2];
+    struct os_exit how = {NOT_STARTED, UNKNOWN};
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return how;
+    pid_t pid = fork();
+    if (pid == 0)
+        become_command(command, ends[1]);
+    close(ends[1]);
+    while (output->size < most && os_wait_readable(&ends[0], 1, deadline)) {
+        int64_t count = os_read(ends[0], buffer_reserve(output, READ_SIZE), READ_SIZE);
+        buffer_resize(output, output->size + (size_t)MAX(count, 0));
+        if (count <= 0)
+            break;
+    }
+    close(ends[0]);
+    if (pid > 0 && !os_helper_reap(pid, deadline - os_now(), &how)) {
+        os_process_kill(pid);
+        os_helper_reap(pid, SECOND, &how);
+    }
+    return how;
+}

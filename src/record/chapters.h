@@ -1,0 +1,44 @@
+/*
+ * An endless stream of the machine's records as a series of recordings. Each stands alone, and
+ * every moment is in exactly one of them.
+ */
+#ifndef GPUTIME_RECORD_CHAPTERS_H
+#define GPUTIME_RECORD_CHAPTERS_H
+
+#include "record/encoder.h"
+#include "record/writer.h"
+
+struct chapter {
+    bool is_open;
+    int64_t start, end; /* in the stream's time; end is NEVER until the next one begins */
+    int64_t size;
+    struct encoder encoder;
+    struct writer writer;
+};
+
+struct chapters {
+    /* The owner sets these on a zeroed one. */
+    const char *directory;
+    void (*say)(void *context, const char *sentence);
+
+    /* The one before stays open for a while, since rows come after their time. */
+    struct chapter current, earlier;
+    struct introduction *introductions; /* what each recording starts with */
+    size_t introduction_count;
+    bool is_failing;
+};
+
+/* A record sink, whose context is the chapters. The stream's run record begins the first. */
+void chapters_take(void *context, const struct record *record);
+
+/* Begins the next recording at a time of the stream, which is that Unix time. */
+void chapters_begin(struct chapters *chapters, int64_t time, int64_t unix_time);
+
+/* Writes what has come. Returns whether a recording was completed. */
+bool chapters_flush(struct chapters *chapters, int64_t time);
+
+/* True if the current recording could not be made, or has been deleted. */
+bool chapters_lack_file(const struct chapters *chapters);
+void chapters_end(struct chapters *chapters, int64_t time);
+
+#endif

@@ -1,0 +1,17 @@
+/* How much of its past an agent keeps. */
+#ifndef GPUTIME_RECORD_RETENTION_H
+#define GPUTIME_RECORD_RETENTION_H
+
+#include "base/common.h"
+
+/* One is NEVER. */
+struct retention {
+    int64_t age, size;
+};
+
+bool retention_wants_new_file(struct retention keep, int64_t duration, int64_t size);
+
+/* Deletes the oldest of this agent's finished recordings, and nothing else. */
+void retention_enforce(struct retention keep, const char *directory);
+
+#endif

@@ -1,0 +1,185 @@
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "base/alloc.h"
+#include "check.h"
+#include "export/push/sender.h"
+#include "export/push/trouble.h"
+#include "os/os.h"
+#include "os/socket.h"
+
+#define MINUTE (60 * SECOND)
+#define TIME_ZERO (1000 * MINUTE)
+
+static void add(struct digest *digest, enum metric_id metric, double value, int64_t start,
+                int64_t end)
+{
+    struct record record = {.type = RECORD_ROW,
+                            .row = {0, NOBODY, start, end, 1, {{metric, value, value, value}}}};
+    digest_take(digest, &record, TIME_ZERO);
+}
+
+static void introduce(struct digest *digest, const char *uuid)
+{
+    digest_take(digest, &(struct record){RECORD_GPU, .gpu = {0, 3, uuid}}, TIME_ZERO);
+}
+
+static struct digest digest_of(enum metric_id metric, int64_t slot)
+{
+    struct digest digest = {.plan.slot = slot};
+    digest.plan.wants[metric] = true;
+    introduce(&digest, "GPU-a");
+    return digest;
+}
+
+static const struct batch *finish(struct digest *digest, struct buffer *out)
+{
+    buffer_free(out);
+    assert_true(digest_finish(digest, &(struct batch){0}, out));
+    return (const void *)out->data;
+}
+
+TEST(a_level_counts_by_its_time_and_a_brief_spike_stays)
+{
+    struct digest digest = digest_of(METRIC_GPU_MEMORY, MINUTE);
+    struct buffer out = {0};
+    add(&digest, METRIC_GPU_MEMORY, 500, 0, 9 * SECOND);
+    add(&digest, METRIC_GPU_MEMORY, 900, 9 * SECOND, 9 * SECOND);
+    add(&digest, METRIC_GPU_MEMORY, 100, 9 * SECOND, 10 * SECOND);
+    add(&digest, METRIC_GPU_POWER, 1, 0, SECOND);
+    const struct batch *batch = finish(&digest, &out);
+    const struct cell *cell = batch_next(batch, NULL);
+    assert_null(batch_next(batch, cell));
+    assert_int_equal(cell->bin_count, 3);
+    assert_memory_equal(cell->bins, ((struct bin[]){{100, 50}, {500, 450}, {900, 0}}),
+                        3 * sizeof(struct bin));
+    assert_exactly(cell->mean, 460);
+    assert_exactly(cell->max, 900);
+    assert_exactly(cell->last, 100);
+    assert_false(digest_finish(&digest, &(struct batch){0}, &out));
+    buffer_free(&out);
+    digest_free(&digest);
+}
+
+TEST(an_amount_is_shared_between_minutes_and_its_total_goes_on)
+{
+    struct digest digest = digest_of(METRIC_GPU_ENERGY, MINUTE);
+    struct buffer out = {0};
+    add(&digest, METRIC_GPU_ENERGY, 40, 59 * SECOND, 63 * SECOND);
+    const struct batch *batch = finish(&digest, &out);
+    const struct cell *first = batch_next(batch, NULL), *second = batch_next(batch, first);
+    assert_exactly(first->sum, 10);
+    assert_exactly(second->sum, 30);
+    assert_true(second->start == TIME_ZERO + MINUTE);
+
+    introduce(&digest, "GPU-a");
+    add(&digest, METRIC_GPU_ENERGY, 5, 63 * SECOND, 64 * SECOND);
+    assert_exactly(batch_next(finish(&digest, &out), NULL)->total, 45);
+    introduce(&digest, "GPU-another");
+    add(&digest, METRIC_GPU_ENERGY, 7, 64 * SECOND, 65 * SECOND);
+    assert_exactly(batch_next(finish(&digest, &out), NULL)->total, 7);
+    buffer_free(&out);
+    digest_free(&digest);
+}
+
+static bool is_ready(const struct push_options *options, struct error *words)
+{
+    (void)options;
+    return !error_set(words, "ready");
+}
+
+static void encode_twice(const struct batch *batch, struct bodies *bodies)
+{
+    for (int64_t part = 0; part < 2; part++)
+        buffer_add(ARRAY_APPEND(bodies->items, bodies->count), &(int64_t){2 * batch->time + part},
+                   sizeof part);
+}
+
+static int64_t next_expected;
+static unsigned attempts;
+
+/* It fails once, at the second part of a batch. */
+static void take_in_order(const struct buffer *body, struct delivery *delivery)
+{
+    assert_memory_equal(body->data, &next_expected, sizeof next_expected);
+    if (++attempts == 4)
+        delivery->kind = DELIVERY_TRY_AGAIN;
+    else
+        next_expected++;
+}
+
+TEST(the_queue_keeps_the_last_hour_and_repeats_nothing)
+{
+    static const struct destination destination = {
+        .prepare = is_ready, encode_twice, take_in_order};
+    const int64_t minutes = 90, kept = LONGEST_QUEUE / MINUTE + 1;
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    for (int64_t minute = 0; minute < minutes; minute++)
+        os_write(ends[0], &(struct batch){sizeof(struct batch), .time = minute, .span = MINUTE},
+                 sizeof(struct batch));
+    os_socket_end_sending(ends[0]);
+    next_expected = 2 * (minutes - kept);
+    sender_run(&(struct sender_orders){&destination}, ends[1]);
+    os_close(ends[1]);
+
+    int64_t spans[NEWS_DROPPED + 1] = {0};
+    for (struct sender_news news; os_read_exactly(ends[0], &news, sizeof news);)
+        spans[news.kind] += news.span;
+    os_close(ends[0]);
+    assert_true(kept > 60 && next_expected == 2 * minutes);
+    assert_true(spans[NEWS_DELIVERED] == kept * MINUTE);
+    assert_true(spans[NEWS_DROPPED] == (minutes - kept) * MINUTE);
+}
+
+static void assert_said(char *sentence, const char *expected)
+{
+    assert_string_equal(sentence ? sentence : "", expected);
+    free(sentence);
+}
+
+static void push(struct trouble *trouble, int64_t now, bool works)
+{
+    trouble->waiting += MINUTE;
+    if (!works)
+        trouble_note_failure(trouble, &(struct error){"why"}, now);
+    trouble_settle(trouble, MINUTE, works);
+}
+
+TEST(an_endpoint_that_comes_and_goes_is_told_of_once_an_hour)
+{
+    struct trouble trouble = {"X"};
+    push(&trouble, 0, false);
+    assert_said(trouble_news(&trouble, 0), "Cannot push to X: why.");
+    push(&trouble, MINUTE, true);
+    assert_said(trouble_news(&trouble, MINUTE),
+                "Pushing to X works again; 1 min 0 s of readings were dropped.");
+    for (int64_t minute = 2; minute < 60; minute++) {
+        push(&trouble, minute * MINUTE, minute % 2);
+        assert_said(trouble_news(&trouble, minute * MINUTE), "");
+    }
+    assert_said(trouble_news(&trouble, 60 * MINUTE), "Dropped 29 min 0 s of readings for X: why.");
+    assert_said(trouble_account(&trouble), "");
+}
+
+TEST(a_job_hears_of_a_failure_only_once_it_has_lasted)
+{
+    struct trouble trouble = {"X", .patience = MINUTE};
+    push(&trouble, 0, false);
+    assert_said(trouble_news(&trouble, MINUTE - 1), "");
+    assert_said(trouble_account(&trouble), "Dropped 1 min 0 s of readings for X: why.");
+    assert_said(trouble_news(&trouble, MINUTE), "Cannot push to X: why.");
+    assert_said(trouble_account(&trouble), "Dropped 1 min 0 s of readings for X.");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_level_counts_by_its_time_and_a_brief_spike_stays),
+        cmocka_unit_test(an_amount_is_shared_between_minutes_and_its_total_goes_on),
+        cmocka_unit_test(the_queue_keeps_the_last_hour_and_repeats_nothing),
+        cmocka_unit_test(an_endpoint_that_comes_and_goes_is_told_of_once_an_hour),
+        cmocka_unit_test(a_job_hears_of_a_failure_only_once_it_has_lasted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
