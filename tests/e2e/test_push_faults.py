@@ -1,8 +1,10 @@
 """Endpoints that are slow, throttling, dead or not who they claim to be."""
 
+import os
 import re
 import signal
 import ssl
+import subprocess
 import time
 from email.utils import formatdate
 
@@ -10,7 +12,7 @@ import psutil
 import pytest
 import trustme
 
-from harness import gpu_job, helper_of, is_alive, namespaces, wait_until
+from harness import gpu_job, helper_of, is_alive, namespaces, require, wait_until
 from pushing import HANG, SECRET, aim_at_aws, free_port, in_turn, pushing_agent, tls_for
 
 THROTTLED = (400, "{}", {"x-amzn-query-error": "Throttling;Sender"})
@@ -144,6 +146,23 @@ def test_certificates_are_verified(machine, endpoint, destination, variable):
     assert "cannot be verified" in outcome(impostor.url)
     assert target.requests == impostor.requests == []
     assert "Cannot" not in outcome(target.url)
+
+
+@pytest.mark.parametrize("place", ["ca-certificates.crt", "HASH.0"])
+def test_the_systems_authorities_count_in_either_form(machine, endpoint, place):
+    require(os.path.exists("/etc/ssl/certs/ca-certificates.crt"), "Debian's layout of authorities")
+    authority, folder = trustme.CA(), machine.directory / "certs"
+    folder.mkdir()
+    trustme.CA().cert_pem.write_to_path(folder / "ca-certificates.crt")
+    command = ["openssl", "x509", "-noout", "-subject_hash"]
+    name = subprocess.check_output(command, input=authority.cert_pem.bytes()).decode().strip()
+    authority.cert_pem.write_to_path(folder / place.replace("HASH", name))
+    target = endpoint(tls=tls_for(authority))
+    aim_both(machine, target.url)
+    machine.env.pop("SSL_CERT_FILE", None)
+    prefix = namespaces(f"mount --bind {folder} /etc/ssl/certs")
+    run = machine.run("--otlp", "--push-interval", "1", "sleep", "2", prefix=prefix)
+    assert target.accepted and "Dropped" not in run.prose
 
 
 def test_a_client_certificate_is_shown(machine, endpoint):
