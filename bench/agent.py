@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import trustme
+
 from cost import GPUS, WINDOW_S, cpu_seconds, mebibytes, our_processes
 from pushing import Endpoint, tls_for
 from rig import PROGRAM, Figure, rig
@@ -18,7 +19,7 @@ WARM_UP_S = 25  # two pushes, so that all of libcurl is in memory
 
 
 def agent() -> Iterator[Figure]:
-    """The endpoint hangs up after each request, and the authorities are the machine's and its own."""
+    """The endpoint hangs up after each request, and a whole bundle of authorities is trusted."""
     authority = trustme.CA()
     aws = Endpoint(lambda _: (200, "", {"Connection": "close"}), tls_for(authority))
     with rig(GPUS, noise=True) as machine:
