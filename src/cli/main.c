@@ -37,6 +37,9 @@ static const struct command {
      TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS), 0, 1, command_top},
     {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
      SERVER_OPTIONS | PUSH_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
+    {"agent", "", "Record this machine without end, and push its readings",
+     TAKES(OUTPUT) | TAKES(GPUS) | TAKES(INTERVAL) | PUSH_OPTIONS | TAKES(KEEP) | TAKES(GPUMON_LOG),
+     0, 0, command_agent},
     {"export", "[RECORDING]", "Write a run as CSV, JSON Lines or a Perfetto trace",
      TAKES(OUTPUT) | TAKES(FORMAT), 0, 1, command_export},
     {"import", "LOG", "Turn a log of nvidia-smi or gpumon.py into a recording",
@@ -53,9 +56,8 @@ static const struct command for_python = {
     "--for-python", "REQUEST", "", RECORDING_OPTIONS, 1, SIZE_MAX, command_for_python,
 };
 
-/* Kept free, so that `gputime agent` never changes its meaning under a script. */
+/* Kept free, so that `gputime load` never changes its meaning under a script. */
 static const char *const reserved_names[] = {
-    "agent",
     "load",
 };
 
