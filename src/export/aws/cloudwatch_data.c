@@ -221,7 +221,10 @@ static void add_datum(struct packer *packer, const struct series *series, const 
     json_open(&json, "Values", '[');
     for (size_t i = 0; i < count; i++) {
         double value = bins[i].value;
-        json_number(&json, NULL, value, value == (double)nearest_integer(value) ? 0 : 2);
+        if (value == (double)nearest_integer(value))
+            json_integer(&json, NULL, nearest_integer(value));
+        else
+            json_number(&json, NULL, value, 2);
     }
     json_close(&json, ']');
     json_open(&json, "Counts", '[');

@@ -11,7 +11,7 @@
 
 struct open_cell {
     bool has_reading;
-    int64_t start, end, covered;
+    int64_t start, end, covered, slot_end;
     double integral, max, last, sum, total;
     struct bin *bins; /* by value */
     size_t bin_count;
@@ -87,9 +87,11 @@ static void take_point(struct digest *digest, size_t gpu, const struct point *po
     int64_t slot = digest->plan.slot, from = start;
     *cell = *cell ? *cell : alloc_zeroed(sizeof **cell);
     do {
-        int64_t to = slot ? MIN(end, (from / slot + 1) * slot) : end;
-        if (slot && (*cell)->start / slot != from / slot)
+        if (slot && (from >= (*cell)->slot_end || from < (*cell)->slot_end - slot)) {
             close_cell(digest, gpu, point->metric);
+            (*cell)->slot_end = (from / slot + 1) * slot;
+        }
+        int64_t to = slot ? MIN(end, (*cell)->slot_end) : end;
         add_stretch(*cell, point, from, to,
                     end > start ? (double)(to - from) / (double)(end - start) : 1);
         if (slot && metric->reduction != REDUCE_SUM)
