@@ -47,9 +47,13 @@ PRINTF_LIKE(2, 0) static void add_formatted(struct buffer *buffer, const char *f
 {
     va_list again;
     va_copy(again, args);
-    int measured = vsnprintf(NULL, 0, format, args);
+    /* Most texts fit the room that is there, and are formatted only once. */
+    char *end = buffer_reserve(buffer, 0);
+    size_t room = buffer->capacity - buffer->size;
+    int measured = vsnprintf(end, room, format, args);
     size_t size = (size_t)MAX(measured, 0);
-    vsnprintf(buffer_reserve(buffer, size), size + 1, format, again);
+    if (size >= room)
+        vsnprintf(buffer_reserve(buffer, size), size + 1, format, again);
     buffer_resize(buffer, buffer->size + size);
     va_end(again);
 }

@@ -63,26 +63,47 @@ uint32_t utf8_next(const char **text)
     return character;
 }
 
-void utf8_add(struct buffer *out, uint32_t character)
+char *utf8_write(char *out, uint32_t character)
 {
     static const unsigned char lead[] = {0, 0xC0, 0xE0, 0xF0};
     unsigned following = 0u + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    unsigned char bytes[4] = {(unsigned char)(lead[following] | character >> (6 * following))};
-    for (unsigned i = 1; i <= following; i++)
-        bytes[i] = (unsigned char)(0x80 | (character >> (6 * (following - i)) & 0x3F));
-    buffer_add(out, bytes, following + 1);
+    *out++ = (char)(lead[following] | character >> (6 * following));
+    while (following-- > 0)
+        *out++ = (char)(0x80 | (character >> (6 * following) & 0x3F));
+    return out;
+}
+
+void utf8_add(struct buffer *out, uint32_t character)
+{
+    char *end = utf8_write(buffer_reserve(out, UTF8_LONGEST), character);
+    buffer_resize(out, (size_t)(end - out->data));
+}
+
+/* Nearly all text is printable ASCII throughout. */
+static size_t plain_size(const char *text)
+{
+    size_t size = 0;
+    while (text[size] >= ' ' && text[size] <= '~')
+        size++;
+    return size;
 }
 
 size_t utf8_width(const char *text)
 {
-    size_t width = 0;
-    while (*text)
+    size_t width = plain_size(text);
+    for (text += width; *text;)
         width += utf8_character_width(utf8_next(&text));
     return width;
 }
 
 void utf8_add_printable(struct buffer *out, const char *text, size_t max_width)
 {
+    size_t plain = plain_size(text);
+    if (!text[plain] && plain <= max_width) {
+        buffer_reserve(out, plain);
+        buffer_add(out, text, plain);
+        return;
+    }
     bool cut = utf8_width(text) > max_width;
     size_t dots = cut ? MIN(max_width, 3) : 0;
     size_t room = max_width - dots;

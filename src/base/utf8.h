@@ -5,9 +5,11 @@
 #include "base/buffer.h"
 
 #define UTF8_REPLACEMENT 0xFFFDu
+#define UTF8_LONGEST 4
 
 /* Consumes one character of a non-empty string. A bad byte reads as UTF8_REPLACEMENT. */
 uint32_t utf8_next(const char **text);
+char *utf8_write(char *out, uint32_t character); /* returns its end */
 void utf8_add(struct buffer *out, uint32_t character);
 
 /* The character, or a stand-in if it could steer a terminal. */

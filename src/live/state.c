@@ -164,6 +164,8 @@ static void take_row(struct state *state, const struct row_record *row)
         gpu && row->process != NOBODY ? process_numbered(state, row->process) : NULL;
     state->newest_time = MAX(state->newest_time, row->end);
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
+        if (gpu && row->process == NOBODY)
+            gpu->metric_end = MAX(gpu->metric_end, point->metric + 1);
         if (row->process == NOBODY && (gpu || row->gpu == NOBODY))
             read_point(gpu ? &gpu->of[point->metric] : &state->host[point->metric], point, row);
         else if (process && point->metric == METRIC_PROCESS_MEMORY)
@@ -210,7 +212,7 @@ void state_end_period(struct state *state)
     end_period_of(state->host, METRIC_COUNT);
     for (size_t i = 0; i < MAX_GPUS; i++)
         if (state->gpus[i])
-            end_period_of(state->gpus[i]->of, METRIC_COUNT);
+            end_period_of(state->gpus[i]->of, state->gpus[i]->metric_end);
     for (size_t i = 0; i < state->process_count; i++) {
         end_period_of(&state->processes[i].utilization, 1);
         end_period_of(&state->processes[i].cpu, 1);

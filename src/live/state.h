@@ -23,6 +23,7 @@ struct gpu_state {
     bool has_unified_memory;
     int64_t mig_instances;
     int64_t xid_count, xid, xid_time; /* the latest */
+    enum metric_id metric_end;        /* none from here on was read, so a refresh need not look */
     struct reading of[METRIC_COUNT];
 };
 

@@ -60,9 +60,8 @@ const char *process_text(const struct scene_process *process, enum process_colum
         [BY_USER] = process->user,
         [BY_PHASE] = process->trainer.phase[0] ? process->trainer.phase : NULL,
         [BY_GROUP] = process->group,
-        [BY_COMMAND] = command_in_brief(process->command),
     };
-    return texts[column];
+    return column == BY_COMMAND ? command_in_brief(process->command) : texts[column];
 }
 
 static bool contains(const char *whole, const char *part)

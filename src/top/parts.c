@@ -27,13 +27,16 @@ static int drop_until_fit(struct text_column *columns, size_t count, int room)
 void columns_place(struct text_column *columns, size_t count, int room)
 {
     int spare = drop_until_fit(columns, count, room);
-    for (bool has_grown = true; has_grown;) {
-        has_grown = false;
+    /* They grow alike, and the last one that can takes the rest at once. */
+    for (int growing = (int)count; growing > 0;) {
+        int step = growing == 1 ? spare : 1;
+        growing = 0;
         for (struct text_column *column = columns; column < columns + count && spare > 0; column++)
             if (column->width > 0 && column->width < column->widest) {
-                column->width++;
-                spare--;
-                has_grown = true;
+                int more = MIN(step, column->widest - column->width);
+                column->width += more;
+                spare -= more;
+                growing++;
             }
     }
     int x = 0;

@@ -78,12 +78,13 @@ static void describe_status(struct scene_gpu *shown, const struct state *state,
 
 static void add_gpu(struct scene *scene, const struct state *state, const struct gpu_state *gpu)
 {
-    struct scene_gpu *shown = ARRAY_APPEND(scene->gpus, scene->gpu_count);
+    struct scene_gpu *shown = &scene->gpus[scene->gpu_count++];
     shown->index = gpu->index;
     snprintf(shown->name, sizeof shown->name, "%s", gpu->name ? gpu->name : "n/a");
     snprintf(shown->uuid, sizeof shown->uuid, "%s", gpu->uuid ? gpu->uuid : "n/a");
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-        shown->of[id] = gpu->of[id].exists ? state_gpu_value(state, gpu, id) : (double)NAN;
+        shown->of[id] = id < gpu->metric_end && gpu->of[id].exists ? state_gpu_value(state, gpu, id)
+                                                                   : (double)NAN;
     shown->memory_total = gpu->memory_total > 0 ? (double)gpu->memory_total : (double)NAN;
     shown->is_stale = state_gpu_is_stale(state, gpu, scene->now);
     describe_status(shown, state, gpu, scene->now);
@@ -161,7 +162,9 @@ void scene_take(struct scene *scene, const struct state *state, int64_t now, int
     scene->job_cores = state_host_value(state, METRIC_TREE_CPU, now);
     scene->memory = state_host_value(state, METRIC_MACHINE_MEMORY, now);
     scene->memory_total = state->host_memory > 0 ? (double)state->host_memory : (double)NAN;
-    for (size_t i = 0, count = state_gpus_by_index(state, gpus); i < count; i++)
+    size_t count = state_gpus_by_index(state, gpus);
+    scene->gpus = count ? alloc_zeroed(count * sizeof *scene->gpus) : NULL;
+    for (size_t i = 0; i < count; i++)
         add_gpu(scene, state, gpus[i]);
     for (size_t i = 0; i < state->process_count; i++)
         add_process(scene, state, &state->processes[i], idle_after);

@@ -14,6 +14,9 @@
 /* Writing so many cells again is shorter than moving over them. */
 #define LONGEST_REWRITE 5
 
+/* In bytes: a move, an ink and a character. */
+#define LONGEST_CELL (sizeof "\033[4096;4096H\033[0;1;31m" + UTF8_LONGEST)
+
 static const struct {
     const char *colour, *plain;
 } inks[INK_COUNT] = {
@@ -131,24 +134,30 @@ char *digits_write(char *out, uint64_t number)
     return end;
 }
 
-static void add_move(struct buffer *out, int x, int y)
+static char *write_move(char *out, int x, int y)
 {
-    char move[16] = "\033[", *end = digits_write(move + 2, (uint64_t)y + 1);
-    *end = ';';
-    end = digits_write(end + 1, (uint64_t)x + 1);
-    *end++ = 'H';
-    buffer_add(out, move, (size_t)(end - move));
+    *out++ = '\033';
+    *out++ = '[';
+    out = digits_write(out, (uint64_t)y + 1);
+    *out++ = ';';
+    out = digits_write(out, (uint64_t)x + 1);
+    *out++ = 'H';
+    return out;
 }
 
-static void add_cell(const struct screen *screen, uint32_t cell, uint32_t *ink, struct buffer *out)
+static char *write_cell(char *out, const struct screen *screen, uint32_t cell, uint32_t *ink)
 {
     if (cell >> INK_SHIFT != *ink) {
         *ink = cell >> INK_SHIFT;
-        buffer_add_text(out, "\033[0");
-        buffer_add_text(out, screen->style.has_colour ? inks[*ink].colour : inks[*ink].plain);
-        buffer_add_text(out, "m");
+        *out++ = '\033';
+        *out++ = '[';
+        *out++ = '0';
+        for (const char *code = screen->style.has_colour ? inks[*ink].colour : inks[*ink].plain;
+             *code;)
+            *out++ = *code++;
+        *out++ = 'm';
     }
-    utf8_add(out, CHARACTER(cell));
+    return utf8_write(out, CHARACTER(cell));
 }
 
 /* Terminals disagree about the width of some characters, so the cursor is placed after each. */
@@ -161,17 +170,20 @@ static void add_row_changes(const struct screen *screen, int y, uint32_t *ink, s
 {
     const uint32_t *cells = screen->cells + row_start(screen, y);
     const uint32_t *shown = screen->shown + row_start(screen, y);
-    for (int x = 0, cursor = -1; x < screen->width; x++) {
+    int width = screen->width;
+    char *end = buffer_reserve(out, (size_t)width * LONGEST_CELL);
+    for (int x = 0, cursor = -1; x < width; x++) {
         if (cells[x] == shown[x] || CHARACTER(cells[x]) == 0)
             continue;
         if (cursor >= 0 && x - cursor <= LONGEST_REWRITE)
             while (cursor < x && has_certain_width(cells[cursor]))
-                add_cell(screen, cells[cursor++], ink, out);
+                end = write_cell(end, screen, cells[cursor++], ink);
         if (cursor != x)
-            add_move(out, x, y);
-        add_cell(screen, cells[x], ink, out);
+            end = write_move(end, x, y);
+        end = write_cell(end, screen, cells[x], ink);
         cursor = has_certain_width(cells[x]) ? x + 1 : -1;
     }
+    buffer_resize(out, (size_t)(end - out->data));
 }
 
 void screen_changes(struct screen *screen, struct buffer *out)

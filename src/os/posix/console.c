@@ -60,6 +60,7 @@ static void enter_screen(void)
     struct termios modes = taken.before;
     modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO | IEXTEN);
     modes.c_iflag &= ~(tcflag_t)IXON;
+    modes.c_oflag &= ~(tcflag_t)OPOST; /* a frame has no line ends to translate */
     modes.c_cc[VMIN] = 1;
     modes.c_cc[VTIME] = 0;
     tcsetattr(taken.keys, TCSANOW, &modes);

@@ -63,6 +63,16 @@ int64_t posix_keyed_number(const char *text, const char *key)
     return UNKNOWN;
 }
 
+/* Moves past a space and a number. There are fifty for each process, and strtoull() is slow. */
+static int64_t next_field(char **at)
+{
+    bool is_negative = *++*at == '-';
+    uint64_t number = 0;
+    for (*at += is_negative; **at >= '0' && **at <= '9'; ++*at)
+        number = number * 10 + (uint64_t)(**at - '0');
+    return (int64_t)(is_negative ? 0 - number : number);
+}
+
 bool os_process_read(int64_t pid, struct os_process *process)
 {
     char text[2048];
@@ -79,7 +89,7 @@ bool os_process_read(int64_t pid, struct os_process *process)
     int64_t field[STAT_EXIT_CODE + 1] = {0};
     int count = STAT_PARENT;
     for (; count <= STAT_EXIT_CODE && *at == ' '; count++)
-        field[count] = (int64_t)strtoull(at, &at, 10);
+        field[count] = next_field(&at);
 
     /* Without the right to look, both of these fields read 0. */
     bool shows_exit = count > STAT_EXIT_CODE && (field[STAT_EXIT_CODE] || field[STAT_IS_WAITING]);
