@@ -18,6 +18,7 @@ CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_
 
 export GPUTIME_PROGRAM := $(BUILD)/release/gputime
 export GPUSIM_BUILD := $(BUILD)/release/sim
+export AWS_EC2_METADATA_DISABLED := true
 # Without bytecode, each of the tests' many imports of PyTorch takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -41,7 +42,7 @@ demo: all
 			$(GPUTIME_PROGRAM) $(PYTHON) examples/simulated_job.py; \
 	fi
 
-test-tools: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON)
+test-tools: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) fleet-tools
 lint-tools: $(VENV)/.ci/requirements.txt
 
 test: test-tools cmocka all
@@ -61,15 +62,30 @@ define unit_tests
 	cd $(BUILD)/$(1) && $(CTEST) --output-on-failure
 endef
 
-# The seed and the count make a run repeatable. FUZZ=-max_total_time=3600 searches for longer.
-FUZZ ?= -seed=1 -runs=300000
+# The seed and the counts make a run repeatable. FUZZ=-max_total_time=3600 searches for longer.
+FUZZ ?= -seed=1 -runs=$(FUZZ_RUNS)
+fuzz-request: FUZZ_RUNS = 300000
+fuzz-request: FUZZ_SIZE = 40000
+fuzz-cloud: FUZZ_RUNS = 200000
+fuzz-cloud: FUZZ_SIZE = 2000
+fuzz-import: FUZZ_RUNS = 10000
+fuzz-import: FUZZ_SIZE = 2000
+FUZZ_CC = clang -std=c11 -g -O1 -D_GNU_SOURCE -DGPUTIME_VERSION='"0"' -Isrc -ffunction-sections \
+	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+FUZZED = $(patsubst %.c,$(BUILD)/fuzz/%.o,$(shell find $(addprefix src/,base os model net record \
+	export/aws export/otlp/message.c) -name '*.c'))
+
 fuzz:
-	rm -rf $(BUILD)/fuzz/corpus && mkdir -p $(BUILD)/fuzz/corpus
-	clang -std=c11 -g -O1 -D_GNU_SOURCE -Isrc -fsanitize=fuzzer,address,undefined \
-		-fno-sanitize-recover=all -ffunction-sections -Wl,--gc-sections -o $(BUILD)/fuzz/request \
-		tests/fuzz/request_fuzz.c src/net/*.c src/base/*.c src/os/posix/*.c
-	$(BUILD)/fuzz/request $(FUZZ) -max_len=40000 -verbosity=0 -print_final_stats=1 \
-		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus tests/fuzz/request_seeds
+	@$(MAKE) --no-print-directory -j $(JOBS) -O fuzz-request fuzz-cloud fuzz-import
+
+$(FUZZED): $(BUILD)/fuzz/%.o: %.c $(filter src/%.h,$(C_FILES))
+	@mkdir -p $(@D) && $(FUZZ_CC) -c $< -o $@
+
+fuzz-%: $(FUZZED)
+	@rm -rf $(BUILD)/fuzz/$*_corpus && mkdir $(BUILD)/fuzz/$*_corpus
+	@$(FUZZ_CC) -Wl,--gc-sections -o $(BUILD)/fuzz/$* tests/fuzz/$*_fuzz.c $^
+	$(BUILD)/fuzz/$* $(FUZZ) -max_len=$(FUZZ_SIZE) -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/$*_corpus tests/fuzz/$*_seeds
 
 lint: lint-c lint-scripts
 
@@ -97,7 +113,10 @@ bench: $(VENV)/tests/requirements.txt all
 clean:
 	rm -rf $(BUILD) web/node_modules web/vendor
 
-.PHONY: cmocka
+.PHONY: cmocka fleet-tools
+fleet-tools:
+	PYTHON=$(PYTHON) tests/e2e/get-fleet-tools.sh $(BUILD)/fleet
+
 cmocka:
 	tests/unit/get-cmocka.sh $(BUILD)/cmocka
 

@@ -104,9 +104,7 @@ def importing() -> Iterator[Figure]:
             seconds = statistics.median(seconds_to_import(log, options, env) for _ in range(RUNS))
             megabytes = log.stat().st_size / 1e6
             label = f"`import` of {form}, {megabytes:.0f} MB, median of {RUNS}"
-            # The script's lines have a third of the bytes for nearly the same work.
-            limit = None if line is gpumon_line else LONGEST_PER_MEGABYTE_MS
-            yield Figure(label, 1000 * seconds / megabytes, "ms/MB", limit)
+            yield Figure(label, 1000 * seconds / megabytes, "ms/MB", LONGEST_PER_MEGABYTE_MS)
         once = mebibytes_to_import(log, untimed, env)
         log.write_bytes(10 * log.read_bytes())
         yield Figure("Its peak RSS", once, "MiB")

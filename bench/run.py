@@ -7,8 +7,10 @@ from cost import start_up, steady_state
 from dashboard import live_clients, live_processes
 from faults import exit_delay, loss_at_kill
 from hooks import hooks
+from importing import importing
 from library import c_calls
 from report import report
+from scrape import scrape
 from show import show
 from top import top
 from truth import spikes, waves
@@ -30,6 +32,8 @@ BENCHMARKS = {
         live_processes,
         top,
         agent,
+        scrape,
+        importing,
     )
 }
 
