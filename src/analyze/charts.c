@@ -22,33 +22,40 @@
 /* An idle GPU's low clocks hold nothing back. */
 #define THROTTLE_IDLE 1u
 
-static const bool is_charted[METRIC_COUNT] = {
-    [METRIC_GPU_MEMORY] = true,
-    [METRIC_JOB_MEMORY] = true,
-    [METRIC_GPU_UTILIZATION] = true,
-    [METRIC_GPU_SM_ACTIVITY] = true,
-    [METRIC_GPU_TENSOR_ACTIVITY] = true,
-    [METRIC_GPU_POWER] = true,
-    [METRIC_GPU_POWER_LIMIT] = true,
-    [METRIC_GPU_TEMPERATURE] = true,
-    [METRIC_GPU_MEMORY_TEMPERATURE] = true,
-    [METRIC_GPU_SM_CLOCK] = true,
-    [METRIC_GPU_MEMORY_CLOCK] = true,
-    [METRIC_GPU_THROTTLE_REASONS] = true,
-    [METRIC_GPU_PCIE_TX] = true,
-    [METRIC_GPU_PCIE_RX] = true,
-    [METRIC_GPU_NVLINK_TX] = true,
-    [METRIC_GPU_NVLINK_RX] = true,
-    [METRIC_TREE_CPU] = true,
-    [METRIC_TREE_MEMORY] = true,
-    [METRIC_DISK_READ] = true,
-    [METRIC_DISK_WRITTEN] = true,
-    [METRIC_MACHINE_MEMORY] = true,
-    [METRIC_NETWORK_RECEIVED] = true,
-    [METRIC_NETWORK_SENT] = true,
-    [METRIC_ALLOCATED] = true,
-    [METRIC_RESERVED] = true,
-    [METRIC_STEP_TIME] = true,
+enum treatment {
+    LEFT_OUT,
+    PLAIN,    /* a mean or a level, whose points go into its series as they are */
+    CLIMBING, /* the same, and it has a summit */
+    SPECIAL,
+};
+
+static const unsigned char treatments[METRIC_COUNT] = {
+    [METRIC_GPU_MEMORY] = CLIMBING,
+    [METRIC_JOB_MEMORY] = SPECIAL,
+    [METRIC_GPU_UTILIZATION] = PLAIN,
+    [METRIC_GPU_SM_ACTIVITY] = PLAIN,
+    [METRIC_GPU_TENSOR_ACTIVITY] = PLAIN,
+    [METRIC_GPU_POWER] = PLAIN,
+    [METRIC_GPU_POWER_LIMIT] = PLAIN,
+    [METRIC_GPU_TEMPERATURE] = PLAIN,
+    [METRIC_GPU_MEMORY_TEMPERATURE] = PLAIN,
+    [METRIC_GPU_SM_CLOCK] = PLAIN,
+    [METRIC_GPU_MEMORY_CLOCK] = PLAIN,
+    [METRIC_GPU_THROTTLE_REASONS] = SPECIAL,
+    [METRIC_GPU_PCIE_TX] = PLAIN,
+    [METRIC_GPU_PCIE_RX] = PLAIN,
+    [METRIC_GPU_NVLINK_TX] = PLAIN,
+    [METRIC_GPU_NVLINK_RX] = PLAIN,
+    [METRIC_TREE_CPU] = SPECIAL,
+    [METRIC_TREE_MEMORY] = CLIMBING,
+    [METRIC_DISK_READ] = SPECIAL,
+    [METRIC_DISK_WRITTEN] = SPECIAL,
+    [METRIC_MACHINE_MEMORY] = PLAIN,
+    [METRIC_NETWORK_RECEIVED] = SPECIAL,
+    [METRIC_NETWORK_SENT] = SPECIAL,
+    [METRIC_ALLOCATED] = PLAIN,
+    [METRIC_RESERVED] = PLAIN,
+    [METRIC_STEP_TIME] = SPECIAL,
 };
 
 struct charts *charts_new(void)
@@ -67,20 +74,18 @@ static bool is_below(int64_t number, int64_t limit)
 static inline uint16_t *slot_for(struct charts *charts, const struct row_record *row,
                                  enum metric_id metric)
 {
+    uint64_t subject = (uint64_t)row->process;
     if (metric == METRIC_STEP_TIME)
-        return row->process >= 0 && row->process < MAX_PHASES ? &charts->of_phase[row->process]
-                                                              : NULL;
+        return subject < MAX_PHASES ? &charts->of_phase[subject] : NULL;
     if (metric == METRIC_ALLOCATED || metric == METRIC_RESERVED)
-        return row->process >= 0 && row->process < MAX_ALLOCATORS
-                   ? &charts->of_allocator[row->process][metric == METRIC_RESERVED]
-                   : NULL;
-    if (row->process != NOBODY || row->gpu < NOBODY || row->gpu >= MAX_GPUS)
-        return NULL;
-    return &charts->of_gpu[row->gpu == NOBODY ? MAX_GPUS : row->gpu][metric];
+        return subject < MAX_ALLOCATORS ? &charts->of_allocator[subject][metric == METRIC_RESERVED]
+                                        : NULL;
+    uint64_t place = (uint64_t)row->gpu + 1;
+    return row->process == NOBODY && place <= MAX_GPUS ? &charts->of_gpu[place][metric] : NULL;
 }
 
-static struct charted *add_charted(struct charts *charts, const struct row_record *row,
-                                   enum metric_id metric, uint16_t *slot)
+OUT_OF_LINE static struct charted *add_charted(struct charts *charts, const struct row_record *row,
+                                               enum metric_id metric, uint16_t *slot)
 {
     if (charts->count >= (row->process == NOBODY ? MOST_SERIES : MOST_PROBE_SERIES)) {
         charts->rows_left_out++;
@@ -109,8 +114,8 @@ static inline struct charted *charted_for(struct charts *charts, const struct ro
     return slot ? add_charted(charts, row, metric, slot) : NULL;
 }
 
-static inline void add_point(struct charts *charts, struct charted *charted,
-                             const struct point *point, int64_t start, int64_t end)
+static void add_point(struct charts *charts, struct charted *charted, const struct point *point,
+                      int64_t start, int64_t end)
 {
     struct series_bin bin = series_bin_of(point, start, end);
     series_add(&charted->series, &bin, &charts->limits);
@@ -168,9 +173,18 @@ static void climb(struct charts *charts, enum summit_kind kind, double value,
     charts->moments[MOMENT_PEAK] = peak ? peak->time : 0;
 }
 
-/* Returns what is the job's if a list ever shows the job. */
-static struct point take_job_memory(struct charts *charts, const struct point *point,
-                                    const struct row_record *row)
+OUT_OF_LINE static void take_plain_point(struct charts *charts, const struct point *point,
+                                         const struct row_record *row)
+{
+    struct charted *charted = charted_for(charts, row, point->metric);
+    struct series_bin bin = series_plain_bin(point, row->start, row->end);
+    if (charted)
+        series_add(&charted->series, &bin, &charts->limits);
+}
+
+/* Charts what is the job's if a list ever shows the job, and until then the guess too. */
+static void take_job_memory(struct charts *charts, const struct point *point,
+                            const struct row_record *row)
 {
     double attribution = row_value(row, METRIC_JOB_ATTRIBUTION);
     bool is_unlisted = attribution == (double)ATTRIBUTION_UNLISTED;
@@ -179,36 +193,44 @@ static struct point take_job_memory(struct charts *charts, const struct point *p
     if (guess)
         add_point(charts, guess, point, row->start, row->end);
     climb(charts, is_unlisted ? SUMMIT_GUESS : SUMMIT_JOB, point->max, row);
-    return is_unlisted ? (struct point){point->metric, 0, 0, 0} : *point;
+    take_plain_point(charts, is_unlisted ? &(struct point){point->metric, 0, 0, 0} : point, row);
 }
 
-static void take_point(struct charts *charts, struct point point, const struct row_record *row)
+OUT_OF_LINE static void take_special_point(struct charts *charts, const struct point *point,
+                                           const struct row_record *row)
 {
-    if (point.metric == METRIC_JOB_MEMORY)
-        point = take_job_memory(charts, &point, row);
-    else if (point.metric == METRIC_GPU_MEMORY)
-        climb(charts, SUMMIT_DEVICE, point.max, row);
-    else if (point.metric == METRIC_TREE_MEMORY)
-        climb(charts, SUMMIT_HOST, point.max, row);
-    else if (point.metric == METRIC_GPU_THROTTLE_REASONS)
-        point.value = (uint32_t)CLAMP(point.value, 0, UINT32_MAX) & ~THROTTLE_IDLE;
-
-    struct charted *charted = charted_for(charts, row, point.metric);
+    if (point->metric == METRIC_JOB_MEMORY) {
+        take_job_memory(charts, point, row);
+        return;
+    }
+    struct charted *charted = charted_for(charts, row, point->metric);
     if (!charted)
         return;
-    if (metrics[point.metric].reduction == REDUCE_SUM)
-        add_sum(charts, charted, (struct row_part){row->start, row->end, point.value});
-    else if (point.metric == METRIC_STEP_TIME)
-        add_steps(charts, charted, &point, row);
-    else
-        add_point(charts, charted, &point, row->start, row->end);
+    if (point->metric == METRIC_STEP_TIME) {
+        add_steps(charts, charted, point, row);
+    } else if (point->metric == METRIC_GPU_THROTTLE_REASONS) {
+        uint32_t reasons = (uint32_t)CLAMP(point->value, 0, UINT32_MAX) & ~THROTTLE_IDLE;
+        add_point(charts, charted, &(struct point){point->metric, reasons}, row->start, row->end);
+    } else {
+        add_sum(charts, charted, (struct row_part){row->start, row->end, point->value});
+    }
 }
 
 static void take_row(struct charts *charts, const struct row_record *row)
 {
-    for (const struct point *point = row->points; point < row->points + row->count; point++)
-        if (is_charted[point->metric])
-            take_point(charts, *point, row);
+    for (const struct point *point = row->points, *end = point + row->count; point < end; point++) {
+        enum treatment treatment = treatments[point->metric];
+        if (treatment == LEFT_OUT)
+            continue;
+        if (treatment == SPECIAL) {
+            take_special_point(charts, point, row);
+            continue;
+        }
+        if (treatment == CLIMBING)
+            climb(charts, point->metric == METRIC_GPU_MEMORY ? SUMMIT_DEVICE : SUMMIT_HOST,
+                  point->max, row);
+        take_plain_point(charts, point, row);
+    }
     struct charted *steps = row->points[0].metric == METRIC_STEP_COUNT
                                 ? charted_for(charts, row, METRIC_STEP_TIME)
                                 : NULL;
@@ -279,14 +301,10 @@ static void take_mark(struct charts *charts, const struct mark_record *mark)
                       charts->moments, MOMENT_START);
 }
 
-void charts_take(void *context, const struct record *record)
+OUT_OF_LINE static void take_other(struct charts *charts, const struct record *record)
 {
-    struct charts *charts = context;
     const struct event_record *event = &record->event;
     switch (record->type) {
-    case RECORD_ROW:
-        take_row(charts, &record->row);
-        break;
     case RECORD_SPAN:
         take_span(charts, &record->span);
         break;
@@ -317,6 +335,14 @@ void charts_take(void *context, const struct record *record)
     default:
         break;
     }
+}
+
+void charts_take(void *context, const struct record *record)
+{
+    if (record->type == RECORD_ROW)
+        take_row(context, &record->row);
+    else
+        take_other(context, record);
 }
 
 void charts_finish(struct charts *charts)

@@ -53,7 +53,7 @@ struct charts {
     bool job_was_listed, has_oom;
     struct series_limits limits;
 
-    /* One more than a position in all. The host comes after the GPUs, and guesses after metrics. */
+    /* One more than a position in all. The host comes before the GPUs, guesses after metrics. */
     uint16_t of_gpu[MAX_GPUS + 1][METRIC_COUNT + 1];
     uint16_t of_allocator[MAX_ALLOCATORS][2], of_phase[MAX_PHASES];
 };

@@ -12,15 +12,6 @@
 /* In one row. A log file grows more slowly, and a checkpoint or a download faster. */
 #define WORKING_DISK_TRAFFIC (256.0 * KIB)
 
-void evidence_note_progress(struct evidence *evidence, int64_t time)
-{
-    if (time <= evidence->quiet.since)
-        return;
-    evidence->quiet = (struct quiet){.since = time};
-    if (evidence->hang_count > 0 && evidence->hang_end == 0)
-        evidence->hang_end = MAX(time, evidence->hang_seen);
-}
-
 void evidence_forget_loop(struct evidence *evidence)
 {
     static const struct loop_mean none;
@@ -55,24 +46,34 @@ double evidence_mean(const struct evidence *evidence, const struct loop_mean *me
     return is_covered ? whole.integral / whole.covered : (double)NAN;
 }
 
-static void add_to_mean(const struct evidence *evidence, struct loop_mean *mean, double value,
-                        const struct row_record *row)
+/* For a difference of times, which is never UNKNOWN. */
+static double in_seconds(int64_t duration)
+{
+    return (double)duration / (double)SECOND;
+}
+
+static inline void add_to_mean(const struct evidence *evidence, struct loop_mean *mean,
+                               double value, const struct row_record *row)
 {
     if (evidence->loop_start == 0 || row->end <= evidence->loop_start)
         return;
-    *mean = settled(evidence, *mean);
+    if (mean->loop_end != evidence->loop_end)
+        *mean = settled(evidence, *mean);
     int64_t start = MAX(row->start, evidence->loop_start);
-    int64_t divide = CLAMP(evidence->loop_end, start, row->end);
-    mean->integral += value * seconds_of(divide - start);
-    mean->covered += seconds_of(divide - start);
-    mean->later_integral += value * seconds_of(row->end - divide);
-    mean->later_covered += seconds_of(row->end - divide);
+    if (start < evidence->loop_end) {
+        int64_t divide = MIN(evidence->loop_end, row->end);
+        mean->integral += value * in_seconds(divide - start);
+        mean->covered += in_seconds(divide - start);
+        start = divide;
+    }
+    mean->later_integral += value * in_seconds(row->end - start);
+    mean->later_covered += in_seconds(row->end - start);
 }
 
 static double quiet_seconds(const struct evidence *evidence, const struct row_record *row)
 {
     int64_t start = MAX(row->start, evidence->quiet.since);
-    return row->end > start ? seconds_of(row->end - start) : 0;
+    return row->end > start ? in_seconds(row->end - start) : 0;
 }
 
 static bool has_risen(const struct statistic *counter, const struct point *point)
@@ -99,8 +100,8 @@ static void take_clocks(struct gpu_evidence *gpu, const struct gpu_tally *tally,
     gpu->slowdown_reasons |= slowdown;
 }
 
-static void take_gpu_row(struct evidence *evidence, const struct gpu_tally *tally,
-                         const struct row_record *row)
+void evidence_take_gpu_row(struct evidence *evidence, const struct gpu_tally *tally,
+                           const struct row_record *row)
 {
     if (!evidence->gpus[row->gpu])
         evidence->gpus[row->gpu] = alloc_zeroed(sizeof(struct gpu_evidence));
@@ -141,8 +142,8 @@ static void take_gpu_row(struct evidence *evidence, const struct gpu_tally *tall
     }
 }
 
-static void take_host_row(struct evidence *evidence, const struct tally *tally,
-                          const struct row_record *row)
+void evidence_take_host_row(struct evidence *evidence, const struct statistic *host,
+                            const struct row_record *row)
 {
     double seconds = MAX(seconds_of(row->end - row->start), 0.001);
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
@@ -152,44 +153,20 @@ static void take_host_row(struct evidence *evidence, const struct tally *tally,
             evidence->quiet.cpu_time += point->value * quiet_seconds(evidence, row) / seconds;
         } else if (metric == METRIC_LOADER_RUNNING) {
             add_to_mean(evidence, &evidence->workers_running, point->value, row);
-            bool is_steady = point->min > 0 && point->min == point->max &&
-                             point->value == tally->host[metric].last;
+            bool is_steady =
+                point->min > 0 && point->min == point->max && point->value == host[metric].last;
             add_to_mean(evidence, &evidence->workers_steady, is_steady, row);
         } else if (metric == METRIC_TREE_ANONYMOUS && evidence->most_steps >= WARM_UP_STEPS) {
             floor_add(&evidence->anonymous, point->min, evidence->most_steps, row->end);
         } else if (metric == METRIC_CGROUP_OOM_KILLS || metric == METRIC_MACHINE_OOM_KILLS) {
             evidence->last_kill =
-                has_risen(&tally->host[metric], point) ? MAX(row->end, 1) : evidence->last_kill;
+                has_risen(&host[metric], point) ? MAX(row->end, 1) : evidence->last_kill;
         } else if (metric == METRIC_DISK_READ) {
             add_to_mean(evidence, &evidence->disk_read, point->value / seconds, row);
         }
         if (metrics[metric].group == GROUP_DISK &&
             point->value >= WORKING_DISK_TRAFFIC * MAX(seconds, 1))
             evidence_note_progress(evidence, row->end);
-    }
-}
-
-static void take_row(struct evidence *evidence, const struct tally *tally,
-                     const struct row_record *row)
-{
-    enum group group = metrics[row->points[0].metric].group;
-    if (group == GROUP_ALLOCATOR) {
-        const struct allocator_tally *allocator =
-            probe_tally_allocator(&tally->probes, row->process);
-        if (allocator)
-            evidence_take_allocator(evidence, allocator->facts.rank, row);
-    } else if (group == GROUP_STEPS || group == GROUP_PHASE) {
-        const struct phase_tally *phase = probe_tally_phase(&tally->probes, row->process);
-        if (phase && phase_counts_steps(phase->facts.kind))
-            evidence_take_steps(evidence, &phase->facts, row);
-        else if (phase && phase->facts.kind <= PHASE_AUTOMATIC)
-            evidence_note_progress(evidence, row->start);
-    } else if (group == GROUP_PROBES && row_value(row, METRIC_MARKS_DROPPED) > 0) {
-        evidence_note_progress(evidence, row->start);
-    } else if (row->process == NOBODY && row->gpu == NOBODY) {
-        take_host_row(evidence, tally, row);
-    } else if (row->process == NOBODY && (uint64_t)row->gpu < MAX_GPUS && tally->gpus[row->gpu]) {
-        take_gpu_row(evidence, tally->gpus[row->gpu], row);
     }
 }
 
@@ -244,9 +221,7 @@ static void take_hang(struct evidence *evidence, const struct event_record *hang
 void evidence_take(struct evidence *evidence, const struct tally *tally,
                    const struct record *record)
 {
-    if (record->type == RECORD_ROW) {
-        take_row(evidence, tally, &record->row);
-    } else if (record->type == RECORD_SPAN) {
+    if (record->type == RECORD_SPAN) {
         const struct phase_tally *phase = probe_tally_phase(&tally->probes, record->span.phase);
         if (phase)
             evidence_take_span(evidence, &phase->facts, &record->span);

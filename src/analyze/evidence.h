@@ -80,10 +80,37 @@ struct evidence {
 };
 
 struct tally;
+struct gpu_tally;
 
-/* Before the tally itself takes the record. */
+/* Each comes before the tally itself takes the record. The first is for all but rows. */
 void evidence_take(struct evidence *evidence, const struct tally *tally,
                    const struct record *record);
+void evidence_take_gpu_row(struct evidence *evidence, const struct gpu_tally *tally,
+                           const struct row_record *row);
+void evidence_take_host_row(struct evidence *evidence, const struct statistic *host,
+                            const struct row_record *row);
+void evidence_take_steps(struct evidence *evidence, const struct phase_record *phase,
+                         const struct row_record *row);
+void evidence_take_allocator(struct evidence *evidence, int64_t number,
+                             const struct row_record *row);
+
+/* False for most rows of a GPU, which evidence_take_gpu_row() would only look through. */
+static inline bool evidence_wants_gpu_row(const struct evidence *evidence,
+                                          const struct row_record *row, enum group group)
+{
+    return group == GROUP_UTILIZATION || group == GROUP_SENSORS || group == GROUP_ACTIVITY ||
+           (group == GROUP_SHARE && row->start <= evidence->oom_time) || !evidence->gpus[row->gpu];
+}
+
+static inline void evidence_note_progress(struct evidence *evidence, int64_t time)
+{
+    if (time <= evidence->quiet.since)
+        return;
+    evidence->quiet = (struct quiet){.since = time};
+    if (evidence->hang_count > 0 && evidence->hang_end == 0)
+        evidence->hang_end = MAX(time, evidence->hang_seen);
+}
+
 void evidence_free(struct evidence *evidence);
 
 /* NAN if less than half of the loop is covered. */
@@ -97,11 +124,6 @@ const struct rank_evidence *evidence_of_rank(const struct evidence *evidence, in
 /* evidence_steps.c, for evidence.c */
 void evidence_take_span(struct evidence *evidence, const struct phase_record *phase,
                         const struct span_record *span);
-void evidence_take_steps(struct evidence *evidence, const struct phase_record *phase,
-                         const struct row_record *row);
-void evidence_take_allocator(struct evidence *evidence, int64_t number,
-                             const struct row_record *row);
-void evidence_note_progress(struct evidence *evidence, int64_t time);
 void evidence_forget_loop(struct evidence *evidence);
 void rank_evidence_free(struct rank_evidence *rank);
 

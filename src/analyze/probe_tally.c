@@ -11,16 +11,6 @@ const struct statistic *group_statistic(const struct group_tally *rows, enum met
     return &rows->of[sample_position(metric)];
 }
 
-struct phase_tally *probe_tally_phase(const struct probe_tally *tally, int64_t number)
-{
-    return (uint64_t)number < tally->phase_count ? tally->phases[number] : NULL;
-}
-
-struct allocator_tally *probe_tally_allocator(const struct probe_tally *tally, int64_t number)
-{
-    return (uint64_t)number < tally->allocator_count ? tally->allocators[number] : NULL;
-}
-
 static void take_phase(struct probe_tally *tally, const struct phase_record *facts)
 {
     bool is_valid = (uint64_t)facts->number < MAX_PHASES && facts->rank >= 0 &&
@@ -33,6 +23,7 @@ static void take_phase(struct probe_tally *tally, const struct phase_record *fac
         ARRAY_APPEND(tally->phases, tally->phase_count);
     struct phase_tally *phase = tally->phases[facts->number] = alloc_zeroed(sizeof *phase);
     phase->facts = *facts;
+    phase->rows.range = metric_group(phase_counts_steps(facts->kind) ? GROUP_STEPS : GROUP_PHASE);
     phase->first_start = NEVER;
     phase->open_since = UNKNOWN;
     text_list_keep(&tally->texts, &phase->facts.name);
@@ -49,6 +40,7 @@ static void take_allocator(struct probe_tally *tally, const struct allocator_rec
     if (!allocator) {
         allocator = tally->allocators[facts->number] = alloc_zeroed(sizeof *allocator);
         allocator->facts = *facts;
+        allocator->rows.range = metric_group(GROUP_ALLOCATOR);
         allocator->peak.allocated = UNKNOWN;
         text_list_keep(&tally->texts, &allocator->facts.framework);
         text_list_keep(&tally->texts, &allocator->facts.backend);
@@ -124,40 +116,9 @@ static void take_open_phase(const struct probe_tally *tally, const struct open_p
     }
 }
 
-static void add_points(struct group_tally *rows, enum group group, const struct row_record *row)
-{
-    struct metric_range range = metric_group(group);
-    int64_t start = row->start, end = row->end;
-    for (const struct point *at = row->points, *last = at + row->count; at < last; at++)
-        if (at->metric - range.first < range.count)
-            statistic_add(&rows->of[at->metric - range.first], at, start, end);
-}
-
-static bool take_row(const struct probe_tally *tally, const struct row_record *row)
-{
-    enum group group = metrics[row->points[0].metric].group;
-    if (group == GROUP_ALLOCATOR) {
-        struct allocator_tally *allocator = probe_tally_allocator(tally, row->process);
-        if (allocator)
-            add_points(&allocator->rows, group, row);
-    } else if (group == GROUP_PHASE || group == GROUP_STEPS) {
-        struct phase_tally *phase = probe_tally_phase(tally, row->process);
-        if (phase && phase_counts_steps(phase->facts.kind) == (group == GROUP_STEPS)) {
-            add_points(&phase->rows, group, row);
-            /* In a long run that is still going on, the latest spans are not there yet. */
-            phase->last_end = MAX(phase->last_end, row->start);
-        }
-    } else {
-        return false;
-    }
-    return true;
-}
-
 bool probe_tally_take(struct probe_tally *tally, const struct record *record)
 {
     switch (record->type) {
-    case RECORD_ROW:
-        return take_row(tally, &record->row);
     case RECORD_PHASE:
         take_phase(tally, &record->phase);
         break;

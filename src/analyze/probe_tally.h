@@ -10,6 +10,7 @@
 /* The statistics of one group of metrics; see group_statistic(). */
 struct group_tally {
     struct statistic of[GROUP_MAX_METRICS];
+    struct metric_range range;
 };
 
 struct phase_tally {
@@ -53,13 +54,26 @@ struct probe_tally {
     struct text_list texts;
 };
 
-/* Returns false for a record that is not about the probes. */
+/* Returns false for a record that is not about the probes. Rows go to group_tally_add(). */
 bool probe_tally_take(struct probe_tally *tally, const struct record *record);
 void probe_tally_free(struct probe_tally *tally);
 
 /* NULL if there is none of that number. */
-struct phase_tally *probe_tally_phase(const struct probe_tally *tally, int64_t number);
-struct allocator_tally *probe_tally_allocator(const struct probe_tally *tally, int64_t number);
+static inline struct phase_tally *probe_tally_phase(const struct probe_tally *tally, int64_t number)
+{
+    return (uint64_t)number < tally->phase_count ? tally->phases[number] : NULL;
+}
+
+static inline struct allocator_tally *probe_tally_allocator(const struct probe_tally *tally,
+                                                            int64_t number)
+{
+    return (uint64_t)number < tally->allocator_count ? tally->allocators[number] : NULL;
+}
+
+static inline void group_tally_add(struct group_tally *rows, const struct row_record *row)
+{
+    statistics_add_range(rows->of, rows->range, row);
+}
 
 const struct statistic *group_statistic(const struct group_tally *rows, enum metric_id metric);
 

@@ -5,8 +5,6 @@
 
 #include "base/alloc.h"
 
-/* Merging a few bins at a time finds them still in the cache. */
-#define BATCH 96
 #define FIRST_GRID 20 /* about a millisecond */
 #define LAST_GRID 62
 
@@ -87,32 +85,15 @@ void series_fit(struct series *series, const struct series_limits *limits)
     }
 }
 
-static bool repeats(const struct series_bin *last, const struct series_bin *bin)
+void series_grow(struct series *series)
 {
-    return bin->min == bin->max && last->min == bin->min && last->max == bin->max &&
-           last->end == bin->start;
+    series->room += MAX(series->room / 2, SERIES_BATCH);
+    series->bins = alloc_resize(series->bins, series->room * sizeof *series->bins);
 }
 
-void series_add(struct series *series, const struct series_bin *bin,
-                const struct series_limits *limits)
+void series_tidy(struct series *series, const struct series_limits *limits)
 {
-    int64_t covered_until = 0;
-    if (series->count > 0) {
-        struct series_bin *last = &series->bins[series->count - 1];
-        if (repeats(last, bin)) {
-            absorb(series->holds_bits, last, bin);
-            return;
-        }
-        covered_until = last->end;
-    }
-    if (series->count == series->room) {
-        series->room += MAX(series->room / 2, BATCH);
-        series->bins = alloc_resize(series->bins, series->room * sizeof *series->bins);
-    }
-    int64_t start = MAX(bin->start, covered_until);
-    series->bins[series->count++] =
-        (struct series_bin){start, MAX(bin->end, start), bin->min, bin->max, bin->sum, bin->weight};
-    if (series->grid > 0 && series->count - series->settled >= SERIES_RECENT_BINS + BATCH)
+    if (series_has_batch(series))
         settle(series, limits);
     if (series->count >= limits->capacity)
         series_fit(series, limits);

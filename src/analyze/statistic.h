@@ -6,12 +6,19 @@
 
 /* A zeroed one has no rows. */
 struct statistic {
+    double sum, integral;
     size_t rows;
-    double first, last, max, sum, integral;
-    double rises;                 /* of a counter, whatever resets it had */
-    uint64_t bits;                /* that any row had */
-    double covered, nonzero_time; /* seconds */
-    int64_t first_start, last_end;
+    int64_t last_end;
+    double covered; /* seconds */
+    double last, max;
+    bool is_plain; /* it has rows, and its metric is not among those watched more closely */
+
+    double first;
+    int64_t first_start;
+    /* Only for the metrics in statistic.c's list. For others the doubles are NAN. */
+    double rises;        /* of a counter, whatever resets it had */
+    double nonzero_time; /* seconds */
+    uint64_t bits;       /* that any row had */
 };
 
 /* A value, NAN if unknown. */
@@ -28,30 +35,15 @@ struct extent {
     double lag; /* how far behind its end the newest rows may normally be */
 };
 
-/* Inline, because a day's recording has fifty million points. */
-static inline void statistic_add(struct statistic *statistic, const struct point *point,
-                                 int64_t start, int64_t end)
-{
-    double seconds = (double)(end - start) * 1e-9, value = point->value;
-    if (statistic->rows++ == 0) {
-        statistic->first = value;
-        statistic->last = point->min;
-        statistic->max = point->max;
-        statistic->first_start = start;
-    }
-    /* Without a branch, which noise would make unpredictable. */
-    double rise = value - statistic->last;
-    statistic->rises += (rise + fabs(rise)) / 2;
-    statistic->last = value;
-    statistic->max = MAX(statistic->max, point->max);
-    statistic->sum += value;
-    statistic->integral += value * seconds;
-    statistic->covered += seconds;
-    statistic->nonzero_time += value != 0 ? seconds : 0;
-    statistic->last_end = MAX(statistic->last_end, end);
-    if (metrics[point->metric].reduction == REDUCE_BITS)
-        statistic->bits |= (uint64_t)CLAMP(value, 0, UINT32_MAX);
-}
+void statistic_add(struct statistic *statistic, const struct point *point, int64_t start,
+                   int64_t end);
+
+/* Adds each point to its metric's statistic, in an array that has one for every metric. */
+void statistics_add_row(struct statistic *statistics, const struct row_record *row);
+
+/* The same for an array that has only those of a range of metrics. */
+void statistics_add_range(struct statistic *statistics, struct metric_range range,
+                          const struct row_record *row);
 
 /* NAN without rows. */
 double statistic_max(const struct statistic *statistic);

@@ -94,22 +94,16 @@ static void take_event(struct tally *tally, const struct event_record *event)
     text_list_keep(&tally->texts, &added->first.text);
 }
 
-static void add_points(struct statistic *statistics, const struct row_record *row)
-{
-    for (const struct point *point = row->points; point < row->points + row->count; point++)
-        statistic_add(&statistics[point->metric], point, row->start, row->end);
-}
-
 /* Sets a guess aside; for the statistics, the job was not there. */
-static void add_unlisted(struct statistic *statistics, const struct row_record *row,
-                         enum metric_id memory, double *unlisted_peak)
+OUT_OF_LINE static void add_unlisted(struct statistic *statistics, const struct row_record *row,
+                                     enum metric_id memory, double *unlisted_peak)
 {
     struct row_record without = *row;
     *unlisted_peak = larger_known(*unlisted_peak, row_value(row, memory));
     for (struct point *point = without.points; point < without.points + without.count; point++)
         if (text_starts_with(metrics[point->metric].name, "job."))
             point->value = point->min = point->max = 0;
-    add_points(statistics, &without);
+    statistics_add_row(statistics, &without);
 }
 
 static enum attribution attribution_in(const struct row_record *row, enum metric_id metric)
@@ -119,7 +113,7 @@ static enum attribution attribution_in(const struct row_record *row, enum metric
                                                               : ATTRIBUTION_NONE;
 }
 
-static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)
+OUT_OF_LINE static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)
 {
     enum attribution kind = attribution_in(row, METRIC_JOB_ATTRIBUTION);
     double bytes = row_value(row, METRIC_JOB_MEMORY);
@@ -131,16 +125,16 @@ static void take_share_row(struct gpu_tally *gpu, const struct row_record *row)
     bool is_stronger = bytes == peak && kind < gpu->attribution_at_peak;
     if (kind != ATTRIBUTION_NONE && (bytes > peak || is_stronger || (peak == 0 && !(bytes > 0))))
         gpu->attribution_at_peak = kind;
-    add_points(gpu->of, row);
+    statistics_add_row(gpu->of, row);
 }
 
 static void take_host_row(struct tally *tally, const struct row_record *row)
 {
-    if (attribution_in(row, METRIC_TOTAL_ATTRIBUTION) == ATTRIBUTION_UNLISTED) {
+    evidence_take_host_row(&tally->evidence, tally->host, row);
+    if (attribution_in(row, METRIC_TOTAL_ATTRIBUTION) == ATTRIBUTION_UNLISTED)
         add_unlisted(tally->host, row, METRIC_TOTAL_MEMORY, &tally->unlisted_peak);
-        return;
-    }
-    add_points(tally->host, row);
+    else
+        statistics_add_row(tally->host, row);
 }
 
 static void take_process_row(struct tally *tally, const struct row_record *row)
@@ -154,24 +148,81 @@ static void take_process_row(struct tally *tally, const struct row_record *row)
     }
 }
 
-static void take_row(struct tally *tally, const struct row_record *row)
+OUT_OF_LINE static void take_gpu_row(struct tally *tally, const struct row_record *row,
+                                     enum group group)
 {
+    struct gpu_tally *gpu = tally->gpus[row->gpu];
+    evidence_take_gpu_row(&tally->evidence, gpu, row);
+    if (group == GROUP_SHARE)
+        take_share_row(gpu, row);
+    else
+        statistics_add_row(gpu->of, row);
+}
+
+OUT_OF_LINE static void take_other_row(struct tally *tally, const struct row_record *row,
+                                       enum group group)
+{
+    if (group == GROUP_PROBES && row_value(row, METRIC_MARKS_DROPPED) > 0)
+        evidence_note_progress(&tally->evidence, row->start);
     struct gpu_tally *gpu = gpu_numbered(tally, row->gpu);
     if (row->process != NOBODY)
         take_process_row(tally, row);
     else if (row->gpu == NOBODY)
         take_host_row(tally, row);
-    else if (gpu && metrics[row->points[0].metric].group == GROUP_SHARE)
+    else if (gpu && group == GROUP_SHARE)
         take_share_row(gpu, row);
     else if (gpu)
-        add_points(gpu->of, row);
+        statistics_add_row(gpu->of, row);
 }
 
-void tally_take(void *context, const struct record *record)
+OUT_OF_LINE static void take_allocator_row(struct tally *tally, const struct row_record *row)
 {
-    struct tally *tally = context;
-    if (record->type == RECORD_ROW)
-        tally->newest_time = MAX(tally->newest_time, record->row.end);
+    struct allocator_tally *allocator = probe_tally_allocator(&tally->probes, row->process);
+    if (allocator) {
+        evidence_take_allocator(&tally->evidence, allocator->facts.rank, row);
+        group_tally_add(&allocator->rows, row);
+    }
+}
+
+OUT_OF_LINE static void take_phase_row(struct tally *tally, const struct row_record *row,
+                                       enum group group)
+{
+    struct phase_tally *phase = probe_tally_phase(&tally->probes, row->process);
+    if (!phase)
+        return;
+    bool counts_steps = phase_counts_steps(phase->facts.kind);
+    if (counts_steps)
+        evidence_take_steps(&tally->evidence, &phase->facts, row);
+    else if (phase->facts.kind <= PHASE_AUTOMATIC)
+        evidence_note_progress(&tally->evidence, row->start);
+    if (counts_steps == (group == GROUP_STEPS)) {
+        /* In a long run that is still going on, the latest spans are not there yet. */
+        phase->last_end = MAX(phase->last_end, row->start);
+        group_tally_add(&phase->rows, row);
+    }
+}
+
+/* Each kind of row is out of line, so that none pays for the registers that another needs. */
+static void take_row(struct tally *tally, const struct row_record *row)
+{
+    enum group group = metrics[row->points[0].metric].group;
+    tally->newest_time = MAX(tally->newest_time, row->end);
+    if (group == GROUP_PHASE || group == GROUP_STEPS)
+        take_phase_row(tally, row, group);
+    else if (group == GROUP_ALLOCATOR)
+        take_allocator_row(tally, row);
+    else if (row->process != NOBODY || (uint64_t)row->gpu >= MAX_GPUS || !tally->gpus[row->gpu])
+        take_other_row(tally, row, group);
+    else if (evidence_wants_gpu_row(&tally->evidence, row, group))
+        take_gpu_row(tally, row, group);
+    else if (group == GROUP_SHARE)
+        take_share_row(tally->gpus[row->gpu], row);
+    else
+        statistics_add_row(tally->gpus[row->gpu]->of, row);
+}
+
+OUT_OF_LINE static void take_other(struct tally *tally, const struct record *record)
+{
     evidence_take(&tally->evidence, tally, record);
     if (probe_tally_take(&tally->probes, record))
         return;
@@ -192,12 +243,17 @@ void tally_take(void *context, const struct record *record)
         tally->has_end = true;
         tally->end = record->end;
         break;
-    case RECORD_ROW:
-        take_row(tally, &record->row);
-        break;
     default:
         break;
     }
+}
+
+void tally_take(void *context, const struct record *record)
+{
+    if (record->type == RECORD_ROW)
+        take_row(context, &record->row);
+    else
+        take_other(context, record);
 }
 
 void tally_free(struct tally *tally)

@@ -19,9 +19,7 @@ void histogram_add(struct histogram *histogram, int64_t duration)
 {
     /* Octave 0 holds the durations below BINS, one to a bin. */
     uint64_t value = (uint64_t)MAX(duration, 0);
-    unsigned number = 0;
-    while (value >> number >= BINS)
-        number++;
+    unsigned number = 64 - BIN_BITS - (unsigned)__builtin_clzll(value | (BINS - 1));
     if (!histogram->octaves[number])
         histogram->octaves[number] = alloc_zeroed(sizeof(struct octave));
     struct octave *octave = histogram->octaves[number];

@@ -1,5 +1,8 @@
 #include "record/bits.h"
 
+/* In bytes: for a code that begins before the end, 64 bits after it, and the last peek. */
+#define PADDING 32
+
 void bits_move_whole_bytes(struct bit_writer *out)
 {
     unsigned count = out->waiting_count / 8;
@@ -30,25 +33,51 @@ void bits_add_long_code(struct bit_writer *out, uint64_t value, unsigned order)
     bits_add(out, value >> count / 2, count - count / 2);
 }
 
-uint64_t bits_peek_at_end(const unsigned char *bytes, size_t size, size_t at)
+#define FROM_4(n) \
+    UINT64_MAX << (n), UINT64_MAX << ((n) + 1), UINT64_MAX << ((n) + 2), UINT64_MAX << ((n) + 3)
+#define FROM_16(n) FROM_4(n), FROM_4((n) + 4), FROM_4((n) + 8), FROM_4((n) + 12)
+
+const uint64_t bits_from[64] = {FROM_16(0), FROM_16(16), FROM_16(32), FROM_16(48)};
+
+struct bit_reader bits_start(struct cursor bytes, struct buffer *copy)
 {
-    unsigned char last[8] = {0};
-    for (size_t i = at / 8; i < size; i++)
-        last[i - at / 8] = bytes[i];
-    return wire_load(last) >> at % 8;
+    size_t size = (size_t)(bytes.end - bytes.at);
+    buffer_resize(copy, 0);
+    buffer_add(copy, bytes.at, size);
+    buffer_add_repeated(copy, 0, PADDING);
+    return (struct bit_reader){(const unsigned char *)copy->data, 8 * size, 0};
 }
 
-struct long_code bits_long_code(const unsigned char *bytes, size_t size, size_t at, unsigned order)
+struct long_code bits_long_code(const unsigned char *bytes, size_t end, size_t at, unsigned order)
 {
-    struct bit_reader in = {bytes, size, at};
+    const struct long_code failure = {0, end + 1};
+    struct bit_reader in = {bytes, end, at};
     unsigned length = order;
     while (!bits_flag(&in))
-        if (++length > 64)
-            return (struct long_code){0, 8 * in.size + 1};
+        if (++length > 64 || bits_failed(&in))
+            return failure;
     bool has_top = length > order;
     length -= has_top;
     uint64_t value = has_top ? UINT64_C(1) << length : 0;
-    for (unsigned i = 0; i < length; i++)
-        value |= (uint64_t)bits_flag(&in) << i;
-    return (struct long_code){value, in.at};
+    for (unsigned done = 0, count; done < length; done += count, in.at += count) {
+        count = MIN(length - done, 32);
+        value |= (bits_peek(&in) & ((UINT64_C(1) << count) - 1)) << done;
+    }
+    return bits_failed(&in) ? failure : (struct long_code){value, in.at};
+}
+
+void bits_list_short_changes(struct short_changes *table)
+{
+    for (unsigned i = 0; i < COUNT_OF(table->items); i++) {
+        unsigned order = i >> SHORT_CHANGE_BITS, bits = i % (1u << SHORT_CHANGE_BITS);
+        const unsigned char bytes[PADDING] = {(unsigned char)bits, (unsigned char)(bits >> 8)};
+        struct bit_reader in = {bytes, SHORT_CHANGE_BITS, 0};
+        struct read_column column = {0, bits_section(order), order};
+        int64_t change = bits_any_change(&in, bits, &column);
+        /* The higher orders have only this in common: a zero keeps the value. */
+        bool holds = order < SHORT_CHANGE_ORDERS || !(bits & 1);
+        if (holds && !bits_failed(&in) && change >= INT8_MIN && change <= INT8_MAX)
+            table->items[i] =
+                (struct short_change){(int8_t)change, (uint8_t)in.at, (uint16_t)column.section};
+    }
 }

@@ -2,18 +2,15 @@
 #ifndef GPUTIME_RECORD_DECODER_H
 #define GPUTIME_RECORD_DECODER_H
 
-#include "model/record.h"
-#include "record/track_memory.h"
-
-struct layout;
+#include "record/row_decoder.h"
 
 /* Ready once sink is set and the rest is zero. */
 struct decoder {
     struct record_sink sink;
-    bool met_damage; /* something in the middle was unreadable or missing */
-    struct layout *layouts[MAX_LAYOUTS];
-    struct track_memory *tracks;
-    size_t track_count;
+    struct batch_filler *filler; /* if set, it gets the rows, and the sink all else */
+    bool met_damage;             /* something in the middle was unreadable or missing */
+    struct row_decoder rows;
+    struct buffer own_batch;
     uint64_t next_sequence;
     bool in_step;                   /* no block has been missed since a key */
     int64_t position, key_position; /* in the bytes fed: of this frame, and of the last key */

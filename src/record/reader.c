@@ -8,7 +8,7 @@
 #include "record/decoder.h"
 #include "record/relay.h"
 
-#define CHUNK_SIZE (16 * KIB)
+#define CHUNK_SIZE (64 * KIB)
 #define WORTH_THREADS (2 * MIB)
 #define TAIL_SIZE 256
 
@@ -65,7 +65,7 @@ struct whole_reading {
 static void decode_whole(void *context, const struct record_sink *sink)
 {
     struct whole_reading *reading = context;
-    struct decoder decoder = {.sink = *sink};
+    struct decoder decoder = {.sink = *sink, .filler = relay_filler(sink)};
     reading->met_damage =
         !decode_file(reading->handle, &decoder, &(bool){false}) || decoder.met_damage;
 }

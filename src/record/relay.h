@@ -5,9 +5,12 @@
 #ifndef GPUTIME_RECORD_RELAY_H
 #define GPUTIME_RECORD_RELAY_H
 
-#include "model/record.h"
+#include "record/batch.h"
 
 typedef void relay_source(void *context, const struct record_sink *sink);
+
+/* For the sink that a source was given: where it may write rows instead of sending them. */
+struct batch_filler *relay_filler(const struct record_sink *sink);
 
 /*
  * Returns when each sink has had every record, in order. The sinks must share nothing. Where no

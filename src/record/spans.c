@@ -34,25 +34,30 @@ void spans_encode(struct span_block *block, const struct span_record *span)
     }
 }
 
+static inline int64_t read_column(struct cursor *in, int64_t *level)
+{
+    uint64_t code = wire_unsigned(in);
+    return code ? *level = wire_wrapping_sum(*level, wire_unzigzag(code - 1)) : UNKNOWN;
+}
+
 bool spans_decode(struct cursor payload, const struct record_sink *sink)
 {
     int64_t levels[SPAN_LEVELS] = {0};
-    uint64_t column_count = wire_unsigned(&payload);
+    struct cursor in = payload; /* unlike the argument, this stays in registers */
+    uint64_t column_count = wire_unsigned(&in);
     if (column_count < COUNT_OF(columns))
         return false;
-    while (payload.at < payload.end) {
+    while (in.at < in.end) {
         struct record record;
         record.type = RECORD_SPAN;
-        for (uint64_t i = 0; i < column_count && !payload.failed; i++) {
-            uint64_t code = wire_unsigned(&payload);
-            if (i >= COUNT_OF(columns))
-                continue;
-            int64_t *level = &levels[columns[i].level];
-            *level = code ? wire_wrapping_sum(*level, wire_unzigzag(code - 1)) : *level;
-            *(int64_t *)((char *)&record.span + columns[i].offset) = code ? *level : UNKNOWN;
-        }
+#pragma GCC unroll 8
+        for (size_t i = 0; i < COUNT_OF(columns); i++)
+            *(int64_t *)((char *)&record.span + columns[i].offset) =
+                read_column(&in, &levels[columns[i].level]);
+        for (uint64_t i = COUNT_OF(columns); i < column_count && !in.failed; i++)
+            wire_unsigned(&in);
         const struct span_record *span = &record.span;
-        if (payload.failed || span->start < 0 || span->start > span->end || span->end > LATEST_TIME)
+        if (in.failed || span->start < 0 || span->start > span->end || span->end > LATEST_TIME)
             return false;
         record_send(sink, &record);
     }

@@ -1,4 +1,4 @@
-/* What the encoder and the decoder both remember of a track's last row. */
+/* What the encoder remembers of a track's last row. */
 #ifndef GPUTIME_RECORD_TRACK_MEMORY_H
 #define GPUTIME_RECORD_TRACK_MEMORY_H
 

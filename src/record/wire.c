@@ -6,9 +6,10 @@
 #define CHECKED_HEADER_SIZE 6
 #define FRAME_HEADER_SIZE 8
 #define FRAME_TRAILER_SIZE 4
+#define STRIDE 16
 
 /* tables[n] gives what a byte adds to the CRC once n more have followed it. */
-static uint32_t tables[8][256];
+static uint32_t tables[STRIDE][256];
 
 static void fill_first_table(void)
 {
@@ -22,14 +23,14 @@ static void fill_first_table(void)
 
 static void fill_other_tables(void)
 {
-    for (size_t n = 1; n < 8; n++)
+    for (size_t n = 1; n < STRIDE; n++)
         for (size_t byte = 0; byte < 256; byte++)
             tables[n][byte] = tables[n - 1][byte] >> 8 ^ tables[0][tables[n - 1][byte] & 0xFF];
 }
 
 static uint32_t crc32(const void *bytes, size_t size)
 {
-    /* Eight bytes at a time are faster, but a short job has no time to make their tables. */
+    /* Many bytes at a time are faster, but a short job has no time to make their tables. */
     static size_t until_worth_it = 64 * KIB;
     if (!tables[0][1])
         fill_first_table();
@@ -39,11 +40,13 @@ static uint32_t crc32(const void *bytes, size_t size)
 
     const unsigned char *at = bytes, *end = at + size;
     uint32_t crc = UINT32_MAX;
-    for (; until_worth_it == 0 && end - at >= 8; at += 8) {
-        uint64_t word = wire_load(at) ^ crc;
+    for (; until_worth_it == 0 && end - at >= STRIDE; at += STRIDE) {
+        uint32_t first = (uint32_t)wire_load(at) ^ crc;
         crc = 0;
-        for (size_t i = 0; i < 8; i++)
-            crc ^= tables[7 - i][word >> 8 * i & 0xFF];
+        for (size_t i = 4; i < STRIDE; i++)
+            crc ^= tables[STRIDE - 1 - i][at[i]];
+        for (size_t i = 0; i < 4; i++)
+            crc ^= tables[STRIDE - 1 - i][first >> 8 * i & 0xFF];
     }
     for (; at < end; at++)
         crc = crc >> 8 ^ tables[0][(crc ^ *at) & 0xFF];
@@ -83,19 +86,6 @@ void wire_add_text(struct buffer *out, const char *text)
 {
     wire_add_unsigned(out, strlen(text));
     buffer_add_text(out, text);
-}
-
-uint64_t wire_unsigned(struct cursor *in)
-{
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
-        unsigned byte = *in->at++;
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    in->failed = true;
-    return 0;
 }
 
 int64_t wire_signed(struct cursor *in)

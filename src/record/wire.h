@@ -57,7 +57,21 @@ struct cursor {
     bool failed;
 };
 
-uint64_t wire_unsigned(struct cursor *in);
+static inline uint64_t wire_unsigned(struct cursor *in)
+{
+    if (in->at < in->end && *in->at < 0x80)
+        return *in->at++;
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+        unsigned byte = *in->at++;
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    in->failed = true;
+    return 0;
+}
+
 int64_t wire_signed(struct cursor *in);
 
 /* Adds the text to a list, which owns it, and returns it. */

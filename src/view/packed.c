@@ -12,12 +12,15 @@ static int64_t limited(int64_t value)
 static int64_t shared_factor(const int64_t *values, size_t count)
 {
     int64_t factor = 0;
-    for (size_t i = 0; i < count && factor != 1; i++)
+    for (size_t i = 0; i < count && factor != 1; i++) {
+        if (i > 0 && values[i] == values[i - 1])
+            continue; /* which is common, and division is slow */
         for (int64_t other = llabs(limited(values[i])); other != 0;) {
             int64_t rest = factor % other;
             factor = other;
             other = rest;
         }
+    }
     return MAX(factor, 1);
 }
 
@@ -40,7 +43,8 @@ void packed_json(struct json *json, const char *key, const int64_t *values, size
     int64_t factor = shared_factor(values, count), before = 0;
     char *at = put_number(first, factor);
     for (size_t i = 0; i < count; i++) {
-        int64_t value = limited(values[i]) / factor;
+        /* Exact, since both fit a double and the factor divides the value. */
+        int64_t value = (int64_t)((double)limited(values[i]) / (double)factor);
         at = put_number(at, value - before);
         before = value;
     }

@@ -110,6 +110,14 @@ TEST(bits_are_gathered_from_all_rows)
     assert_int_equal(statistic.bits, 7);
 }
 
+TEST(what_is_not_watched_is_unknown_and_not_zero)
+{
+    struct statistic statistic = {0};
+    add(&statistic, 0, 1, 100);
+    add(&statistic, 1, 2, 200);
+    assert_true(isnan(statistic_rises(&statistic)) && isnan(statistic.nonzero_time));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +131,7 @@ int main(void)
         cmocka_unit_test(a_single_instant_gives_an_estimated_mean),
         cmocka_unit_test(a_counter_rises_from_its_first_reading_and_across_resets),
         cmocka_unit_test(bits_are_gathered_from_all_rows),
+        cmocka_unit_test(what_is_not_watched_is_unknown_and_not_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
