@@ -78,6 +78,19 @@ function fitted(/** @type {string} */ text, /** @type {number} */ width) {
   return `${start}…`;
 }
 
+function highest(/** @type {import("./series.js").Cells} */ { max }) {
+  let most = 0;
+  for (let at = 0; at < max.length; at++) if (max[at] > most) most = max[at];
+  return most;
+}
+
+/** A value for each edge, with null for none. */
+function forUplot(/** @type {Float64Array} */ cells) {
+  const values = new Array(cells.length + 1).fill(null);
+  for (let at = 0; at < cells.length; at++) if (!Number.isNaN(cells[at])) values[at] = cells[at];
+  return values;
+}
+
 export class TimeChart {
   /** @type {Content | null} */
   content = null;
@@ -182,11 +195,8 @@ export class TimeChart {
     const cells = content.lines.map((line) =>
       resample(shown.includes(line) ? line.series : [], edges),
     );
-    const highest = cells.map(({ max }) =>
-      max.reduce((most, each) => (each > most ? each : most), 0),
-    );
     this.drawn = { edges, cells };
-    this.#ticks = valueTicks(content.unit, Math.max(0, ...highest));
+    this.#ticks = valueTicks(content.unit, Math.max(0, ...cells.map(highest)));
     this.legend.show(content, axis);
     if (hasUplot() && width > 0) this.#plot(content, width);
     this.#showCursor();
@@ -200,11 +210,7 @@ export class TimeChart {
 
   #plot(/** @type {Content} */ content, /** @type {number} */ width) {
     const height = (content.height ?? 150) + TIME_AXIS_PX + TOP_PX;
-    const values = content.lines.map((line, at) =>
-      [...followed(line, this.drawn.cells[at]), NaN].map((each) =>
-        Number.isNaN(each) ? null : each,
-      ),
-    );
+    const values = content.lines.map((line, at) => forUplot(followed(line, this.drawn.cells[at])));
     // uPlot draws no value axis without a series on it.
     const data = /** @type {import("uplot").AlignedData} */ ([this.drawn.edges, [], ...values]);
     const shape = JSON.stringify([

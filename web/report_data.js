@@ -33,11 +33,11 @@ export const embedded = (/** @type {string} */ id) =>
 
 const secondsOf = (/** @type {string} */ column) => unpackColumn(column, 1e6);
 
-/** @returns {Phase} */
-function unpackPhase(/** @type {Json} */ packed) {
+/** @returns {Turns} */
+function unpackTurns(/** @type {Json} */ packed) {
   const [start, length] = [secondsOf(packed.start), secondsOf(packed.length)];
   let latest = 0;
-  const turns = {
+  return {
     start,
     end: start.map((time, at) => (latest = Math.max(latest, time + length[at]))),
     min: length,
@@ -48,7 +48,25 @@ function unpackPhase(/** @type {Json} */ packed) {
     reserved: unpackColumn(packed.reserved),
     source: `rank ${packed.rank}`,
   };
-  return { number: packed.number, rank: packed.rank, kind: packed.kind, name: packed.name, turns };
+}
+
+/**
+ * Only one rank's turns are shown at a time, so they are unpacked when first asked for.
+ * @returns {Phase}
+ */
+function unpackPhase(/** @type {Json} */ packed) {
+  const { number, rank, kind, name } = packed;
+  /** @type {Turns | undefined} */
+  let turns;
+  return {
+    number,
+    rank,
+    kind,
+    name,
+    get turns() {
+      return (turns ??= unpackTurns(packed));
+    },
+  };
 }
 
 /** A class of its own, so that these are set before the fields of Run that need them. */

@@ -29,6 +29,24 @@ function heatShades() {
 }
 
 /**
+ * Neighbours of one shade are painted together.
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} row
+ * @param {Float64Array} xs Of the edges.
+ * @param {Float64Array} cells Positions in the shades, or NaN.
+ * @param {string[]} shades
+ */
+function paintRow(context, row, xs, cells, shades) {
+  for (let first = 0, last; first < cells.length; first = last) {
+    for (last = first + 1; last < cells.length && cells[last] === cells[first];) last++;
+    if (Number.isNaN(cells[first])) continue;
+    const right = Math.max(xs[last], xs[last - 1] + 1);
+    context.fillStyle = shades[cells[first]];
+    context.fillRect(xs[first], row * ROW_PX + 1, right - xs[first], ROW_PX - 2);
+  }
+}
+
+/**
  * @param {import("./report_data.js").Run} run
  * @param {import("./chart.js").TimeChart} chart
  * @param {number} chosen A position in HEAT_METRICS.
@@ -45,6 +63,10 @@ export function heatContent(run, chart, chosen) {
     isLevel,
   }));
   const valuesOf = (/** @type {number} */ row) => chart.drawn.cells[row][isLevel ? "max" : "mean"];
+  const shadeOf = (/** @type {number} */ value) => {
+    const share = high > low ? Math.min((value - low) / (high - low), 1) : 0.5;
+    return Number.isNaN(value) ? NaN : Math.max(Math.round(share * SHADES), 0);
+  };
   return {
     unit,
     lines,
@@ -55,19 +77,7 @@ export function heatContent(run, chart, chosen) {
       ({ context, x }) => {
         const shades = heatShades();
         const xs = chart.drawn.edges.map((time) => Math.round(x(time)));
-        lines.forEach((_, row) =>
-          valuesOf(row).forEach((value, at) => {
-            if (Number.isNaN(value)) return;
-            const share = high > low ? Math.min((value - low) / (high - low), 1) : 0.5;
-            context.fillStyle = shades[Math.max(Math.round(share * SHADES), 0)];
-            context.fillRect(
-              xs[at],
-              row * ROW_PX + 1,
-              Math.max(xs[at + 1] - xs[at], 1),
-              ROW_PX - 2,
-            );
-          }),
-        );
+        lines.forEach((_, row) => paintRow(context, row, xs, valuesOf(row).map(shadeOf), shades));
       },
     ],
     describe(_time, _reach, row) {

@@ -140,10 +140,16 @@ export class Lanes {
   /** Each pixel has the colour of the phase that fills most of it. */
   #stripColors(/** @type {Frame} */ frame) {
     const shares = this.named.map((lane) => this.#shares(frame, lane));
-    return Array.from({ length: Math.ceil(frame.width) }, (_, x) => {
-      const most = Math.max(...shares.map((each) => each[x]));
-      return most > 0 ? this.named[shares.findIndex((each) => each[x] === most)].color : "";
+    const colors = new Array(Math.ceil(frame.width)).fill("");
+    const most = new Float32Array(colors.length);
+    shares.forEach((share, lane) => {
+      for (let x = 0; x < colors.length; x++) {
+        if (!(share[x] > most[x])) continue;
+        most[x] = share[x];
+        colors[x] = this.named[lane].color;
+      }
     });
+    return colors;
   }
 
   /** How much of each pixel a lane's turns fill. */
@@ -171,6 +177,7 @@ export class Lanes {
       context.beginPath();
       for (let at = first; at < last; at++) {
         const left = x(Math.max(steps.start[at], from));
+        while (at + 1 < last && steps.start[at + 1] === steps.end[at]) at++;
         context.rect(left, (row + 0.5) * ROW_PX - 2, x(Math.min(steps.end[at], to)) - left, 4);
       }
       context.fillStyle = `${themeColor(lane.color)}60`;
@@ -186,7 +193,8 @@ export class Lanes {
     context.fillStyle = themeColor(lane.color);
     if (count > frame.width / 4) {
       this.#shares(frame, lane).forEach((share, left) => {
-        context.globalAlpha = share > 0 ? 0.2 + 0.8 * share : 0;
+        if (!(share > 0)) return;
+        context.globalAlpha = 0.2 + 0.8 * share;
         context.fillRect(left, top, 1, height);
       });
       context.globalAlpha = 1;

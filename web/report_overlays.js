@@ -64,30 +64,46 @@ export function eventOverlay(run) {
 }
 
 /**
+ * The start and end of each unbroken stretch with any reason, within a range.
+ * @param {import("./series.js").Series} series
+ * @param {number} from
+ * @param {number} to
+ */
+function throttledStretches(series, from, to) {
+  const { start, end, max } = series;
+  const [first, last] = binsWithin(series, from, to);
+  const stretches = [];
+  for (let at = first; at < last; at++) {
+    if (!(max[at] > 0)) continue;
+    const began = Math.max(start[at], from);
+    while (at + 1 < last && max[at + 1] > 0 && start[at + 1] === end[at]) at++;
+    stretches.push([began, Math.min(end[at], to)]);
+  }
+  return stretches;
+}
+
+/**
  * @param {import("./series.js").Series[]} all Their maxima are the reasons' bits.
  * @param {import("./axis.js").TimeAxis} axis
  * @returns {Overlay}
  */
 export function throttleOverlay(all, axis) {
-  const throttled = (/** @type {number} */ from, /** @type {number} */ to) =>
-    all.flatMap((series) => {
-      const [first, last] = binsWithin(series, from, to);
-      const positions = Array.from({ length: last - first }, (_, at) => first + at);
-      return positions.filter((at) => series.max[at] > 0).map((at) => ({ series, at }));
-    });
   return {
     paint({ context, x, height }) {
       // One path, so that stretches which overlap are no darker.
       context.beginPath();
-      for (const { series, at } of throttled(axis.from, axis.to)) {
-        const left = x(Math.max(series.start[at], axis.from));
-        context.rect(left, 0, Math.max(x(Math.min(series.end[at], axis.to)) - left, 1), height);
-      }
+      for (const series of all)
+        for (const [from, to] of throttledStretches(series, axis.from, axis.to))
+          context.rect(x(from), 0, Math.max(x(to) - x(from), 1), height);
       context.fillStyle = `${themeColor("red")}1f`;
       context.fill();
     },
     describe(time) {
-      const bins = throttled(time, time);
+      const bins = all.flatMap((series) => {
+        const [first, last] = binsWithin(series, time, time);
+        const positions = Array.from({ length: last - first }, (_, at) => first + at);
+        return positions.filter((at) => series.max[at] > 0).map((at) => ({ series, at }));
+      });
       const bits = bins.reduce((joint, { series, at }) => joint | series.max[at], 0);
       const reasons = THROTTLE_REASONS.filter((_, bit) => (bits >> bit) & 1).join(", ");
       const who = bins.length === 1 ? bins[0].series.source : `${bins.length} GPUs`;

@@ -22,29 +22,31 @@ const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_
 const DIGIT_VALUES = new Uint8Array(128);
 for (let value = 0; value < DIGITS.length; value++) DIGIT_VALUES[DIGITS.charCodeAt(value)] = value;
 
+/** How many numbers a packed column has, not counting its factor. */
+function countOf(/** @type {string} */ text) {
+  let count = -1;
+  for (let at = 0; at < text.length; at++) count += 1 - (DIGIT_VALUES[text.charCodeAt(at)] >> 5);
+  return Math.max(count, 0);
+}
+
 /**
  * Reads a column of integers; src/view/packed.h gives the code.
  * @param {string} text
  * @param {number} [divisor]
+ * @param {number} [count] Where it is known, which saves a pass.
  */
-export function unpackColumn(text, divisor = 1) {
-  const numbers = new Float64Array(text.length);
-  let count = 0;
-  let code = 0;
-  let place = 1;
-  for (let at = 0; at < text.length; at++) {
-    const digit = DIGIT_VALUES[text.charCodeAt(at)];
-    code += (digit & 31) * place;
-    place *= 32;
-    if (digit >= 32) continue;
-    numbers[count++] = code % 2 ? -(code + 1) / 2 : code / 2;
-    code = 0;
-    place = 1;
-  }
-  const column = numbers.slice(1, count);
-  for (let at = 0, sum = 0; at < column.length; at++) {
-    sum += column[at];
-    column[at] = (sum * numbers[0]) / divisor;
+export function unpackColumn(text, divisor = 1, count = countOf(text)) {
+  const column = new Float64Array(count);
+  for (let filled = -1, at = 0, factor = 1, sum = 0; filled < count; filled++) {
+    // The first digit holds the sign, and the remainder of a double would be slow.
+    const first = DIGIT_VALUES[text.charCodeAt(at++)];
+    let size = (first & 31) >> 1;
+    for (let digit = first, place = 16; digit >= 32; place *= 32) {
+      digit = DIGIT_VALUES[text.charCodeAt(at++)];
+      size += (digit & 31) * place;
+    }
+    if (filled < 0) factor = size;
+    else column[filled] = ((sum += first & 1 ? -size - 1 : size) * factor) / divisor;
   }
   return column;
 }
@@ -55,13 +57,14 @@ export function unpackColumn(text, divisor = 1) {
  */
 export function unpackSeries(packed) {
   const start = unpackColumn(packed.gap);
-  const end = unpackColumn(packed.length);
-  for (let at = 0, milliseconds = 0; at < start.length; at++) {
+  const count = start.length;
+  const end = unpackColumn(packed.length, 1, count);
+  for (let at = 0, milliseconds = 0; at < count; at++) {
     start[at] = (milliseconds += start[at]) / 1000;
     end[at] = (milliseconds += end[at]) / 1000;
   }
   const [min, mean, max] = [packed.min, packed.mean, packed.max].map((text) =>
-    unpackColumn(text, Math.round(1 / packed.step)),
+    unpackColumn(text, Math.round(1 / packed.step), count),
   );
   return {
     start,
@@ -69,7 +72,7 @@ export function unpackSeries(packed) {
     min,
     mean,
     max,
-    weight: packed.weight ? unpackColumn(packed.weight, 1e3) : undefined,
+    weight: packed.weight ? unpackColumn(packed.weight, 1e3, count) : undefined,
   };
 }
 
@@ -113,17 +116,20 @@ export function edgesFor(all, from, to, columns) {
   const width = (to - from) / columns;
   // On multiples of the width, so that a chart that scrolls does not shimmer.
   const origin = Math.floor(from / width);
-  const even = () =>
-    Array.from({ length: columns + 2 }, (_, at) => (origin + at) * width)
-      .filter((edge) => edge > from && edge < to)
-      .concat(from, to);
   const exact = new Set([from, to]);
   for (const series of all) {
     const [first, last] = binsWithin(series, from, to);
     for (let at = first; at < last && exact.size <= columns; at++)
       exact.add(Math.max(series.start[at], from)).add(Math.min(series.end[at], to));
   }
-  return Float64Array.from(exact.size <= columns ? exact : even()).sort();
+  if (exact.size <= columns) return Float64Array.from(exact).sort();
+  const even = [from];
+  for (let at = 0; at < columns + 2; at++) {
+    const edge = (origin + at) * width;
+    if (edge > from && edge < to) even.push(edge);
+  }
+  even.push(to);
+  return new Float64Array(even);
 }
 
 /** @typedef {Record<"min" | "mean" | "max", Float64Array>} Cells NaN where nothing was measured. */
@@ -138,38 +144,49 @@ export function followed(line, cells) {
 }
 
 /**
+ * A function of its own, so that the browser compiles it early and only once.
+ * @param {Series} series
+ * @param {Float64Array} edges
+ * @param {Cells} cells Their means are still sums.
+ * @param {Float64Array} weights
+ */
+function addToCells(series, edges, { min, mean: sums, max }, weights) {
+  const count = edges.length - 1;
+  const [first, last] = binsWithin(series, edges[0], edges[count]);
+  const { start: starts, end: ends, min: lows, mean: means, max: highs, weight: own } = series;
+  for (let at = first, opening = 0; at < last; at++) {
+    const start = starts[at];
+    const end = ends[at];
+    const density = own && end > start ? own[at] / (end - start) : 1;
+    while (opening + 1 < count && edges[opening + 1] <= start) opening++;
+    for (let cell = opening; cell === opening || (cell < count && edges[cell] < end); cell++) {
+      const overlap = Math.min(end, edges[cell + 1]) - Math.max(start, edges[cell]);
+      // A reading at an instant has no length, and counts only where there is nothing else.
+      const weight = Math.max(overlap * density, 1e-12);
+      sums[cell] += means[at] * weight;
+      weights[cell] += weight;
+      if (!(min[cell] <= lows[at])) min[cell] = lows[at];
+      if (!(max[cell] >= highs[at])) max[cell] = highs[at];
+    }
+  }
+}
+
+/**
  * Combines all that some series hold between each edge and the next. No extreme is lost.
  * @param {Series[]} all
- * @param {ArrayLike<number>} edges
+ * @param {Float64Array} edges
  * @returns {Cells}
  */
 export function resample(all, edges) {
   const count = edges.length - 1;
   const min = new Float64Array(count).fill(NaN);
-  const max = min.slice();
-  const sums = new Float64Array(count);
-  const weights = sums.slice();
-  for (const series of all) {
-    const [first, last] = binsWithin(series, edges[0], edges[count]);
-    const { start: starts, end: ends, min: lows, mean: means, max: highs, weight: own } = series;
-    for (let at = first, opening = 0; at < last; at++) {
-      const start = starts[at];
-      const end = ends[at];
-      const density = own && end > start ? own[at] / (end - start) : 1;
-      while (opening + 1 < count && edges[opening + 1] <= start) opening++;
-      for (let cell = opening; cell === opening || (cell < count && edges[cell] < end); cell++) {
-        const overlap = Math.min(end, edges[cell + 1]) - Math.max(start, edges[cell]);
-        // A reading at an instant has no length, and counts only where there is nothing else.
-        const weight = Math.max(overlap * density, 1e-12);
-        sums[cell] += means[at] * weight;
-        weights[cell] += weight;
-        if (!(min[cell] <= lows[at])) min[cell] = lows[at];
-        if (!(max[cell] >= highs[at])) max[cell] = highs[at];
-      }
-    }
-  }
-  const mean = sums.map((sum, at) => Math.min(Math.max(sum / weights[at], min[at]), max[at]));
-  return { min, mean, max };
+  const cells = { min, mean: new Float64Array(count), max: min.slice() };
+  const weights = new Float64Array(count);
+  for (const series of all) addToCells(series, edges, cells, weights);
+  const { mean, max } = cells;
+  for (let at = 0; at < count; at++)
+    mean[at] = Math.min(Math.max(mean[at] / weights[at], min[at]), max[at]);
+  return cells;
 }
 
 /**
