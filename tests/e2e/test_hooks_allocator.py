@@ -84,6 +84,7 @@ def test_every_level_below_the_peak_is_read(run):
         assert (mark["max_allocated_bytes"], mark["max_reserved_bytes"]) == (size * MIB, 50 * MIB)
         assert phase["peak_allocated_bytes"] == size * MIB
     assert (case["peak_allocated_bytes"], case["peak_phase"]) == (51 * MIB, "new peak")
+    assert Case(run, "range_below_the_peak").result == [7 * MIB, 41 * MIB]
 
 
 def test_statistics_that_fail_later_are_not_read_again(run):

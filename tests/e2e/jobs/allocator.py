@@ -4,6 +4,7 @@ import contextlib
 import gc
 import os
 import signal
+import sys
 import threading
 import weakref
 
@@ -228,6 +229,23 @@ def levels_below_the_peak():
         del held
     with gputime.phase("new peak"):
         Block(51 * MIB)
+
+
+@case
+def range_below_the_peak():
+    library, memory = (sys.modules[f"_gputime_probe.{name}"] for name in ("library", "memory"))
+    Block(50 * MIB)
+    held = [Block(20 * MIB)]
+    memory.flush()
+    messages = []
+    library.send_allocator = messages.append
+    for size in (20, 7, 41, 25):
+        held.clear()
+        held.append(Block(size * MIB))
+        gputime.mark("in the range")
+    memory.flush()
+    lows, highs = zip(*((each.allocated_low, each.allocated_high) for each in messages))
+    return min(lows), max(highs)
 
 
 class Marked(nn.Linear):
