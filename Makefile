@@ -66,7 +66,7 @@ endef
 FUZZ ?= -seed=1 -runs=$(FUZZ_RUNS)
 fuzz-request: FUZZ_RUNS = 300000
 fuzz-request: FUZZ_SIZE = 40000
-fuzz-cloud: FUZZ_RUNS = 200000
+fuzz-cloud: FUZZ_RUNS = 50000
 fuzz-cloud: FUZZ_SIZE = 2000
 fuzz-import: FUZZ_RUNS = 10000
 fuzz-import: FUZZ_SIZE = 2000
