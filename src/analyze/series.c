@@ -41,6 +41,7 @@ static struct obstacles settle(struct series *series, const struct series_limits
     bool may_be_detailed = is_near_moment(last.start, recent->start, limits);
     bool follows_detail = is_near_moment(last.start, last.end, limits);
     for (const struct series_bin *bin = kept + 1; bin < recent; bin++) {
+        PREFETCH(bin + SERIES_RECENT_BINS / 4);
         bool is_detailed = may_be_detailed && is_near_moment(bin->start, bin->end, limits);
         bool is_gap = bin->start - last.end > shape.bridged;
         /* A long bin stays out, or its neighbour's peak would seem to last as long. */
