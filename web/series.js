@@ -146,7 +146,7 @@ export function followed(line, cells) {
 /**
  * A function of its own, so that the browser compiles it early and only once.
  * @param {Series} series
- * @param {Float64Array} edges
+ * @param {ArrayLike<number>} edges
  * @param {Cells} cells Their means are still sums.
  * @param {Float64Array} weights
  */
@@ -174,7 +174,7 @@ function addToCells(series, edges, { min, mean: sums, max }, weights) {
 /**
  * Combines all that some series hold between each edge and the next. No extreme is lost.
  * @param {Series[]} all
- * @param {Float64Array} edges
+ * @param {ArrayLike<number>} edges
  * @returns {Cells}
  */
 export function resample(all, edges) {
