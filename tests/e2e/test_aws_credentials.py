@@ -257,14 +257,16 @@ def test_tokenless_requests_can_be_forbidden(machine, aws, endpoint):
     assert {request.method for request in instance.service.requests} == {"PUT"}
 
 
-def test_a_wrong_clock_is_corrected_for_the_signature(machine, aws):
+def test_a_wrong_clock_is_corrected_for_as_long_as_it_is_wrong(machine, aws):
     aim_at_aws(machine, aws.url)
-    later = time.time() + 7200
-    aws.answer = in_turn(
-        (403, "<Code>RequestExpired</Code>", {"Date": formatdate(later, usegmt=True)})
-    )
-    signed = datetime.strptime(first_push(machine, aws).headers["x-amz-date"], "%Y%m%dT%H%M%S%z")
-    assert signed.timestamp() == pytest.approx(later, abs=60)
+    errors = [7200, 0]
+    dates = [{"Date": formatdate(time.time() + error, usegmt=True)} for error in errors]
+    aws.answer = in_turn((403, "<Code>RequestExpired</Code>", dates[0]), (200, "", dates[1]))
+    pushing_agent(machine, "--cloudwatch")
+    for request, error in zip(aws.await_accepted(2), errors):
+        signed = datetime.strptime(request.headers["x-amz-date"], "%Y%m%dT%H%M%S%z")
+        times = [signed.timestamp(), request.datums[0]["Timestamp"]]
+        assert times == pytest.approx([time.time() + error] * 2, abs=60)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pytest
 from botocore.session import get_session
 from botocore.validate import validate_parameters
 
-from harness import GIB, gpu_job, wait_until
+from harness import GIB, gpu_job, helper_of, wait_until
 from pushing import Agent, aim_at_aws, dimensions_of, free_port, pushing_agent
 
 SCRIPTS = {
@@ -157,6 +157,28 @@ def test_serve_pushes_as_a_role_under_the_hosts_name(machine, moto):
     assert "Dropped" not in server.stop()
     dimensions = {"Hostname": socket.gethostname(), "GPUNumber": "0"}
     assert moto.statistics("Memory Used", dimensions, "Served")["Average"] == 25
+
+
+def test_a_new_monitor_under_serve_counts_no_time_twice(machine, endpoint):
+    aws = endpoint()
+    aim_at_aws(machine, aws.url)
+    options = ["--cloudwatch", "--storage-resolution", 1, "--push-interval", 1, "--port", 0]
+    server = Agent(machine, *options, command="serve")
+    aws.await_accepted(2)
+    helper_of(server.process.pid, "gputime-monitor").kill()
+    after_restart = int(datetime.now().timestamp()) + 1
+    ticks = Counter()
+
+    def has_gone_on():
+        ticks.clear()
+        for datum in (datum for request in aws.accepted for datum in request.datums):
+            if datum["MetricName"] == "GPU Usage":
+                ticks[datum["Timestamp"]] += sum(datum["Counts"])
+        return max(ticks, default=0) >= after_restart
+
+    wait_until(has_gone_on, "the new monitor's readings", 40)
+    # The end of a push may split a tick.
+    assert 50 <= max(ticks.values()) <= 52
 
 
 def assert_within_limits(request):

@@ -129,6 +129,7 @@ def test_a_runs_values_are_true(machine, receiver, protocol, compression):
     assert export.value("hw.gpu.io", 1, "receive") == pytest.approx(2e9 * seconds, rel=0.15)
     assert export.value("hw.gpu.io", 1, "transmit") == 0
     assert export.value("hw.errors", 1, "corrected") == 3
+    assert export.point("hw.errors", 1, "corrected").start_time_unix_nano == 0
     assert export.value("gputime.gpu.xids", 1) == 2
     energy = export.point("hw.energy", 1)
     assert energy.start_time_unix_nano / 1e9 == pytest.approx(run.span[0], abs=0.1)
@@ -146,9 +147,15 @@ def test_the_variables_are_followed(machine, receiver):
         OTEL_METRIC_EXPORT_INTERVAL="1000",
     )
     agent = Agent(machine, "--otlp")
-    requests = receiver.await_accepted(4)
+    requests = receiver.requests
+
+    def last_two_whole():
+        # On a busy machine, the readings of so short an interval may slip into the next.
+        exports = [export for export in map(Export, requests) if set(export.metrics) == set(KINDS)]
+        return exports[-2:] if len(exports) >= 2 else None
+
+    earlier, later = wait_until(last_two_whole, "two exports", 40)
     assert "not-show" not in agent.stop()
-    earlier, later = Export(requests[2]), Export(requests[3])
 
     assert requests[0].path == "/as/it/is?x=1"
     assert requests[0].headers["authorization"] == "Basic not-show=="

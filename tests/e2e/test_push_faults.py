@@ -31,6 +31,7 @@ def aim_both(machine, url):
         ("--cloudwatch", 500, True),
         ("--cloudwatch", (403, "<Error><Code>AccessDenied</Code></Error>"), True),
         ("--cloudwatch", (400, '{"__type":"x#InvalidParameterValueException"}'), False),
+        ("--cloudwatch", (400, "<Code>ValidationError</Code>"), False),
         ("--otlp", 429, True),
         ("--otlp", 503, True),
         ("--otlp", 500, False),
@@ -64,16 +65,14 @@ def test_an_outage_is_told_once_and_loses_nothing(machine, endpoint):
     port = free_port()
     aim_both(machine, f"http://127.0.0.1:{port}")
     agent = pushing_agent(machine, "--cloudwatch")
-    began = time.monotonic()
     agent.await_words(f"Cannot push to CloudWatch: no answer from 127.0.0.1:{port}")
     time.sleep(2)
     target = endpoint(port=port)
     agent.await_words("Pushing to CloudWatch works again; nothing was dropped.")
-    seconds = time.monotonic() - began
     assert agent.stop().count("Cannot") == 1
     datums = [datum for request in target.requests for datum in request.datums]
     ticks = sum(sum(datum["Counts"]) for datum in datums if datum["MetricName"] == "GPU Usage")
-    assert ticks / 50 == pytest.approx(seconds, abs=1)
+    assert ticks / 50 == pytest.approx(machine.json("show")["duration_s"], abs=0.5)
 
 
 def test_a_hung_endpoint_holds_up_neither_the_job_nor_sampling_nor_the_other(machine, endpoint):

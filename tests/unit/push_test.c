@@ -82,6 +82,36 @@ TEST(an_amount_is_shared_between_minutes_and_its_total_goes_on)
     digest_free(&digest);
 }
 
+TEST(a_new_monitor_repeats_no_time_and_may_number_the_gpus_anew)
+{
+    struct digest digest = digest_of(METRIC_GPU_ENERGY, 0);
+    struct buffer out = {0};
+    add(&digest, METRIC_GPU_ENERGY, 100, 0, 10 * SECOND);
+    finish(&digest, &out);
+    introduce(&digest, "GPU-another");
+    introduce(&digest, "GPU-a");
+    add(&digest, METRIC_GPU_ENERGY, 20, 6 * SECOND, 8 * SECOND);
+    add(&digest, METRIC_GPU_ENERGY, 40, 8 * SECOND, 12 * SECOND);
+    const struct cell *cell = batch_next(finish(&digest, &out), NULL);
+    assert_true(cell->start == TIME_ZERO + 10 * SECOND);
+    assert_exactly(cell->total, 120);
+    buffer_free(&out);
+    digest_free(&digest);
+}
+
+TEST(an_xid_is_pushed_though_the_readings_have_ended)
+{
+    struct digest digest = {.plan.wants_xids = true};
+    struct buffer out = {0};
+    struct record xid = record_event(EVENT_XID, SECOND, 0);
+    introduce(&digest, "GPU-a");
+    digest_take(&digest, &xid, TIME_ZERO);
+    assert_int_equal(finish(&digest, &out)->gpus[0].xids, 1);
+    assert_false(digest_finish(&digest, &(struct batch){0}, &out));
+    buffer_free(&out);
+    digest_free(&digest);
+}
+
 static bool is_ready(const struct push_options *options, struct error *words)
 {
     (void)options;
@@ -172,14 +202,31 @@ TEST(a_job_hears_of_a_failure_only_once_it_has_lasted)
     assert_said(trouble_account(&trouble), "Dropped 1 min 0 s of readings for X.");
 }
 
+TEST(the_next_obstacle_is_told_once_it_lasts_but_not_without_end)
+{
+    static const struct error causes[] = {{"no keys"}, {"denied"}, {"throttled"}, {"no keys"}};
+    static const char *const told[] = {"Cannot push to X: no keys.", "Cannot push to X: denied.",
+                                       "Cannot push to X: throttled.", ""};
+    struct trouble trouble = {"X"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        for (int attempt = 1; attempt < 6; attempt++) {
+            trouble_note_failure(&trouble, &causes[i], 0);
+            assert_said(trouble_news(&trouble, 0), attempt == 3 ? told[i] : "");
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_level_counts_by_its_time_and_a_brief_spike_stays),
         cmocka_unit_test(an_amount_is_shared_between_minutes_and_its_total_goes_on),
+        cmocka_unit_test(a_new_monitor_repeats_no_time_and_may_number_the_gpus_anew),
+        cmocka_unit_test(an_xid_is_pushed_though_the_readings_have_ended),
         cmocka_unit_test(the_queue_keeps_the_last_hour_and_repeats_nothing),
         cmocka_unit_test(an_endpoint_that_comes_and_goes_is_told_of_once_an_hour),
         cmocka_unit_test(a_job_hears_of_a_failure_only_once_it_has_lasted),
+        cmocka_unit_test(the_next_obstacle_is_told_once_it_lasts_but_not_without_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

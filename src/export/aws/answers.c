@@ -67,7 +67,8 @@ struct aws_error_code aws_error_code(const struct client_response *response)
     struct aws_error_code code = {0};
     const char *start = found ? found : "", *mark = strchr(start, '#');
     start = mark ? mark + 1 : start;
-    for (size_t i = 0; i < sizeof code.text - 1 && isalnum((unsigned char)start[i]); i++)
+    for (size_t i = 0; i < sizeof code.text - 1 && start[i] && isalnum((unsigned char)start[i]);
+         i++)
         code.text[i] = start[i];
     free(found);
     json_tree_free(&answer);

@@ -20,10 +20,8 @@ static struct cloudwatch_data data;
 static struct aws_setup setup;
 static struct aws_credentials credentials;
 
-static bool plan(const struct push_options *options, struct digest_plan *digest, int64_t *interval,
-                 struct error *err)
+static bool plan(const struct push_options *options, struct digest_plan *digest, struct error *err)
 {
-    (void)interval;
     if (options->region && !aws_region_is_valid(options->region))
         return error_set(err, "--region needs a name such as us-east-1, not \"%s\"",
                          options->region);
@@ -105,6 +103,7 @@ static bool prepare(const struct push_options *options, struct error *words)
 
 static void encode(const struct batch *batch, struct bodies *bodies)
 {
+    data.clock_error = setup.clock_error;
     cloudwatch_encode(&data, batch, bodies);
 }
 
@@ -131,7 +130,8 @@ static void judge(const struct client_response *response, struct delivery *deliv
         remedy = "it is failing or overloaded";
     } else if (text_starts_with(code.text, "InvalidParameter") ||
                text_starts_with(code.text, "MissingParameter") ||
-               text_starts_with(code.text, "MissingRequired") || status == 413) {
+               text_starts_with(code.text, "MissingRequired") ||
+               text_starts_with(code.text, "Validation") || status == 413) {
         delivery->kind = DELIVERY_REFUSED;
         remedy = "check this machine's clock, --namespace and --dimension";
     } else if (corrects_clock(response)) {
@@ -163,6 +163,8 @@ static void send(const struct buffer *body, struct delivery *delivery)
         delivery->kind = DELIVERY_TRY_AGAIN;
     else if (response.status != 200)
         judge(&response, delivery);
+    else /* AWS forgives a signature more than an alarm forgives a reading. */
+        corrects_clock(&response);
     text_list_free(&request.headers);
     client_response_free(&response);
     free(url);

@@ -215,7 +215,7 @@ static void add_datum(struct packer *packer, const struct series *series, const 
     json_open(&json, NULL, '{');
     json_text(&json, "MetricName", series->name);
     add_dimensions(&json, &packer->dimensions);
-    json_integer(&json, "Timestamp", cell->start / SECOND);
+    json_integer(&json, "Timestamp", (cell->start + packer->data->clock_error) / SECOND);
     json_text(&json, "Unit", series->unit);
     json_integer(&json, "StorageResolution", packer->data->resolution);
     json_open(&json, "Values", '[');

@@ -12,6 +12,7 @@ struct cloudwatch_data {
     const struct text_list *chosen_dimensions; /* each NAME=VALUE; no value removes one */
     bool is_extra[METRIC_COUNT];
     char *instance[INSTANCE_DIMENSIONS]; /* its id, image and type; NULL off EC2 */
+    int64_t clock_error;                 /* AWS's time less ours */
 };
 
 bool cloudwatch_data_plan(struct cloudwatch_data *data, const struct push_options *options,

@@ -54,7 +54,9 @@ static const struct series {
 void hardware_plan(struct digest_plan *plan)
 {
     for (const struct series *series = all_series; series < SERIES_END; series++)
-        if (series->metric != METRIC_COUNT)
+        if (series->figure == XIDS)
+            plan->wants_xids = true;
+        else
             plan->wants[series->metric] = true;
 }
 
@@ -100,7 +102,8 @@ static void add_point(struct message_writer *writer, const struct series *first,
         return;
     snprintf(name, sizeof name, "GPU %" PRId64, gpu->index);
     message_open(writer, (struct field){1});
-    if (first->instrument != GAUGE)
+    /* The driver's own counts began at a time that we do not know, and not with us. */
+    if (first->instrument == LEVEL || (first->instrument == COUNTER && series->figure != LAST))
         message_fixed64(writer, (struct field){2, "startTimeUnixNano"}, batch->counting_since);
     message_fixed64(writer, (struct field){3, "timeUnixNano"}, batch->time);
     if (strcmp(first->unit, "By") == 0 || first->unit[0] == '{')

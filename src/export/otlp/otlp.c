@@ -16,12 +16,11 @@
 
 static struct otlp_settings settings;
 
-static bool plan(const struct push_options *options, struct digest_plan *digest, int64_t *interval,
-                 struct error *err)
+static bool plan(const struct push_options *options, struct digest_plan *digest, struct error *err)
 {
     (void)options;
     (void)err;
-    otlp_read_interval(interval);
+    otlp_read_interval(&digest->interval);
     if (!otlp_disabled_by())
         hardware_plan(digest);
     return true;

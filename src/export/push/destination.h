@@ -31,9 +31,8 @@ struct bodies {
 
 struct destination {
     const char *name, *process_name;
-    /* Checks the options, and may change the default interval. */
-    bool (*plan)(const struct push_options *options, struct digest_plan *plan, int64_t *interval,
-                 struct error *err);
+    /* Checks the options, and may change the plan's default interval. */
+    bool (*plan)(const struct push_options *options, struct digest_plan *plan, struct error *err);
     /* Before each attempt. On success, words says where the readings go. */
     bool (*prepare)(const struct push_options *options, struct error *words);
     void (*encode)(const struct batch *batch, struct bodies *bodies);

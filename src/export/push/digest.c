@@ -11,6 +11,7 @@
 
 struct open_cell {
     bool has_reading;
+    int64_t counted_until; /* in the records' time */
     int64_t start, end, covered, slot_end;
     double integral, max, last, sum, total;
     struct bin *bins; /* by value */
@@ -19,16 +20,17 @@ struct open_cell {
 
 struct digest_gpu {
     struct pushed_gpu facts;
+    uint32_t place; /* among the digest's */
     struct open_cell *cells[METRIC_COUNT];
 };
 
-static void close_cell(struct digest *digest, size_t gpu, enum metric_id metric)
+static void close_cell(struct digest *digest, struct digest_gpu *gpu, enum metric_id metric)
 {
-    struct open_cell *open = digest->gpus[gpu]->cells[metric];
+    struct open_cell *open = gpu->cells[metric];
     if (!open || !open->has_reading)
         return;
     struct cell cell = {
-        .gpu = (uint32_t)gpu,
+        .gpu = gpu->place,
         .metric = metric,
         .start = open->start,
         .end = open->end,
@@ -43,7 +45,7 @@ static void close_cell(struct digest *digest, size_t gpu, enum metric_id metric)
     if (open->bin_count > 0)
         buffer_add(&digest->cells, open->bins, open->bin_count * sizeof *open->bins);
     free(open->bins);
-    *open = (struct open_cell){.total = cell.total};
+    *open = (struct open_cell){.counted_until = open->counted_until, .total = cell.total};
 }
 
 static void add_to_bin(struct open_cell *cell, double value, int64_t ticks)
@@ -79,13 +81,18 @@ static void add_stretch(struct open_cell *cell, const struct point *point, int64
     cell->sum += metrics[point->metric].reduction == REDUCE_SUM ? point->value * share : integral;
 }
 
-static void take_point(struct digest *digest, size_t gpu, const struct point *point, int64_t start,
-                       int64_t end)
+static void take_point(struct digest *digest, struct digest_gpu *gpu, const struct row_record *row,
+                       const struct point *point, int64_t time_zero)
 {
-    struct open_cell **cell = &digest->gpus[gpu]->cells[point->metric];
+    struct open_cell **cell = &gpu->cells[point->metric];
     const struct metric *metric = &metrics[point->metric];
-    int64_t slot = digest->plan.slot, from = start;
     *cell = *cell ? *cell : alloc_zeroed(sizeof **cell);
+    int64_t start = time_zero + MAX(row->start, row->end - LONGEST_ROW), end = time_zero + row->end;
+    /* A new monitor begins with all that the driver's rings still hold. */
+    int64_t slot = digest->plan.slot, from = MAX(start, time_zero + (*cell)->counted_until);
+    if (from > start && from >= end)
+        return;
+    (*cell)->counted_until = row->end;
     do {
         if (slot && (from >= (*cell)->slot_end || from < (*cell)->slot_end - slot)) {
             close_cell(digest, gpu, point->metric);
@@ -103,31 +110,35 @@ static void take_point(struct digest *digest, size_t gpu, const struct point *po
 
 static struct digest_gpu *gpu_numbered(const struct digest *digest, int64_t number)
 {
-    return number >= 0 && number < MAX_GPUS ? digest->gpus[number] : NULL;
+    return number >= 0 && number < MAX_GPUS ? digest->by_number[number] : NULL;
 }
 
-static void forget_cells(struct digest_gpu *gpu)
+/* A new monitor numbers the GPUs anew, and their totals must go on. NULL if there is no room. */
+static struct digest_gpu *find_gpu(struct digest *digest, int64_t number, const char *uuid)
 {
-    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-        if (gpu->cells[id])
-            free(gpu->cells[id]->bins);
-        free(gpu->cells[id]);
-    }
-    *gpu = (struct digest_gpu){0};
+    for (size_t i = 0; i < digest->gpu_count && *uuid; i++)
+        if (strcmp(digest->gpus[i]->facts.uuid, uuid) == 0)
+            return digest->gpus[i];
+    struct digest_gpu *gpu = digest->by_number[number];
+    if (gpu && !gpu->facts.uuid[0])
+        return gpu;
+    if (digest->gpu_count == MAX_GPUS)
+        return NULL;
+    gpu = alloc_zeroed(sizeof *gpu);
+    gpu->place = (uint32_t)digest->gpu_count;
+    return digest->gpus[digest->gpu_count++] = gpu;
 }
 
 static void take_gpu(struct digest *digest, const struct gpu_record *record)
 {
     if (record->number < 0 || record->number >= MAX_GPUS)
         return;
-    for (; digest->gpu_count <= (size_t)record->number; digest->gpu_count++)
-        digest->gpus[digest->gpu_count] = alloc_zeroed(sizeof(struct digest_gpu));
-    struct digest_gpu *gpu = digest->gpus[record->number];
-    struct pushed_gpu *facts = &gpu->facts;
     const char *uuid = record->uuid ? record->uuid : "";
-    /* A new monitor numbers the GPUs anew, and one may have left. */
-    if (facts->uuid[0] && strcmp(facts->uuid, uuid) != 0)
-        forget_cells(gpu);
+    struct digest_gpu *gpu = find_gpu(digest, record->number, uuid);
+    digest->by_number[record->number] = gpu;
+    if (!gpu)
+        return;
+    struct pushed_gpu *facts = &gpu->facts;
     facts->index = record->index;
     facts->memory_total = record->memory_total;
     snprintf(facts->uuid, sizeof facts->uuid, "%s", uuid);
@@ -143,15 +154,15 @@ void digest_take(struct digest *digest, const struct record *record, int64_t tim
         take_gpu(digest, &record->gpu);
     } else if (record->type == RECORD_EVENT && record->event.kind == EVENT_XID) {
         struct digest_gpu *gpu = gpu_numbered(digest, record->event.gpu);
-        if (gpu)
+        if (gpu && digest->plan.wants_xids) {
             gpu->facts.xids++;
-    } else if (record->type == RECORD_ROW && row->process == NOBODY &&
-               gpu_numbered(digest, row->gpu)) {
-        int64_t start = MAX(row->start, row->end - LONGEST_ROW);
-        for (const struct point *point = row->points; point < row->points + row->count; point++)
-            if (digest->plan.wants[point->metric])
-                take_point(digest, (size_t)row->gpu, point, time_zero + start,
-                           time_zero + row->end);
+            digest->has_new_xid = true;
+        }
+    } else if (record->type == RECORD_ROW && row->process == NOBODY) {
+        struct digest_gpu *gpu = gpu_numbered(digest, row->gpu);
+        for (unsigned i = 0; gpu && i < row->count; i++)
+            if (digest->plan.wants[row->points[i].metric])
+                take_point(digest, gpu, row, &row->points[i], time_zero);
     }
 }
 
@@ -159,16 +170,18 @@ bool digest_finish(struct digest *digest, const struct batch *head, struct buffe
 {
     for (size_t gpu = 0; gpu < digest->gpu_count; gpu++)
         for (enum metric_id id = 0; id < METRIC_COUNT; id++)
-            close_cell(digest, gpu, id);
-    if (digest->cells.size == 0)
+            close_cell(digest, digest->gpus[gpu], id);
+    /* The worst Xids end the readings. */
+    if (digest->cells.size == 0 && !digest->has_new_xid)
         return false;
+    digest->has_new_xid = false;
     struct batch batch = *head;
     batch.gpu_count = digest->gpu_count;
     batch.size = sizeof batch + batch.gpu_count * sizeof batch.gpus[0] + digest->cells.size;
     buffer_add(out, &batch, sizeof batch);
     for (size_t gpu = 0; gpu < digest->gpu_count; gpu++)
         buffer_add(out, &digest->gpus[gpu]->facts, sizeof batch.gpus[0]);
-    buffer_add(out, digest->cells.data, digest->cells.size);
+    buffer_add(out, buffer_text(&digest->cells), digest->cells.size);
     buffer_free(&digest->cells);
     return true;
 }
@@ -176,7 +189,12 @@ bool digest_finish(struct digest *digest, const struct batch *head, struct buffe
 void digest_free(struct digest *digest)
 {
     for (size_t gpu = 0; gpu < digest->gpu_count; gpu++) {
-        forget_cells(digest->gpus[gpu]);
+        struct open_cell **cells = digest->gpus[gpu]->cells;
+        for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+            if (cells[id])
+                free(cells[id]->bins);
+            free(cells[id]);
+        }
         free(digest->gpus[gpu]);
     }
     buffer_free(&digest->cells);

@@ -6,7 +6,8 @@
 #include "model/record.h"
 
 struct digest_plan {
-    bool wants[METRIC_COUNT];
+    bool wants[METRIC_COUNT], wants_xids;
+    int64_t interval; /* between batches */
     /* If not 0, cells have bins, and none crosses a multiple of this in Unix time. */
     int64_t slot;
 };
@@ -14,15 +15,16 @@ struct digest_plan {
 /* Zeroed but for its plan, it is ready. */
 struct digest {
     struct digest_plan plan;
-    struct digest_gpu *gpus[MAX_GPUS]; /* by number */
+    struct digest_gpu *gpus[MAX_GPUS], *by_number[MAX_GPUS];
     size_t gpu_count;
+    bool has_new_xid;
     struct buffer cells;
 };
 
 /* time_zero is the Unix time from which the record's times count. */
 void digest_take(struct digest *digest, const struct record *record, int64_t time_zero);
 
-/* Appends a batch with the head's times, and starts the next. False if there was no reading. */
+/* Appends a batch with the head's times, and starts the next. False if there was no news. */
 bool digest_finish(struct digest *digest, const struct batch *head, struct buffer *out);
 void digest_free(struct digest *digest);
 

@@ -20,10 +20,8 @@ static const struct {
 
 static const char *path;
 
-static bool plan(const struct push_options *options, struct digest_plan *digest, int64_t *interval,
-                 struct error *err)
+static bool plan(const struct push_options *options, struct digest_plan *digest, struct error *err)
 {
-    (void)interval;
     struct os_file_status status;
     path = options->gpumon_log;
     for (size_t i = 0; i < COUNT_OF(columns); i++)

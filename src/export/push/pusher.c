@@ -23,7 +23,7 @@
 struct push_link {
     struct sender_orders orders;
     struct digest digest;
-    int64_t interval, due, batch_start;
+    int64_t due, batch_start;
     struct os_helper sender; /* channel is -1 between processes */
     int64_t restart_due;
     struct buffer outbox;
@@ -37,12 +37,13 @@ static bool add_link(struct pusher *pusher, const struct destination *destinatio
 {
     struct push_link *link = pusher->links[pusher->count++] = alloc_zeroed(sizeof *link);
     link->orders = (struct sender_orders){destination, &pusher->options};
-    link->interval = USUAL_INTERVAL;
     link->sender.channel = -1;
     link->trouble.destination = destination->name;
     link->trouble.patience = pusher->is_discreet ? DISCREET_PATIENCE : 0;
-    bool ok = destination->plan(&pusher->options, &link->digest.plan, &link->interval, err);
-    link->interval = pusher->options.interval ? pusher->options.interval : link->interval;
+    struct digest_plan *plan = &link->digest.plan;
+    plan->interval = USUAL_INTERVAL;
+    bool ok = destination->plan(&pusher->options, plan, err);
+    plan->interval = pusher->options.interval ? pusher->options.interval : plan->interval;
     return ok;
 }
 
@@ -78,7 +79,7 @@ void pusher_start(struct pusher *pusher, int64_t start)
     pusher->started_at = pusher->time_zero = os_unix_time() - (os_now() - start);
     for (size_t i = 0; i < pusher->count; i++) {
         pusher->links[i]->batch_start = start;
-        pusher->links[i]->due = start + pusher->links[i]->interval;
+        pusher->links[i]->due = start + pusher->links[i]->digest.plan.interval;
         start_sender(pusher->links[i]);
     }
 }
@@ -181,8 +182,9 @@ void pusher_turn(struct pusher *pusher)
         receive_news(pusher, link);
         say(pusher, trouble_news(&link->trouble, now));
         if (now + TURN_SLACK >= link->due) {
+            int64_t interval = link->digest.plan.interval;
             end_batch(pusher, link, now);
-            link->due += ((now + TURN_SLACK - link->due) / link->interval + 1) * link->interval;
+            link->due += ((now + TURN_SLACK - link->due) / interval + 1) * interval;
         }
         send_batches(link);
     }

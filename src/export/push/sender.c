@@ -37,6 +37,14 @@ static void tell(const struct sender *sender, enum news_kind kind, int64_t span,
     os_channel_send(sender->channel, &news, sizeof news);
 }
 
+static void forget_bodies(struct sender *sender)
+{
+    for (size_t i = 0; i < sender->bodies.count; i++)
+        buffer_free(&sender->bodies.items[i]);
+    free(sender->bodies.items);
+    sender->bodies = (struct bodies){0};
+}
+
 static void settle_oldest(struct sender *sender, enum news_kind kind)
 {
     tell(sender, kind, sender->queue[0]->span, NULL);
@@ -44,10 +52,7 @@ static void settle_oldest(struct sender *sender, enum news_kind kind)
     free(sender->queue[0]);
     memmove((void *)sender->queue, (void *)(sender->queue + 1),
             --sender->count * sizeof(struct batch *));
-    for (size_t i = 0; i < sender->bodies.count; i++)
-        buffer_free(&sender->bodies.items[i]);
-    free(sender->bodies.items);
-    sender->bodies = (struct bodies){0};
+    forget_bodies(sender);
     sender->answered = 0;
     sender->was_refused = false;
 }
@@ -103,8 +108,11 @@ static struct delivery attempt(struct sender *sender)
         tell(sender, NEWS_READY, 0, &delivery.cause);
     sender->is_ready = true;
     delivery = (struct delivery){DELIVERY_DONE};
-    if (sender->count > 0 && sender->bodies.count == 0)
+    /* Anew for a retry, since the destination may have learnt the time, or who we are. */
+    if (sender->count > 0 && sender->answered == 0) {
+        forget_bodies(sender);
         destination->encode(sender->queue[0], &sender->bodies);
+    }
     if (sender->answered < sender->bodies.count)
         destination->send(&sender->bodies.items[sender->answered], &delivery);
     return delivery;

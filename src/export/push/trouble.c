@@ -8,14 +8,19 @@
 /* Fewer are the ordinary retries of any client. */
 #define FAILURES_WORTH_TELLING 3
 
+/* Who mends one cause must hear of the next, but one outage must not fill a log. */
+#define MOST_CAUSES_TOLD 3
+
 /* An endpoint that keeps coming and going is told of only this often. */
 #define QUIET_TIME (3600 * SECOND)
 
 void trouble_note_failure(struct trouble *trouble, const struct error *cause, int64_t now)
 {
+    bool is_same = strcmp(trouble->cause.text, cause->text) == 0;
+    trouble->repeats = is_same && trouble->failures > 0 ? trouble->repeats + 1 : 1;
     if (trouble->failures++ == 0)
         trouble->failing_since = now;
-    trouble->cause_was_told &= strcmp(trouble->cause.text, cause->text) == 0;
+    trouble->cause_was_told &= is_same;
     trouble->cause = *cause;
 }
 
@@ -38,13 +43,21 @@ char *trouble_account(const struct trouble *trouble)
                        trouble->cause_was_told ? "" : trouble->cause.text);
 }
 
+static bool is_worth_telling(const struct trouble *trouble, int64_t now)
+{
+    if (trouble->causes_told > 0)
+        return !trouble->cause_was_told && trouble->repeats >= FAILURES_WORTH_TELLING &&
+               trouble->causes_told < MOST_CAUSES_TOLD;
+    return now >= MAX(trouble->quiet_until, trouble->failing_since + trouble->patience) &&
+           (trouble->failures >= FAILURES_WORTH_TELLING || trouble->dropped > 0);
+}
+
 static char *tell_failure(struct trouble *trouble, int64_t now)
 {
-    if (trouble->was_told ||
-        now < MAX(trouble->quiet_until, trouble->failing_since + trouble->patience) ||
-        (trouble->failures < FAILURES_WORTH_TELLING && trouble->dropped == 0))
+    if (!is_worth_telling(trouble, now))
         return NULL;
-    trouble->was_told = trouble->cause_was_told = true;
+    trouble->causes_told++;
+    trouble->cause_was_told = true;
     trouble->quiet_until = now + QUIET_TIME;
     return text_format("Cannot push to %s: %s.", trouble->destination, trouble->cause.text);
 }
@@ -53,10 +66,10 @@ char *trouble_news(struct trouble *trouble, int64_t now)
 {
     if (trouble->failures > 0)
         return tell_failure(trouble, now);
-    if (trouble->was_told && trouble->waiting > 0)
+    if (trouble->causes_told > 0 && trouble->waiting > 0)
         return NULL;
     char *sentence = NULL;
-    if (trouble->was_told) {
+    if (trouble->causes_told > 0) {
         sentence = text_format("Pushing to %s works again; %s%s dropped.", trouble->destination,
                                trouble->dropped ? units_duration(seconds_of(trouble->dropped)).text
                                                 : "nothing",
@@ -67,7 +80,8 @@ char *trouble_news(struct trouble *trouble, int64_t now)
     }
     if (sentence) {
         trouble->dropped = 0;
-        trouble->was_told = trouble->cause_was_told = false;
+        trouble->causes_told = 0;
+        trouble->cause_was_told = false;
     }
     return sentence;
 }

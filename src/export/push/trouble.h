@@ -12,9 +12,11 @@ struct trouble {
 
     int64_t dropped;   /* and not told yet */
     unsigned failures; /* since the last delivery */
+    unsigned repeats;  /* of the cause, among them */
+    unsigned causes_told;
     int64_t failing_since, quiet_until;
     struct error cause;
-    bool was_told, cause_was_told;
+    bool cause_was_told;
 };
 
 void trouble_note_failure(struct trouble *trouble, const struct error *cause, int64_t now);
