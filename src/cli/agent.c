@@ -1,6 +1,7 @@
 /* Records the whole machine without end, and pushes. This process is its own monitor. */
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,7 @@ struct agent {
     struct chapters chapters;
     struct pusher pusher;
     int lock;
+    int64_t holder; /* another agent, as for os_lock_take() */
     int64_t check_due, retell_due;
     struct text_list told_problems;
 };
@@ -55,19 +57,18 @@ static bool parse_keep(const char *text, struct retention *keep, struct error *e
     return true;
 }
 
-/* holder is as for os_lock_take(). */
-static bool take_lock(struct agent *agent, int64_t *holder)
+static bool take_lock(struct agent *agent)
 {
     char *prefix = store_agent_prefix(agent->chapters.directory);
-    *holder = UNKNOWN;
-    agent->lock = os_directory_make(agent->chapters.directory) ? os_lock_take(prefix, holder) : -1;
+    agent->holder = UNKNOWN;
+    agent->lock =
+        os_directory_make(agent->chapters.directory) ? os_lock_take(prefix, &agent->holder) : -1;
     int reason = errno;
     free(prefix);
     errno = reason;
     return agent->lock >= 0;
 }
 
-/* The monitor repeats a problem for as long as it lasts. */
 static void tell_problem(struct agent *agent, const struct event_record *problem)
 {
     struct text_list *told = &agent->told_problems;
@@ -75,15 +76,8 @@ static void tell_problem(struct agent *agent, const struct event_record *problem
         text_list_free(told);
         agent->retell_due = problem->time + PROBLEMS_RETOLD_AFTER;
     }
-    char *key = text_format("%s %" PRId64, problem->name, problem->gpu);
-    bool is_news = true;
-    for (size_t i = 0; i < told->count; i++)
-        is_news &= strcmp(told->items[i], key) != 0;
-    if (is_news) {
-        text_list_add(told, key, strlen(key));
+    if (problem_is_news(told, problem))
         push_say(NULL, problem->text);
-    }
-    free(key);
 }
 
 static void take(void *context, const struct record *record)
@@ -96,17 +90,22 @@ static void take(void *context, const struct record *record)
         tell_problem(agent, &record->event);
 }
 
+/* Whoever cleared the directory removed the lock too, and cron may have been quicker than we. */
+static bool keep_lock(struct agent *agent)
+{
+    if (agent->holder == UNKNOWN && (agent->lock < 0 || os_file_is_deleted(agent->lock))) {
+        os_close(agent->lock);
+        take_lock(agent);
+    }
+    return agent->holder == UNKNOWN;
+}
+
 /* Someone may have cleared the directory, or the disk was full. */
 static bool has_lost_file(struct agent *agent, int64_t time)
 {
-    int64_t holder;
     if (time < agent->check_due)
         return false;
     agent->check_due = time + FILE_CHECK_PERIOD;
-    if (agent->lock < 0 || os_file_is_deleted(agent->lock)) {
-        os_close(agent->lock);
-        take_lock(agent, &holder);
-    }
     return chapters_lack_file(&agent->chapters);
 }
 
@@ -115,6 +114,10 @@ static void flush(void *context)
     struct agent *agent = context;
     struct chapters *chapters = &agent->chapters;
     int64_t time = os_now() - agent->plan.start;
+    if (!keep_lock(agent)) {
+        raise(SIGTERM); /* which ends the monitor in good order */
+        return;
+    }
     pusher_turn(&agent->pusher);
     bool has_completed = chapters_flush(chapters, time);
     bool begins_next = has_lost_file(agent, time) ||
@@ -123,7 +126,7 @@ static void flush(void *context)
     if (begins_next)
         chapters_begin(chapters, time, os_unix_time());
     if (begins_next || has_completed)
-        retention_enforce(agent->keep, chapters->directory);
+        retention_enforce(agent->keep, chapters);
 }
 
 static void run(struct agent *agent, const struct settings *settings, int interrupt)
@@ -139,6 +142,15 @@ static void run(struct agent *agent, const struct settings *settings, int interr
     pusher_finish(&agent->pusher, os_now() + LAST_PUSH_TIME);
 }
 
+static int yield(const struct agent *agent)
+{
+    const char *directory = agent->chapters.directory;
+    if (!agent->holder)
+        return command_fail(EXIT_OK, "an agent is already running for %s", directory);
+    return command_fail(EXIT_OK, "an agent is already running for %s, as PID %" PRId64, directory,
+                        agent->holder);
+}
+
 int command_agent(const struct settings *settings)
 {
     static struct agent agent = {.chapters.say = push_say};
@@ -148,22 +160,18 @@ int command_agent(const struct settings *settings)
     if (!parse_keep(keep, &agent.keep, &err) || !push_prepare(&agent.pusher, settings, &err))
         return command_fail(EXIT_USAGE, "%s", err.text);
 
-    int64_t holder;
     const char *directory = agent.chapters.directory =
         given[OPTION_OUTPUT] ? os_path_absolute(given[OPTION_OUTPUT]) : store_directory();
-    if (!take_lock(&agent, &holder)) {
-        if (holder == UNKNOWN)
-            return command_fail(EXIT_FAILED,
-                                "cannot record in %s (%s); name a directory that you can write to "
-                                "with -o or GPUTIME_DIR",
-                                directory, strerror(errno));
-        return holder ? command_fail(EXIT_OK, "an agent is already running for %s, as PID %" PRId64,
-                                     directory, holder)
-                      : command_fail(EXIT_OK, "an agent is already running for %s", directory);
-    }
+    if (!take_lock(&agent) && agent.holder == UNKNOWN)
+        return command_fail(EXIT_FAILED,
+                            "cannot record in %s (%s); name a directory that you can write to with "
+                            "-o or GPUTIME_DIR",
+                            directory, strerror(errno));
+    if (agent.holder != UNKNOWN)
+        return yield(&agent);
     int interrupt = os_interrupt_handle();
-    retention_enforce(agent.keep, directory);
+    retention_enforce(agent.keep, &agent.chapters);
     command_fail(0, "Recording this machine in %s, and keeping %s.", directory, keep);
     run(&agent, settings, interrupt);
-    return EXIT_OK;
+    return agent.holder == UNKNOWN ? EXIT_OK : yield(&agent);
 }

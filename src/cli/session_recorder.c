@@ -136,7 +136,7 @@ static void add_footer(struct buffer *text, const struct recording *recording, i
     const struct session *session = recording->session;
     /* Counting a crowded store must not slow a short job down. */
     int64_t size =
-        store_size(os_now() + CLAMP(duration / 100, MILLISECOND / 10, 100 * MILLISECOND));
+        store_size_of_runs(os_now() + CLAMP(duration / 100, MILLISECOND / 10, 100 * MILLISECOND));
     buffer_add_text(text, text_ends_with(text->data, "\n\n") ? "" : "\n");
     if (size > LARGE_STORE) {
         char *sentence = text_format("Recordings take up %s or more. To clear old ones:",

@@ -21,6 +21,20 @@ struct introduction {
     struct buffer payload;
 };
 
+bool problem_is_news(struct text_list *known, const struct event_record *problem)
+{
+    if (strcmp(problem->name, PROBLEM_DRIVER_LATE) == 0)
+        text_list_free(known);
+    char *key = text_format("%s %" PRId64, problem->name, problem->gpu);
+    bool is_news = true;
+    for (size_t i = 0; i < known->count; i++)
+        is_news &= strcmp(known->items[i], key) != 0;
+    if (is_news)
+        text_list_add(known, key, strlen(key));
+    free(key);
+    return is_news;
+}
+
 static void note_failure(struct chapters *chapters, int reason)
 {
     if (reason && !chapters->is_failing) {
@@ -37,7 +51,7 @@ static void write_frames(struct chapter *chapter)
 {
     struct buffer *frames = &chapter->encoder.frames;
     encoder_flush(&chapter->encoder);
-    if (frames->size > 0)
+    if (frames->size > 0 || chapter->writer.backlog.size > 0)
         writer_append(&chapter->writer, frames);
     chapter->size += (int64_t)frames->size;
     buffer_resize(frames, 0);
@@ -56,6 +70,7 @@ static void close_chapter(struct chapter *chapter)
     writer_close(&chapter->writer);
     free(chapter->writer.path);
     text_list_free(&chapter->writer.notices);
+    text_list_free(&chapter->problems);
     encoder_free(&chapter->encoder);
     *chapter = (struct chapter){0};
 }
@@ -87,9 +102,14 @@ static void introduce(void *context, const struct record *record)
 void chapters_begin(struct chapters *chapters, int64_t time, int64_t unix_time)
 {
     struct chapter *chapter = &chapters->current;
-    close_chapter(&chapters->earlier);
     chapter->end = time;
-    chapters->earlier = *chapter;
+    /* One without a file must not displace one that is waiting for room on the disk. */
+    if (chapter->writer.path) {
+        close_chapter(&chapters->earlier);
+        chapters->earlier = *chapter;
+    } else {
+        close_chapter(chapter);
+    }
     *chapter = (struct chapter){.is_open = true, .start = time, .end = NEVER};
 
     /* A list shows an id's first digits, and os_random() varies in its last. */
@@ -157,10 +177,11 @@ void chapters_take(void *context, const struct record *record)
         chapters_begin(chapters, 0, record->run.started_at);
     } else if (record->type == RECORD_EVENT) {
         struct chapter *chapter =
-            earlier->is_open && record->event.time < current->start ? earlier : current;
+            earlier->is_open && record->event.time < earlier->end ? earlier : current;
         struct record event = *record;
         event.event.time = MAX(event.event.time - chapter->start, 0);
-        encoder_add(&chapter->encoder, &event);
+        if (event.event.kind != EVENT_PROBLEM || problem_is_news(&chapter->problems, &event.event))
+            encoder_add(&chapter->encoder, &event);
     } else {
         remember(chapters, record,
                  record->type == RECORD_GPU ? record->gpu.number : record->process.number);
@@ -178,7 +199,10 @@ bool chapters_flush(struct chapters *chapters, int64_t time)
     if (!earlier->is_open)
         return false;
     write_frames(earlier);
-    if (time < earlier->end + LATEST_ROWS)
+    /* A deleted file gives its room back only once it is closed. */
+    bool awaits_room =
+        earlier->writer.backlog.size > 0 && !os_file_is_deleted(earlier->writer.handle);
+    if (time < earlier->end + LATEST_ROWS || awaits_room)
         return false;
     close_chapter(earlier);
     return true;
@@ -188,6 +212,12 @@ bool chapters_lack_file(const struct chapters *chapters)
 {
     const struct writer *writer = &chapters->current.writer;
     return !writer->path || os_file_is_deleted(writer->handle);
+}
+
+bool chapters_are_writing(const struct chapters *chapters, const char *path)
+{
+    const char *current = chapters->current.writer.path, *earlier = chapters->earlier.writer.path;
+    return (current && strcmp(current, path) == 0) || (earlier && strcmp(earlier, path) == 0);
 }
 
 void chapters_end(struct chapters *chapters, int64_t time)

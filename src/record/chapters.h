@@ -12,6 +12,7 @@ struct chapter {
     bool is_open;
     int64_t start, end; /* in the stream's time; end is NEVER until the next one begins */
     int64_t size;
+    struct text_list problems;
     struct encoder encoder;
     struct writer writer;
 };
@@ -28,6 +29,9 @@ struct chapters {
     bool is_failing;
 };
 
+/* The monitor repeats a problem for as long as it lasts. This adds it to those that are known. */
+bool problem_is_news(struct text_list *known, const struct event_record *problem);
+
 /* A record sink, whose context is the chapters. The stream's run record begins the first. */
 void chapters_take(void *context, const struct record *record);
 
@@ -39,6 +43,7 @@ bool chapters_flush(struct chapters *chapters, int64_t time);
 
 /* True if the current recording could not be made, or has been deleted. */
 bool chapters_lack_file(const struct chapters *chapters);
+bool chapters_are_writing(const struct chapters *chapters, const char *path);
 void chapters_end(struct chapters *chapters, int64_t time);
 
 #endif

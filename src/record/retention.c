@@ -15,17 +15,17 @@ bool retention_wants_new_file(struct retention keep, int64_t duration, int64_t s
     return duration >= MIN(keep.age / FILES_KEPT, LONGEST_FILE) || size >= keep.size / FILES_KEPT;
 }
 
-void retention_enforce(struct retention keep, const char *directory)
+void retention_enforce(struct retention keep, const struct chapters *chapters)
 {
-    struct stored_runs runs = store_list(directory);
+    struct stored_runs runs = store_list(chapters->directory);
     int64_t room = keep.size - keep.size / FILES_KEPT; /* the rest is for the newest to grow into */
     for (size_t i = runs.count; i-- > 0;) {
         const struct stored_run *run = &runs.items[i];
         if (!run->is_own_agents)
             continue;
         room -= run->size;
-        /* One from another PID namespace looks alive for a while; it goes the next time. */
-        if (!run->outline.is_being_written &&
+        /* Its outline cannot tell: one that a full disk left without an end names us for ever. */
+        if (!chapters_are_writing(chapters, run->path) &&
             (room < 0 || os_unix_time() - run->modified > keep.age))
             remove(run->path);
     }

@@ -2,7 +2,7 @@
 #ifndef GPUTIME_RECORD_RETENTION_H
 #define GPUTIME_RECORD_RETENTION_H
 
-#include "base/common.h"
+#include "record/chapters.h"
 
 /* One is NEVER. */
 struct retention {
@@ -11,7 +11,7 @@ struct retention {
 
 bool retention_wants_new_file(struct retention keep, int64_t duration, int64_t size);
 
-/* Deletes the oldest of this agent's finished recordings, and nothing else. */
-void retention_enforce(struct retention keep, const char *directory);
+/* Deletes the oldest of this agent's finished recordings, and nothing else. Needs the lock. */
+void retention_enforce(struct retention keep, const struct chapters *chapters);
 
 #endif

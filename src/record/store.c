@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/variables.h"
 #include "net/url.h"
 #include "os/os.h"
 
@@ -14,8 +15,8 @@
 
 char *store_directory(void)
 {
-    const char *chosen = getenv("GPUTIME_DIR");
-    if (chosen && *chosen)
+    const char *chosen = variable("GPUTIME_DIR");
+    if (chosen)
         return os_path_absolute(chosen);
     char *usual = os_state_directory();
     return usual ? usual : os_temporary_directory();
@@ -117,6 +118,7 @@ struct scan {
     const char *directory;
     struct stored_runs *runs; /* NULL to count bytes only */
     int64_t bytes, deadline, since;
+    bool skips_agents;
 };
 
 static bool has_generated_name(const struct scan *scan, const struct stored_run *run)
@@ -141,7 +143,8 @@ static void note_if_agents(const struct scan *scan, const char *name, struct sto
 static bool scan_entry(void *context, const char *name)
 {
     struct scan *scan = context;
-    if (!text_ends_with(name, RECORDING_SUFFIX))
+    if (!text_ends_with(name, RECORDING_SUFFIX) ||
+        (scan->skips_agents && text_starts_with(name, AGENT_PREFIX)))
         return true;
 
     struct os_file_status status;
@@ -168,13 +171,23 @@ static bool scan_entry(void *context, const char *name)
     return os_now() < scan->deadline;
 }
 
-int64_t store_size(int64_t deadline)
+static int64_t count_bytes(struct scan scan)
 {
     char *directory = store_directory();
-    struct scan scan = {.directory = directory, .deadline = deadline};
+    scan.directory = directory;
     os_directory_list(directory, scan_entry, &scan);
     free(directory);
     return scan.bytes;
+}
+
+int64_t store_size(void)
+{
+    return count_bytes((struct scan){.deadline = NEVER});
+}
+
+int64_t store_size_of_runs(int64_t deadline)
+{
+    return count_bytes((struct scan){.deadline = deadline, .skips_agents = true});
 }
 
 static void add_runs(struct stored_runs *runs, const char *directory, int64_t since)
@@ -244,12 +257,12 @@ void stored_runs_free(struct stored_runs *runs)
 static char *resolve_latest(const char *directory, struct error *err)
 {
     struct stored_runs runs = store_list(directory);
-    const struct stored_run *latest = NULL;
+    size_t latest = 0;
     /* An agent's recording is the answer only where there is no job's. */
     for (size_t i = 0; i < runs.count; i++)
-        if (!latest || latest->is_agents || !runs.items[i].is_agents)
-            latest = &runs.items[i];
-    char *path = latest ? alloc_text(latest->path) : NULL;
+        if (runs.items[latest].is_agents || !runs.items[i].is_agents)
+            latest = i;
+    char *path = runs.count > 0 ? alloc_text(runs.items[latest].path) : NULL;
     stored_runs_free(&runs);
     if (!path) {
         char *usual = store_directory();
@@ -263,15 +276,15 @@ static char *resolve_latest(const char *directory, struct error *err)
 static char *resolve_id(const char *prefix, int why_no_file, struct error *err)
 {
     struct stored_runs runs = store_list(NULL);
-    const struct stored_run *match = NULL;
+    struct stored_run match = {0};
     bool is_ambiguous = false;
     for (size_t i = 0; i < runs.count && strlen(prefix) >= SHORTEST_ID_PREFIX; i++) {
         if (!text_starts_with(runs.items[i].outline.id, prefix))
             continue;
-        is_ambiguous |= match && strcmp(match->outline.id, runs.items[i].outline.id) != 0;
-        match = &runs.items[i];
+        is_ambiguous |= match.path && strcmp(match.outline.id, runs.items[i].outline.id) != 0;
+        match = runs.items[i];
     }
-    char *path = match && !is_ambiguous ? alloc_text(match->path) : NULL;
+    char *path = is_ambiguous ? NULL : alloc_text(match.path);
     if (is_ambiguous)
         error_set(err, "several ids start with %s; `gputime list --json` has them whole", prefix);
     else if (!path)

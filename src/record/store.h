@@ -27,8 +27,10 @@ int64_t store_revision(void);
 /* Renames NAME.suffix to the first free NAME.N.suffix, which the caller frees; or returns NULL. */
 char *store_move_aside(const char *path, const char *suffix);
 
-/* A lower bound on the bytes in the store: counting stops at the deadline. */
-int64_t store_size(int64_t deadline);
+int64_t store_size(void);
+
+/* A lower bound, since counting stops at the deadline. An agent bounds its own files. */
+int64_t store_size_of_runs(int64_t deadline);
 
 struct stored_run {
     char *path;

@@ -124,10 +124,38 @@ def test_another_users_file_is_not_taken_for_the_lock(machine):
     assert (result.returncode, "cannot record in" in result.stderr) == (1, True)
 
 
+@contextlib.contextmanager
+def cleared_behind_its_back(machine, agent):
+    wait_until(lambda: recordings(machine.store), "a recording")
+    process = psutil.Process(agent.process.pid)
+    process.suspend()
+    wait_until(lambda: process.status() == psutil.STATUS_STOPPED, "the agent's stop")
+    shutil.rmtree(machine.store)
+    yield
+    process.resume()
+
+
+def test_it_yields_to_an_agent_that_came_to_the_cleared_directory_first(machine):
+    first = Agent(machine)
+    with cleared_behind_its_back(machine, first):
+        second = Agent(machine)
+    assert first.process.wait(30) == 0
+    assert f"already running for {machine.store}, as PID {second.process.pid}" in first.words
+    assert "already" not in second.stop()
+
+
+def test_its_files_do_not_make_a_job_ask_for_clearing(machine):
+    machine.store.mkdir()
+    large = machine.store / "agent-host-20260101-000000-01234567.gputime"
+    with large.open("wb") as file:
+        file.truncate(2 * GIB)
+    assert "--delete-older-than" not in machine.run("sleep", "0.5").prose
+
+
 def test_it_goes_on_after_its_directory_is_cleared(machine):
     agent = Agent(machine)
-    wait_until(lambda: recordings(machine.store), "a recording")
-    shutil.rmtree(machine.store)
+    with cleared_behind_its_back(machine, agent):
+        pass
     wait_until(lambda: recordings(machine.store), "a new recording")
     assert "already running" in machine.call("agent").stderr
     agent.stop()
@@ -160,6 +188,13 @@ def test_a_missing_driver_is_told_once_and_picked_up_later(machine):
     assert machine.json("show")["gpus"][0]["uuid"] == machine.sim.uuid(0)
 
 
+def test_a_limit_on_the_size_of_files_is_only_a_full_disk(machine):
+    machine.simulate(gpus=16)
+    agent = Agent(machine, prefix=["sh", "-c", 'ulimit -f 2; exec "$@"', "sh"])
+    agent.await_words("File too large")
+    assert agent.stop().count("Cannot write") == 1
+
+
 def test_the_gpumon_log_has_the_scripts_lines(machine):
     sim = machine.simulate(gpus=2)
     sim.set_gpu(1, temperature_c=61)
@@ -169,15 +204,16 @@ def test_the_gpumon_log_has_the_scripts_lines(machine):
     log = machine.directory / "GPU_TEMP"
     log.write_text("0,1,2,3.00,4\n")
     agent = Agent(machine, "--gpumon-log", log, "--push-interval", 1)
-    wait_until(lambda: log.read_text().count("\n") >= 7, "three intervals")
+    # On a busy machine, the readings of so short an interval may slip into the next.
+    interval = r"\n0,0,0,70\.00,N/A\n1,100,[1-9]\d,670\.00,61\n"
+    wait_until(lambda: len(re.findall(f"(?={interval})", log.read_text())) >= 2, "two intervals")
     rotated = log.rename(log.with_suffix(".1"))
     wait_until(lambda: log.exists() and log.read_text(), "a new log")
     agent.stop()
 
     lines = rotated.read_text().splitlines()
     assert lines[0] == "0,1,2,3.00,4"
-    assert lines[5] == "0,0,0,70.00,N/A"
-    assert re.fullmatch(r"1,100,[1-9]\d,670\.00,61", lines[6])
+    assert "".join(line[0] for line in lines[1:]) == "01" * (len(lines) // 2)
     result = machine.call("import", rotated, "--row-interval", "1", "-o", "log.gputime")
     assert result.returncode == 0, result.stderr
     assert machine.json("show", "log.gputime")["gpus"][1]["temperature_max_c"] == 61

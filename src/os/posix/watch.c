@@ -75,6 +75,7 @@ int os_interrupt_handle(void)
     int handle = signalfd(-1, &taken, SFD_CLOEXEC);
     if (handle >= 0) {
         sigaddset(&taken, SIGPIPE);
+        sigaddset(&taken, SIGXFSZ); /* so that ulimit -f is only a full disk */
         sigprocmask(SIG_BLOCK, &taken, NULL);
     }
     return handle;

@@ -1,0 +1,142 @@
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "check.h"
+#include "os/os.h"
+#include "record/retention.h"
+#include "record/store.h"
+
+#define HOUR (3600 * SECOND)
+
+static unsigned complaints;
+
+static void complain(void *context, const char *sentence)
+{
+    (void)context;
+    (void)sentence;
+    complaints++;
+}
+
+static void begin(struct chapters *chapters)
+{
+    static char directory[64];
+    snprintf(directory, sizeof directory, "/tmp/gputime-chapters-XXXXXX");
+    *chapters = (struct chapters){mkdtemp(directory), complain};
+    complaints = 0;
+    chapters_take(chapters, &(struct record){RECORD_RUN, .run = {.mode = RUN_MACHINE}});
+}
+
+static void clear(const struct chapters *chapters)
+{
+    retention_enforce((struct retention){NEVER, 0}, chapters);
+    assert_int_equal(remove(chapters->directory), 0);
+}
+
+static void fill_disk(bool is_full)
+{
+    struct rlimit limit;
+    signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &limit);
+    limit.rlim_cur = is_full ? 0 : limit.rlim_max;
+    setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static void add_event(struct chapters *chapters, enum event_kind kind, int64_t time)
+{
+    struct record record = record_event(kind, time, 0);
+    record.event.name = "gpu-lost";
+    chapters_take(chapters, &record);
+}
+
+static void count_event(void *count, const struct record *record)
+{
+    *(size_t *)count += record->type == RECORD_EVENT;
+}
+
+static void assert_whole(const struct chapters *chapters, size_t files, size_t events_in_each)
+{
+    struct stored_runs runs = store_list(chapters->directory);
+    assert_int_equal(runs.count, files);
+    for (size_t i = 0; i < runs.count; i++) {
+        size_t events = 0;
+        bool is_damaged = false;
+        assert_true(reader_read_to_each(runs.items[i].path,
+                                        &(struct record_sink){count_event, &events}, 1, &is_damaged,
+                                        &(struct error){""}));
+        assert_true(runs.items[i].outline.has_end && !is_damaged);
+        assert_int_equal(events, events_in_each);
+    }
+    stored_runs_free(&runs);
+}
+
+TEST(a_lasting_problem_is_in_each_file_once)
+{
+    struct chapters chapters;
+    begin(&chapters);
+    for (int64_t time = 0; time < 2 * HOUR; time += 10 * SECOND) {
+        if (time == HOUR)
+            chapters_begin(&chapters, time, time);
+        add_event(&chapters, EVENT_PROBLEM, time);
+    }
+    chapters_end(&chapters, 2 * HOUR);
+    assert_whole(&chapters, 2, 1);
+    clear(&chapters);
+}
+
+TEST(a_file_whose_time_ends_on_a_full_disk_waits_for_room)
+{
+    struct chapters chapters;
+    begin(&chapters);
+    fill_disk(true);
+    add_event(&chapters, EVENT_XID, SECOND);
+    for (int64_t time = HOUR; time < 4 * HOUR; time += HOUR) {
+        chapters_flush(&chapters, time);
+        chapters_begin(&chapters, time, time);
+    }
+    fill_disk(false);
+    assert_true(chapters_flush(&chapters, 4 * HOUR));
+    assert_whole(&chapters, 1, 1);
+    assert_int_equal(complaints, 1);
+    chapters_end(&chapters, 4 * HOUR);
+    clear(&chapters);
+}
+
+TEST(a_file_that_is_deleted_to_make_room_is_let_go)
+{
+    struct chapters chapters;
+    begin(&chapters);
+    fill_disk(true);
+    add_event(&chapters, EVENT_XID, SECOND);
+    remove(chapters.current.writer.path);
+    chapters_begin(&chapters, HOUR, HOUR);
+    bool was_closed = chapters_flush(&chapters, 2 * HOUR);
+    fill_disk(false);
+    assert_true(was_closed);
+    chapters_end(&chapters, 2 * HOUR);
+    clear(&chapters);
+}
+
+TEST(a_file_without_an_end_is_deleted_but_not_an_open_one)
+{
+    struct chapters chapters;
+    begin(&chapters);
+    retention_enforce((struct retention){NEVER, 0}, &chapters);
+    assert_false(chapters_lack_file(&chapters));
+    fill_disk(true);
+    chapters_end(&chapters, HOUR);
+    fill_disk(false);
+    clear(&chapters);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_lasting_problem_is_in_each_file_once),
+        cmocka_unit_test(a_file_whose_time_ends_on_a_full_disk_waits_for_room),
+        cmocka_unit_test(a_file_that_is_deleted_to_make_room_is_let_go),
+        cmocka_unit_test(a_file_without_an_end_is_deleted_but_not_an_open_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
