@@ -155,7 +155,7 @@ static void void_guesses(struct history *history)
         curve->changed_from = 0;
         for (size_t tier = 0; tier < history->tier_count; tier++) {
             struct series_bin *cells = curve->rings[tier].cells;
-            for (int64_t n = 0; cells && n < tiers[tier].count; n++)
+            for (int64_t n = 0; cells && n < curve->rings[tier].count; n++)
                 cells[n].min = cells[n].max = cells[n].sum = 0;
         }
     }
