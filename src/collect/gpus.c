@@ -115,14 +115,18 @@ static void take_memory(struct gpus *gpus, struct watched_gpu *gpu, const struct
         sample_set(&sample, METRIC_GPU_MEMORY, (double)reading->used);
         sample_set(&sample, METRIC_GPU_MEMORY_PERIOD, seconds_of(reading->period));
     }
-    track_hold(gpus->timeline, track_of(gpu, GROUP_MEMORY), &sample, reading->continues);
+    struct track *track = track_of(gpu, GROUP_MEMORY);
+    bool is_same =
+        reading->continues && sample_get(&track->held, METRIC_GPU_MEMORY) == (double)reading->used;
+    track_hold(gpus->timeline, track, &sample, reading->continues);
     if (has_job(gpus)) {
         share_take_reading(&gpus->share, gpu->number, message->time, reading->used,
                            reading->continues);
         return;
     }
     /* A level is sent when the next one comes, so holding it again sends it at once. */
-    track_hold(gpus->timeline, track_of(gpu, GROUP_MEMORY), &sample, true);
+    if (!is_same)
+        track_hold(gpus->timeline, track, &sample, true);
     if (reading->used != UNKNOWN)
         owners_prolong(&gpus->owners, gpu->number, message->time, reading->continues);
 }

@@ -278,18 +278,23 @@ const struct curve *history_curve(const struct history *history, enum metric_id 
     return NULL;
 }
 
-struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to)
+struct cell_walk history_walk(const struct curve *curve, size_t tier, int64_t from, int64_t to)
 {
     const struct ring *ring = &curve->rings[tier];
-    int64_t count = ring->count, width = tiers[tier].width;
-    int64_t first = MAX(MAX(from, 0) / width, ring->newest - count + 1);
-    int64_t last = to < 0 ? -1 : MIN(to / width, ring->newest);
+    int64_t width = tiers[tier].width;
+    int64_t first = MAX(MAX(from, 0) / width, ring->newest - ring->count + 1);
+    int64_t last = to < 0 || !ring->cells ? -1 : MIN(to / width, ring->newest);
+    return (struct cell_walk){ring, first - 1, last, first % ring->count - 1};
+}
+
+struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to)
+{
+    struct cell_walk walk = history_walk(curve, tier, from, to);
     struct series series = {0};
-    if (!ring->cells || first > last)
+    if (walk.number >= walk.last)
         return series;
-    series.bins = alloc_resize(NULL, (size_t)(last - first + 1) * sizeof *series.bins);
-    for (int64_t number = first; number <= last; number++)
-        if (ring->cells[number % count].end != 0)
-            series.bins[series.count++] = ring->cells[number % count];
+    series.bins = alloc_resize(NULL, (size_t)(walk.last - walk.number) * sizeof *series.bins);
+    for (const struct series_bin *cell; (cell = history_next(&walk));)
+        series.bins[series.count++] = *cell;
     return series;
 }

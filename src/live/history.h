@@ -83,7 +83,27 @@ int64_t history_cell_width(size_t tier);
 const struct curve *history_curve(const struct history *history, enum metric_id metric,
                                   int64_t owner);
 
-/* The cells that touch a stretch of time. The caller frees the series. */
+/* The cells that touch a stretch of time, in place. number is that of the cell last given. */
+struct cell_walk {
+    const struct ring *ring;
+    int64_t number, last, position;
+};
+
+struct cell_walk history_walk(const struct curve *curve, size_t tier, int64_t from, int64_t to);
+
+/* NULL after the last. */
+static inline const struct series_bin *history_next(struct cell_walk *walk)
+{
+    while (walk->number < walk->last) {
+        walk->number++;
+        walk->position = walk->position + 1 < walk->ring->count ? walk->position + 1 : 0;
+        if (walk->ring->cells[walk->position].end != 0)
+            return &walk->ring->cells[walk->position];
+    }
+    return NULL;
+}
+
+/* A copy of them, which the caller frees. */
 struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to);
 
 #endif

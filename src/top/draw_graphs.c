@@ -1,9 +1,7 @@
 /* Utilization and memory over time, side by side: a band for each GPU, or one for all. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "top/draw.h"
 
 #define GUTTER 4
@@ -44,22 +42,19 @@ static void add_levels(const struct drawing *drawing, const struct graph *graph,
     if (!curve || isnan(whole))
         return;
     int64_t first = graph->last_column + 1 - graph->width, from = first * graph->column_time;
-    struct series cells = history_cells(curve, drawing->controls->zoom, from, drawing->scene->now);
-    for (size_t i = 0; i < cells.count; i++) {
-        const struct series_bin *cell = &cells.bins[i];
-        int64_t column = cell->start / graph->column_time;
-        if (column < first || column > graph->last_column)
-            continue;
-        levels[column - first].sum += (is_memory ? cell->max : series_mean(cell)) / whole;
-        levels[column - first].weight++;
+    struct cell_walk walk =
+        history_walk(curve, drawing->controls->zoom, from, graph->last_column * graph->column_time);
+    for (const struct series_bin *cell; (cell = history_next(&walk));) {
+        struct level *level = &levels[walk.number - first];
+        level->sum += (is_memory ? cell->max : series_mean(cell)) / whole;
+        level->weight++;
     }
-    series_free(&cells);
 }
 
 static void draw_area(const struct drawing *drawing, const struct graph *graph, int y, int rows,
                       const struct scene_gpu *const *gpus, size_t count)
 {
-    struct level *levels = alloc_zeroed((size_t)graph->width * sizeof *levels);
+    struct level levels[WIDEST_GRAPH] = {0};
     for (size_t i = 0; i < count; i++)
         add_levels(drawing, graph, gpus[i], levels);
     for (int i = 0; i < graph->width; i++) {
@@ -74,7 +69,6 @@ static void draw_area(const struct drawing *drawing, const struct graph *graph, 
             screen_put(drawing->screen, graph->x + i, row, graph->ink,
                        GLYPH_EIGHTH + (uint32_t)MIN(eighths, 8) - 1);
     }
-    free(levels);
 }
 
 static struct quantity time_ago(int64_t time)
