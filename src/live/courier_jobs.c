@@ -1,5 +1,6 @@
 /* A store may hold thousands of runs, so it is listed only around a change, and otherwise rarely.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "live/courier.h"
@@ -100,6 +101,19 @@ static bool pass_on_all(struct watcher *watcher)
     return has_more;
 }
 
+/* Polling goes on if the store cannot be watched, or is not ours to write to. */
+static void sleep_while_nothing_runs(const struct watcher *watcher)
+{
+    if (watcher->count > 0 || watcher->scans_owed > 0)
+        return;
+    char *directory = store_directory();
+    int handles[] = {watcher->channel, os_directory_watch(directory)};
+    if (handles[1] >= 0 && store_revision() == watcher->revision)
+        os_wait_readable(handles, COUNT_OF(handles), watcher->scan_due);
+    os_close(handles[1]);
+    free(directory);
+}
+
 void courier_jobs(void *view_pace, int channel)
 {
     static struct watcher watcher;
@@ -107,6 +121,7 @@ void courier_jobs(void *view_pace, int channel)
     watcher.channel = channel;
     for (int64_t wake = 0, poll_due = 0; !os_wait_readable(&channel, 1, wake);) {
         if (os_now() >= poll_due) {
+            sleep_while_nothing_runs(&watcher);
             scan_if_due(&watcher);
             poll_due = os_now() + MAX(POLL_PERIOD, watcher.count ? pace : 2 * pace);
         }

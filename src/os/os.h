@@ -109,6 +109,14 @@ char *os_temporary_directory(void);
 char *os_path_absolute(const char *path);
 char *os_path_resolved(const char *path); /* through links, if it exists */
 
+/* ---- Waiting for a new file (directory_watch.c) ---- */
+
+/*
+ * A handle that becomes readable when this machine may have added to the directory, or made it.
+ * -1 if that cannot be told, or if we could not write there.
+ */
+int os_directory_watch(const char *path);
+
 /* ---- A lock for each user (lock.c) ---- */
 
 /*
