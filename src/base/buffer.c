@@ -95,6 +95,14 @@ char *text_format(const char *format, ...)
     return text.data;
 }
 
+void text_copy(char *out, size_t size, const char *text)
+{
+    size_t length = strlen(text);
+    length = MIN(length, size - 1);
+    memcpy(out, text, length);
+    out[length] = '\0';
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -128,7 +128,7 @@ static void take_memory(struct gpus *gpus, struct watched_gpu *gpu, const struct
     if (!is_same)
         track_hold(gpus->timeline, track, &sample, true);
     if (reading->used != UNKNOWN)
-        owners_prolong(&gpus->owners, gpu->number, message->time, reading->continues);
+        owners_prolong(&gpus->owners, gpu->number, message->time, reading->continues, !is_same);
 }
 
 static void take_list(struct gpus *gpus, struct watched_gpu *gpu, struct message *message)
@@ -149,9 +149,10 @@ static void judge_lists(struct gpus *gpus)
         if (!gpu || !gpu->has_fresh_list)
             continue;
         gpu->has_fresh_list = false;
-        bool is_in_use = has_job(gpus)
-                             ? share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list)
-                             : owners_prolong(&gpus->owners, gpu->number, gpu->list.time, true) > 0;
+        bool is_in_use =
+            has_job(gpus)
+                ? share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list)
+                : owners_prolong(&gpus->owners, gpu->number, gpu->list.time, true, true) > 0;
         atomic_store(&gpus->link.orders.board->job_uses[index], is_in_use);
     }
 }

@@ -17,6 +17,7 @@ struct monitor {
     struct machine machine;
     struct track machine_track, cpu_track;
     int64_t cpu_read_at, busy_ticks, total_ticks;
+    int cpu_handle;
 };
 
 static void send_run(const struct monitor *monitor, const struct monitor_plan *plan)
@@ -44,7 +45,7 @@ static void send_run(const struct monitor *monitor, const struct monitor_plan *p
 static void sample_cpu(struct monitor *monitor)
 {
     int64_t now = os_now(), busy, total;
-    if (!os_machine_cpu_ticks(&busy, &total) || total <= monitor->total_ticks)
+    if (!os_machine_cpu_ticks(&monitor->cpu_handle, &busy, &total) || total <= monitor->total_ticks)
         return;
     struct sample sample = {.group = GROUP_MACHINE_CPU, .start = monitor->cpu_read_at, .end = now};
     /* The kernel's count of waiting time can step back. */

@@ -92,6 +92,7 @@ static void see_off(struct owners *owners, struct gpu_user *user, int64_t time)
 {
     hold_memory(owners, user, time, UNKNOWN, true);
     finish_tracks(owners, user);
+    os_forget_kept(&user->kept_handle);
     if (user->owner != OWNER_OTHER)
         owners->job_left_at[user->gpu] = time;
     struct record record = owners_record_of(user);
@@ -138,12 +139,13 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
     owners->listed_gpus |= UINT64_C(1) << gpu;
 }
 
-size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool continues)
+size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool continues,
+                      bool has_moved)
 {
     size_t kept = 0, on_gpu = 0;
     FOR_EACH_USER (user, owners) {
         if (user->gpu == gpu && user->name[0] &&
-            (user->has_ended || !os_process_exists(user->pid))) {
+            (user->has_ended || (has_moved && !os_process_exists(user->pid)))) {
             see_off(owners, user, time);
             continue;
         }

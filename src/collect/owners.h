@@ -18,6 +18,7 @@ struct gpu_user {
     /* For a monitor, and only if the PID is certain to be local. */
     struct os_process seen;
     int64_t seen_at;
+    int kept_handle;
     bool has_ended;
     struct track host;
 };
@@ -50,9 +51,11 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
 
 /*
  * For a live view, which cannot wait for the next list: sends a GPU's figures as last listed, and
- * drops the processes that have ended. Returns how many are left.
+ * drops the processes that have ended, which it looks for if the GPU's memory has moved. Returns
+ * how many are left.
  */
-size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool continues);
+size_t owners_prolong(struct owners *owners, int64_t gpu, int64_t time, bool continues,
+                      bool has_moved);
 
 /* Settles the foreign PIDs of the lists taken since the last call. */
 void owners_decide(struct owners *owners);

@@ -128,7 +128,8 @@ void residents_sample(struct owners *owners)
     for (struct gpu_user *user = owners->users; user < owners->users + owners->count; user++) {
         if (!user->seen_at || now - user->seen_at < SHORTEST_CPU_SPAN)
             continue;
-        if (process.pid != user->pid && !os_process_read(user->pid, &process)) {
+        if (process.pid != user->pid &&
+            !os_process_reread(&user->kept_handle, user->pid, &process)) {
             user->has_ended = true;
             continue;
         }

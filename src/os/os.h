@@ -266,6 +266,12 @@ struct os_process {
 enum os_answer { OS_NO, OS_YES, OS_CANNOT_TELL };
 
 bool os_process_read(int64_t pid, struct os_process *process);
+
+/* Finding a kernel file costs as much as reading it, so a repeated reader keeps a handle, 0 at
+ * first. */
+bool os_process_reread(int *kept, int64_t pid, struct os_process *process);
+void os_forget_kept(int *kept);
+
 bool os_process_exists(int64_t pid);
 bool os_process_memory(int64_t pid, int64_t *resident, int64_t *anonymous);
 

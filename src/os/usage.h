@@ -16,7 +16,7 @@ int64_t os_process_start_time(int64_t started);
 /* Fails with ESRCH unless the PID still belongs to the process that started then. */
 bool os_process_signal(int64_t pid, int64_t started, int signal);
 
-/* Of all cores since boot, in the same unit. */
-bool os_machine_cpu_ticks(int64_t *busy, int64_t *total);
+/* Of all cores since boot, in the same unit. kept is as for os_process_reread(). */
+bool os_machine_cpu_ticks(int *kept, int64_t *busy, int64_t *total);
 
 #endif

@@ -72,7 +72,7 @@ static void describe_status(struct scene_gpu *shown, const struct state *state,
     if (gpu->mig_instances > 0)
         add_word(&words,
                  units_counted((double)gpu->mig_instances, "MIG instance", "MIG instances").text);
-    snprintf(shown->status, sizeof shown->status, "%s", buffer_text(&words));
+    text_copy(shown->status, sizeof shown->status, buffer_text(&words));
     buffer_free(&words);
 }
 
@@ -80,8 +80,8 @@ static void add_gpu(struct scene *scene, const struct state *state, const struct
 {
     struct scene_gpu *shown = &scene->gpus[scene->gpu_count++];
     shown->index = gpu->index;
-    snprintf(shown->name, sizeof shown->name, "%s", gpu->name ? gpu->name : "n/a");
-    snprintf(shown->uuid, sizeof shown->uuid, "%s", gpu->uuid ? gpu->uuid : "n/a");
+    text_copy(shown->name, sizeof shown->name, gpu->name ? gpu->name : "n/a");
+    text_copy(shown->uuid, sizeof shown->uuid, gpu->uuid ? gpu->uuid : "n/a");
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
         shown->of[id] = id < gpu->metric_end && gpu->of[id].exists ? state_gpu_value(state, gpu, id)
                                                                    : (double)NAN;
@@ -156,8 +156,8 @@ void scene_take(struct scene *scene, const struct state *state, int64_t now, int
     scene->now = now;
     scene->is_recorded = state->mode != RUN_MACHINE && state->hostname;
     scene->unix_time = MIN(state->started_at, NEVER - now) + now;
-    snprintf(scene->hostname, sizeof scene->hostname, "%s", state->hostname ? state->hostname : "");
-    snprintf(scene->driver_version, sizeof scene->driver_version, "%s", state->driver_version);
+    text_copy(scene->hostname, sizeof scene->hostname, state->hostname ? state->hostname : "");
+    text_copy(scene->driver_version, sizeof scene->driver_version, state->driver_version);
     scene->cpu = state_host_value(state, METRIC_MACHINE_CPU, now);
     scene->job_cores = state_host_value(state, METRIC_TREE_CPU, now);
     scene->memory = state_host_value(state, METRIC_MACHINE_MEMORY, now);

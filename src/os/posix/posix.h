@@ -27,6 +27,9 @@ bool posix_move_terminal(int64_t from_group, int64_t to_group);
 /* Reads the start of a kernel file as a string. */
 bool posix_read_text(char *text, size_t capacity, const char *path_format, ...) PRINTF_LIKE(3, 4);
 
+/* The same, for a file of less than a page, through a kept handle as in os.h. */
+bool posix_reread_text(int *kept, const char *path, char *text, size_t capacity);
+
 /* The number after key, which starts a line of text; UNKNOWN if there is none. */
 int64_t posix_keyed_number(const char *text, const char *key);
 

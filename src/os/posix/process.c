@@ -29,6 +29,10 @@ enum {
     STAT_EXIT_SIGNAL = 38,
     STAT_EXIT_CODE = 52,
 };
+
+/* However many processes there are, handles are left for everything else. */
+#define LAST_KEPT_HANDLE 100
+
 #define FLAG_FORKED_WITHOUT_EXEC 0x40
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFCu
 
@@ -55,6 +59,25 @@ bool posix_read_text(char *text, size_t capacity, const char *path_format, ...)
     return size > 0;
 }
 
+bool posix_reread_text(int *kept, const char *path, char *text, size_t capacity)
+{
+    *kept = *kept ? *kept : os_file_open(path);
+    ssize_t size = pread(*kept, text, capacity - 1, 0);
+    text[MAX(size, 0)] = '\0';
+    if (size <= 0 || *kept > LAST_KEPT_HANDLE)
+        os_forget_kept(kept);
+    return size > 0;
+}
+
+void os_forget_kept(int *kept)
+{
+    int reason = errno;
+    if (*kept)
+        os_close(*kept);
+    *kept = 0;
+    errno = reason;
+}
+
 int64_t posix_keyed_number(const char *text, const char *key)
 {
     for (const char *at = text; (at = strstr(at, key)); at++)
@@ -75,8 +98,18 @@ static int64_t next_field(char **at)
 
 bool os_process_read(int64_t pid, struct os_process *process)
 {
-    char text[2048];
-    if (!posix_read_text(text, sizeof text, "/proc/%" PRId64 "/stat", pid))
+    int kept = 0;
+    bool exists = os_process_reread(&kept, pid, process);
+    os_forget_kept(&kept);
+    return exists;
+}
+
+bool os_process_reread(int *kept, int64_t pid, struct os_process *process)
+{
+    char text[2048], path[48] = "";
+    if (!*kept)
+        snprintf(path, sizeof path, "/proc/%" PRId64 "/stat", pid);
+    if (!posix_reread_text(kept, path, text, sizeof text))
         return false;
     /* The name may itself hold brackets and spaces. */
     char *name = strchr(text, '('), *at = strrchr(text, ')');
@@ -111,7 +144,7 @@ bool os_process_read(int64_t pid, struct os_process *process)
         .is_plain_fork = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .discards_children = field[STAT_IGNORED_SIGNALS] & (1 << (SIGCHLD - 1)),
     };
-    snprintf(process->name, sizeof process->name, "%.31s", name + 1);
+    text_copy(process->name, sizeof process->name, name + 1);
     return true;
 }
 

@@ -56,12 +56,13 @@ bool os_process_signal(int64_t pid, int64_t started, int signal)
     return is_sent;
 }
 
-bool os_machine_cpu_ticks(int64_t *busy, int64_t *total)
+bool os_machine_cpu_ticks(int *kept, int64_t *busy, int64_t *total)
 {
     /* The columns after these, for guests, repeat part of the first two. */
     enum { IDLE = 3, WAITING_FOR_IO = 4, COLUMNS = 8 };
     char text[256], *at = text + strlen("cpu");
-    if (!posix_read_text(text, sizeof text, "/proc/stat") || !text_starts_with(text, "cpu "))
+    if (!posix_reread_text(kept, "/proc/stat", text, sizeof text) ||
+        !text_starts_with(text, "cpu "))
         return false;
     *busy = *total = 0;
     for (int column = 0; column < COLUMNS; column++) {
