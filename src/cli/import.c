@@ -11,7 +11,6 @@
 #include "cli/output.h"
 #include "os/os.h"
 #include "record/encoder.h"
-#include "record/relay.h"
 #include "record/store.h"
 #include "record/writer.h"
 #include "view/text.h"
@@ -114,26 +113,6 @@ static int print_result(const struct destination *to, const struct import_result
     return EXIT_OK;
 }
 
-struct conversion {
-    const struct import_plan *plan;
-    struct import_result *result;
-    struct error *err;
-    bool ok;
-};
-
-static void convert(void *context, const struct record_sink *sink)
-{
-    struct conversion *it = context;
-    it->ok = import_log(it->plan, *sink, it->result, it->err);
-}
-
-/* Encoding costs about as much as parsing, so it gets a thread. */
-static bool convert_to(struct destination *to, struct conversion conversion)
-{
-    relay_run(convert, &conversion, &(struct record_sink){take_record, to}, 1, os_cpu_count() > 1);
-    return conversion.ok;
-}
-
 static int import_from(int handle, const struct settings *settings)
 {
     char id[24], *log = settings->operands[0], *slash = strrchr(log, '/');
@@ -147,13 +126,14 @@ static int import_from(int handle, const struct settings *settings)
         .row_interval = settings->row_interval,
         .gpu_count = settings->gpu_count,
         .date_order = settings->date_order,
+        .wants_thread = os_cpu_count() > 1,
     };
     struct destination to = {.output.draft.handle = -1};
     struct import_result result = {0};
     struct error err;
     int status;
     bool is_open = open_destination(&to, settings->given[OPTION_OUTPUT], id, &err);
-    if (is_open && !convert_to(&to, (struct conversion){&plan, &result, &err}))
+    if (is_open && !import_log(&plan, (struct record_sink){take_record, &to}, &result, &err))
         status = command_fail(EXIT_FAILED, "cannot import %s: %s", log, err.text);
     else if (!is_open || !put_in_place(&to, id, &result, &err))
         status = command_fail(EXIT_FAILED, "%s", err.text);

@@ -30,7 +30,7 @@ static double step_of(const struct encoder *encoder, enum metric_id metric)
                                                         : metrics[metric].step;
 }
 
-static void add_layout(struct encoder *encoder, enum group group)
+OUT_OF_LINE static void add_layout(struct encoder *encoder, enum group group)
 {
     struct metric_range range = metric_group(group);
     struct buffer payload = {0};
@@ -38,6 +38,8 @@ static void add_layout(struct encoder *encoder, enum group group)
     wire_add_unsigned(&payload, range.count);
     for (unsigned i = 0; i < range.count; i++) {
         const struct metric *metric = &metrics[range.first + i];
+        encoder->stored[range.first + i] =
+            (struct stored_metric){step_of(encoder, range.first + i), i};
         wire_add_text(&payload, metric->name);
         wire_add_text(&payload, metric->unit);
         wire_add_unsigned(
@@ -70,7 +72,7 @@ void encoder_flush(struct encoder *encoder)
     encoder->row_count = 0;
 }
 
-static void begin_block(struct encoder *encoder)
+OUT_OF_LINE static void begin_block(struct encoder *encoder)
 {
     int64_t now = encoder->newest_time;
     encoder->last_track = 0;
@@ -102,11 +104,13 @@ static size_t find_track(const struct encoder *encoder, enum group group,
 static int64_t in_steps(double value, double step)
 {
     double steps = step == 1 ? value : value / step;
-    return nearest_integer(CLAMP(steps, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
+    if (UNLIKELY(!(steps >= 0 && steps < LARGEST_STORED_VALUE)))
+        return nearest_integer(CLAMP(steps, -LARGEST_STORED_VALUE, LARGEST_STORED_VALUE));
+    return (int64_t)(steps + 0.5);
 }
 
-static struct track_memory *add_track_number(struct encoder *encoder, enum group group,
-                                             const struct row_record *row)
+OUT_OF_LINE static struct track_memory *add_track_number(struct encoder *encoder, enum group group,
+                                                         const struct row_record *row)
 {
     struct bit_writer *out = &encoder->rows;
     size_t number = find_track(encoder, group, row);
@@ -144,12 +148,11 @@ struct stepped_row {
 static void step_row(struct stepped_row *stepped, const struct encoder *encoder,
                      const struct track_memory *track, const struct row_record *row)
 {
-    enum metric_id first = metric_group((enum group)track->layout).first;
     uint64_t present = 0;
     bool has_changed = false, has_spread = false;
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
-        unsigned i = point->metric - first;
-        double step = step_of(encoder, point->metric);
+        unsigned i = encoder->stored[point->metric].position;
+        double step = encoder->stored[point->metric].step;
         int64_t value = in_steps(point->value, step), min = value, max = value;
         if (point->min != point->value && track->keeps_min >> i & 1)
             min = in_steps(point->min, step);
@@ -167,11 +170,15 @@ static void step_row(struct stepped_row *stepped, const struct encoder *encoder,
     stepped->has_spread = has_spread;
 }
 
+static int64_t in_milliseconds(int64_t time)
+{
+    return (time + MILLISECOND / 2) / MILLISECOND;
+}
+
 static void add_span(struct bit_writer *out, struct track_memory *track,
                      const struct row_record *row, uint64_t present)
 {
-    int64_t start = (row->start + MILLISECOND / 2) / MILLISECOND;
-    int64_t end = (row->end + MILLISECOND / 2) / MILLISECOND;
+    int64_t start = in_milliseconds(row->start), end = in_milliseconds(row->end);
     bool is_break = start != track->end || present != track->present;
     bits_add(out, is_break, 1);
     if (is_break) {
@@ -199,7 +206,7 @@ static void add_values(struct bit_writer *out, struct track_memory *track,
     }
 }
 
-static void add_row(struct encoder *encoder, const struct row_record *row)
+OUT_OF_LINE static void add_any_row(struct encoder *encoder, const struct row_record *row)
 {
     enum group group = metrics[row->points[0].metric].group;
     if (!encoder->layout_written[group])
@@ -217,12 +224,60 @@ static void add_row(struct encoder *encoder, const struct row_record *row)
     add_values(&encoder->rows, track, &stepped);
 }
 
-void encoder_add(struct encoder *encoder, const struct record *record)
+/* The track that goes on from the last, if the row continues it; or NULL. */
+IN_LINE struct track_memory *continued_track(const struct encoder *encoder,
+                                             const struct row_record *row)
 {
-    if (record->type == RECORD_ROW) {
-        add_row(encoder, &record->row);
-        return;
+    if (encoder->row_count == 0 || encoder->last_track + 1 >= encoder->track_count ||
+        encoder->rows.bytes.size > MAX_BLOCK_SIZE || encoder->track_count == MAX_TRACKS)
+        return NULL;
+    struct track_memory *track = &encoder->tracks[encoder->last_track + 1];
+    bool is_next = track->layout == metrics[row->points[0].metric].group &&
+                   track->gpu == row->gpu && track->process == row->process &&
+                   in_milliseconds(row->start) == track->end;
+    return is_next ? track : NULL;
+}
+
+/*
+ * The same bits as add_any_row() for what nearly all of an imported log is: single readings, on
+ * tracks that take turns without a break. Returns false, and adds nothing, for any other row.
+ */
+IN_LINE bool add_usual_row(struct encoder *encoder, const struct row_record *row)
+{
+    struct track_memory *track = continued_track(encoder, row);
+    if (!track)
+        return false;
+    int64_t values[GROUP_MAX_METRICS], end = in_milliseconds(row->end);
+    uint64_t present = 0, changes = 0;
+    for (const struct point *point = row->points; point < row->points + row->count; point++) {
+        const struct stored_metric *stored = &encoder->stored[point->metric];
+        if (point->min != point->value || point->max != point->value)
+            return false;
+        int64_t value = values[stored->position] = in_steps(point->value, stored->step);
+        present |= UINT64_C(1) << stored->position;
+        changes |= (uint64_t)(value ^ track->metrics[stored->position].value.value);
     }
+    if (present != track->present)
+        return false;
+
+    struct bit_writer *out = &encoder->rows;
+    bits_add_signed(out, 1);
+    bits_put(out, 0, 1);
+    bits_add_change(out, &track->duration, end - track->end);
+    bits_put(out, changes != 0, 2);
+    for (uint64_t left = changes ? present : 0; left; left &= left - 1) {
+        unsigned i = (unsigned)__builtin_ctzll(left);
+        bits_add_change(out, &track->metrics[i].value, values[i]);
+    }
+    track->end = end;
+    encoder->last_track++;
+    encoder->row_count++;
+    encoder->newest_time = MAX(encoder->newest_time, row->end);
+    return true;
+}
+
+OUT_OF_LINE static void add_other_record(struct encoder *encoder, const struct record *record)
+{
     if (record->type == RECORD_SPAN) {
         spans_encode(&encoder->spans, &record->span);
         if (encoder->spans.payload.size > MAX_BLOCK_SIZE)
@@ -235,6 +290,14 @@ void encoder_add(struct encoder *encoder, const struct record *record)
     add_frame(encoder, record->type, &payload,
               record->type == RECORD_RUN || record->type == RECORD_GPU ||
                   record->type == RECORD_PHASE || record->type == RECORD_ALLOCATOR);
+}
+
+void encoder_add(struct encoder *encoder, const struct record *record)
+{
+    if (record->type != RECORD_ROW)
+        add_other_record(encoder, record);
+    else if (!add_usual_row(encoder, &record->row))
+        add_any_row(encoder, &record->row);
 }
 
 void encoder_free(struct encoder *encoder)

@@ -16,6 +16,10 @@ struct encoder {
     struct span_block spans;
     bool block_is_key;
     bool layout_written[GROUP_COUNT];
+    struct stored_metric {
+        double step;
+        unsigned position;
+    } stored[METRIC_COUNT]; /* as those layouts have it */
     struct track_memory *tracks;
     size_t track_count, last_track;
     uint64_t sequence;

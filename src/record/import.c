@@ -9,6 +9,7 @@
 #include "os/os.h"
 #include "record/import_gpus.h"
 #include "record/import_rows.h"
+#include "record/relay.h"
 
 #define PACE_SPACINGS 63
 
@@ -19,6 +20,9 @@ const double import_steps[METRIC_COUNT] = {
 
 struct importer {
     const struct import_plan *plan;
+    struct import_result *result;
+    struct error *err;
+    bool is_done;
     struct log_parser parser;
     struct log_gpus gpus;
     struct log_rows rows;
@@ -94,7 +98,7 @@ static void begin_run(struct importer *importer, const struct log_reading *first
                 .has_hooks = UNKNOWN,
                 .price = UNKNOWN},
     };
-    record_send(&importer->rows.sink, &record);
+    record_send(&importer->gpus.sink, &record);
     free(hostname);
 }
 
@@ -121,8 +125,16 @@ static bool convert(struct importer *importer, struct import_result *result, str
         .end = {result->duration, UNKNOWN, UNKNOWN, DETACHED_AT_END_OF_LOG, UNKNOWN, UNKNOWN,
                 UNKNOWN},
     };
-    record_send(&importer->rows.sink, &end);
+    record_send(&importer->gpus.sink, &end);
     return true;
+}
+
+static void run_conversion(void *context, const struct record_sink *sink)
+{
+    struct importer *importer = context;
+    importer->gpus.sink = *sink;
+    importer->rows.filler = relay_filler(sink);
+    importer->is_done = convert(importer, importer->result, importer->err);
 }
 
 bool import_log(const struct import_plan *plan, struct record_sink sink,
@@ -130,6 +142,8 @@ bool import_log(const struct import_plan *plan, struct record_sink sink,
 {
     struct importer *importer = alloc_zeroed(sizeof *importer);
     importer->plan = plan;
+    importer->result = result;
+    importer->err = err;
     *result = (struct import_result){.started_at = UNKNOWN};
     bool ok =
         log_parser_open(&importer->parser, plan, err) &&
@@ -137,8 +151,8 @@ bool import_log(const struct import_plan *plan, struct record_sink sink,
     if (ok) {
         importer->rows.counts_rows = plan->row_interval > 0;
         importer->rows.pace = plan->row_interval > 0 ? plan->row_interval : find_pace(importer);
-        importer->rows.sink = importer->gpus.sink = sink;
-        ok = convert(importer, result, err);
+        relay_run(run_conversion, importer, &sink, 1, plan->wants_thread);
+        ok = importer->is_done;
     }
     log_gpus_free(&importer->gpus);
     log_lines_free(&importer->parser.lines);

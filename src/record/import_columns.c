@@ -121,8 +121,10 @@ static void describe(struct log_columns *columns, const struct cell *headings, s
         columns->labels[i] = place_of(label_names[i], headings, count, is_dmon);
     for (const struct log_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         size_t place = place_of(field->names, headings, count, is_dmon);
-        if (place != NO_COLUMN)
-            columns->measured[columns->measured_count++] = (struct measured_column){field, place};
+        if (place == NO_COLUMN)
+            continue;
+        columns->measured[columns->measured_count++] = (struct measured_column){field, place};
+        columns->forms[place] = field->form.unit[0] == '0' ? NULL : &field->form;
     }
     list_unused(columns, headings);
 }

@@ -41,7 +41,8 @@ struct log_columns {
         size_t place;
     } measured[MAX_MEASURED_COLUMNS];
     size_t measured_count;
-    char unused[120]; /* their names, as far as they fit */
+    const struct number_form *forms[MAX_CELLS]; /* by place, for the decimal ones among them */
+    char unused[120];                           /* their names, as far as they fit */
 };
 
 enum header_result { HEADER_NONE, HEADER_READ, HEADER_UNFIT };

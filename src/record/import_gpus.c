@@ -144,10 +144,12 @@ bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_
     return true;
 }
 
-static bool has_label(const struct log_gpu *gpu, enum label label, struct cell cell)
+IN_LINE bool has_label(const struct log_gpu *gpu, enum label label, struct cell cell)
 {
-    return gpu->labels[label].size == cell.size &&
-           (cell.size == 0 || memcmp(gpu->labels[label].data, cell.at, cell.size) == 0);
+    const struct buffer *own = &gpu->labels[label];
+    /* An index is not worth a call. */
+    return own->size == cell.size &&
+           (cell.size == 1 ? *own->data == *cell.at : memcmp(own->data, cell.at, cell.size) == 0);
 }
 
 static const char *text_of(const struct buffer *label)
@@ -155,8 +157,8 @@ static const char *text_of(const struct buffer *label)
     return is_known((struct cell){label->data, label->size}) ? label->data : NULL;
 }
 
-static bool introduce(struct log_gpus *gpus, const struct log_reading *reading, char decimal_mark,
-                      struct error *err)
+OUT_OF_LINE static bool introduce(struct log_gpus *gpus, const struct log_reading *reading,
+                                  char decimal_mark, struct error *err)
 {
     static const struct number_form index_form = {"", 9999};
     if (gpus->count == MAX_GPUS)
@@ -225,8 +227,8 @@ static size_t number_by_key(const struct log_gpus *gpus, struct cell key)
     return gpus->count;
 }
 
-static bool is_same_gpu(const struct log_gpus *gpus, const struct log_gpu *gpu,
-                        const struct log_reading *reading, struct error *err)
+OUT_OF_LINE static bool is_same_gpu(const struct log_gpus *gpus, const struct log_gpu *gpu,
+                                    const struct log_reading *reading, struct error *err)
 {
     bool takes_turns = gpus->key == LABEL_COUNT;
     /* A new driver may change the total. */
@@ -258,8 +260,12 @@ int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, 
                   reading->line);
         return NOBODY;
     }
-    bool ok = number == gpus->count ? introduce(gpus, reading, decimal_mark, err)
-                                    : is_same_gpu(gpus, &gpus->all[number], reading, err);
+    size_t description = 0;
+    for (enum label label = LABEL_UUID; label <= LABEL_MEMORY_TOTAL; label++)
+        description |= reading->labels[label].size;
+    bool ok = number == gpus->count
+                  ? introduce(gpus, reading, decimal_mark, err)
+                  : !description || is_same_gpu(gpus, &gpus->all[number], reading, err);
     return ok ? (int64_t)number : NOBODY;
 }
 

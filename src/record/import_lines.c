@@ -67,19 +67,14 @@ struct log_lines log_lines_head(const struct log_lines *lines)
     return head;
 }
 
-bool log_lines_next(struct log_lines *lines, struct cell *line)
+bool log_lines_next_slowly(struct log_lines *lines, struct cell *line)
 {
     for (;;) {
         const char *start = lines->text.data + lines->at;
         size_t left = lines->text.size - lines->at;
         const char *end = memchr(start, lines->line_end, left);
         if (end || left >= HEAD_SIZE || (lines->is_exhausted && left > 0 && !lines->failure)) {
-            *line = (struct cell){start, end ? (size_t)(end - start) : left};
-            lines->at += line->size + (end != NULL);
-            lines->number++;
-            lines->lacks_end = !end && start[left - 1] != '\r';
-            while (line->size > 0 && start[line->size - 1] == '\r')
-                line->size--;
+            *line = log_lines_take(lines, end ? (size_t)(end - start) : left, end);
             return true;
         }
         if (lines->is_exhausted || lines->stays_in_head)

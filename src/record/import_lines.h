@@ -2,6 +2,8 @@
 #ifndef GPUTIME_RECORD_IMPORT_LINES_H
 #define GPUTIME_RECORD_IMPORT_LINES_H
 
+#include <string.h>
+
 #include "record/import.h"
 #include "record/import_cells.h"
 
@@ -23,8 +25,31 @@ bool log_lines_open(struct log_lines *lines, struct import_source source, struct
 /* A copy that ends with the head, and leaves it unread. It is not to be freed. */
 struct log_lines log_lines_head(const struct log_lines *lines);
 
+/* For when no whole line is at hand. */
+bool log_lines_next_slowly(struct log_lines *lines, struct cell *line);
+
+/* Takes so many bytes as a line, and the line end after them if there is one. */
+static inline struct cell log_lines_take(struct log_lines *lines, size_t size, bool has_end)
+{
+    const char *start = lines->text.data + lines->at;
+    lines->at += size + has_end;
+    lines->number++;
+    lines->lacks_end = !has_end && start[size - 1] != '\r';
+    while (size > 0 && start[size - 1] == '\r')
+        size--;
+    return (struct cell){start, size};
+}
+
 /* False at the end, or with a failure. A line lasts until the next call. */
-bool log_lines_next(struct log_lines *lines, struct cell *line);
+static inline bool log_lines_next(struct log_lines *lines, struct cell *line)
+{
+    const char *start = lines->text.data + lines->at;
+    const char *end = memchr(start, lines->line_end, lines->text.size - lines->at);
+    if (UNLIKELY(!end))
+        return log_lines_next_slowly(lines, line);
+    *line = log_lines_take(lines, (size_t)(end - start), true);
+    return true;
+}
 
 /* False, with the reason, if there was a failure. */
 bool log_lines_check(const struct log_lines *lines, struct error *err);

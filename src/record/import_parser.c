@@ -7,7 +7,7 @@
 
 #define HARMLESS_OMISSIONS 5
 
-static bool is_row(const struct log_columns *columns, const struct cell *cells, size_t count)
+IN_LINE bool is_row(const struct log_columns *columns, const struct cell *cells, size_t count)
 {
     while (count > columns->count && cells[count - 1].size == 0)
         count--;
@@ -76,28 +76,45 @@ static bool refuse_number(const struct log_parser *parser, const struct log_fiel
                      CELL_ARGUMENTS(cell), (int)strcspn(name, " "), name, reasons[result]);
 }
 
-static bool read_values(struct log_parser *parser, const struct cell *cells,
-                        struct log_values *values, struct error *err)
+/* Leaves NAN for a value that is unknown. */
+OUT_OF_LINE static bool read_unusual(struct log_parser *parser, const struct log_field *field,
+                                     struct cell cell, double *value, struct error *err)
+{
+    enum number_result result = cell_number(cell, &field->form, &parser->decimal_mark, value);
+    if (result == NUMBER_READ)
+        return true;
+    *value = (double)NAN;
+    if (result == NUMBER_IMPOSSIBLE)
+        log_oddity_add(&parser->impossible_values, parser->lines.number);
+    else if (result == NUMBER_WORDS)
+        log_oddity_add(&parser->worded_values, parser->lines.number);
+    else if (result != NUMBER_ABSENT)
+        return refuse_number(parser, field, cell, result, err);
+    return true;
+}
+
+IN_LINE bool read_values(struct log_parser *parser, struct split_row *row,
+                         struct log_values *values, struct error *err)
 {
     const struct log_columns *columns = &parser->layout.columns;
-    values->count = 0;
-    for (size_t i = 0; i < columns->measured_count; i++) {
-        const struct log_field *field = columns->measured[i].field;
-        if (values->count > 0 && values->items[values->count - 1].metric == field->metric)
+    const struct measured_column *end = columns->measured + columns->measured_count;
+    struct log_value *next = values->items;
+    enum metric_id last = METRIC_COUNT;
+    for (const struct measured_column *column = columns->measured; column < end; column++) {
+        const struct log_field *field = column->field;
+        double *value = &row->numbers[column->place];
+        if (field->metric == last)
             continue;
-        double value;
-        struct cell cell = cells[columns->measured[i].place];
-        enum number_result result = cell_number(cell, &field->form, &parser->decimal_mark, &value);
-        if (result == NUMBER_READ)
-            values->items[values->count++] =
-                (struct log_value){field->metric, value * field->factor};
-        else if (result == NUMBER_IMPOSSIBLE)
-            log_oddity_add(&parser->impossible_values, parser->lines.number);
-        else if (result == NUMBER_WORDS)
-            log_oddity_add(&parser->worded_values, parser->lines.number);
-        else if (result != NUMBER_ABSENT)
-            return refuse_number(parser, field, cell, result, err);
+        if (UNLIKELY(!columns->forms[column->place] || isnan(*value))) {
+            if (!read_unusual(parser, field, row->cells[column->place], value, err))
+                return false;
+            if (isnan(*value))
+                continue;
+        }
+        last = field->metric;
+        *next++ = (struct log_value){last, metrics[last].group, *value * field->factor};
     }
+    values->count = (unsigned)(next - values->items);
     return true;
 }
 
@@ -108,7 +125,8 @@ static const char *usual_interval(const struct log_layout *layout)
     return layout->delimiter == ' ' ? "1, which is dmon's default" : "1";
 }
 
-static bool read_time(struct log_parser *parser, struct log_reading *reading, struct error *err)
+OUT_OF_LINE static bool read_time(struct log_parser *parser, struct log_reading *reading,
+                                  struct error *err)
 {
     char joined[80];
     struct cell date = reading->labels[LABEL_DATE], time = reading->labels[LABEL_TIME];
@@ -119,10 +137,8 @@ static bool read_time(struct log_parser *parser, struct log_reading *reading, st
         memcpy(joined + date.size + 1, time.at, time.size);
         stamp = (struct cell){joined, date.size + 1 + time.size};
     }
-    reading->time = UNKNOWN;
     if (stamp.size == 0)
-        return !parser->needs_times ||
-               error_set(err,
+        return error_set(err,
                          "it has no timestamps; give the seconds between two readings of one GPU, "
                          "such as --row-interval %s",
                          usual_interval(&parser->layout));
@@ -139,25 +155,29 @@ static bool read_time(struct log_parser *parser, struct log_reading *reading, st
                      reading->line, CELL_ARGUMENTS(stamp));
 }
 
-static bool read_row(struct log_parser *parser, const struct cell *cells,
-                     struct log_reading *reading, struct error *err)
+IN_LINE bool read_row(struct log_parser *parser, struct split_row *row, struct log_reading *reading,
+                      struct error *err)
 {
     const struct log_columns *columns = &parser->layout.columns;
     reading->line = parser->lines.number;
     reading->follows_header = parser->follows_header;
     for (size_t i = 0; i < LABEL_COUNT; i++)
-        reading->labels[i] = cells[columns->labels[i]];
-    if (!read_values(parser, cells, &reading->values, err) || !read_time(parser, reading, err))
+        reading->labels[i] = row->cells[columns->labels[i]];
+    reading->time = UNKNOWN;
+    bool wants_time = parser->needs_times || reading->labels[LABEL_DATE].size > 0 ||
+                      reading->labels[LABEL_TIME].size > 0;
+    if (!read_values(parser, row, &reading->values, err) ||
+        (wants_time && !read_time(parser, reading, err)))
         return false;
     parser->follows_header = false;
-    parser->last_cell_size = cells[columns->count - 1].size;
+    parser->last_cell_size = row->cells[columns->count - 1].size;
     parser->reading_count++;
     parser->value_count += reading->values.count;
     return true;
 }
 
-static bool take_other_line(struct log_parser *parser, struct cell line, const struct cell *cells,
-                            size_t count, struct error *err)
+OUT_OF_LINE static bool take_other_line(struct log_parser *parser, struct cell line,
+                                        const struct cell *cells, size_t count, struct error *err)
 {
     if (line.size > 0 && line.size == parser->header_size &&
         memcmp(line.at, parser->header, line.size) == 0)
@@ -191,29 +211,32 @@ static bool take_other_line(struct log_parser *parser, struct cell line, const s
 }
 
 /* A killed logger stops in mid-number, but an editor may just leave the line's end off. */
-static bool read_last_row(struct log_parser *parser, const struct cell *cells, size_t count,
-                          struct log_reading *reading)
+OUT_OF_LINE static bool read_last_row(struct log_parser *parser, struct split_row *row,
+                                      size_t count, struct log_reading *reading)
 {
     const struct log_columns *columns = &parser->layout.columns;
     struct error ignored;
-    bool is_kept = is_row(columns, cells, count) &&
-                   cells[columns->count - 1].size >= parser->last_cell_size &&
-                   read_row(parser, cells, reading, &ignored);
+    bool is_kept = is_row(columns, row->cells, count) &&
+                   row->cells[columns->count - 1].size >= parser->last_cell_size &&
+                   read_row(parser, row, reading, &ignored);
     parser->ending = is_kept ? ENDS_IN_KEPT_LINE : ENDS_IN_CUT_LINE;
     return is_kept;
 }
 
 bool log_parser_next(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
-    struct cell line, cells[MAX_CELLS + 1];
-    cells[NO_COLUMN] = (struct cell){"", 0};
+    const struct log_layout *layout = &parser->layout;
+    struct cell line;
+    struct split_row row;
+    row.cells[NO_COLUMN] = (struct cell){"", 0};
     while (!parser->has_failed && log_lines_next(&parser->lines, &line)) {
-        size_t count = cells_split(line, parser->layout.delimiter, cells);
+        size_t count = cells_split_row(line, layout->delimiter, layout->columns.forms,
+                                       parser->decimal_mark, &row);
         if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0)
-            return read_last_row(parser, cells, count, reading);
-        if (!is_row(&parser->layout.columns, cells, count))
-            parser->has_failed = !take_other_line(parser, line, cells, count, err);
-        else if (read_row(parser, cells, reading, err))
+            return read_last_row(parser, &row, count, reading);
+        if (!is_row(&layout->columns, row.cells, count))
+            parser->has_failed = !take_other_line(parser, line, row.cells, count, err);
+        else if (read_row(parser, &row, reading, err))
             return true;
         else
             parser->has_failed = true;

@@ -9,6 +9,7 @@ struct log_values {
     unsigned count;
     struct log_value {
         enum metric_id metric;
+        enum group group;
         double value;
     } items[MAX_MEASURED_COLUMNS]; /* by group */
 };

@@ -17,26 +17,30 @@
 
 #define OFFER_ROW_INTERVAL "space the rows evenly with --row-interval SECONDS"
 
-static void release(struct log_rows *rows, int64_t gpu, int64_t duration)
+IN_LINE void release(struct log_rows *rows, int64_t gpu, int64_t duration)
 {
     const struct held_reading *held = &rows->held[gpu];
-    struct record record;
-    struct row_record *row = &record.row;
-    record.type = RECORD_ROW;
-    row->gpu = gpu;
-    row->process = NOBODY;
-    row->start = held->start;
-    row->end = held->start + duration;
-    row->count = 0;
-    const struct log_value *end = held->values.items + held->values.count;
-    for (const struct log_value *at = held->values.items; at < end; at++) {
-        row->points[row->count++] = (struct point){at->metric, at->value, at->value, at->value};
-        if (at + 1 == end || metrics[at[1].metric].group != metrics[at->metric].group) {
-            record_send(&rows->sink, &record);
-            row->count = 0;
-        }
+    const struct log_value *at = held->values.items, *end = at + held->values.count;
+    struct batch_filler *filler = rows->filler;
+    int64_t start = held->start;
+    while (at < end) {
+        struct record *record = (void *)(filler->batch->data + filler->batch->size);
+        struct row_record *row = &record->row;
+        enum group group = at->group;
+        unsigned count = 0;
+        for (; at < end && at->group == group; at++)
+            row->points[count++] = (struct point){at->metric, at->value, at->value, at->value};
+        record->type = RECORD_ROW;
+        row->gpu = gpu;
+        row->process = NOBODY;
+        row->start = start;
+        row->end = start + duration;
+        row->count = count;
+        filler->batch->size += batch_row_size(count);
+        if (filler->batch->size >= filler->full_size)
+            filler->pass_on(filler);
     }
-    rows->end = MAX(rows->end, row->end);
+    rows->end = MAX(rows->end, start + duration);
 }
 
 static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, int64_t line)

@@ -2,11 +2,12 @@
 #ifndef GPUTIME_RECORD_IMPORT_ROWS_H
 #define GPUTIME_RECORD_IMPORT_ROWS_H
 
+#include "record/batch.h"
 #include "record/import_parser.h"
 
 /* Ready once the first four are set and the rest is zero. */
 struct log_rows {
-    struct record_sink sink;
+    struct batch_filler *filler;
     int64_t origin;   /* the first reading's time */
     int64_t pace;     /* the usual spacing of one GPU's readings at the start; 0 if unknown */
     bool counts_rows; /* at that pace, whatever their timestamps */
