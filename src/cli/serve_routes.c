@@ -169,6 +169,7 @@ static void order_excerpt(struct excerpt_order *order, struct reply *reply)
                                   order->service->playback->follower.handle, true};
     int64_t *place = reap_excerpt_readers(order->service);
     if (!place || !os_helper_start(&reader, &plan)) {
+        buffer_free(&reply->body);
         *reply = reply_with(HTTP_BUSY);
         return;
     }

@@ -1,16 +1,25 @@
 #include "export/exposition.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/utf8.h"
+#include "export/file.h"
 
 #define DECIMALS 6
-#define PARTS 1000000
-#define LARGEST_IN_PARTS 9e12
+
+/* Samples wait as these, so that each line is written once, in its place. */
+struct exposed {
+    double value;
+    uint32_t labels_at, labels_size;
+    uint32_t next; /* of its family */
+};
+
+static struct exposed *sample_at(const struct exposition *page, uint32_t at)
+{
+    return (void *)(page->samples.data + at);
+}
 
 static bool is_plain(char byte)
 {
@@ -33,62 +42,54 @@ static void add_label_value(struct buffer *out, const char *text)
     }
 }
 
-void exposition_label(struct exposition *page, const char *name, const char *value)
+static void open_label(struct exposition *page, const char *name)
 {
     struct buffer *labels = &page->labels;
+    size_t size = strlen(name);
+    char *at = buffer_reserve(labels, size + 3);
+    at[0] = labels->size ? ',' : '{';
+    memcpy(at + 1, name, size + 1);
+    at[size + 1] = '=';
+    at[size + 2] = '"';
+    labels->size += size + 3;
+    page->labels_are_kept = false;
+}
+
+void exposition_label(struct exposition *page, const char *name, const char *value)
+{
     if (!value || !*value)
         return;
-    buffer_add_text(labels, labels->size ? "," : "{");
-    buffer_add_text(labels, name);
-    buffer_add_text(labels, "=\"");
-    add_label_value(labels, value);
-    buffer_add_text(labels, "\"");
+    open_label(page, name);
+    add_label_value(&page->labels, value);
+    buffer_add(&page->labels, "\"", 1);
 }
 
 void exposition_label_number(struct exposition *page, const char *name, int64_t value)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, value);
-    exposition_label(page, name, value == UNKNOWN ? NULL : text);
-}
-
-/* The value and the newline. printf's %f is slow. */
-static void add_line_end(struct buffer *out, double value)
-{
-    char text[24], *end = text + sizeof text, *at = end;
-    if (value < 0 || value > LARGEST_IN_PARTS) {
-        buffer_printf(out, "%.17g\n", value);
+    if (value == UNKNOWN)
         return;
-    }
-    *--at = '\n';
-    /* The fraction is taken apart first, or a large whole number would gain one. */
-    int64_t whole = (int64_t)value;
-    int64_t digits = whole * PARTS + nearest_integer((value - (double)whole) * PARTS);
-    int decimals = DECIMALS;
-    for (; decimals > 0 && digits % 10 == 0; decimals--)
-        digits /= 10;
-    for (int written = 0; digits > 0 || written <= decimals; written++, digits /= 10) {
-        if (written == decimals && written > 0)
-            *--at = '.';
-        *--at = (char)('0' + digits % 10);
-    }
-    buffer_add(out, at, (size_t)(end - at));
+    open_label(page, name);
+    export_add_number(&page->labels, (double)value, 0);
+    buffer_add(&page->labels, "\"", 1);
 }
 
-/* Families come in the same order for each GPU, so the search starts at the latest. */
+/* A page has each family many times, in no fixed order. */
 static struct family_text *text_of(struct exposition *page, const struct family *family)
 {
-    for (size_t i = 0; i < page->count; i++) {
-        if (page->families[page->latest].family == family)
-            return &page->families[page->latest];
-        page->latest = page->latest + 1 < page->count ? page->latest + 1 : 0;
-    }
+    uint8_t *guess = &page->places[(uintptr_t)family / sizeof(void *) % COUNT_OF(page->places)];
+    if (*guess < page->count && page->families[*guess].family == family)
+        return &page->families[*guess];
+    size_t place = 0;
+    while (place < page->count && page->families[place].family != family)
+        place++;
+    *guess = (uint8_t)place;
+    if (place < page->count)
+        return &page->families[place];
     struct family_text *text = ARRAY_APPEND(page->families, page->count);
-    buffer_printf(&text->lines, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
+    buffer_printf(&text->heading, "# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
                   family->name, family->type == FAMILY_COUNTER ? "counter" : "gauge");
     text->family = family;
     text->name_size = strlen(family->name);
-    text->heading_size = text->lines.size;
     return text;
 }
 
@@ -96,11 +97,21 @@ void exposition_add(struct exposition *page, const struct family *family, double
 {
     if (!isfinite(value))
         return;
+    struct buffer *sets = &page->label_sets, *labels = &page->labels;
+    if (!page->labels_are_kept)
+        buffer_add(sets, labels->data, labels->size);
+    page->labels_are_kept = true;
+
     struct family_text *text = text_of(page, family);
-    buffer_add(&text->lines, family->name, text->name_size);
-    buffer_add(&text->lines, page->labels.data, page->labels.size);
-    buffer_add_text(&text->lines, page->labels.size ? "} " : " ");
-    add_line_end(&text->lines, value);
+    uint32_t at = (uint32_t)page->samples.size;
+    *(struct exposed *)(void *)buffer_reserve(&page->samples, sizeof(struct exposed)) =
+        (struct exposed){value, (uint32_t)(sets->size - labels->size), (uint32_t)labels->size};
+    page->samples.size += sizeof(struct exposed);
+    if (text->count++ == 0)
+        text->first = at;
+    else
+        sample_at(page, text->last)->next = at;
+    text->last = at;
 }
 
 void exposition_add_with(struct exposition *page, const struct family *family, const char *label,
@@ -112,24 +123,44 @@ void exposition_add_with(struct exposition *page, const struct family *family, c
     exposition_unlabel(page, mark);
 }
 
+static void add_line(struct buffer *out, const struct exposition *page,
+                     const struct family_text *text, const struct exposed *sample)
+{
+    char *at = buffer_reserve(out, text->name_size + sample->labels_size + 2);
+    memcpy(at, text->family->name, text->name_size);
+    at += text->name_size;
+    if (sample->labels_size > 0) {
+        memcpy(at, page->label_sets.data + sample->labels_at, sample->labels_size);
+        at += sample->labels_size;
+        *at++ = '}';
+    }
+    *at++ = ' ';
+    out->size = (size_t)(at - out->data);
+    export_add_number(out, sample->value, DECIMALS);
+    buffer_add(out, "\n", 1);
+}
+
 void exposition_finish(struct exposition *page, struct buffer *out)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < page->count; i++)
-        size += page->families[i].lines.size;
-    buffer_reserve(out, size);
-    for (size_t i = 0; i < page->count; i++) {
-        struct family_text *text = &page->families[i];
-        if (text->lines.size > text->heading_size)
-            buffer_add(out, text->lines.data, text->lines.size);
-        buffer_resize(&text->lines, text->heading_size);
+    for (struct family_text *text = page->families; text && text < page->families + page->count;
+         text++) {
+        if (text->count > 0)
+            buffer_add(out, text->heading.data, text->heading.size);
+        for (uint32_t at = text->first; text->count > 0; text->count--) {
+            add_line(out, page, text, sample_at(page, at));
+            at = sample_at(page, at)->next;
+        }
     }
+    page->samples.size = page->label_sets.size = 0;
+    page->labels_are_kept = false;
 }
 
 void exposition_free(struct exposition *page)
 {
     for (size_t i = 0; i < page->count; i++)
-        buffer_free(&page->families[i].lines);
+        buffer_free(&page->families[i].heading);
     free(page->families);
     buffer_free(&page->labels);
+    buffer_free(&page->label_sets);
+    buffer_free(&page->samples);
 }

@@ -18,11 +18,15 @@ struct family {
 struct exposition {
     struct family_text {
         const struct family *family;
-        struct buffer lines;
-        size_t name_size, heading_size;
+        struct buffer heading;
+        size_t name_size;
+        uint32_t count, first, last; /* its samples */
     } *families;
-    size_t count, latest;
+    size_t count;
+    uint8_t places[1021]; /* by a family's address: a guess at its text */
+    struct buffer samples, label_sets;
     struct buffer labels; /* of the samples that follow */
+    bool labels_are_kept; /* as the last of the sets */
 };
 
 /* Any bytes will do as a value; with NULL or UNKNOWN there is no such label. */
@@ -37,6 +41,7 @@ static inline size_t exposition_mark(const struct exposition *page)
 
 static inline void exposition_unlabel(struct exposition *page, size_t mark)
 {
+    page->labels_are_kept &= mark == page->labels.size;
     buffer_resize(&page->labels, mark);
 }
 

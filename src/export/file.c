@@ -51,6 +51,8 @@ static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
 
 void export_add_number(struct buffer *out, double value, int decimals)
 {
+    if (fabs(value) < 9e15 && value == (double)(int64_t)value)
+        decimals = 0;
     /* A double has no more digits than that. */
     while (decimals > 0 && fabs(value) * scales[decimals] > 9e15)
         decimals--;
@@ -58,7 +60,7 @@ void export_add_number(struct buffer *out, double value, int decimals)
         buffer_printf(out, "%.0f", value);
         return;
     }
-    int64_t scaled = nearest_integer(fabs(value) * scales[decimals]);
+    uint64_t scaled = (uint64_t)nearest_integer(fabs(value) * scales[decimals]);
     bool is_negative = value < 0 && scaled != 0;
     for (; decimals > 0 && scaled % 10 == 0; decimals--)
         scaled /= 10;

@@ -1,5 +1,7 @@
 #include "net/reply.h"
 
+#include <string.h>
+
 static const struct wording {
     enum http_status status;
     const char *phrase, *header, *explanation;
@@ -30,7 +32,7 @@ struct reply reply_with(enum http_status status)
     };
 }
 
-void reply_write(struct buffer *out, struct reply *reply, bool head_only)
+static void add_head(struct buffer *out, struct reply *reply)
 {
     const struct wording *wording = &wordings[COUNT_OF(wordings) - 1];
     while (wording > wordings && wording->status != reply->status)
@@ -52,7 +54,19 @@ void reply_write(struct buffer *out, struct reply *reply, bool head_only)
         buffer_printf(out, "Content-Length: %zu\r\n\r\n", reply->body.size);
     else /* nginx would hold the events back */
         buffer_add_text(out, "X-Accel-Buffering: no\r\n\r\n");
-    if (!head_only)
-        buffer_add(out, reply->body.data, reply->body.size);
-    buffer_free(&reply->body);
+}
+
+struct buffer reply_finish(struct reply *reply, bool head_only)
+{
+    struct buffer head = {0};
+    add_head(&head, reply);
+    struct buffer whole = reply->body;
+    size_t body_size = head_only ? 0 : whole.size;
+    reply->body = (struct buffer){0};
+    buffer_reserve(&whole, head.size);
+    memmove(whole.data + head.size, whole.data, body_size);
+    memcpy(whole.data, head.data, head.size);
+    buffer_resize(&whole, head.size + body_size);
+    buffer_free(&head);
+    return whole;
 }

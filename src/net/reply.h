@@ -23,7 +23,7 @@ struct reply {
 /* Plain text, and as yet empty. */
 struct reply reply_with(enum http_status status);
 
-/* Adds the whole response, and frees the body. */
-void reply_write(struct buffer *out, struct reply *reply, bool head_only);
+/* The whole response, in the memory that the body had. */
+struct buffer reply_finish(struct reply *reply, bool head_only);
 
 #endif

@@ -13,6 +13,7 @@
 
 #define MAX_OWNER_HANDLES 8
 #define READ_SIZE (16 * KIB)
+#define LARGEST_SPARE (512 * KIB)
 #define LINGER_TIME (2 * SECOND)
 #define ACCEPT_PAUSE (100 * MILLISECOND)
 
@@ -59,7 +60,18 @@ static void enter(struct connection *connection, enum stage stage, int64_t patie
     connection->deadline = os_now() + patience;
 }
 
-static void send_waiting(struct connection *connection)
+static void keep_if_useful(struct server *server, struct buffer *sent)
+{
+    if (sent->capacity > server->spare.capacity && sent->capacity <= LARGEST_SPARE) {
+        struct buffer smaller = server->spare;
+        server->spare = *sent;
+        buffer_resize(&server->spare, 0);
+        *sent = smaller;
+    }
+    buffer_free(sent);
+}
+
+static void send_waiting(struct server *server, struct connection *connection)
 {
     struct buffer *out = &connection->out;
     int64_t count = os_socket_send(connection->handle, out->data + connection->sent,
@@ -71,7 +83,7 @@ static void send_waiting(struct connection *connection)
     connection->sent += (size_t)count;
     if (connection->sent < out->size)
         return;
-    buffer_free(out);
+    keep_if_useful(server, out);
     connection->sent = 0;
     connection->deadline = NEVER;
     if (connection->stage == STAGE_SENDING) {
@@ -80,20 +92,20 @@ static void send_waiting(struct connection *connection)
     }
 }
 
-static void send_reply(struct connection *connection)
+static void send_reply(struct server *server, struct connection *connection)
 {
     bool subscribes = connection->reply.topic != NO_TOPIC && !connection->head_only;
     buffer_free(&connection->in);
-    reply_write(&connection->out, &connection->reply, connection->head_only);
+    connection->out = reply_finish(&connection->reply, connection->head_only);
     enter(connection, subscribes ? STAGE_SUBSCRIBED : STAGE_SENDING, REPLY_TIME);
-    send_waiting(connection);
+    send_waiting(server, connection);
 }
 
-static void refuse(struct connection *connection, enum http_status status)
+static void refuse(struct server *server, struct connection *connection, enum http_status status)
 {
     buffer_free(&connection->reply.body);
     connection->reply = reply_with(status);
-    send_reply(connection);
+    send_reply(server, connection);
 }
 
 static size_t count_subscribers(const struct server *server)
@@ -111,6 +123,8 @@ static void answer(struct server *server, struct connection *connection,
     const struct route *route = server->routes;
     while (route->path && strcmp(route->path, request->path) != 0)
         route++;
+    reply->body = server->spare;
+    server->spare = (struct buffer){0};
     reply->status = access_judge(&server->access, request, &reply->body);
     if (reply->status == HTTP_OK && route->path)
         route->answer(server->context, request, reply);
@@ -120,9 +134,9 @@ static void answer(struct server *server, struct connection *connection,
     if (reply->body_channel >= 0)
         enter(connection, STAGE_AWAITING_BODY, REPLY_TIME);
     else if (reply->topic != NO_TOPIC && count_subscribers(server) >= MAX_SUBSCRIBERS)
-        refuse(connection, HTTP_BUSY);
+        refuse(server, connection, HTTP_BUSY);
     else
-        send_reply(connection);
+        send_reply(server, connection);
 }
 
 /* Returns false once the other side has gone. */
@@ -145,10 +159,10 @@ static void read_request(struct server *server, struct connection *connection)
     if (status == HTTP_OK)
         answer(server, connection, &request);
     else if (status != HTTP_INCOMPLETE)
-        refuse(connection, status);
+        refuse(server, connection, status);
 }
 
-static void read_body(struct connection *connection)
+static void read_body(struct server *server, struct connection *connection)
 {
     struct reply *reply = &connection->reply;
     if (receive(reply->body_channel, &reply->body))
@@ -156,9 +170,9 @@ static void read_body(struct connection *connection)
     os_close(reply->body_channel);
     reply->body_channel = -1;
     if (reply->body.size > 0)
-        send_reply(connection);
+        send_reply(server, connection);
     else
-        refuse(connection, HTTP_FAILED);
+        refuse(server, connection, HTTP_FAILED);
 }
 
 static struct os_interest interest_of(const struct connection *connection)
@@ -179,9 +193,9 @@ static void advance(struct server *server, struct connection *connection,
     if (ready->can_read && connection->stage == STAGE_READING)
         read_request(server, connection);
     else if (ready->can_read && connection->stage == STAGE_AWAITING_BODY)
-        read_body(connection);
+        read_body(server, connection);
     else if (ready->can_write && connection->out.size > 0)
-        send_waiting(connection);
+        send_waiting(server, connection);
     else if (ready->can_read) {
         /* A subscriber has no deadline, so it may not keep us busy by talking. */
         int64_t count = os_socket_receive(connection->handle, ignored, sizeof ignored);
@@ -200,7 +214,7 @@ static void enforce_limits(struct server *server)
         bool is_late = now >= connection->deadline;
         unsent += connection->out.size;
         if (is_late && connection->stage == STAGE_READING && connection->in.size > 0)
-            refuse(connection, HTTP_TIMEOUT);
+            refuse(server, connection, HTTP_TIMEOUT);
         else if (is_late || (connection->out.size > 0 && unsent > MAX_UNSENT))
             drop(connection);
     }
@@ -301,7 +315,7 @@ void server_publish(struct server *server, int topic, const struct buffer *bytes
         if (connection->out.size == 0)
             enter(connection, STAGE_SUBSCRIBED, REPLY_TIME);
         buffer_add(&connection->out, bytes->data, bytes->size);
-        send_waiting(connection);
+        send_waiting(server, connection);
     }
 }
 
@@ -346,4 +360,5 @@ void server_close(struct server *server, int64_t deadline)
             server_turn(server, NULL, 0, deadline);
     }
     free(server->connections);
+    buffer_free(&server->spare);
 }

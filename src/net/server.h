@@ -29,6 +29,7 @@ struct server {
     int64_t accept_due;
     struct connection *connections; /* oldest first */
     size_t count;
+    struct buffer spare; /* an earlier reply's memory, since new pages cost a third of a scrape */
 };
 
 /* A failure leaves its reason in errno too. */

@@ -25,14 +25,13 @@ static void judge(const struct request *request)
     static const struct access access = {.token = TOKEN};
     char token[sizeof access.token], small[4];
     struct reply reply = reply_with(HTTP_OK);
-    struct buffer out = {0};
     reply.status = access_judge(&access, request, &reply.body);
     bool is_in_query =
         request_parameter(request, "token", token, sizeof token) && strcmp(token, TOKEN) == 0;
     require(reply.status != HTTP_OK || is_in_query || strcmp(request->bearer, TOKEN) == 0);
     require(!request_parameter(request, "from", small, sizeof small) ||
             strlen(small) < sizeof small);
-    reply_write(&out, &reply, request->is_head);
+    struct buffer out = reply_finish(&reply, request->is_head);
     buffer_free(&out);
 }
 
