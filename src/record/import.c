@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/units.h"
 #include "os/os.h"
 #include "record/import_gpus.h"
 #include "record/import_rows.h"
@@ -102,6 +103,22 @@ static void begin_run(struct importer *importer, const struct log_reading *first
     free(hostname);
 }
 
+/* Timestamps that were cut to minutes still tell how long the log is. */
+static void check_row_interval(const struct importer *importer, struct text_list *notes)
+{
+    const struct log_clock *clock = &importer->parser.clock;
+    const struct log_rows *rows = &importer->rows;
+    if (!rows->counts_rows || rows->origin == UNKNOWN)
+        return;
+    double stamped = seconds_of(clock->last - rows->origin), counted = seconds_of(rows->end);
+    double slack = counted / 10 + seconds_of(rows->pace) + (clock->shows_fractions ? 0 : 60);
+    if (stamped >= 0 && fabs(stamped - counted) > slack)
+        import_note(
+            notes,
+            "The timestamps span %s, but --row-interval makes it %s, and the energy with it.",
+            units_duration(stamped).text, units_duration(counted).text);
+}
+
 static bool convert(struct importer *importer, struct import_result *result, struct error *err)
 {
     struct log_parser *parser = &importer->parser;
@@ -114,8 +131,10 @@ static bool convert(struct importer *importer, struct import_result *result, str
             return false;
     }
     if (parser->has_failed || !log_parser_finish(parser, &result->notes, err) ||
+        !log_gpus_finish(&importer->gpus, parser->stray_lines, &result->notes, err) ||
         !log_rows_finish(&importer->rows, &result->notes, err))
         return false;
+    check_row_interval(importer, &result->notes);
 
     result->readings = parser->reading_count;
     result->gpu_count = importer->gpus.count;

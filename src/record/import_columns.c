@@ -133,7 +133,10 @@ static bool has_unit_of(const struct log_field *field, struct cell heading, stru
 {
     struct cell unit;
     name_in(heading, &unit);
-    return unit.size == 0 || cell_is(unit, field->form.unit) || field->form.unit[0] == 'c' ||
+    /* The degree sign comes in many encodings. */
+    bool is_celsius = field->form.unit[0] == 'c' && unit.size > 0 &&
+                      (unit.at[unit.size - 1] == 'C' || cell_is(unit, "celsius"));
+    return unit.size == 0 || cell_is(unit, field->form.unit) || is_celsius ||
            error_set(err,
                      "the column \"%.*s\" is not in nvidia-smi's unit; leave it out, with - in "
                      "--columns",

@@ -15,6 +15,7 @@ enum label {
     LABEL_INDEX,
     LABEL_UUID,
     LABEL_BUS_ID,
+    /* These only describe one. The GPUs of a K80 or an A16 have their board's serial number. */
     LABEL_SERIAL,
     LABEL_NAME,
     LABEL_HOSTNAME,

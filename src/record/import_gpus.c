@@ -11,6 +11,7 @@
 /* nvidia-smi prints one GPU after another within this, and -l waits a second at least. */
 #define LONGEST_INNER_SPACING (900 * MILLISECOND)
 #define PAUSE_BETWEEN_ROUNDS 3 /* times the longest spacing inside one */
+#define HINT_OF_A_PAUSE 1.25
 #define STEADY_SPREAD 4
 #define MOST_ROUNDS_OUT_OF_STEP 3
 
@@ -53,7 +54,7 @@ static size_t round_size_by_headers(const struct survey *survey)
     return survey->count > 2 * size && size <= MAX_GPUS ? size : 0;
 }
 
-static bool has_rounds_of(const struct survey *survey, size_t size)
+static bool has_rounds_of(const struct survey *survey, size_t size, double pause)
 {
     size_t rounds = 0, fitting = 0;
     for (size_t first = 0; first + size < survey->count; first += size, rounds++) {
@@ -61,9 +62,34 @@ static bool has_rounds_of(const struct survey *survey, size_t size)
         for (size_t i = first + 1; i < first + size; i++)
             longest = MAX(longest, survey->spacings[i]);
         fitting += longest < LONGEST_INNER_SPACING &&
-                   survey->spacings[first + size] > PAUSE_BETWEEN_ROUNDS * longest;
+                   (double)survey->spacings[first + size] > pause * (double)longest;
     }
     return rounds >= 2 && 10 * fitting >= 9 * rounds;
+}
+
+/* 0 if there are none. In whole seconds, a fast log of one GPU looks just like a round. */
+static size_t smallest_round(const struct survey *survey, double pause)
+{
+    for (size_t size = 2; size <= MAX_GPUS && survey->has_times && survey->shows_fractions; size++)
+        if (has_rounds_of(survey, size, pause))
+            return size;
+    return 0;
+}
+
+/* Whether nearly any so many rows hold one pause, wherever the rounds begin. */
+static bool pauses_once_in(const struct survey *survey, size_t size)
+{
+    size_t stretches = 0, fitting = 0;
+    for (size_t first = 1; first + size <= survey->count; first++, stretches++) {
+        int64_t longest = 0, second = 0;
+        for (size_t i = first; i < first + size; i++) {
+            second = MAX(second, MIN(longest, survey->spacings[i]));
+            longest = MAX(longest, survey->spacings[i]);
+        }
+        fitting += longest / PAUSE_BETWEEN_ROUNDS > second;
+    }
+    return survey->has_times && survey->shows_fractions && stretches > 0 &&
+           10 * fitting >= 8 * stretches;
 }
 
 static int by_size(const void *left, const void *right)
@@ -75,10 +101,13 @@ static int by_size(const void *left, const void *right)
 /* 0 if the timestamps do not tell. Sorts the spacings. */
 static size_t round_size_by_time(struct survey *survey)
 {
-    /* In whole seconds, a fast log of one GPU looks just like a round. */
-    for (size_t size = 2; size <= MAX_GPUS && survey->shows_fractions; size++)
-        if (has_rounds_of(survey, size))
-            return size;
+    size_t size = smallest_round(survey, PAUSE_BETWEEN_ROUNDS);
+    if (size)
+        return size;
+    /* Where the driver is slow, the rows of a round are nearly as far apart as the rounds. */
+    size = smallest_round(survey, HINT_OF_A_PAUSE);
+    if (size && survey->count > 8 * size)
+        return 0;
     if (survey->count < 2)
         return 1;
     size_t count = survey->count - 1, outliers = count / 10;
@@ -118,6 +147,21 @@ static bool find_round_size(struct log_gpus *gpus, const struct log_parser *pars
     return true;
 }
 
+static bool take_given_count(struct log_gpus *gpus, const struct log_parser *parser,
+                             struct text_list *notes, struct error *err)
+{
+    struct survey survey;
+    if (!take_survey(&survey, parser, err))
+        return false;
+    size_t shown = smallest_round(&survey, PAUSE_BETWEEN_ROUNDS);
+    if (shown && shown != gpus->round_size)
+        import_note(notes, "The timestamps suggest %zu GPUs in turn, unlike --gpu-count.", shown);
+    else
+        gpus->rounds_show_in_time =
+            gpus->round_size > 1 && pauses_once_in(&survey, gpus->round_size);
+    return true;
+}
+
 static bool is_known(struct cell label)
 {
     return label.size > 0 && !cell_is_placeholder(label);
@@ -131,12 +175,11 @@ bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_
     *gpus = (struct log_gpus){.key = LABEL_COUNT, .round_size = MAX(given_count, 1)};
     if (!log_parser_next(&ahead, &first, err))
         return !ahead.has_failed;
-    /* Desktop cards have no serial number. */
-    for (enum label label = LABEL_SERIAL; label >= LABEL_INDEX; label--)
+    for (enum label label = LABEL_BUS_ID; label >= LABEL_INDEX; label--)
         if (is_known(first.labels[label]))
             gpus->key = label;
     if (gpus->key == LABEL_COUNT)
-        return given_count || find_round_size(gpus, parser, notes, err);
+        return (given_count ? take_given_count : find_round_size)(gpus, parser, notes, err);
     if (given_count)
         import_note(notes, "A column tells the GPUs apart, so --gpu-count was not used.");
     if (gpus->key != LABEL_INDEX)
@@ -249,6 +292,8 @@ int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, 
     size_t number;
     if (gpus->key == LABEL_COUNT) {
         gpus->turn = reading->follows_header ? 0 : gpus->turn;
+        if (gpus->turn == 0)
+            gpus->rounds_follow_headers = reading->follows_header;
         if (!stays_in_step(gpus, reading, err))
             return NOBODY;
         number = gpus->turn;
@@ -267,6 +312,24 @@ int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, 
                   ? introduce(gpus, reading, decimal_mark, err)
                   : !description || is_same_gpu(gpus, &gpus->all[number], reading, err);
     return ok ? (int64_t)number : NOBODY;
+}
+
+bool log_gpus_finish(const struct log_gpus *gpus, struct log_oddity strays, struct text_list *notes,
+                     struct error *err)
+{
+    if (gpus->turn == 0 || gpus->rounds_show_in_time || gpus->rounds_follow_headers)
+        return true;
+    if (strays.count > 0)
+        return error_set(err,
+                         "line %" PRId64 " is no reading and the rows do not come out even, so "
+                         "later ones may go to the wrong GPUs; delete every round of %zu rows "
+                         "that is not whole",
+                         strays.first_line, gpus->round_size);
+    import_note(notes,
+                "The last round has only %zu of its %zu rows. If one is missing earlier, those "
+                "after it went to the wrong GPUs.",
+                gpus->turn, gpus->round_size);
+    return true;
 }
 
 void log_gpus_free(struct log_gpus *gpus)

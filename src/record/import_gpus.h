@@ -14,6 +14,7 @@ struct log_gpus {
 
     size_t round_size, turn;
     bool rounds_show_in_time; /* a round's rows are close together */
+    bool rounds_follow_headers;
     int64_t last_time, lead_in, longest_inner_spacing, rounds_out_of_step;
 };
 
@@ -24,6 +25,10 @@ bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_
 /* The GPU's number, or NOBODY after a failure. A new GPU's record goes to the sink, if any. */
 int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, char decimal_mark,
                       struct error *err);
+
+/* Fails if a line that was left out has probably shifted the turns. */
+bool log_gpus_finish(const struct log_gpus *gpus, struct log_oddity strays, struct text_list *notes,
+                     struct error *err);
 void log_gpus_free(struct log_gpus *gpus);
 
 #endif

@@ -37,7 +37,9 @@ static inline struct cell log_lines_take(struct log_lines *lines, size_t size, b
     lines->lacks_end = !has_end && start[size - 1] != '\r';
     while (size > 0 && start[size - 1] == '\r')
         size--;
-    return (struct cell){start, size};
+    /* Logs that were joined may each have a byte order mark. */
+    size_t mark = UNLIKELY(size >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0) ? 3 : 0;
+    return (struct cell){start + mark, size - mark};
 }
 
 /* False at the end, or with a failure. A line lasts until the next call. */

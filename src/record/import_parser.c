@@ -180,8 +180,10 @@ OUT_OF_LINE static bool take_other_line(struct log_parser *parser, struct cell l
                                         const struct cell *cells, size_t count, struct error *err)
 {
     if (line.size > 0 && line.size == parser->header_size &&
-        memcmp(line.at, parser->header, line.size) == 0)
+        memcmp(line.at, parser->header, line.size) == 0) {
+        parser->repeated_titles += parser->last_text_line == parser->lines.number - 1;
         return parser->follows_header = true;
+    }
 
     bool is_blank = true, has_number = false;
     for (size_t i = 0; i < count; i++) {
@@ -205,8 +207,11 @@ OUT_OF_LINE static bool take_other_line(struct log_parser *parser, struct cell l
         return result == HEADER_READ || !layout->follows_headers;
     }
     bool is_title = parser->reading_count == 0 && !(has_number && parser->follows_header);
-    if (!is_comment && !is_title)
-        log_oddity_add(&parser->stray_lines, parser->lines.number);
+    if (is_comment || is_title)
+        return true;
+    log_oddity_add(&parser->stray_lines, parser->lines.number);
+    if (count == 1)
+        parser->last_text_line = parser->lines.number;
     return true;
 }
 
@@ -245,9 +250,9 @@ bool log_parser_next(struct log_parser *parser, struct log_reading *reading, str
     return false;
 }
 
-static bool is_too_much(struct log_oddity omission, int64_t kept)
+static bool is_too_much(int64_t omitted, int64_t kept)
 {
-    return omission.count > MIN(HARMLESS_OMISSIONS, kept) && omission.count > kept / 2;
+    return omitted > MIN(HARMLESS_OMISSIONS, kept) && omitted > kept / 2;
 }
 
 static void note_omission(struct text_list *notes, struct log_oddity omission, const char *one,
@@ -262,13 +267,13 @@ static void note_omission(struct text_list *notes, struct log_oddity omission, c
 bool log_parser_finish(const struct log_parser *parser, struct text_list *notes, struct error *err)
 {
     struct log_oddity strays = parser->stray_lines, impossible = parser->impossible_values;
-    if (is_too_much(strays, parser->reading_count))
+    if (is_too_much(strays.count - parser->repeated_titles, parser->reading_count))
         return error_set(err,
                          "line %" PRId64 " and %s more do not fit the log's %zu columns; delete "
                          "them, or name the true columns with --columns",
                          strays.first_line, units_count((double)strays.count - 1).text,
                          parser->layout.columns.count);
-    if (is_too_much(impossible, parser->reading_count / 5))
+    if (is_too_much(impossible.count, parser->reading_count / 5))
         return error_set(err,
                          "line %" PRId64 " has a value that its column cannot have, one of %s; "
                          "give the columns' true order with --columns",

@@ -46,6 +46,7 @@ struct log_parser {
     char header[512]; /* the last one, if it fits; a shell's loop repeats it before every row */
     size_t header_size;
     struct log_oddity stray_lines, impossible_values, worded_values;
+    int64_t repeated_titles, last_text_line; /* among the strays; a loop may run `date` too */
     enum { ENDS_WHOLE, ENDS_IN_KEPT_LINE, ENDS_IN_CUT_LINE } ending;
 };
 

@@ -95,6 +95,13 @@ FORMS = {
     "crlf": (LOG.replace("\n", "\r\n"),),
     "cr": (LOG.replace("\n", "\r"),),
     "utf-8 with a mark": (codecs.BOM_UTF8 + LOG.encode(),),
+    "joined, each with a mark": (
+        "".join("\n".join(["\ufeff" + HEADER, *rows, ""]) for rows in (ROWS[:4], ROWS[4:])),
+    ),
+    "one serial number for a board": (
+        re.sub(r", [01],", ", 0324,", LOG.replace("index", "serial")),
+    ),
+    "`date` before each header": ("".join(f"Sat Mar 14\n{HEADER}\n{row}\n" for row in ROWS),),
     "powershell": (codecs.BOM_UTF16_LE + LOG.replace("\n", "\r\n").encode("utf-16-le"),),
     "big-endian and cut": (codecs.BOM_UTF16_BE + (LOG + "20").encode("utf-16-be")[:-1],),
     "title": (f"Run 3, batch 64\n$ nvidia-smi --query-gpu={COLUMNS} --format=csv -l 2\n\n{LOG}",),
@@ -130,6 +137,7 @@ def power_log(*stamps):
 
 TURNS = without_column(BARE, 1).splitlines(keepends=True)
 MANY_TURNS = [f"{stamp(turn + gpu / 500)}, 5\n" for turn in range(600) for gpu in range(2)]
+TWO_POWERS = ["--columns", "timestamp,power.draw", "--gpu-count", "2"]
 DMON = (
     "# gpu   pwr  temp    sm   mem\n# Idx     W     C     %     %\n    0    47    35    70     6\n"
 )
@@ -159,6 +167,23 @@ REFUSALS = {
         ["".join(MANY_TURNS[:1101] + MANY_TURNS[1102:]), "--columns", "timestamp,power.draw"],
         "a row is missing shortly before line 11",
     ),
+    "lost row, counted": (
+        ["".join(MANY_TURNS[:101] + MANY_TURNS[102:]), *TWO_POWERS],
+        "a row is missing shortly before line 10",
+    ),
+    "cut at its start": (["".join(MANY_TURNS[1:]), *TWO_POWERS], "a row is missing"),
+    "an error in place of a row": (
+        ["power.draw\n1\n9\nUnknown Error\n9\n1\n9\n", "--row-interval=1", "--gpu-count=2"],
+        "line 4 is no reading and the rows do not come out even",
+    ),
+    "slow driver": (
+        [
+            "timestamp, power.draw\n"
+            + "".join(f"{stamp(turn + gpu / 5)}, 5\n" for turn in range(20) for gpu in range(4))
+        ],
+        "with --gpu-count",
+    ),
+    "fahrenheit": (["temperature.gpu [°F]\n150\n", "--row-interval=1"], "not in nvidia-smi's unit"),
     "two cards": (
         ["name, power.draw\nOne, 5\nOther, 6\n", "--row-interval", "1"],
         'both "One" and "Other"; say how many',
@@ -196,6 +221,14 @@ def test_deductions_and_omissions_are_told(machine):
         "The last line has no end, may be cut, and was left out",
     ):
         assert words in told
+
+
+def test_options_that_the_log_belies_are_questioned(machine):
+    imported(machine, LOG, "--row-interval=1", says="span 10.0 s, but --row-interval makes it 6.0")
+    assert "span" not in attempt(machine, LOG, "--row-interval=2").prose
+    imported(machine, "".join(TURNS), "--gpu-count=3", says="timestamps suggest 2 GPUs in turn")
+    uneven = "temperature.gpu (°C)\n1\n9\n1\n"
+    imported(machine, uneven, "--row-interval=1", "--gpu-count=2", says="only 1 of its 2 rows")
 
 
 def test_appended_logs_of_one_gpu_are_not_rounds(machine):
