@@ -32,9 +32,9 @@ static int64_t read_handle(void *context, void *bytes, size_t size)
 static void take_record(void *context, const struct record *record)
 {
     struct destination *to = context;
-    encoder_add(&to->encoder, record);
-    if (to->encoder.frames.size >= WRITE_SIZE || record->type == RECORD_END)
+    if (to->encoder.frames.size >= WRITE_SIZE)
         output_write(&to->output, &to->encoder.frames);
+    encoder_add(&to->encoder, record);
 }
 
 static bool open_destination(struct destination *to, const char *wanted, const char *id,
@@ -78,6 +78,7 @@ static bool keep_earlier(const char *path, struct text_list *notes, struct error
 static bool put_in_place(struct destination *to, const char *id, struct import_result *result,
                          struct error *err)
 {
+    output_write(&to->output, &to->encoder.frames);
     if (to->directory) {
         free(to->path);
         to->path = store_path_in(to->directory, id, result->started_at);
