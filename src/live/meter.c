@@ -54,6 +54,9 @@ void meter_add(struct meter *meter, struct meter_span span, int64_t now, int64_t
 {
     if (span.end <= MAX(span.start, meter->covered_until))
         return;
+    /* Counted as measured, a reading that was dropped would pass for idle time. */
+    if (isnan(span.amounts[0]) && meter->known_until[0] > 0)
+        return;
     if (span.start < meter->covered_until)
         cut_front(&span, meter->covered_until);
     meter->covered_until = span.end;

@@ -34,7 +34,8 @@ struct meter {
     struct meter_span waiting[METER_SPANS];
 };
 
-/* Time that was covered before is cut off. */
+/* Time that was covered before is cut off. A span counts only if its first amount is known, or
+ * never was. */
 void meter_add(struct meter *meter, struct meter_span span, int64_t now, int64_t longest_delay);
 
 /* Before each look. */

@@ -99,6 +99,24 @@ TEST(a_gap_has_no_value_and_is_not_measured)
     assert_near(source.meter.measured_s, 30 - 3 - 2, 1e-6);
 }
 
+TEST(a_dropped_reading_is_not_measured)
+{
+    static struct meter busy, without_first;
+    for (int64_t start = 0; start < 13 * SECOND; start += ROW) {
+        bool is_dropped = start / ROW % 5 == 2;
+        struct meter_span span = {start, start + ROW, {is_dropped ? (double)NAN : 0.2, 0.1}};
+        meter_add(&busy, span, span.end, LONGEST_DELAY);
+        span.amounts[0] = (double)NAN;
+        meter_add(&without_first, span, span.end, LONGEST_DELAY);
+    }
+    meter_advance(&busy, 13 * SECOND);
+    meter_advance(&without_first, 13 * SECOND);
+    assert_near(meter_total(&busy, 0), 8, 1e-9);
+    assert_near(meter_total(&busy, 1), 4, 1e-9);
+    assert_near(busy.measured_s, 8, 1e-9);
+    assert_near(meter_total(&without_first, 1), 5, 1e-9);
+}
+
 TEST(rows_that_come_again_count_once)
 {
     static struct source source;
@@ -171,6 +189,7 @@ int main(void)
         cmocka_unit_test(every_look_is_exact_whenever_the_batches_come),
         cmocka_unit_test(the_delay_follows_a_slow_driver_but_not_a_hiccup),
         cmocka_unit_test(a_gap_has_no_value_and_is_not_measured),
+        cmocka_unit_test(a_dropped_reading_is_not_measured),
         cmocka_unit_test(rows_that_come_again_count_once),
         cmocka_unit_test(nothing_is_lost_while_nobody_looks),
         cmocka_unit_test(a_total_never_falls),
