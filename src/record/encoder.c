@@ -16,6 +16,9 @@
 #define MAX_DEFINITION_PERIOD (1800 * SECOND)
 #define LARGEST_STORED_VALUE 1e18
 
+/* Six bits: the code for one track further, no break, and no change of duration. */
+#define NEXT_TRACK_AS_BEFORE 4
+
 static void add_frame(struct encoder *encoder, unsigned type, struct buffer *payload, bool repeat)
 {
     wire_add_frame(&encoder->frames, type, payload);
@@ -251,7 +254,7 @@ IN_LINE bool add_usual_row(struct encoder *encoder, const struct row_record *row
     uint64_t present = 0, changes = 0;
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
         const struct stored_metric *stored = &encoder->stored[point->metric];
-        if (point->min != point->value || point->max != point->value)
+        if (UNLIKELY(point->min != point->value || point->max != point->value))
             return false;
         int64_t value = values[stored->position] = in_steps(point->value, stored->step);
         present |= UINT64_C(1) << stored->position;
@@ -261,10 +264,15 @@ IN_LINE bool add_usual_row(struct encoder *encoder, const struct row_record *row
         return false;
 
     struct bit_writer *out = &encoder->rows;
-    bits_add_signed(out, 1);
-    bits_put(out, 0, 1);
-    bits_add_change(out, &track->duration, end - track->end);
-    bits_put(out, changes != 0, 2);
+    /* Across a full word they go singly, or a block could end a row sooner or later. */
+    if (end - track->end == track->duration.value && out->waiting_count + 8 < 64) {
+        bits_put(out, NEXT_TRACK_AS_BEFORE | (uint64_t)(changes != 0) << 6, 8);
+    } else {
+        bits_add_signed(out, 1);
+        bits_put(out, 0, 1);
+        bits_add_change(out, &track->duration, end - track->end);
+        bits_put(out, changes != 0, 2);
+    }
     for (uint64_t left = changes ? present : 0; left; left &= left - 1) {
         unsigned i = (unsigned)__builtin_ctzll(left);
         bits_add_change(out, &track->metrics[i].value, values[i]);

@@ -2,9 +2,10 @@
  * Turns a log of nvidia-smi or gpumon.py into records, in one pass and bounded memory.
  *
  * Bytes become lines (import_lines), whose cells (import_cells, import_clock) are read by their
- * column (import_columns) into readings (import_parser). Each is given to a GPU (import_gpus) and
- * lasts until that GPU's next (import_rows). What must be known beforehand, such as the header and
- * the pace, comes from a look at the log's head, so that a pipe does as well as a file.
+ * column (import_columns) into readings (import_parser, or import_plain for the usual row). Each is
+ * given to a GPU (import_gpus) and lasts until that GPU's next (import_rows). What must be known
+ * beforehand, such as the header and the pace, comes from a look at the log's head, so that a pipe
+ * does as well as a file.
  */
 #ifndef GPUTIME_RECORD_IMPORT_H
 #define GPUTIME_RECORD_IMPORT_H

@@ -62,10 +62,20 @@ struct cell cell_trimmed(struct cell cell)
     return trimmed(cell.at, cell.at + cell.size);
 }
 
-/* Certainly neither a blank nor a quote. */
-static inline bool is_plain(char character)
+static size_t split_at_blanks(const char *at, const char *end, struct cell *cells)
 {
-    return (signed char)character > '"';
+    size_t count = 0;
+    for (; count < MAX_CELLS; count++) {
+        while (at < end && (unsigned char)*at <= ' ')
+            at++;
+        if (at == end)
+            break;
+        const char *start = at;
+        while (at < end && (unsigned char)*at > ' ')
+            at++;
+        cells[count] = (struct cell){start, (size_t)(at - start)};
+    }
+    return count;
 }
 
 /* Where the quote that opens at this place closes, or NULL. */
@@ -90,85 +100,28 @@ static struct cell quoted_cell(const char **next, const char *end, char delimite
     return closing ? trimmed(start + 1, closing) : trimmed(start, at);
 }
 
-/*
- * Moves past what nvidia-smi itself writes, such as 45 or 70.52 W, which spares most cells a second
- * pass. NAN for anything else. It stops at the line's end, since that is no part of a number.
- */
-IN_LINE double scan_usual_number(const char **next, const struct number_form *form, char mark,
-                                 bool may_have_unit)
-{
-    const char *start = *next, *at = start;
-    uint32_t whole = 0;
-    for (; is_digit(*at); at++)
-        whole = whole * 10 + (uint32_t)(*at - '0');
-    if (at == start || at - start >= 8)
-        return (double)NAN;
-    double value = whole;
-    if (form->has_decimals && *at == mark && is_digit(at[1]) && is_digit(at[2])) {
-        value = (100 * whole + (uint32_t)(10 * (at[1] - '0') + at[2] - '0')) / 100.0;
-        at += 3;
-    }
-    if (may_have_unit && *at == ' ' && form->unit[0] && lower(at[1]) == form->unit[0]) {
-        size_t size = 1;
-        while (form->unit[size] && lower(at[1 + size]) == form->unit[size])
-            size++;
-        at += form->unit[size] ? 0 : 1 + size;
-    }
-    *next = at;
-    return value <= form->most ? value : (double)NAN;
-}
-
-/* Moves *next from the cell's start to its delimiter. */
-IN_LINE struct cell any_cell(const char **next, const char *end, char delimiter)
-{
-    const char *start = *next, *at = start;
-    while (at < end && (delimiter == ' ' ? (unsigned char)*at > ' ' : *at != delimiter))
-        at++;
-    struct cell cell = {start, (size_t)(at - start)};
-    if (UNLIKELY(delimiter != ' ' && at > start && !(is_plain(*start) && is_plain(at[-1])))) {
-        at = *start == '"' ? start : at;
-        cell = *start == '"' ? quoted_cell(&at, end, delimiter) : cell_trimmed(cell);
-    }
-    *next = at;
-    return cell;
-}
-
-IN_LINE size_t split(struct cell line, char delimiter, const struct number_form *const *forms,
-                     char mark, struct cell *cells, double *numbers)
+size_t cells_split(struct cell line, char delimiter, struct cell cells[MAX_CELLS])
 {
     const char *at = line.at, *end = at + line.size;
+    if (delimiter == ' ')
+        return split_at_blanks(at, end, cells);
     for (size_t count = 0;; at++) {
-        while (delimiter == ' ' ? at < end && (unsigned char)*at <= ' ' : *at == ' ')
+        while (at < end && *at == ' ')
             at++;
-        if (delimiter == ' ' && at == end)
-            return count;
         const char *start = at;
-        if (forms && forms[count]) {
-            numbers[count] = scan_usual_number(&at, forms[count], mark, delimiter != ' ');
-            if (*at != delimiter && at != end) {
-                numbers[count] = (double)NAN;
-                at = start;
-            }
+        while (at < end && *at != delimiter)
+            at++;
+        if (at > start && is_plain(*start) && is_plain(at[-1])) {
+            cells[count++] = (struct cell){start, (size_t)(at - start)};
+        } else if (at > start && *start == '"') {
+            cells[count++] = quoted_cell(&start, end, delimiter);
+            at = start;
+        } else {
+            cells[count++] = cell_trimmed((struct cell){start, (size_t)(at - start)});
         }
-        cells[count++] =
-            at > start ? (struct cell){start, (size_t)(at - start)} : any_cell(&at, end, delimiter);
         if (at == end || count == MAX_CELLS)
             return count;
     }
-}
-
-size_t cells_split(struct cell line, char delimiter, struct cell cells[MAX_CELLS])
-{
-    return split(line, delimiter, NULL, 0, cells, NULL);
-}
-
-size_t cells_split_row(struct cell line, char delimiter, const struct number_form *const *forms,
-                       char decimal_mark, struct split_row *row)
-{
-    /* A mark that is unknown, or also parts cells, must match nothing. */
-    char mark = (char)(decimal_mark && decimal_mark != delimiter ? decimal_mark : '0');
-    return delimiter == ' ' ? split(line, ' ', forms, mark, row->cells, row->numbers)
-                            : split(line, delimiter, forms, mark, row->cells, row->numbers);
 }
 
 static enum number_result read_bits(struct cell cell, double *value)

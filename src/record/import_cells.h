@@ -21,6 +21,12 @@ static inline bool is_digit(char character)
     return character >= '0' && character <= '9';
 }
 
+/* Certainly neither a blank nor a quote. */
+static inline bool is_plain(char character)
+{
+    return (signed char)character > '"';
+}
+
 static inline bool cell_starts_with_digit(struct cell cell)
 {
     return cell.size > 0 && is_digit(cell.at[0]);
@@ -34,10 +40,7 @@ struct cell cell_trimmed(struct cell cell);
 /* How nvidia-smi and gpumon.py say that there is no reading. */
 bool cell_is_placeholder(struct cell cell);
 
-/*
- * Returns how many there are. A blank as the delimiter stands for any number of blanks. The byte
- * after the line must be a line end or NUL.
- */
+/* Returns how many there are. A blank as the delimiter stands for any number of blanks. */
 size_t cells_split(struct cell line, char delimiter, struct cell cells[MAX_CELLS]);
 
 /* What a column's numbers are like. */
@@ -46,15 +49,6 @@ struct number_form {
     double most;
     bool has_decimals;
 };
-
-struct split_row {
-    struct cell cells[MAX_CELLS + 1];
-    double numbers[MAX_CELLS]; /* for the cells with a form; NAN where it takes cell_number() */
-};
-
-/* As cells_split(), given each column's form or NULL. */
-size_t cells_split_row(struct cell line, char delimiter, const struct number_form *const *forms,
-                       char decimal_mark, struct split_row *row);
 
 enum number_result {
     NUMBER_READ,

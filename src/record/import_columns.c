@@ -113,6 +113,27 @@ static void list_unused(struct log_columns *columns, const struct cell *headings
     }
 }
 
+static void list_uses(struct log_columns *columns)
+{
+    for (size_t place = 0; place < columns->count; place++)
+        columns->uses[place].label = LABEL_COUNT;
+    for (uint8_t label = 0; label < LABEL_COUNT; label++)
+        if (columns->labels[label] != NO_COLUMN)
+            columns->uses[columns->labels[label]].label = label;
+    struct column_use *best = NULL;
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        const struct log_field *field = columns->measured[i].field;
+        if (best && best->field->metric == field->metric) {
+            best->has_second_best = true;
+            continue;
+        }
+        best = &columns->uses[columns->measured[i].place];
+        *best = (struct column_use){field, (uint8_t)metrics[field->metric].group,
+                                    (uint8_t)columns->slot_count++, LABEL_COUNT,
+                                    .is_bits = field->form.unit[0] == '0'};
+    }
+}
+
 static void describe(struct log_columns *columns, const struct cell *headings, size_t count,
                      bool is_dmon)
 {
@@ -121,11 +142,10 @@ static void describe(struct log_columns *columns, const struct cell *headings, s
         columns->labels[i] = place_of(label_names[i], headings, count, is_dmon);
     for (const struct log_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         size_t place = place_of(field->names, headings, count, is_dmon);
-        if (place == NO_COLUMN)
-            continue;
-        columns->measured[columns->measured_count++] = (struct measured_column){field, place};
-        columns->forms[place] = field->form.unit[0] == '0' ? NULL : &field->form;
+        if (place != NO_COLUMN)
+            columns->measured[columns->measured_count++] = (struct measured_column){field, place};
     }
+    list_uses(columns);
     list_unused(columns, headings);
 }
 

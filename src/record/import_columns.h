@@ -42,8 +42,15 @@ struct log_columns {
         size_t place;
     } measured[MAX_MEASURED_COLUMNS];
     size_t measured_count;
-    const struct number_form *forms[MAX_CELLS]; /* by place, for the decimal ones among them */
-    char unused[120];                           /* their names, as far as they fit */
+    /* The same by place. A field is here only if it is the best for its metric. */
+    struct column_use {
+        const struct log_field *field;
+        uint8_t group, slot; /* among a reading's values, if all are known */
+        uint8_t label;       /* LABEL_COUNT for none */
+        bool has_second_best, is_bits;
+    } uses[MAX_CELLS];
+    unsigned slot_count;
+    char unused[120]; /* their names, as far as they fit */
 };
 
 enum header_result { HEADER_NONE, HEADER_READ, HEADER_UNFIT };

@@ -4,10 +4,11 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "record/import_plain.h"
 
 #define HARMLESS_OMISSIONS 5
 
-IN_LINE bool is_row(const struct log_columns *columns, const struct cell *cells, size_t count)
+static bool is_row(const struct log_columns *columns, const struct cell *cells, size_t count)
 {
     while (count > columns->count && cells[count - 1].size == 0)
         count--;
@@ -76,45 +77,28 @@ static bool refuse_number(const struct log_parser *parser, const struct log_fiel
                      CELL_ARGUMENTS(cell), (int)strcspn(name, " "), name, reasons[result]);
 }
 
-/* Leaves NAN for a value that is unknown. */
-OUT_OF_LINE static bool read_unusual(struct log_parser *parser, const struct log_field *field,
-                                     struct cell cell, double *value, struct error *err)
-{
-    enum number_result result = cell_number(cell, &field->form, &parser->decimal_mark, value);
-    if (result == NUMBER_READ)
-        return true;
-    *value = (double)NAN;
-    if (result == NUMBER_IMPOSSIBLE)
-        log_oddity_add(&parser->impossible_values, parser->lines.number);
-    else if (result == NUMBER_WORDS)
-        log_oddity_add(&parser->worded_values, parser->lines.number);
-    else if (result != NUMBER_ABSENT)
-        return refuse_number(parser, field, cell, result, err);
-    return true;
-}
-
-IN_LINE bool read_values(struct log_parser *parser, struct split_row *row,
-                         struct log_values *values, struct error *err)
+static bool read_values(struct log_parser *parser, const struct cell *cells,
+                        struct log_values *values, struct error *err)
 {
     const struct log_columns *columns = &parser->layout.columns;
-    const struct measured_column *end = columns->measured + columns->measured_count;
-    struct log_value *next = values->items;
-    enum metric_id last = METRIC_COUNT;
-    for (const struct measured_column *column = columns->measured; column < end; column++) {
-        const struct log_field *field = column->field;
-        double *value = &row->numbers[column->place];
-        if (field->metric == last)
+    values->count = 0;
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        const struct log_field *field = columns->measured[i].field;
+        if (values->count > 0 && values->items[values->count - 1].metric == field->metric)
             continue;
-        if (UNLIKELY(!columns->forms[column->place] || isnan(*value))) {
-            if (!read_unusual(parser, field, row->cells[column->place], value, err))
-                return false;
-            if (isnan(*value))
-                continue;
-        }
-        last = field->metric;
-        *next++ = (struct log_value){last, metrics[last].group, *value * field->factor};
+        double value;
+        struct cell cell = cells[columns->measured[i].place];
+        enum number_result result = cell_number(cell, &field->form, &parser->decimal_mark, &value);
+        if (result == NUMBER_READ)
+            values->items[values->count++] = (struct log_value){
+                field->metric, metrics[field->metric].group, value * field->factor};
+        else if (result == NUMBER_IMPOSSIBLE)
+            log_oddity_add(&parser->impossible_values, parser->lines.number);
+        else if (result == NUMBER_WORDS)
+            log_oddity_add(&parser->worded_values, parser->lines.number);
+        else if (result != NUMBER_ABSENT)
+            return refuse_number(parser, field, cell, result, err);
     }
-    values->count = (unsigned)(next - values->items);
     return true;
 }
 
@@ -155,29 +139,34 @@ OUT_OF_LINE static bool read_time(struct log_parser *parser, struct log_reading 
                      reading->line, CELL_ARGUMENTS(stamp));
 }
 
-IN_LINE bool read_row(struct log_parser *parser, struct split_row *row, struct log_reading *reading,
-                      struct error *err)
+/* Once it has its labels and values. */
+IN_LINE bool complete(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
-    const struct log_columns *columns = &parser->layout.columns;
     reading->line = parser->lines.number;
     reading->follows_header = parser->follows_header;
-    for (size_t i = 0; i < LABEL_COUNT; i++)
-        reading->labels[i] = row->cells[columns->labels[i]];
     reading->time = UNKNOWN;
     bool wants_time = parser->needs_times || reading->labels[LABEL_DATE].size > 0 ||
                       reading->labels[LABEL_TIME].size > 0;
-    if (!read_values(parser, row, &reading->values, err) ||
-        (wants_time && !read_time(parser, reading, err)))
+    if (wants_time && !read_time(parser, reading, err))
         return false;
     parser->follows_header = false;
-    parser->last_cell_size = row->cells[columns->count - 1].size;
     parser->reading_count++;
     parser->value_count += reading->values.count;
     return true;
 }
 
-OUT_OF_LINE static bool take_other_line(struct log_parser *parser, struct cell line,
-                                        const struct cell *cells, size_t count, struct error *err)
+static bool read_row(struct log_parser *parser, const struct cell *cells,
+                     struct log_reading *reading, struct error *err)
+{
+    const struct log_columns *columns = &parser->layout.columns;
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        reading->labels[i] = cells[columns->labels[i]];
+    parser->last_cell_size = cells[columns->count - 1].size;
+    return read_values(parser, cells, &reading->values, err) && complete(parser, reading, err);
+}
+
+static bool take_other_line(struct log_parser *parser, struct cell line, const struct cell *cells,
+                            size_t count, struct error *err)
 {
     if (line.size > 0 && line.size == parser->header_size &&
         memcmp(line.at, parser->header, line.size) == 0) {
@@ -216,35 +205,45 @@ OUT_OF_LINE static bool take_other_line(struct log_parser *parser, struct cell l
 }
 
 /* A killed logger stops in mid-number, but an editor may just leave the line's end off. */
-OUT_OF_LINE static bool read_last_row(struct log_parser *parser, struct split_row *row,
-                                      size_t count, struct log_reading *reading)
+static bool read_last_row(struct log_parser *parser, const struct cell *cells, size_t count,
+                          struct log_reading *reading)
 {
     const struct log_columns *columns = &parser->layout.columns;
     struct error ignored;
-    bool is_kept = is_row(columns, row->cells, count) &&
-                   row->cells[columns->count - 1].size >= parser->last_cell_size &&
-                   read_row(parser, row, reading, &ignored);
+    bool is_kept = is_row(columns, cells, count) &&
+                   cells[columns->count - 1].size >= parser->last_cell_size &&
+                   read_row(parser, cells, reading, &ignored);
     parser->ending = is_kept ? ENDS_IN_KEPT_LINE : ENDS_IN_CUT_LINE;
     return is_kept;
 }
 
+/* Returns whether the line was a reading. */
+OUT_OF_LINE static bool take_any_line(struct log_parser *parser, struct cell line,
+                                      struct log_reading *reading, struct error *err)
+{
+    struct cell cells[MAX_CELLS + 1];
+    cells[NO_COLUMN] = (struct cell){"", 0};
+    size_t count = cells_split(line, parser->layout.delimiter, cells);
+    if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0)
+        return read_last_row(parser, cells, count, reading);
+    bool is_reading = is_row(&parser->layout.columns, cells, count);
+    parser->has_failed = is_reading ? !read_row(parser, cells, reading, err)
+                                    : !take_other_line(parser, line, cells, count, err);
+    return is_reading && !parser->has_failed;
+}
+
 bool log_parser_next(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
-    const struct log_layout *layout = &parser->layout;
     struct cell line;
-    struct split_row row;
-    row.cells[NO_COLUMN] = (struct cell){"", 0};
     while (!parser->has_failed && log_lines_next(&parser->lines, &line)) {
-        size_t count = cells_split_row(line, layout->delimiter, layout->columns.forms,
-                                       parser->decimal_mark, &row);
-        if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0)
-            return read_last_row(parser, &row, count, reading);
-        if (!is_row(&layout->columns, row.cells, count))
-            parser->has_failed = !take_other_line(parser, line, row.cells, count, err);
-        else if (read_row(parser, &row, reading, err))
+        if (!parser->lines.lacks_end &&
+            log_read_plain_row(&parser->layout, parser->decimal_mark, line, reading,
+                               &parser->last_cell_size)) {
+            parser->has_failed = !complete(parser, reading, err);
+            return !parser->has_failed;
+        }
+        if (take_any_line(parser, line, reading, err))
             return true;
-        else
-            parser->has_failed = true;
     }
     parser->has_failed = parser->has_failed || !log_lines_check(&parser->lines, err);
     return false;

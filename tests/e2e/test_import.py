@@ -237,6 +237,21 @@ def test_appended_logs_of_one_gpu_are_not_rounds(machine):
     assert figures(imported(machine, log)) == [(0, None, None, 1.5, 3)]
 
 
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_second_best_columns_and_bits(machine, quote):
+    """Rows as nvidia-smi writes them are read by other code than those of a spreadsheet."""
+    header = "power.draw.instant, power.draw, clocks_throttle_reasons.active, fan.speed, pstate\n"
+    rows = ["1.50 W,10.25 W,0x04,[N/A],P0", "20.75 W,[N/A],0x00,40 %,P0", "3 W,29 W,0x00,50 %,P8"]
+    log = "".join(", ".join(quote + c + quote for c in row.split(",")) + "\n" for row in rows)
+    imported(machine, header + log, "--row-interval=1")
+    table = pd.read_csv(io.StringIO(machine.call("export", "log.gputime", "--format=csv").stdout))
+    assert table.groupby("metric").value.agg(list).to_dict() == {
+        "gpu.power": [10.25, 20.75, 29],
+        "gpu.throttle_reasons": [4, 0, 0],
+        "gpu.fan": [40, 50],
+    }
+
+
 def test_unknown_values_are_not_zero(machine):
     log = LOG.replace("Card, 0 %", "Card, [N/A]")
     first, second = imported(machine, re.sub(r"15\d\.25 W", "[Not Supported]", log))["gpus"]
