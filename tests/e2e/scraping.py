@@ -13,17 +13,19 @@ LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\[\\"n])*)"')
 
 # What the hooks would tell of a PyTorch job, without the seconds that importing it takes.
 TRAINER = """
-import ctypes, threading
+import ctypes, os, threading
 from gputime._probe import library
 unread = [ctypes.c_int64(-1)] * 3
+probe = ctypes.CDLL(os.path.join(os.path.dirname(library.__file__), "libgputime.so"))
+PHASE_AUTOMATIC, STEPS_MANUAL = 2, 5  # src/model/phase.h
 
 def train():
     while True:
         for phase, seconds in ((b"data", 0.03), (b"forward", 0.01)):
-            library.begin(library.PHASE_AUTOMATIC, phase, *unread)
+            probe.gputime_probe_begin(PHASE_AUTOMATIC, phase, *unread)
             time.sleep(seconds)
-            library.end(library.PHASE_AUTOMATIC, phase, *unread)
-        library.step(library.STEPS_MANUAL, ctypes.c_int64(8))
+            probe.gputime_probe_end(PHASE_AUTOMATIC, phase, *unread)
+        probe.gputime_probe_step(STEPS_MANUAL, ctypes.c_int64(8))
 
 def run_out_of_memory():
     library.send_oom(library.OomMessage(100 * GIB, GIB, GIB, 70 * GIB, 80 * GIB, -1))
