@@ -104,7 +104,8 @@ void exposition_add(struct exposition *page, const struct family *family, double
 
     struct family_text *text = text_of(page, family);
     uint32_t at = (uint32_t)page->samples.size;
-    *(struct exposed *)(void *)buffer_reserve(&page->samples, sizeof(struct exposed)) =
+    buffer_reserve(&page->samples, sizeof(struct exposed));
+    *sample_at(page, at) =
         (struct exposed){value, (uint32_t)(sets->size - labels->size), (uint32_t)labels->size};
     page->samples.size += sizeof(struct exposed);
     if (text->count++ == 0)

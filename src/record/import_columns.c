@@ -117,9 +117,9 @@ static void list_uses(struct log_columns *columns)
 {
     for (size_t place = 0; place < columns->count; place++)
         columns->uses[place].label = LABEL_COUNT;
-    for (uint8_t label = 0; label < LABEL_COUNT; label++)
+    for (enum label label = 0; label < LABEL_COUNT; label++)
         if (columns->labels[label] != NO_COLUMN)
-            columns->uses[columns->labels[label]].label = label;
+            columns->uses[columns->labels[label]].label = (uint8_t)label;
     struct column_use *best = NULL;
     for (size_t i = 0; i < columns->measured_count; i++) {
         const struct log_field *field = columns->measured[i].field;
