@@ -35,7 +35,10 @@ GPUTIME_API void gputime_probe_reset(int64_t allocated, int64_t peak);
 /* kind is one of the STEPS_ kinds. */
 GPUTIME_API void gputime_probe_step(int kind, int64_t samples);
 
-/* Puts the built-in functions of python/ into a dictionary. 0 if this is no CPython. */
+/*
+ * Puts the built-in functions of python/ into a dictionary, and returns 1. It refuses with 0 if
+ * this is no CPython, and with -1 in a subinterpreter.
+ */
 GPUTIME_API int gputime_probe_export(void *dictionary);
 
 /*

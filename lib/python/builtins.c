@@ -57,7 +57,12 @@ int gputime_probe_export(void *dictionary)
         BUILT_INS(X)
 #undef X
     };
-    bool is_whole = python_find();
+    if (!python_find())
+        return 0;
+    /* Our state is the process's, and holds objects that no other interpreter may touch. */
+    if (python.PyInterpreterState_GetID(python.PyInterpreterState_Get()) != 0)
+        return -1;
+    bool is_whole = python_make_keys();
     for (size_t i = 0; is_whole && i < COUNT_OF(methods); i++) {
         object *function = python.PyCFunction_NewEx(&methods[i], NULL, NULL);
         is_whole =

@@ -17,6 +17,12 @@ bool python_find(void)
 #define X(result, name, parameters) is_whole &= python_look_up((void *)&python.name, #name);
     PYTHON_FUNCTIONS(X)
 #undef X
+    return is_whole;
+}
+
+bool python_make_keys(void)
+{
+    bool is_whole = true;
 #define X(name) \
     is_whole = is_whole && (python.keys.name = python.PyUnicode_InternFromString(#name)) != NULL;
     PYTHON_KEYS(X)

@@ -34,6 +34,8 @@ enum { FASTCALL = 0x80 };
     X(void, PyErr_NormalizeException, (object **, object **, object **)) \
     X(object *, PyErr_Occurred, (void)) \
     X(int, PyException_SetTraceback, (object *, object *)) \
+    X(void *, PyInterpreterState_Get, (void)) \
+    X(int64_t, PyInterpreterState_GetID, (void *)) \
     X(unsigned long long, PyLong_AsUnsignedLongLongMask, (object *)) \
     X(object *, PyLong_FromLongLong, (long long)) \
     X(object *, PyLong_FromVoidPtr, (void *)) \
@@ -81,8 +83,9 @@ extern HIDDEN struct python {
 } python;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Fills in the above. False, without an exception, if the program is no CPython. */
+/* Fills in the above but for the keys. False, without an exception, if this is no CPython. */
 bool python_find(void);
+bool python_make_keys(void);
 
 /* Sets the pointer at place, which may be a function pointer. False if there is no such symbol. */
 bool python_look_up(void *place, const char *name);

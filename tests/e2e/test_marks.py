@@ -208,3 +208,34 @@ with gputime.phase("idle"):
 """
     process = prepare(machine).start(sys.executable, "-c", code, stdout=subprocess.PIPE)
     assert process.communicate()[0] == "False False\n"
+
+
+def test_a_subinterpreter_gets_a_notice_and_leaves_the_main_one_alone(machine):
+    code = """
+        import _xxsubinterpreters as interpreters, gputime, sys
+        gputime.step()
+        other = interpreters.create(isolated=False)
+        interpreters.run_string(other, "import gputime; gputime.mark('other'); gputime.step()")
+        interpreters.destroy(other)
+        gputime.step()
+        gputime.mark("main")
+        print(sys.modules["_gputime_probe.library"].current_step())
+    """
+    run = prepare(machine).run("-q", oldest_python(), "-c", textwrap.dedent(code))
+    assert (run.stdout, run.stderr, steps(run.summary)) == ("3\n", "", (2, "manual"))
+    assert list(by_name(run.summary["marks"])) == ["main"]
+    assert list(notices(run)) == ["subinterpreter"]
+
+
+def test_a_python_like_pypy_loses_the_calls_and_says_so(machine):
+    code = """
+        import ctypes, sys
+        sys.implementation.name = "pypy"
+        del ctypes.PyDLL, ctypes.pythonapi
+        import gputime
+        with gputime.phase("train"):
+            gputime.mark()
+    """
+    run = prepare(machine).run("-q", sys.executable, "-c", textwrap.dedent(code))
+    assert (run.stderr, run.summary["hooks"]["status"]) == ("", "not-attached")
+    assert "use CPython" in notices(run)["not-attached"]

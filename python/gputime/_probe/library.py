@@ -47,7 +47,9 @@ def fit(text: bytes, limit: int) -> bytes:
 
 
 # PyDLL keeps the GIL. Winning it back from a busy thread would take a thousand times the call.
-_library = ctypes.PyDLL(os.path.join(os.path.dirname(__file__), "libgputime.so"))
+_is_cpython = sys.implementation.name == "cpython"  # another gets only as far as a notice
+_loader = ctypes.PyDLL if _is_cpython else ctypes.CDLL
+_library = _loader(os.path.join(os.path.dirname(__file__), "libgputime.so"))
 
 
 def _function(name: str, result: Any = None) -> Any:
@@ -57,10 +59,32 @@ def _function(name: str, result: Any = None) -> Any:
     return function
 
 
-# What runs at every step is built in: see lib/python/builtins.c.
-_built_in: dict[str, Any] = {}
-if not _function("probe_export", c_int)(py_object(_built_in)):
-    raise ImportError("this Python does not offer CPython's functions")
+def notice(identifier: str, text: str) -> None:
+    _function("probe_notice")(identifier.encode(), text.encode(errors="replace"))
+
+
+def _export() -> dict[str, Any]:
+    """What runs at every step is built in: see lib/python/builtins.c."""
+    functions: dict[str, Any] = {}
+    outcome = _function("probe_export", c_int)(py_object(functions)) if _is_cpython else 0
+    if outcome > 0:
+        return functions
+    if outcome < 0:
+        notice(
+            "subinterpreter",
+            "Steps, phases and marks in a subinterpreter are not recorded; run that code in the "
+            "main interpreter, or in a process of its own.",
+        )
+    else:
+        notice(
+            "not-attached",
+            "The job's Python does not offer CPython's C functions, so its steps, phases, marks "
+            "and allocator memory are missing; use CPython 3.9 or later.",
+        )
+    raise ImportError("gputime cannot record in this interpreter")
+
+
+_built_in = _export()
 
 # Allocated, reserved and the peak counter, each the highest of any device.
 Levels = tuple[int, int, int]
@@ -109,7 +133,6 @@ guard_stack = _function("probe_guard_stack")
 stack_written = _function("probe_stack_written")
 _allocator = _function("probe_allocator")
 _oom = _function("probe_oom")
-_notice = _function("probe_notice")
 
 
 def set_rank(rank: int) -> None:
@@ -141,7 +164,3 @@ def send_allocator(message: AllocatorMessage) -> None:
 
 def send_oom(message: OomMessage) -> None:
     _oom(ctypes.byref(message))
-
-
-def notice(identifier: str, text: str) -> None:
-    _notice(identifier.encode(), text.encode(errors="replace"))

@@ -41,7 +41,7 @@ def _load() -> ModuleType | None:
 
             _may_record = session.join()
             _calls = calls
-        except (ImportError, OSError):  # no ctypes, or a library built for another system
+        except (ImportError, OSError):  # no ctypes, or the library cannot serve this Python
             _may_record = False
     return _calls
 
