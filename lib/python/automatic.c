@@ -12,6 +12,7 @@
     X(compiler_globals) \
     X(compiler_local) \
     X(current_graph_task) \
+    X(profiler) \
     X(models) \
     X(optimizers) \
     X(meet_model) \
@@ -137,6 +138,12 @@ static object *pass(int answer)
 
 static bool begin(struct position *own, enum automatic phase)
 {
+    object *profiler = python.PyObject_CallFunctionObjArgs(helpers.profiler, NULL);
+    if (!profiler)
+        return false;
+    own->is_profiled = profiler != python.none;
+    python.Py_DecRef(profiler);
+
     int64_t allocated;
     if (!progress_begin(own, phase, &allocated))
         return false;

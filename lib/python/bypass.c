@@ -15,7 +15,10 @@ static vectorcall run_bytecode;
 static object *run_wrapper_or_original(object *wrapper, object *const *args, size_t count,
                                        object *names)
 {
-    return run_bytecode(progress_own.is_busy ? bypassed_original : wrapper, args, count, names);
+    /* torch.profiler names a module only if it sees a frame of the wrapper. */
+    const struct position *own = &progress_own;
+    return run_bytecode(own->is_busy && !own->is_profiled ? bypassed_original : wrapper, args,
+                        count, names);
 }
 
 void gputime_probe_bypass(void *wrapper, void *original, ptrdiff_t entry_offset)

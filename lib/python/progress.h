@@ -14,10 +14,11 @@ struct position {
     bool runs_loop;   /* other threads are helpers, whose time would come on top of the loop's */
     bool is_busy;     /* within a hooked call, which owns whatever is called from it */
     bool is_stepping; /* within optimizer.step */
+    bool is_profiled; /* when the last automatic phase began */
     object *compiler_state; /* of the main thread, once known */
 };
 
-/* Only is_busy may be read directly. */
+/* Only is_busy and is_profiled may be read directly. */
 extern HIDDEN _Thread_local struct position progress_own;
 struct position *progress_position(void);
 

@@ -45,6 +45,7 @@ def run(tmp_path_factory):
         ("compiled_model", (4, "optimizer"), (4, 4, 4, 4)),
         ("compiled_step", (4, "optimizer"), (4, 0, 4, 4)),
         ("compiled_optimizer", (4, "optimizer"), (4, 4, 4, 4)),
+        ("profiled", (4, "optimizer"), (4, 4, 4, 4)),
         ("broken_hook", (4, "optimizer"), (4, 0, 4, 4)),
         ("signal_within_a_hook", (4, "optimizer"), (4, 4, 4, 4)),
     ],
@@ -68,6 +69,11 @@ def test_ranks_that_only_torch_distributed_knows(run):
 
 def test_only_the_outermost_module_passes_through_the_wrapper(run):
     assert Case(run, "frames_around_an_inner_module").result == 1
+
+
+def test_pytorchs_profiler_names_every_module(run):
+    modules = ["Sequential_0", "Linear_0", "ReLU_0", "Linear_1"] * 2
+    assert sorted(Case(run, "profiled").result) == sorted(f"nn.Module: {each}" for each in modules)
 
 
 def test_time_in_a_closure_is_counted_once(run):
@@ -95,3 +101,10 @@ def test_a_broken_hook_leaves_a_notice_and_nothing_else(run):
 
 def test_an_exception_from_the_jobs_signal_handler_is_not_swallowed(run):
     assert Case(run, "signal_within_a_hook").result == "the job got its exception"
+
+
+def test_quitting_a_debugger_within_the_wrapper_quits_and_leaves_no_phase_open(run):
+    case = Case(run, "debugger_that_quits")
+    assert len(case.result) > 5
+    assert case.result == [[True, True]] * len(case.result)
+    assert (steps(case), counts(case)["data"]) == ((4, "optimizer"), 4)

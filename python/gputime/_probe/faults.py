@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 
@@ -36,6 +37,8 @@ def report(subject: str, error: Exception) -> None:
 
 def pass_on_interruption(error: Exception) -> None:
     """A signal handler runs wherever the main thread is, and may raise a timeout, for example."""
+    if isinstance(error, getattr(sys.modules.get("bdb"), "BdbQuit", ())):  # `quit` in a debugger
+        raise error
     handlers = [signal.getsignal(number) for number in signal.valid_signals()]
     functions = [getattr(handler, "func", handler) for handler in handlers if callable(handler)]
     codes = {

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
 from . import faults, library, torch_cuda, torch_phases, torch_split
-from .wrapping import Arguments, Hook, Keywords, wrap
+from .wrapping import Arguments, Hook, Keywords, wrap, wrap_module_call
 
 OLDEST = (2, 3)
 
@@ -44,14 +44,16 @@ def put(torch: Any, place: str, hook: Hook) -> None:
         return
     owner = attrgetter(path)(torch)
     original = getattr(owner, name)
-    wrapper = wrap_for(torch, original, hook)
     if isinstance(hook, torch_phases.ForwardHook):  # which every inner module calls
+        wrapper = wrap_for(torch, original, hook, wrap_module_call)
         library.bypass_while_busy(wrapper, original)
+    else:
+        wrapper = wrap_for(torch, original, hook)
     setattr(owner, name, wrapper)
 
 
-def wrap_for(torch: Any, original: Any, hook: Hook) -> Any:
-    wrapper = wrap(original, hook, torch.compiler.is_dynamo_compiling)
+def wrap_for(torch: Any, original: Any, hook: Hook, make: Callable[..., Any] = wrap) -> Any:
+    wrapper = make(original, hook, torch.compiler.is_dynamo_compiling)
     keep_from_dynamo(torch, wrapper, with_callees=False)
     return wrapper
 

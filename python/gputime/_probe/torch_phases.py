@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from . import faults, library, memory, torch_split
@@ -22,6 +23,7 @@ class Helpers:
         self.compiler_globals = vars(torch.compiler)
         self.compiler_local = torch._guards._TLS
         self.current_graph_task = torch._C._current_graph_task_id
+        self.profiler = sys.getprofile
         self.models, self.meet_model = torch_split.models, meet_model
         self.optimizers, self.meet_optimizer = torch_split.optimizers, torch_split.optimizers.add
         self.waits_for_batch = waits_for_batch

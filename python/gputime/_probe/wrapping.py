@@ -48,7 +48,7 @@ def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if is_traced():
             return original(*args, **kwargs)
-        token = None
+        token, is_ending = None, False
         try:
             if hook.are_on:
                 try:
@@ -56,7 +56,14 @@ def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any
                 except BaseException as fault:
                     hook.fail(fault)
             result = original(*args, **kwargs)
+            # Within the try: Ctrl+C just before after() would leave the thread busy for good.
+            if token is not None:
+                is_ending = True
+                hook.after(token, None)
         except BaseException as error:
+            if is_ending:
+                hook.fail(error)
+                return result
             if token is not None:
                 try:
                     hook.after(token, error)
@@ -65,12 +72,45 @@ def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any
             # Not drop_own_frame(): cloudpickle would name our module, which the receiver lacks.
             BaseException.with_traceback(error, getattr(error.__traceback__, "tb_next", None))
             raise
-        if token is not None:
-            try:
-                hook.after(token, None)
-            except BaseException as fault:
-                hook.fail(fault)
         return result
 
+    return disguise(wrapper, original)
+
+
+def wrap_module_call(original: Any, hook: Hook, is_traced: Callable[[], bool]) -> Any:
+    """The same but for `self`. torch.profiler reads that argument from each frame of whatever
+    Module.__call__ is, and crashes if there is none."""
+
+    def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if is_traced():
+            return original(self, *args, **kwargs)
+        token, is_ending = None, False
+        try:
+            if hook.are_on:
+                try:
+                    token = hook.before((self, *args), kwargs)
+                except BaseException as fault:
+                    hook.fail(fault)
+            result = original(self, *args, **kwargs)
+            if token is not None:
+                is_ending = True
+                hook.after(token, None)
+        except BaseException as error:
+            if is_ending:
+                hook.fail(error)
+                return result
+            if token is not None:
+                try:
+                    hook.after(token, error)
+                except BaseException as fault:
+                    hook.fail(fault)
+            BaseException.with_traceback(error, getattr(error.__traceback__, "tb_next", None))
+            raise
+        return result
+
+    return disguise(wrapper, original)
+
+
+def disguise(wrapper: Any, original: Any) -> Any:
     wrapper.__code__ = wrapper.__code__.replace(co_filename=UNSEEN_FILE)
     return functools.update_wrapper(wrapper, original)

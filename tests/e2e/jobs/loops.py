@@ -1,9 +1,12 @@
 """Training loops of many shapes, each of four iterations unless it says otherwise."""
 
+import bdb
 import contextlib
 import copy
+import json
 import os
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -358,6 +361,47 @@ def signal_within_a_hook():
     except TimeoutError:
         train(*trainable())
         return "the job got its exception"
+
+
+@case
+def profiled():
+    model, optimizer = trainable()
+    train(model, optimizer, batches(2))
+    with torch.autograd.profiler.profile(with_stack=True, use_kineto=True) as profile:
+        train(model, optimizer, batches(2))
+    profile.export_chrome_trace("trace.json")
+    with open("trace.json") as file:
+        names = [event.get("name", "") for event in json.load(file)["traceEvents"]]
+    return [name for name in names if name.startswith("nn.Module: ") and "Loss" not in name]
+
+
+@case
+def debugger_that_quits():
+    """At each line of the wrapper in turn. Before Python 3.10, Ctrl+C can strike at any too."""
+    model, outcomes = nn.Linear(4, 4), []
+
+    def trace(frame, event, argument):
+        nonlocal lines_left
+        if "gputime," not in frame.f_code.co_filename:
+            return None
+        lines_left -= event == "line"
+        if lines_left < 0:
+            raise bdb.BdbQuit
+        return trace
+
+    for lines in range(100):
+        lines_left, has_quit = lines, False
+        sys.settrace(trace)
+        try:
+            model(torch.ones(4))
+        except bdb.BdbQuit:
+            has_quit = True
+        sys.settrace(None)
+        if lines_left >= 0:
+            break
+        outcomes.append([has_quit, sys.modules["_gputime_probe.progress"].own().automatic is None])
+    train(*trainable())
+    return outcomes
 
 
 run_cases()
