@@ -21,6 +21,7 @@ MODULES = 200
 ROUNDS = 200
 MARKS_A_ROUND = 100
 STEPS = 3000
+REPORTS = 200
 STARTS = 200
 READS_A_STEP = 8  # at both ends of four phases
 
@@ -32,7 +33,7 @@ def hooks() -> Iterator[Figure]:
         summary = machine.summary()
         assert summary["hooks"] == {"status": "attached", "notices": []}, summary["hooks"]
         assert summary["probes"]["marks_kept"] == 4 * ROUNDS * MARKS_A_ROUND
-        assert summary["steps"]["count"] == 2 * STEPS
+        assert summary["steps"]["count"] == 2 * (STEPS + 2 * REPORTS)
         for case, costs in json.loads(output).items():
             yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
             for kind in ("mark(name)", "mark()"):
@@ -43,11 +44,13 @@ def hooks() -> Iterator[Figure]:
 
 def step_figures(costs: dict[str, float]) -> Iterator[Figure]:
     name = f"Hooks in a step of {MODULES} modules"
-    if "read" not in costs:
-        yield Figure(f"{name}, without CUDA", costs["step"], "us", 100)
-        return
     # The stand-in builds its dictionary in Python, so its time says nothing about PyTorch's.
-    yield Figure(f"{name}, less the allocator's", costs["step"], "us", 100)
+    case = "less the allocator's" if "read" in costs else "without CUDA"
+    yield Figure(f"{name}, {case}", costs["step"], "us", 100)
+    yield Figure("The same between the fastest steps", costs["fastest step"], "us")
+    if "read" not in costs:
+        return
+    yield Figure("Added four times a second, to report", costs["report"], "us")
     yield Figure("One read of the stand-in allocator, in a loop", costs["read"], "us")
     yield Figure(f"The same within a step, of {READS_A_STEP}", costs["read in a step"], "us")
 
@@ -122,7 +125,7 @@ def time_steps(torch: Any) -> dict[str, float]:
     nn = torch.nn
     model = nn.Sequential(nn.Linear(4, 4), *(nn.Identity() for _ in range(MODULES - 2)))
     optimizer = torch.optim.SGD(model.parameters(), lr=0)
-    batches = iter(torch.utils.data.DataLoader(torch.ones(3 * STEPS, 4)))
+    batches = iter(torch.utils.data.DataLoader(torch.ones(3 * STEPS + 2 * REPORTS, 4)))
 
     def step() -> None:
         optimizer.zero_grad()
@@ -157,19 +160,35 @@ def time_steps(torch: Any) -> dict[str, float]:
     wrappers = [getattr(*place) for place in places]
     originals = [wrapper.__wrapped__ for wrapper in wrappers]
 
-    def steps_with(functions: list[Any], action: Callable[[], None] = step) -> float:
+    def steps_with(functions: list[Any], action: Callable[[], None] = step) -> list[float]:
         for place, function in zip(places, functions):
             setattr(*place, function)
-        return min(microseconds(action) for _ in range(30))
+        return [microseconds(action) for _ in range(30)]
 
-    has_reads = torch.cuda.is_initialized()
-    added, reads = [], []
+    has_reads, median = torch.cuda.is_initialized(), statistics.median
+    added, fastest, reads = [], [], []
     for _ in range(STEPS // 30):
         bare = steps_with(originals)
         unhooked = steps_with(originals, step_with_reads) if has_reads else bare
-        added.append(steps_with(wrappers) - unhooked)
-        reads.append((unhooked - bare) / READS_A_STEP)
-    return {"step": statistics.median(added), "read in a step": statistics.median(reads)}
+        hooked = steps_with(wrappers)
+        added.append(median(hooked) - median(unhooked))
+        fastest.append(min(hooked) - min(unhooked))
+        reads.append((median(unhooked) - median(bare)) / READS_A_STEP)
+
+    # A median leaves out the reading that reports, which every step of a quarter second has.
+    memory: Any = sys.modules["_gputime_probe.memory"]
+
+    def step_that_reports() -> None:
+        memory.due = 0
+        memory.collect()
+        step()
+
+    return {
+        "step": median(added),
+        "fastest step": median(fastest),
+        "read in a step": median(reads),
+        "report": added_by(step_that_reports, step, REPORTS),
+    }
 
 
 def time_in_job() -> dict[str, dict[str, float]]:
