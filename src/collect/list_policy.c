@@ -6,10 +6,11 @@
  */
 #include "collect/list_policy.h"
 
+#include "model/metric.h"
+
 #define ROUTINE_PERIOD (5 * SECOND)
 #define OVERDUE (3 * SECOND)
 #define LASTING_PEAK (400 * MILLISECOND)
-#define SMALLEST_CONTEXT (64 * MIB)
 
 /* As multiples of a list's cost, so that cheap lists are never held back. */
 #define FIRST_PAUSE 20

@@ -147,7 +147,10 @@ static void add_processes(struct exposition *page, const struct scraped_gpu *gpu
     }
     if (count > MOST_PROCESSES)
         qsort(ranked, count, sizeof *ranked, largest_first);
-    exposition_add(page, &process_count, (double)count);
+    /* Memory that nobody is listed for means that the driver hides them, not that there are none.
+     */
+    if (count > 0 || !(state_gpu_value(state, gpu->state, METRIC_GPU_MEMORY) >= SMALLEST_CONTEXT))
+        exposition_add(page, &process_count, (double)count);
     for (size_t i = 0; i < MIN(count, MOST_PROCESSES); i++)
         add_process(page, state, &ranked[i]);
     free(ranked);

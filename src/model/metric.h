@@ -29,6 +29,9 @@ enum attribution {
     ATTRIBUTION_UNLISTED = 4,
 };
 
+/* No process that uses a GPU holds less of its memory. */
+#define SMALLEST_CONTEXT (64 * MIB)
+
 enum group {
     GROUP_MEMORY,
     GROUP_SHARE,

@@ -223,6 +223,16 @@ def test_a_spike_stays_in_the_peak_and_a_lost_gpu_has_no_readings(machine):
     assert page(USED) is None and page("gputime_process_info") is None
 
 
+def test_hidden_processes_are_not_counted_as_none(machine):
+    machine.simulate(gpus=2).neighbour(1, 3 * GIB, listed=False)
+    page = scrape_when(
+        serve(machine),
+        lambda page: page("gputime_gpu_memory_used_bytes", gpu=1) == 3 * GIB,
+        "the memory",
+    )
+    assert [labels["gpu"] for labels in page.labels("gputime_gpu_processes")] == ["0"]
+
+
 def test_processes_and_jobs_come_and_go(machine):
     server = serve(machine)
     trainer = start_job(machine, TRAINER + "hold(0, 5 * GIB); settle(); hold(0, 2 * GIB)")
