@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* Nanoseconds in 64 bits end in 2262. */
-#define LAST_YEAR 2200
+/* Until then, every fourth is a leap year. */
+#define LAST_YEAR 2099
 
 struct civil {
     int year, month, day, hour, minute, second;
@@ -32,16 +32,27 @@ static bool take_clock(const char **at, struct civil *time)
            take_digits(at, 2, &time->second);
 }
 
+int64_t date_midnight(int64_t year, int64_t month, int64_t day)
+{
+    static const int64_t days_before[] = {0,   31,  59,  90,  120, 151, 181,
+                                          212, 243, 273, 304, 334, 365};
+    if (year < 1970 || year > LAST_YEAR || month < 1 || month > 12 || day < 1)
+        return UNKNOWN;
+    bool is_leap = year % 4 == 0;
+    if (day > days_before[month] - days_before[month - 1] + (is_leap && month == 2))
+        return UNKNOWN;
+    return 86400 * SECOND *
+           (365 * (year - 1970) + (year - 1969) / 4 + days_before[month - 1] +
+            (is_leap && month > 2) + day - 1);
+}
+
+/* A date that stands for "never" stays far off. */
 static int64_t unix_time_of(struct civil time)
 {
-    if (time.year < 1970 || time.month < 1 || time.month > 12 || time.day < 1 || time.day > 31 ||
-        time.hour > 23 || time.minute > 59 || time.second > 60)
+    int64_t midnight = date_midnight(MIN(time.year, LAST_YEAR), time.month, time.day);
+    if (midnight == UNKNOWN || time.hour > 23 || time.minute > 59 || time.second > 60)
         return UNKNOWN;
-    /* In years that begin in March, the leap day comes last. */
-    int64_t year = MIN(time.year, LAST_YEAR) - (time.month < 3), month = (time.month + 9) % 12;
-    int64_t days =
-        year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + time.day - 719469;
-    return (((days * 24 + time.hour) * 60 + time.minute) * 60 + time.second) * SECOND;
+    return midnight + ((time.hour * 60 + time.minute) * 60 + time.second) * SECOND;
 }
 
 int64_t date_from_iso(const char *text)

@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 
+int64_t date_midnight(int64_t year, int64_t month, int64_t day); /* in UTC */
+
 /* 2026-12-25T18:00:00Z, also with a fraction or an offset. Without a zone it is UTC. */
 int64_t date_from_iso(const char *text);
 

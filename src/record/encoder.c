@@ -93,10 +93,10 @@ OUT_OF_LINE static void begin_block(struct encoder *encoder)
 static size_t find_track(const struct encoder *encoder, enum group group,
                          const struct row_record *row)
 {
-    /* Tracks mostly come in the same order each time. */
+    /* A track's rows come together, and tracks mostly in the same order each time. */
     size_t number = encoder->last_track;
-    for (size_t left = encoder->track_count; left > 0; left--) {
-        number = number + 1 < encoder->track_count ? number + 1 : 0;
+    for (size_t left = encoder->track_count; left > 0; left--, number++) {
+        number = number < encoder->track_count ? number : 0;
         const struct track_memory *track = &encoder->tracks[number];
         if (track->layout == group && track->gpu == row->gpu && track->process == row->process)
             return number;

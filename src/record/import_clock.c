@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dates.h"
 #include "os/text.h"
 
 #define MINUTE (60 * SECOND)
@@ -55,16 +56,10 @@ static void scan_fraction(struct scanner *in, struct stamp *stamp)
 
 static bool add_date(struct stamp *stamp, int64_t year, int64_t month, int64_t day)
 {
-    static const int64_t days_before[] = {0,   31,  59,  90,  120, 151, 181,
-                                          212, 243, 273, 304, 334, 365};
-    /* Within these years, every fourth is a leap year. */
-    if (year < 1970 || year > 2099 || month < 1 || month > 12 || day < 1)
+    int64_t midnight = date_midnight(year, month, day);
+    if (midnight == UNKNOWN)
         return false;
-    bool is_leap = year % 4 == 0;
-    if (day > days_before[month] - days_before[month - 1] + (is_leap && month == 2))
-        return false;
-    stamp->time += DAY * (365 * (year - 1970) + (year - 1969) / 4 + days_before[month - 1] +
-                          (is_leap && month > 2) + day - 1);
+    stamp->time += midnight;
     return stamp->has_date = true;
 }
 
