@@ -163,7 +163,7 @@ void scene_take(struct scene *scene, const struct state *state, int64_t now, int
     scene->memory = state_host_value(state, METRIC_MACHINE_MEMORY, now);
     scene->memory_total = state->host_memory > 0 ? (double)state->host_memory : (double)NAN;
     size_t count = state_gpus_by_index(state, gpus);
-    scene->gpus = count ? alloc_zeroed(count * sizeof *scene->gpus) : NULL;
+    scene->gpus = alloc_zeroed(MAX(count, 1) * sizeof *scene->gpus);
     for (size_t i = 0; i < count; i++)
         add_gpu(scene, state, gpus[i]);
     for (size_t i = 0; i < state->process_count; i++)
