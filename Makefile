@@ -59,7 +59,7 @@ test-sanitized: cmocka all
 define unit_tests
 	$(CONFIGURE) -B $(BUILD)/$(1) -DGPUTIME_UNIT_TESTS=ON $(2)
 	$(CMAKE) --build $(BUILD)/$(1) -j $(JOBS) -- --no-print-directory -s
-	cd $(BUILD)/$(1) && $(CTEST) --output-on-failure
+	cd $(BUILD)/$(1) && $(CTEST) -j $(JOBS) --output-on-failure
 endef
 
 # The seed and the counts make a run repeatable. FUZZ=-max_total_time=3600 searches for longer.

@@ -18,8 +18,8 @@ bool setting_is(const char *setting, const char *word)
 {
     if (!setting)
         return false;
-    for (; *word; word++)
-        if (tolower((unsigned char)*setting++) != *word)
+    for (; *word; word++, setting++)
+        if (tolower((unsigned char)*setting) != *word)
             return false;
     return !*setting;
 }
