@@ -18,6 +18,7 @@
 #define SHORTEST_INTERVAL_S 0.01
 #define LONGEST_INTERVAL_S 3600.0
 #define HIGHEST_PRICE 1e9
+#define USAGE_WIDTH 24
 
 static bool take_path(struct settings *settings, const char *value, struct error *err)
 {
@@ -216,8 +217,8 @@ static const struct option {
     bool (*take)(struct settings *settings, const char *value, struct error *err);
 } options[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "FILE",
-                       "Write the recording, report or export here. An earlier recording is "
-                       "renamed, not replaced.",
+                       "Write the recording, report or export here; for agent, a directory. An "
+                       "earlier recording is renamed, not replaced.",
                        take_path},
     [OPTION_SUMMARY] = {"summary", 0, "FILE", "Write the summary here as JSON.", take_path},
     [OPTION_HTML] = {"html", 0, "FILE", "Write the report with its charts here.", take_path},
@@ -394,7 +395,10 @@ void options_describe(struct buffer *out, uint64_t accepted)
             snprintf(letter, sizeof letter, "-%c, ", option->letter);
         snprintf(usage, sizeof usage, "%s--%s %s", letter, option->name,
                  option->value_name ? option->value_name : "");
-        snprintf(lead, sizeof lead, "  %-24s  ", usage);
+        bool has_own_line = strlen(usage) > USAGE_WIDTH;
+        if (has_own_line)
+            buffer_printf(out, "  %s\n", usage);
+        snprintf(lead, sizeof lead, "  %-*s  ", USAGE_WIDTH, has_own_line ? "" : usage);
         text_paragraph(out, &(struct text_style){.width = 80}, lead, EMPHASIS_NONE, option->help);
     }
 }
