@@ -7,11 +7,14 @@
  */
 #include "collect/tree_memory.h"
 
+#include <stdlib.h>
+
 #define SURVEY_STRETCH 1000
 #define SURVEY_HEAD_START (200 * MILLISECOND)
 #define SURVEY_SLICE (20 * MILLISECOND)
 #define SHORTEST_SURVEY_PERIOD SECOND
 #define SURVEY_COST_PER_GIB (10 * MILLISECOND)
+#define TOLERATED_MAPPING_PERCENT 5
 
 /* One read of a larger process could hold up the recorder for over a third of a second. */
 #define LARGEST_SURVEYED (32 * GIB)
@@ -77,6 +80,21 @@ static void apply_survey(struct tree *tree)
     }
 }
 
+/*
+ * A page that one process after another maps during a survey counts whole in the first, half in
+ * the second, and so on, which adds up to more than a page.
+ */
+static bool has_mapped_meanwhile(const struct tree_memory *memory, const struct tree *tree)
+{
+    int64_t mapped = 0, truth = 0, resident, anonymous;
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+        truth += at->memory.proportional;
+        if (at->memory.resident > 0 && os_process_memory(at->process.pid, &resident, &anonymous))
+            mapped += resident - anonymous;
+    }
+    return llabs(mapped - memory->surveyed_mapped) > truth * TOLERATED_MAPPING_PERCENT / 100;
+}
+
 static void continue_survey(struct tree_memory *memory, struct tree *tree)
 {
     /* Shares measured before and after a process came or went do not add up. */
@@ -92,12 +110,16 @@ static void continue_survey(struct tree_memory *memory, struct tree *tree)
     memory->time_spent += os_cpu_time() - began;
     memory->survey_allowed = os_now() + SHORTEST_SURVEY_PERIOD;
     memory->is_surveying = is_valid && memory->surveyed < tree->count;
-    if (is_valid && !memory->is_surveying)
+    if (!is_valid || memory->is_surveying)
+        return;
+    if (has_mapped_meanwhile(memory, tree))
+        memory->surveyed_changes--; /* so that another is due */
+    else
         apply_survey(tree);
 }
 
 struct totals {
-    int64_t charged, resident, largest, faults;
+    int64_t charged, resident, largest, mapped, faults;
     size_t count;
 };
 
@@ -114,6 +136,7 @@ static struct totals add_up(const struct tree *tree)
         if (!at->memory.shares_with_parent)
             mapped_growth = MAX(mapped_growth, mapped_size(at) - at->memory.mapped_then);
         totals.resident += at->memory.resident;
+        totals.mapped += mapped_size(at);
         totals.largest = MAX(totals.largest, at->memory.resident);
         totals.faults += at->process.page_faults;
         totals.count++;
@@ -150,6 +173,7 @@ int64_t tree_memory_read(struct tree_memory *memory, struct tree *tree)
         memory->surveyed = 0;
         memory->surveyed_changes = tree->changes;
         memory->surveyed_faults = totals.faults;
+        memory->surveyed_mapped = totals.mapped;
     }
     if (memory->is_surveying) {
         continue_survey(memory, tree);

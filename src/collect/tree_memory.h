@@ -10,7 +10,7 @@ struct tree_memory {
     int64_t survey_allowed;
     size_t surveyed;           /* members done in the survey that is underway */
     unsigned surveyed_changes; /* the tree's count when the last survey began */
-    int64_t surveyed_faults;
+    int64_t surveyed_faults, surveyed_mapped;
     bool is_surveying;
 };
 

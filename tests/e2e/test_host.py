@@ -1,6 +1,8 @@
 """The job's use of CPU, RAM and disk, and the machine around it."""
 
 import os
+import sys
+import time
 
 import psutil
 import pytest
@@ -193,6 +195,19 @@ for child in [subprocess.Popen(one, stdin=open("data")) for _ in range(4)]:
 """,
     )
     assert host["peak_memory_bytes"] == approx(335 * MIB, abs=40 * MIB)
+
+
+def test_file_that_is_mapped_during_a_survey_counts_once(machine):
+    """The first survey of shared pages comes 0.4 s into a run."""
+    (machine.directory / "data").write_bytes(bytes(300 * MIB))
+    one = (
+        "import mmap, sys, time; m = mmap.mmap(0, 0, prot=1); "
+        "time.sleep(max(0, float(sys.argv[1]) - time.time())); m[::4096]; time.sleep(0.7)"
+    )
+    for delay in 0.38, 0.39, 0.4:
+        ranks = f'for n in 1 2 3 4; do "$0" -S -c "$1" {time.time() + delay} <data & done; wait'
+        run = machine.run("--no-hooks", "sh", "-c", ranks, sys.executable, one)
+        assert run.summary["host"]["peak_memory_bytes"] < 375 * MIB
 
 
 def test_orphaned_forks_count_once(machine):
