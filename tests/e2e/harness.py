@@ -190,6 +190,10 @@ class Machine:
         self.env.update(self.sim.env, GPU_COUNT=str(gpus))
         return self.sim
 
+    def shorten_tmpdir(self):
+        """Keeps the place. A loader hangs if the path of its worker's socket passes 107 bytes."""
+        self.env["TMPDIR"] = "/proc/self/cwd/tmp"
+
     def call(self, *arguments, prefix=(), **options):
         options = {"capture_output": True, "text": True, "timeout": 120, **options}
         if "input" not in options:

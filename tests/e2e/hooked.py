@@ -18,8 +18,7 @@ def prepare(machine, with_package=True):
     machine.call = partial(machine.call, timeout=500)
     machine.env["CUDA_VISIBLE_DEVICES"] = ""  # or PyTorch believes in the stand-in driver's GPU
     machine.env.update(HF_HUB_OFFLINE="1", GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
-    # The same directory. A loader hangs if the path of its worker's socket passes 107 bytes.
-    machine.env["TMPDIR"] = "/proc/self/cwd/tmp"
+    machine.shorten_tmpdir()
     if with_package:
         machine.env["PYTHONPATH"] = f"{BUILD / 'python'}:{machine.env['PYTHONPATH']}"
     return machine

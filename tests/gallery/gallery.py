@@ -22,6 +22,7 @@ UNITS = {"KiB": 2**10, "MiB": MIB, "GiB": GIB, "us": 1e-6, "µs": 1e-6, "ms": 1e
 class Gallery(Machine):
     def __init__(self, directory):
         super().__init__(directory)
+        self.shorten_tmpdir()
         self.env.pop("KUBERNETES_SERVICE_HOST", None)
         self.env.update(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
         self.python = [sys.executable]
