@@ -19,9 +19,14 @@ WARM_UP_S = 25  # two pushes, so that all of libcurl is in memory
 
 
 def agent() -> Iterator[Figure]:
-    """The endpoint hangs up after each request, and a whole bundle of authorities is trusted."""
+    yield from cost_of("agent", {})
+    yield from cost_of("agent, reconnecting each time", {"Connection": "close"})
+
+
+def cost_of(name: str, headers: dict[str, str]) -> Iterator[Figure]:
+    """A whole bundle of authorities is trusted, and the endpoint answers with these headers."""
     authority = trustme.CA()
-    aws = Endpoint(lambda _: (200, "", {"Connection": "close"}), tls_for(authority))
+    aws = Endpoint(lambda _: (200, "", headers), tls_for(authority))
     with rig(GPUS, noise=True) as machine:
         bundle = machine.directory / "authorities.pem"
         usual = Path(ssl.get_default_verify_paths().cafile).read_bytes()
@@ -54,8 +59,8 @@ def agent() -> Iterator[Figure]:
     aws.close()
     if len(aws.accepted) < (WARM_UP_S + WINDOW_S) // 10:
         sys.exit(f"The agent pushed only {len(aws.accepted)} times.")
-    yield Figure("agent: CPU, less the stand-in's", 100 * (cpu - in_driver) / WINDOW_S, "%", 0.2)
-    yield Figure("agent: CPU with the stand-in's", 100 * cpu / WINDOW_S, "%")
-    yield Figure("agent: memory, shared pages once (PSS)", proportional, "MiB", 16)
-    yield Figure("agent: the same, shared pages in each process (RSS)", resident, "MiB")
-    yield Figure("agent: recording", size / WINDOW_S * 86400 / 1e6, "MB/day")
+    yield Figure(f"{name}: CPU, less the stand-in's", 100 * (cpu - in_driver) / WINDOW_S, "%", 0.2)
+    yield Figure(f"{name}: CPU with the stand-in's", 100 * cpu / WINDOW_S, "%")
+    yield Figure(f"{name}: memory (PSS)", proportional, "MiB", 16)
+    yield Figure(f"{name}: the same as a sum of RSS", resident, "MiB")
+    yield Figure(f"{name}: recording", size / WINDOW_S * 86400 / 1e6, "MB/day")

@@ -51,6 +51,12 @@ class Endpoint:
 
             do_PUT = do_POST = do_GET
 
+            def finish(self):
+                super().finish()
+                # As real servers do. Without TLS's farewell, a client may not resume the session.
+                if tls:
+                    self.connection.unwrap()
+
         self.server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
         self.server.handle_error = lambda *_: None
         if tls:
