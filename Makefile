@@ -113,6 +113,9 @@ bench: $(VENV)/tests/requirements.txt all
 clean:
 	rm -rf $(BUILD) web/node_modules web/vendor
 
+# The suites for other platforms, each with its own tools.
+include $(wildcard tests/*/suite.mk packaging/suite.mk)
+
 .PHONY: cmocka fleet-tools
 fleet-tools:
 	PYTHON=$(PYTHON) tests/e2e/get-fleet-tools.sh $(BUILD)/fleet
