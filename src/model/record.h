@@ -36,6 +36,20 @@ static inline const char *run_kind_name(int64_t mode)
     return mode == RUN_MACHINE ? "machine" : "imported";
 }
 
+/* A run's place in a job that a launcher started many times over. Void without a key. */
+struct launch_record {
+    const char *launcher; /* "slurm" or "torchrun" */
+    const char *key;      /* the same in all of the job's runs */
+    const char *job;      /* as users know it, such as Slurm's "4242.0"; or NULL */
+    const char *label;    /* in the names of this run's files */
+    int64_t rank, size;   /* among the job's runs */
+    int64_t node_count;
+    int64_t is_whole_node; /* 1 if the runs are nodes, each with all of its ranks */
+};
+
+#define NO_LAUNCH \
+    ((struct launch_record){NULL, NULL, NULL, NULL, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN})
+
 struct run_record {
     const char *id, *version, *hostname;
     struct text_list command, tags; /* tags are KEY=VALUE */
@@ -49,6 +63,7 @@ struct run_record {
     int64_t has_hooks;      /* 1 if they were offered to the job */
     const char *given_gpus; /* CUDA_VISIBLE_DEVICES, or "all" where the visible ones are paid for */
     int64_t price;          /* of a GPU-hour, in PRICE_PARTS; there is none unless it is positive */
+    struct launch_record launch;
 };
 
 struct gpu_record {
@@ -56,6 +71,18 @@ struct gpu_record {
     int64_t index;
     const char *uuid, *name, *pci_bus_id, *driver_version;
     int64_t memory_total, unified_memory, mig_instances;
+    const char *vendor; /* NULL for NVIDIA */
+    int64_t is_given;   /* AMD only: whether ROCm's variables, if any is set, leave it to the job */
+};
+
+/* A MIG instance. Its rows have its GPU's number, and its own in place of a process's. */
+struct mig_record {
+    int64_t number; /* within this recording */
+    int64_t gpu, index;
+    const char *uuid, *profile;
+    int64_t gpu_instance, compute_instance; /* the driver's ids */
+    int64_t memory_total;
+    int64_t has_left; /* 1 when it is sent again, having been destroyed */
 };
 
 enum process_owner { OWNER_UNDECIDED = 0, OWNER_OTHER = 1, OWNER_JOB = 2, OWNER_UNCLEAR = 3 };
@@ -71,6 +98,7 @@ struct process_record {
     int64_t started, started_at; /* in clock ticks, which with the PID is its identity; Unix time */
     const char *group;           /* its Slurm job or container */
     struct text_list ancestors;  /* each "PID COMMAND", the parent first */
+    const char *mig_uuid;        /* of its instance, for a job too */
 };
 
 enum event_kind {
@@ -186,6 +214,7 @@ enum record_type {
     RECORD_OOM = 13,
     RECORD_STACK = 14,
     RECORD_OPEN_PHASE = 15,
+    RECORD_MIG = 20,
 };
 
 struct record {
@@ -193,6 +222,7 @@ struct record {
     union {
         struct run_record run;
         struct gpu_record gpu;
+        struct mig_record mig;
         struct process_record process;
         struct event_record event;
         struct end_record end;
