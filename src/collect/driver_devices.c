@@ -104,7 +104,7 @@ bool driver_open(struct driver *driver)
 {
     struct problem problem = {0};
     int64_t began = driver_begin_step(driver, STEP_OPEN_DRIVER, NOBODY);
-    bool is_open = driver->backend->open(&driver->device_count, &problem);
+    bool is_open = backend_nvml.open(&driver->device_count, &problem);
     driver_end_step(driver, began);
     if (!is_open) {
         report(driver, NOBODY, &problem);
@@ -114,6 +114,7 @@ bool driver_open(struct driver *driver)
     driver->devices = alloc_zeroed(driver->device_count * sizeof *driver->devices);
     for (size_t i = 0; i < driver->device_count; i++) {
         struct polled_device *device = &driver->devices[i];
+        device->backend = driver->backend = &backend_nvml;
         device->facts.index = (int64_t)i;
         device->facts.minor = device->facts.memory_total = device->facts.mig_instances = UNKNOWN;
         device->used = device->lists.level = UNKNOWN;

@@ -13,6 +13,7 @@ struct appointment {
 };
 
 struct polled_device {
+    const struct backend *backend;
     void *state; /* NULL until it is open */
     struct device_facts facts;
     int64_t open_due;
