@@ -11,7 +11,7 @@ from pathlib import Path
 
 import trustme
 
-from cost import GPUS, WINDOW_S, cpu_seconds, mebibytes, our_processes
+from cost import GPUS, WINDOW_S, measure_window
 from pushing import Endpoint, tls_for
 from rig import PROGRAM, Figure, rig
 
@@ -47,20 +47,15 @@ def cost_of(name: str, headers: dict[str, str]) -> Iterator[Figure]:
         command = [PROGRAM, "agent", "--cloudwatch"]
         with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as process:
             time.sleep(WARM_UP_S)
-            pids = our_processes(process.pid)
-            machine.sim.reset_calls()
-            cpu, size = cpu_seconds(pids), machine.recording.stat().st_size
-            time.sleep(WINDOW_S)
-            cpu, size = cpu_seconds(pids) - cpu, machine.recording.stat().st_size - size
-            in_driver = sum(seconds for _, seconds in machine.sim.calls().values())
-            resident, proportional = mebibytes(pids, "Rss"), mebibytes(pids, "Pss")
+            used = measure_window(machine, process.pid)
             process.terminate()
         job.communicate(b"\n")
     aws.close()
     if len(aws.accepted) < (WARM_UP_S + WINDOW_S) // 10:
         sys.exit(f"The agent pushed only {len(aws.accepted)} times.")
-    yield Figure(f"{name}: CPU, less the stand-in's", 100 * (cpu - in_driver) / WINDOW_S, "%", 0.2)
-    yield Figure(f"{name}: CPU with the stand-in's", 100 * cpu / WINDOW_S, "%")
-    yield Figure(f"{name}: memory (PSS)", proportional, "MiB", 16)
-    yield Figure(f"{name}: the same as a sum of RSS", resident, "MiB")
-    yield Figure(f"{name}: recording", size / WINDOW_S * 86400 / 1e6, "MB/day")
+    own_cpu = used.cpu_percent - used.driver_percent
+    yield Figure(f"{name}: CPU, less the stand-in's", own_cpu, "%", 0.2)
+    yield Figure(f"{name}: CPU with the stand-in's", used.cpu_percent, "%")
+    yield Figure(f"{name}: memory (PSS)", used.proportional_mib, "MiB", 16)
+    yield Figure(f"{name}: the same as a sum of RSS", used.resident_mib, "MiB")
+    yield Figure(f"{name}: recording", used.mb_a_day, "MB/day")

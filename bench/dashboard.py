@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from urllib.request import ProxyHandler, build_opener
 
-from cost import GPUS, cpu_seconds, mebibytes, our_processes
+from cost import GPUS
 from rig import PROGRAM, Figure, Rig, rig
+from usage import cpu_seconds, mebibytes, our_processes
 
 CLIENTS = 200
 WINDOWS_S = (60, 300, 900, 3600, 21600, 86400)

@@ -8,9 +8,9 @@ import signal
 import time
 from collections.abc import Iterator
 
-from cost import our_processes
 from format_reader import Recording
 from rig import Figure, rig
+from usage import our_processes
 
 
 def exit_delay() -> Iterator[Figure]:

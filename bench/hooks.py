@@ -5,6 +5,7 @@ Run as a script, this file is the job in which the first two are timed.
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import statistics
@@ -28,21 +29,25 @@ READS_A_STEP = 8  # at both ends of four phases
 
 def hooks() -> Iterator[Figure]:
     with rig(1) as machine:
-        machine.env["PYTHONPATH"] += f":{Path(PROGRAM).parent / 'python'}"
-        output = subprocess.check_output([PROGRAM, "-q", sys.executable, __file__], env=machine.env)
-        summary = machine.summary()
-        assert summary["hooks"] == {"status": "attached", "notices": []}, summary["hooks"]
-        assert summary["probes"]["marks_kept"] == 4 * ROUNDS * MARKS_A_ROUND
-        assert summary["steps"]["count"] == 2 * (STEPS + 2 * REPORTS)
-        for case, costs in json.loads(output).items():
-            yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
-            for kind in ("mark(name)", "mark()"):
-                yield Figure(f"gputime.{kind}, {case}", costs[kind], "us", costs["probe"] / 8)
-            yield from step_figures(costs)
-        yield from python_start_up(machine)
+        yield from hooks_on(machine)
 
 
-def step_figures(costs: dict[str, float]) -> Iterator[Figure]:
+def hooks_on(machine: Rig) -> Iterator[Figure]:
+    machine.env["PYTHONPATH"] += f":{Path(PROGRAM).parent / 'python'}"
+    output = subprocess.check_output([PROGRAM, "-q", sys.executable, __file__], env=machine.env)
+    summary = machine.summary()
+    assert summary["hooks"] == {"status": "attached", "notices": []}, summary["hooks"]
+    assert summary["probes"]["marks_kept"] == 4 * ROUNDS * MARKS_A_ROUND
+    assert summary["steps"]["count"] == 2 * (STEPS + 2 * REPORTS)
+    for case, costs in json.loads(output).items():
+        yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
+        for kind in ("mark(name)", "mark()"):
+            yield Figure(f"gputime.{kind}, {case}", costs[kind], "us", costs["probe"] / 8)
+        yield from step_figures(costs, machine.is_simulated)
+    yield from python_start_up(machine)
+
+
+def step_figures(costs: dict[str, float], is_simulated: bool) -> Iterator[Figure]:
     name = f"Hooks in a step of {MODULES} modules"
     # The stand-in builds its dictionary in Python, so its time says nothing about PyTorch's.
     case = "less the allocator's" if "read" in costs else "without CUDA"
@@ -50,8 +55,10 @@ def step_figures(costs: dict[str, float]) -> Iterator[Figure]:
     yield Figure("The same between the fastest steps", costs["fastest step"], "us")
     if "read" not in costs:
         return
+    if not is_simulated:
+        yield Figure(f"{name}, with the allocator's", costs["whole step"], "us", 100)
     yield Figure("Added four times a second, to report", costs["report"], "us")
-    yield Figure("One read of the stand-in allocator, in a loop", costs["read"], "us")
+    yield Figure("One read of the allocator, in a loop", costs["read"], "us")
     yield Figure(f"The same within a step, of {READS_A_STEP}", costs["read in a step"], "us")
 
 
@@ -166,12 +173,13 @@ def time_steps(torch: Any) -> dict[str, float]:
         return [microseconds(action) for _ in range(30)]
 
     has_reads, median = torch.cuda.is_initialized(), statistics.median
-    added, fastest, reads = [], [], []
+    added, whole, fastest, reads = [], [], [], []
     for _ in range(STEPS // 30):
         bare = steps_with(originals)
         unhooked = steps_with(originals, step_with_reads) if has_reads else bare
         hooked = steps_with(wrappers)
         added.append(median(hooked) - median(unhooked))
+        whole.append(median(hooked) - median(bare))
         fastest.append(min(hooked) - min(unhooked))
         reads.append((median(unhooked) - median(bare)) / READS_A_STEP)
 
@@ -185,6 +193,7 @@ def time_steps(torch: Any) -> dict[str, float]:
 
     return {
         "step": median(added),
+        "whole step": median(whole),
         "fastest step": median(fastest),
         "read in a step": median(reads),
         "report": added_by(step_that_reports, step, REPORTS),
@@ -192,11 +201,11 @@ def time_steps(torch: Any) -> dict[str, float]:
 
 
 def time_in_job() -> dict[str, dict[str, float]]:
-    from torchsim import Block, torch
-
+    stand_in = importlib.import_module("torchsim") if "GPUSIM_STATE" in os.environ else None
+    torch = importlib.import_module("torch")
     torch.set_num_threads(1)
     without = time_marks(torch) | time_steps(torch)
-    held = Block(2**30)
+    held = stand_in.Block(2**30) if stand_in else torch.empty(2**28, device="cuda")
     with_cuda = time_marks(torch) | time_steps(torch)
     del held
     return {"without CUDA": without, "with CUDA reads": with_cuda}

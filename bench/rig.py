@@ -1,4 +1,4 @@
-"""What the benchmarks share: a simulated machine, and a line for each figure."""
+"""What the benchmarks share: a machine, simulated or real, and a line for each figure."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,9 +37,18 @@ class Figure:
 
 @dataclass
 class Rig:
-    sim: gpusim.Sim
+    scenario: gpusim.Sim | None  # on a real GPU there is none
     directory: Path
     env: dict[str, str]
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.scenario is not None
+
+    @property
+    def sim(self) -> gpusim.Sim:
+        assert self.scenario
+        return self.scenario
 
     @property
     def recording(self) -> Path:
@@ -58,3 +67,24 @@ def rig(gpus: int, **settings: Any) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory() as name:
         sim = gpusim.Sim(name, gpus, **settings)
         yield Rig(sim, Path(name), {**os.environ, **sim.env, "GPUTIME_DIR": f"{name}/store"})
+
+
+@contextmanager
+def real_rig() -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory() as name:
+        yield Rig(None, Path(name), {**os.environ, "GPUTIME_DIR": f"{name}/store"})
+
+
+def run_benchmarks(heading: str, benchmarks: list[Callable[[], Iterator[Figure]]]) -> None:
+    """Runs those that the command line names, or all, and exits with 1 if a target is missed."""
+    known = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    names = sys.argv[1:] or list(known)
+    if not set(names) <= set(known):
+        sys.exit(f"The benchmarks are: {', '.join(known)}")
+    print(heading)
+    missed = 0
+    for name in names:
+        for figure in known[name]():
+            print(figure, flush=True)
+            missed += figure.is_missed
+    sys.exit(1 if missed else 0)

@@ -12,21 +12,15 @@ import sys
 import termios
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from cost import GPUS, cpu_seconds, mebibytes
+from cost import GPUS
 from rig import PROGRAM, Figure, Rig, rig
+from usage import cpu_seconds, family, mebibytes
 
 WARM_UP_S = 5
 WINDOW_S = 60
 SIZE = (50, 160)
-NVITOP = str(Path(sys.executable).with_name("nvitop"))
-
-
-def family(pid: int) -> list[int]:
-    lists = (task / "children" for task in Path(f"/proc/{pid}/task").iterdir())
-    children = [int(child) for path in lists for child in path.read_text().split()]
-    return [pid, *(found for child in children for found in family(child))]
+NVITOP = [sys.executable, "-m", "nvitop"]
 
 
 def drain(terminals: list[int], seconds: float) -> None:
@@ -36,7 +30,9 @@ def drain(terminals: list[int], seconds: float) -> None:
             os.read(terminal, 65536)
 
 
-def side_by_side(machine: Rig, commands: list[list[str]]) -> list[tuple[float, float, float]]:
+def side_by_side(
+    machine: Rig, commands: list[list[str]], seconds: float
+) -> list[tuple[float, float, float]]:
     """Percent of a core, and PSS and RSS in MiB. All run at once, so they share the noise."""
     env = {**machine.env, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
     env["HOME"] = str(machine.directory)
@@ -52,10 +48,10 @@ def side_by_side(machine: Rig, commands: list[list[str]]) -> list[tuple[float, f
         drain(terminals, WARM_UP_S)
         families = [family(monitor.pid) for monitor in monitors]
         before = [cpu_seconds(pids) for pids in families]
-        drain(terminals, WINDOW_S)
+        drain(terminals, seconds)
         return [
             (
-                100 * (cpu_seconds(pids) - cpu) / WINDOW_S,
+                100 * (cpu_seconds(pids) - cpu) / seconds,
                 mebibytes(pids, "Pss"),
                 mebibytes(pids, "Rss"),
             )
@@ -79,8 +75,6 @@ def milliseconds_of(machine: Rig, command: list[str]) -> float:
 
 def top() -> Iterator[Figure]:
     """A busy process on each GPU. The stand-in's own time counts, for each monitor alike."""
-    nvtop = shutil.which("nvtop")
-    commands = [[PROGRAM, "top"], [NVITOP, "--interval", "1"], *([[nvtop]] if nvtop else [])]
     with rig(GPUS, noise=True) as machine:
         code = "from gpusim import *; hold({0}, 2**35); load({0}, 0.85, 0.31); input()"
         jobs = [
@@ -89,11 +83,17 @@ def top() -> Iterator[Figure]:
             )
             for gpu in range(GPUS)
         ]
-        ours, nvitops, *others = side_by_side(machine, commands)
-        once = milliseconds_of(machine, [PROGRAM, "top", "--once"])
-        their_once = milliseconds_of(machine, [NVITOP, "-1"])
+        yield from top_on(machine, WINDOW_S)
         for job in jobs:
             job.communicate(b"\n")
+
+
+def top_on(machine: Rig, seconds: float) -> Iterator[Figure]:
+    nvtop = shutil.which("nvtop")
+    commands = [[PROGRAM, "top"], [*NVITOP, "--interval", "1"], *([[nvtop]] if nvtop else [])]
+    ours, nvitops, *others = side_by_side(machine, commands, seconds)
+    once = milliseconds_of(machine, [PROGRAM, "top", "--once"])
+    their_once = milliseconds_of(machine, [*NVITOP, "-1"])
 
     for name, (cpu, proportional, resident) in zip(("nvitop", "nvtop"), (nvitops, *others)):
         yield Figure(f"{name}: CPU", cpu, "%")
