@@ -9,6 +9,8 @@ WEB_TOOLS := web/node_modules/.package-lock.json
 OLDEST_PYTHON := $(if $(shell command -v micromamba),$(BUILD)/python3.9/bin/python)
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 C_FILES = $(shell find include lib src tests bench -name '*.[ch]')
+# These need another compiler, and `make lint-windows` tidies them.
+WINDOWS_C_FILES = $(filter src/os/windows/% lib/windows% tests/windows/%,$(C_FILES))
 
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
 CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
@@ -72,7 +74,7 @@ fuzz-import: FUZZ_RUNS = 10000
 fuzz-import: FUZZ_SIZE = 2000
 FUZZ_CC = clang -std=c11 -g -O1 -D_GNU_SOURCE -DGPUTIME_VERSION='"0"' -Isrc -ffunction-sections \
 	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED = $(patsubst %.c,$(BUILD)/fuzz/%.o,$(shell find $(addprefix src/,base os model net record \
+FUZZED = $(patsubst %.c,$(BUILD)/fuzz/%.o,$(shell find $(addprefix src/,base os/posix model net record \
 	export/aws export/otlp/message.c) -name '*.c'))
 
 fuzz:
@@ -92,7 +94,8 @@ lint: lint-c lint-scripts
 lint-c: lint-tools cmocka all
 	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	@printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet \
+	@printf '%s\n' $(filter %.c,$(filter-out $(WINDOWS_C_FILES),$(C_FILES))) | \
+		xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet \
 		-p $(BUILD)/release >$(BUILD)/clang-tidy.log 2>&1 || \
 		{ grep -Ev 'Processing file|warnings? generated' $(BUILD)/clang-tidy.log; false; }
 

@@ -135,7 +135,7 @@ static void sweep_memory(struct driver *driver, bool must_send)
             continue;
         int64_t period = period_of(driver, device, TASK_MEMORY);
         int64_t began = driver_begin_step(driver, TASK_MEMORY, device->facts.index);
-        int64_t used = driver->backend->read_memory(device->state, &driver->outbox.outlet);
+        int64_t used = device->backend->read_memory(device->state, &driver->outbox.outlet);
         cost_add(&appointment->cost, driver_end_step(driver, began));
         appointment->due = now + period;
         sent_any |= note_memory(driver, device, used, period, must_send);
@@ -148,7 +148,7 @@ static void read_list(struct driver *driver, struct polled_device *device)
 {
     static struct process_list list;
     int64_t began = driver_begin_step(driver, TASK_PROCESSES, device->facts.index);
-    bool ok = driver->backend->read_processes(device->state, &driver->outbox.outlet, &list);
+    bool ok = device->backend->read_processes(device->state, &driver->outbox.outlet, &list);
     /* A long wait for the job's own call is not all ours, and the first list comes free. */
     int64_t spent = driver_end_step(driver, began), since_last = began - device->lists.listed_at;
     spent = MIN(spent, 20 * MILLISECOND);
@@ -205,7 +205,7 @@ static void run_task(struct driver *driver, struct polled_device *device, enum t
 {
     struct appointment *appointment = &device->tasks[task];
     int64_t began = driver_begin_step(driver, (int)task, device->facts.index);
-    struct task_result result = driver->backend->read(device->state, task, &driver->request);
+    struct task_result result = device->backend->read(device->state, task, &driver->request);
     appointment->spent += driver_end_step(driver, began);
     appointment->is_underway = result.continue_after > 0;
     if (appointment->is_underway) {
@@ -349,7 +349,7 @@ static void take_last_readings(struct driver *driver, const struct driver_stop *
 
 void driver_process_run(void *orders, int channel)
 {
-    struct driver driver = {.backend = &backend_nvml, .orders = orders};
+    struct driver driver = {.orders = orders};
     struct driver_stop stop;
     outbox_open(&driver.outbox, channel);
     driver.request = (struct task_request){&driver.outbox.outlet, driver.orders->run_start, NEVER};
