@@ -68,6 +68,13 @@ double key_unit_size(const char *key, const char *unit)
     return *unit ? (double)NAN : 1;
 }
 
+double key_parse_bytes(const char *text)
+{
+    double count;
+    const char *unit = units_parse_leading(text, &count);
+    return unit && *unit ? count * key_unit_size("size_bytes", unit) : (double)NAN;
+}
+
 void key_units_list(struct buffer *out, const char *key)
 {
     const struct unit *units = dimension_of(key)->units;

@@ -95,7 +95,7 @@ struct quantity units_amount(double amount)
     return isnan(amount) ? quantity_of("n/a") : quantity_of("%.*f", decimals, amount);
 }
 
-static const char *parse_decimal(const char *text, double *value)
+const char *units_parse_leading(const char *text, double *value)
 {
     char *end;
     *value = strtod(text, &end);
@@ -105,7 +105,7 @@ static const char *parse_decimal(const char *text, double *value)
 
 bool units_parse_number(const char *text, double *value)
 {
-    const char *end = parse_decimal(text, value);
+    const char *end = units_parse_leading(text, value);
     return end && !*end;
 }
 
@@ -113,7 +113,7 @@ bool units_parse_age(const char *text, double *seconds)
 {
     static const char suffixes[] = "smhdw";
     static const double lengths[] = {1, 60, 3600, 86400, 7 * 86400};
-    const char *end = parse_decimal(text, seconds);
+    const char *end = units_parse_leading(text, seconds);
     const char *suffix = end && *end && !end[1] ? strchr(suffixes, *end) : NULL;
     if (suffix)
         *seconds *= lengths[suffix - suffixes];

@@ -21,6 +21,9 @@ struct quantity units_whole(double value, const char *unit);
 /* Reads the whole of text as a finite decimal number that is not negative. */
 bool units_parse_number(const char *text, double *value);
 
+/* Reads such a number from the start of text, and returns the rest, or NULL. */
+const char *units_parse_leading(const char *text, double *value);
+
 /* Reads a number followed by s, m, h, d or w. */
 bool units_parse_age(const char *text, double *seconds);
 

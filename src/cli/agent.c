@@ -37,13 +37,7 @@ struct agent {
 
 static bool parse_keep(const char *text, struct retention *keep, struct error *err)
 {
-    double seconds, count;
-    size_t digits = strspn(text, "0123456789.");
-    char *number = text_format("%.*s", (int)digits, text);
-    double bytes = units_parse_number(number, &count) && text[digits]
-                       ? count * key_unit_size("keep_bytes", text + digits)
-                       : (double)NAN;
-    free(number);
+    double seconds, bytes = key_parse_bytes(text);
     *keep = (struct retention){NEVER, NEVER};
     if (units_parse_age(text, &seconds) && seconds >= SHORTEST_KEEP_S)
         keep->age = nearest_integer(MIN(seconds, LONGEST_KEEP_S) * SECOND);

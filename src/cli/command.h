@@ -27,6 +27,7 @@ int command_serve(const struct settings *settings);
 int command_export(const struct settings *settings);
 int command_import(const struct settings *settings);
 int command_agent(const struct settings *settings);
+int command_load(const struct settings *settings);
 int command_doctor(const struct settings *settings);
 int command_for_python(const struct settings *settings);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyze/summary.h"
-#include "base/json.h"
+#include "cli/checkup.h"
 #include "cli/command.h"
 #include "cli/session.h"
 #include "record/store.h"
@@ -16,18 +16,10 @@
 /* Without persistence mode, each GPU takes 1.5 s to open. */
 #define LONGEST_START (20 * SECOND)
 
-enum verdict { VERDICT_OK, VERDICT_NOTE, VERDICT_FAILED };
+/* With contexts on many GPUs to open. Only a driver that hangs takes so long. */
+#define LONGEST_ACCURACY_TRIAL (90 * SECOND)
 
-struct checkup {
-    struct recorder_plan plan;
-    struct tally tally;
-    struct buffer out, sentence;
-    struct text_style style;
-    struct json *json; /* NULL for text */
-    bool has_failed;
-};
-
-static void conclude(struct checkup *checkup, const char *id, enum verdict verdict)
+void checkup_conclude(struct checkup *checkup, const char *id, enum verdict verdict)
 {
     static const char *const words[] = {"ok", "note", "failed"};
     const char *message = buffer_text(&checkup->sentence);
@@ -47,6 +39,18 @@ static void conclude(struct checkup *checkup, const char *id, enum verdict verdi
     buffer_resize(&checkup->sentence, 0);
 }
 
+static void follow_accuracy(struct checkup *checkup, const struct record *record)
+{
+    struct accuracy *accuracy = checkup->accuracy;
+    accuracy_take(accuracy, record);
+    /* As with a job, the GPUs are first seen as they were before. */
+    if (record->type == RECORD_ROW && record->row.gpu != NOBODY)
+        accuracy_start(accuracy);
+    if (atomic_load(&accuracy->is_over) && checkup->tally.gpus[0])
+        checkup->plan.detach_at =
+            MIN(checkup->plan.detach_at, os_now() + (accuracy->ok ? 0 : TRIAL));
+}
+
 static void take(void *context, const struct record *record)
 {
     struct checkup *checkup = context;
@@ -55,7 +59,9 @@ static void take(void *context, const struct record *record)
     if (is_problem && !checkup->tally.gpus[0])
         checkup->plan.detach_at = 0;
     if (record->type == RECORD_GPU)
-        checkup->plan.detach_at = os_now() + TRIAL;
+        checkup->plan.detach_at = os_now() + (checkup->accuracy ? LONGEST_ACCURACY_TRIAL : TRIAL);
+    if (checkup->accuracy)
+        follow_accuracy(checkup, record);
 }
 
 static void keep_in_memory(void *context)
@@ -100,7 +106,7 @@ static void note_if(struct checkup *checkup, const struct gpu_summary *gpu, bool
 {
     if (applies) {
         buffer_printf(&checkup->sentence, "GPU %" PRId64 " %s", gpu->tally->facts.index, text);
-        conclude(checkup, id, VERDICT_NOTE);
+        checkup_conclude(checkup, id, VERDICT_NOTE);
     }
 }
 
@@ -126,7 +132,7 @@ static void check_gpu(struct checkup *checkup, const struct gpu_summary *gpu)
     double integrated_s = of[METRIC_GPU_ENERGY_INTEGRATED].nonzero_time;
     size_t working = add_readings(sentence, gpu->tally, true);
     add_readings(sentence, gpu->tally, false);
-    conclude(checkup, "gpu", working > 0 ? VERDICT_OK : VERDICT_FAILED);
+    checkup_conclude(checkup, "gpu", working > 0 ? VERDICT_OK : VERDICT_FAILED);
 
     note_if(checkup, gpu, of[METRIC_GPU_UTILIZATION_POLLED].covered > 1, "no-sample-ring",
             "has no utilization history, at least while idle; means may be estimates.");
@@ -148,12 +154,12 @@ static void check_gpus(struct checkup *checkup)
     if (summary.gpu_count > 0 && summary.gpus[0].tally->facts.driver_version) {
         buffer_printf(&checkup->sentence, "NVIDIA driver %s.",
                       summary.gpus[0].tally->facts.driver_version);
-        conclude(checkup, "driver", VERDICT_OK);
+        checkup_conclude(checkup, "driver", VERDICT_OK);
     }
     for (size_t i = 0; i < tally->event_count; i++) {
         if (tally->events[i].first.kind == EVENT_PROBLEM) {
             buffer_add_text(&checkup->sentence, tally->events[i].first.text);
-            conclude(checkup, tally->events[i].first.name, VERDICT_FAILED);
+            checkup_conclude(checkup, tally->events[i].first.name, VERDICT_FAILED);
         }
     }
     for (size_t i = 0; i < summary.gpu_count; i++)
@@ -169,7 +175,7 @@ static void check_host(struct checkup *checkup)
     if (tally->host[METRIC_TREE_MEMORY].rows == 0) {
         buffer_add_text(sentence,
                         "Cannot read processes, so a job's share is unknown. Mount /proc.");
-        conclude(checkup, "host", VERDICT_FAILED);
+        checkup_conclude(checkup, "host", VERDICT_FAILED);
         return;
     }
     buffer_printf(sentence, "Host: %s, %s RAM",
@@ -178,13 +184,13 @@ static void check_host(struct checkup *checkup)
     if (!isnan(limit))
         buffer_printf(sentence, ", cgroup limit %s", units_bytes(limit).text);
     buffer_add_text(sentence, tally->host[METRIC_DISK_READ].rows ? "." : ". Lacks disk traffic.");
-    conclude(checkup, "host", VERDICT_OK);
+    checkup_conclude(checkup, "host", VERDICT_OK);
     const char *driver = tally->gpus[0] ? tally->gpus[0]->facts.driver_version : NULL;
     if (os_in_pid_namespace() && driver && strtol(driver, NULL, 10) < 565) {
         buffer_add_text(sentence,
                         "In a container, drivers before 565 do not say which memory is the "
                         "job's, so it is inferred. For certainty, upgrade or use --pid=host.");
-        conclude(checkup, "container", VERDICT_NOTE);
+        checkup_conclude(checkup, "container", VERDICT_NOTE);
     }
 }
 
@@ -200,14 +206,22 @@ static void check_store(struct checkup *checkup)
                       "Cannot write recordings to %s (%s). Set GPUTIME_DIR to a "
                       "directory that you can write to.",
                       directory, strerror(errno));
-    conclude(checkup, "recordings", ok ? VERDICT_OK : VERDICT_FAILED);
+    checkup_conclude(checkup, "recordings", ok ? VERDICT_OK : VERDICT_FAILED);
     free(directory);
 }
 
 int command_doctor(const struct settings *settings)
 {
     static struct checkup checkup;
+    static struct accuracy accuracy;
     struct json json = {.out = &checkup.out};
+    bool is_forced = settings->given[OPTION_FORCE] != NULL;
+    if (settings->given[OPTION_ACCURACY]) {
+        checkup.accuracy = &accuracy;
+        accuracy_prepare(&accuracy, settings->given[OPTION_GPUS], is_forced);
+    } else if (is_forced) {
+        return command_fail(EXIT_USAGE, "--force needs --accuracy; see `gputime doctor --help`");
+    }
     checkup.style = text_style_for(OS_STDOUT);
     checkup.plan = session_plan(settings, RUN_ATTACHED);
     checkup.plan.detach_at = checkup.plan.start + LONGEST_START;
@@ -226,8 +240,12 @@ int command_doctor(const struct settings *settings)
     check_gpus(&checkup);
     check_host(&checkup);
     check_store(&checkup);
+    if (checkup.accuracy)
+        checkup_check_accuracy(&checkup);
     if (checkup.json) {
         json_close(&json, ']');
+        if (checkup.accuracy)
+            checkup_add_accuracy(&checkup);
         json_close(&json, '}');
     }
     return command_print(&checkup.out, checkup.has_failed ? EXIT_FAILED : EXIT_OK);

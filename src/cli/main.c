@@ -46,19 +46,18 @@ static const struct command {
      TAKES(OUTPUT) | TAKES(TAG) | TAKES(QUIET) | TAKES(COLUMNS) | TAKES(ROW_INTERVAL) |
          TAKES(GPU_COUNT) | TAKES(DATE_ORDER),
      1, 1, command_import},
-    {"doctor", "", "Check what works on this machine", TAKES(JSON) | TAKES(GPUS), 0, 0,
-     command_doctor},
+    {"load", "", "Put a known load on the GPUs, to try a dashboard or an alarm",
+     TAKES(GPUS) | TAKES(DUTY) | TAKES(PERIOD) | TAKES(MEMORY) | TAKES(DURATION) | TAKES(FORCE) |
+         TAKES(JSON),
+     0, 0, command_load},
+    {"doctor", "", "Check what works on this machine",
+     TAKES(JSON) | TAKES(GPUS) | TAKES(ACCURACY) | TAKES(FORCE), 0, 0, command_doctor},
 };
 
 #define RUN (&commands[0])
 
 static const struct command for_python = {
     "--for-python", "REQUEST", "", RECORDING_OPTIONS, 1, SIZE_MAX, command_for_python,
-};
-
-/* Kept free, so that `gputime load` never changes its meaning under a script. */
-static const char *const reserved_names[] = {
-    "load",
 };
 
 static const struct command *command_named(const char *name)
@@ -129,12 +128,6 @@ int main(int argc, char **argv)
         buffer_add_text(&out, "gputime " GPUTIME_VERSION "\n");
         return command_print(&out, EXIT_OK);
     }
-    for (size_t i = 0; i < COUNT_OF(reserved_names); i++)
-        if (strcmp(first, reserved_names[i]) == 0)
-            return command_fail(EXIT_USAGE,
-                                "this version has no `%s`; to run a program of that name, use "
-                                "`gputime run -- %s`",
-                                first, first);
 
     const struct command *named =
         strcmp(first, for_python.name) == 0 ? &for_python : command_named(first);

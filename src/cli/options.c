@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/key_units.h"
 #include "base/units.h"
 #include "collect/gpu_choice.h"
 #include "model/record.h"
@@ -12,11 +13,12 @@
 
 #define USUAL_INTERVAL (200 * MILLISECOND)
 #define USUAL_IDLE_AFTER (60 * SECOND)
-#define SHORTEST_WATCH_S 0.1
+#define USUAL_WAVE ((struct wave){.duty = 1, .period = 100 * MILLISECOND, .duration = 60 * SECOND})
 #define USUAL_PORT 8050
 #define HIGHEST_PORT 65535
-#define SHORTEST_INTERVAL_S 0.01
-#define LONGEST_INTERVAL_S 3600.0
+#define HOUR_S 3600.0
+#define LONGEST_TIME_S 1e9
+#define LARGEST_MEMORY 1e18
 #define HIGHEST_PRICE 1e9
 #define USAGE_WIDTH 24
 
@@ -60,45 +62,100 @@ static bool take_gpus(struct settings *settings, const char *value, struct error
                            value);
 }
 
-static bool take_interval(struct settings *settings, const char *value, struct error *err)
+static bool take_seconds(int64_t *time, const char *value, const char *option, double least,
+                         double most, const char *example, struct error *err)
 {
     double seconds;
-    if (!units_parse_number(value, &seconds) || seconds < SHORTEST_INTERVAL_S ||
-        seconds > LONGEST_INTERVAL_S)
-        return error_set(err, "--interval needs seconds from %g to %g, such as 0.5, not \"%s\"",
-                         SHORTEST_INTERVAL_S, LONGEST_INTERVAL_S, value);
-    settings->interval = nearest_integer(seconds * SECOND);
-    return true;
+    if (units_parse_number(value, &seconds) && seconds >= least && seconds <= most) {
+        *time = nearest_integer(seconds * SECOND);
+        return true;
+    }
+    if (most == LONGEST_TIME_S)
+        return error_set(err, "%s needs seconds, at least %g, such as %s, not \"%s\"", option,
+                         least, example, value);
+    return error_set(err, "%s needs seconds from %g to %g, such as %s, not \"%s\"", option, least,
+                     most, example, value);
+}
+
+static bool take_interval(struct settings *settings, const char *value, struct error *err)
+{
+    return take_seconds(&settings->interval, value, "--interval", 0.01, HOUR_S, "0.5", err);
 }
 
 static bool take_watch(struct settings *settings, const char *value, struct error *err)
 {
-    double seconds;
-    if (!units_parse_number(value, &seconds) || seconds < SHORTEST_WATCH_S ||
-        seconds > LONGEST_INTERVAL_S)
-        return error_set(err, "--watch needs seconds from %g to %g, such as 0.5, not \"%s\"",
-                         SHORTEST_WATCH_S, LONGEST_INTERVAL_S, value);
-    settings->watch = nearest_integer(seconds * SECOND);
-    return true;
+    return take_seconds(&settings->watch, value, "--watch", 0.1, HOUR_S, "0.5", err);
 }
 
 static bool take_idle_after(struct settings *settings, const char *value, struct error *err)
 {
-    double seconds;
-    if (!units_parse_number(value, &seconds) || seconds < 1 || seconds > 1e9)
-        return error_set(err, "--idle-after needs seconds, at least 1, such as 600, not \"%s\"",
-                         value);
-    settings->idle_after = nearest_integer(seconds * SECOND);
-    return true;
+    return take_seconds(&settings->idle_after, value, "--idle-after", 1, LONGEST_TIME_S, "600",
+                        err);
 }
 
 static bool take_hang_after(struct settings *settings, const char *value, struct error *err)
 {
+    return take_seconds(&settings->hang_after, value, "--hang-after", 1, LONGEST_TIME_S, "600",
+                        err);
+}
+
+static bool take_push_interval(struct settings *settings, const char *value, struct error *err)
+{
+    return take_seconds(&settings->push_interval, value, "--push-interval", 1, HOUR_S, "60", err);
+}
+
+static bool take_row_interval(struct settings *settings, const char *value, struct error *err)
+{
+    return take_seconds(&settings->row_interval, value, "--row-interval", 0.001, 24 * HOUR_S, "1",
+                        err);
+}
+
+static bool take_period(struct settings *settings, const char *value, struct error *err)
+{
+    return take_seconds(&settings->wave.period, value, "--period", 0.01, 24 * HOUR_S, "10", err);
+}
+
+static bool take_duration(struct settings *settings, const char *value, struct error *err)
+{
     double seconds;
-    if (!units_parse_number(value, &seconds) || seconds < 1 || seconds > 1e9)
-        return error_set(err, "--hang-after needs seconds, at least 1, such as 600, not \"%s\"",
+    if (!(units_parse_number(value, &seconds) || units_parse_age(value, &seconds)) ||
+        seconds < 0.01 || seconds > LONGEST_TIME_S)
+        return error_set(err,
+                         "--duration needs seconds, at least 0.01, or a number and m, h or d, such "
+                         "as 90 or 15m, not \"%s\"",
                          value);
-    settings->hang_after = nearest_integer(seconds * SECOND);
+    settings->wave.duration = nearest_integer(seconds * SECOND);
+    return true;
+}
+
+static bool take_duty(struct settings *settings, const char *value, struct error *err)
+{
+    double percent;
+    const char *unit = units_parse_leading(value, &percent);
+    if (!unit || (*unit && strcmp(unit, "%") != 0) || percent > 100)
+        return error_set(err, "--duty needs a percentage from 0 to 100, such as 30, not \"%s\"",
+                         value);
+    if (!*unit && percent > 0 && percent < 1)
+        return error_set(err, "--duty is a percentage: write %g, or %s%% if you mean so little",
+                         100 * percent, value);
+    settings->wave.duty = percent / 100;
+    return true;
+}
+
+static bool take_memory(struct settings *settings, const char *value, struct error *err)
+{
+    double count;
+    const char *unit = units_parse_leading(value, &count);
+    double bytes = key_parse_bytes(value);
+    if (unit && (strcmp(unit, "%") == 0 || (!*unit && count == 0)) && count < 100)
+        settings->memory = (struct memory_amount){.share = count / 100};
+    else if (bytes <= LARGEST_MEMORY)
+        settings->memory = (struct memory_amount){.bytes = nearest_integer(bytes)};
+    else
+        return error_set(err,
+                         "--memory needs a size such as 512MiB or 8GiB, or a share below 100%% "
+                         "such as 90%%, not \"%s\"",
+                         value);
     return true;
 }
 
@@ -130,16 +187,6 @@ static bool take_age(struct settings *settings, const char *value, struct error 
                      "--delete-older-than needs a number and s, m, h, d or w, such as 30d, "
                      "not \"%s\"",
                      value);
-}
-
-static bool take_push_interval(struct settings *settings, const char *value, struct error *err)
-{
-    double seconds;
-    if (!units_parse_number(value, &seconds) || seconds < 1 || seconds > LONGEST_INTERVAL_S)
-        return error_set(err, "--push-interval needs seconds from 1 to %g, such as 60, not \"%s\"",
-                         LONGEST_INTERVAL_S, value);
-    settings->push_interval = nearest_integer(seconds * SECOND);
-    return true;
 }
 
 static bool take_dimension(struct settings *settings, const char *value, struct error *err)
@@ -184,16 +231,6 @@ static bool take_columns(struct settings *settings, const char *value, struct er
     return log_columns_from_names(&columns, value, err);
 }
 
-static bool take_row_interval(struct settings *settings, const char *value, struct error *err)
-{
-    double seconds;
-    if (!units_parse_number(value, &seconds) || seconds < 0.001 || seconds > 86400)
-        return error_set(
-            err, "--row-interval needs seconds from 0.001 to 86400, such as 1, not \"%s\"", value);
-    settings->row_interval = nearest_integer(seconds * SECOND);
-    return true;
-}
-
 static bool take_gpu_count(struct settings *settings, const char *value, struct error *err)
 {
     settings->gpu_count = value[strspn(value, "0123456789")] ? 0 : strtoul(value, NULL, 10);
@@ -224,9 +261,10 @@ static const struct option {
     [OPTION_HTML] = {"html", 0, "FILE", "Write the report with its charts here.", take_path},
     [OPTION_TAG] = {"tag", 0, "KEY=VALUE", "Label the run; may be repeated.", take_tag},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "Print no summary.", NULL},
-    [OPTION_GPUS] = {"gpus", 0, "LIST",
-                     "Watch only these: nvidia-smi's indices, or UUIDs. Never restricts the job.",
-                     take_gpus},
+    [OPTION_GPUS] =
+        {"gpus", 0, "LIST",
+         "Watch, or load, only these: nvidia-smi's indices, or UUIDs. Never restricts a job.",
+         take_gpus},
     [OPTION_INTERVAL] = {"interval", 0, "SECONDS",
                          "Stored detail, default 0.2. Peaks and means do not depend on it.",
                          take_interval},
@@ -289,6 +327,18 @@ static const struct option {
         {"idle-after", 0, "SECONDS",
          "Mark a process that has run nothing on its GPU for so long; default 60.",
          take_idle_after},
+    [OPTION_DUTY] = {"duty", 0, "PERCENT", "How much of each period is busy, default 100.",
+                     take_duty},
+    [OPTION_PERIOD] = {"period", 0, "SECONDS",
+                       "The length of one burst and its pause, default 0.1.", take_period},
+    [OPTION_MEMORY] = {"memory", 0, "SIZE", "Also hold this on each GPU, such as 8GiB or 90%.",
+                       take_memory},
+    [OPTION_DURATION] = {"duration", 0, "TIME",
+                         "End after so many seconds, or such as 15m or 2h; default 60.",
+                         take_duration},
+    [OPTION_ACCURACY] = {"accuracy", 0, NULL,
+                         "Also load the GPUs for 8 s, and compare asked with measured.", NULL},
+    [OPTION_FORCE] = {"force", 0, NULL, "Load a GPU even if others are using it.", NULL},
     [OPTION_JSON] = {"json", 0, NULL, "Print JSON.", NULL},
     [OPTION_FIT] = {"fit", 0, "TAG",
                     "Estimate the largest value of this tag, such as batch, that fits the GPU.",
@@ -366,6 +416,7 @@ bool options_parse(struct settings *settings, char **arguments, uint64_t accepte
                                   .watch = SECOND,
                                   .idle_after = USUAL_IDLE_AFTER,
                                   .port = USUAL_PORT,
+                                  .wave = USUAL_WAVE,
                                   .price = UNKNOWN,
                                   .operands = arguments};
     bool in_options = true;

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "load/load.h"
 #include "record/import.h"
 
 enum option_id {
@@ -38,6 +39,12 @@ enum option_id {
     OPTION_WATCH,
     OPTION_ONCE,
     OPTION_IDLE_AFTER,
+    OPTION_DUTY,
+    OPTION_PERIOD,
+    OPTION_MEMORY,
+    OPTION_DURATION,
+    OPTION_ACCURACY,
+    OPTION_FORCE,
     OPTION_JSON,
     OPTION_FIT,
     OPTION_FAIL_IF,
@@ -65,6 +72,8 @@ struct settings {
     int64_t row_interval;  /* these three are 0 unless given */
     size_t gpu_count;
     enum date_order date_order;
+    struct wave wave;
+    struct memory_amount memory;
     char **operands;
     size_t operand_count; /* and a NULL follows */
 };

@@ -30,7 +30,6 @@ from harness import GIB, PROGRAM, gpu_job, require
         ("--tag batch true", 125, "KEY=VALUE"),
         ("--gpus 0,x true", 125, "indices or UUIDs"),
         ("--summary . true", 125, "is a directory"),
-        ("load", 2, "gputime run -- load"),
         ("attach", 2, "PID is missing"),
         ("attach python", 2, "is not a PID"),
         ("attach 4194303", 1, "no running process"),

@@ -76,3 +76,11 @@ sim_add_variant(r535 535 535.54.03 12020)
 sim_add_variant(r470 470 470.256.02 11040)
 sim_add_variant(r418 418 418.87.01 10010)
 sim_add_variant(stubs 580 580.65.06 13000)
+
+# In a folder of its own, so that PyTorch never takes it for a driver.
+if(EXISTS "${NVML_INCLUDE_DIR}/cuda.h")
+    add_library(sim_cuda SHARED cuda/driver.c client/job.c $<TARGET_OBJECTS:sim_machine>)
+    sim_configure(sim_cuda)
+    set_target_properties(sim_cuda PROPERTIES
+        OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/sim/cuda")
+endif()

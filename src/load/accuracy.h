@@ -1,0 +1,58 @@
+/* Plays a few known loads while this process is being recorded, and reads them off the records. */
+#ifndef GPUTIME_LOAD_ACCURACY_H
+#define GPUTIME_LOAD_ACCURACY_H
+
+#include "analyze/tally.h"
+#include "load/load.h"
+
+#define ACCURACY_STAGES 3
+
+/* The first stage holds no memory: its reading is the context's, which the others' leave out. */
+#define ACCURACY_COMPARISONS (2 * ACCURACY_STAGES - 1)
+
+struct accuracy_reading {
+    int64_t gpu; /* its number in the recording */
+    enum metric_id metric;
+    int64_t start, end;
+    double value;
+};
+
+struct accuracy {
+    struct census census;
+    struct load load;
+    const char *chosen;
+    bool is_forced;
+
+    struct os_thread *thread;
+    atomic_bool is_over;
+    bool ok;
+    struct error err;
+    struct wave_outcome outcomes[MAX_GPUS][ACCURACY_STAGES]; /* as in load.gpus */
+    struct accuracy_reading *readings;
+    size_t reading_count;
+};
+
+struct accuracy_comparison {
+    enum metric_id metric;             /* METRIC_GPU_UTILIZATION or METRIC_JOB_MEMORY */
+    double asked, measured, tolerance; /* measured is NAN where the driver gives no such reading */
+    double delivered;                  /* what the load itself knows to have done */
+};
+
+/* Before the recorder starts. */
+void accuracy_prepare(struct accuracy *accuracy, const char *chosen, bool is_forced);
+
+/* Once the recorder reads the GPUs. Plays on another thread until is_over. */
+void accuracy_start(struct accuracy *accuracy);
+void accuracy_take(struct accuracy *accuracy, const struct record *record);
+
+/* After the recorder. Why the load did not run to its end, or NULL if it did. */
+const char *accuracy_failure(const struct accuracy *accuracy);
+
+/* NULL if the recorder never saw it. */
+const struct gpu_tally *accuracy_find_gpu(const struct tally *tally, const struct loaded_gpu *gpu);
+
+/* For load.gpus[place], in a recording whose time 0 was os_now()'s start. */
+void accuracy_compare(const struct accuracy *accuracy, size_t place, const struct tally *tally,
+                      int64_t start, struct accuracy_comparison comparisons[ACCURACY_COMPARISONS]);
+
+#endif

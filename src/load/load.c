@@ -1,0 +1,191 @@
+#include "load/load.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/units.h"
+#include "load/cuda.h"
+#include "os/os.h"
+
+/* Filling is a kernel too, and must be as short. */
+#define LARGEST_FILL (256 * MIB)
+
+static bool explain_hidden(const struct device_facts *facts, struct error *err)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (facts->mig_instances > 0)
+        return error_set(err, "GPU %" PRId64 " is in MIG mode, where a load cannot take all of it",
+                         facts->index);
+    if (visible)
+        return error_set(err,
+                         "CUDA does not show GPU %" PRId64 "; CUDA_VISIBLE_DEVICES is \"%s\", so "
+                         "choose among those or change it",
+                         facts->index, visible);
+    return error_set(err, "CUDA does not show GPU %" PRId64 " (%s), and a load runs only on CUDA",
+                     facts->index, facts->name);
+}
+
+bool load_choose(struct load *load, const struct census *census, const char *chosen, bool is_forced,
+                 struct error *err)
+{
+    if (!cuda_start(err))
+        return false;
+    for (const struct census_gpu *found = census->gpus; found < census->gpus + MAX_GPUS; found++) {
+        struct loaded_gpu *gpu = &load->gpus[load->gpu_count];
+        struct error why;
+        if (!found->exists)
+            continue;
+        if (!cuda_find_device(found->facts.uuid, &gpu->device)) {
+            explain_hidden(&found->facts, err);
+            if (chosen)
+                return false;
+            continue;
+        }
+        gpu->facts = found->facts;
+        gpu->is_shared = !census_is_free(found, &why);
+        if (gpu->is_shared && !is_forced)
+            return error_set(err,
+                             "GPU %" PRId64 " %s; choose others with --gpus, or add --force to "
+                             "load it anyway",
+                             gpu->facts.index, why.text);
+        load->gpu_count++;
+    }
+    return load->gpu_count > 0;
+}
+
+struct errand {
+    bool (*run)(struct errand *errand);
+    const void *argument;
+    struct load *load;
+    struct loaded_gpu *gpu;
+    struct os_thread *thread;
+    bool ok;
+    struct error err;
+};
+
+static void run_errand(void *context)
+{
+    struct errand *errand = context;
+    errand->ok = errand->run(errand);
+    if (!errand->ok)
+        atomic_store(&errand->load->stop, true);
+}
+
+static bool on_each_gpu(struct load *load, bool (*run)(struct errand *errand), const void *argument,
+                        struct error *err)
+{
+    struct errand *errands = alloc_zeroed(load->gpu_count * sizeof *errands);
+    for (size_t i = 0; i < load->gpu_count; i++) {
+        errands[i] = (struct errand){run, argument, load, &load->gpus[i]};
+        errands[i].thread = os_thread_start(run_errand, &errands[i]);
+        if (!errands[i].thread) {
+            error_set(&errands[i].err, "cannot start a thread; check `ulimit -u`");
+            atomic_store(&load->stop, true);
+        }
+    }
+    bool ok = true;
+    for (size_t i = 0; i < load->gpu_count; i++) {
+        os_thread_join(errands[i].thread);
+        if (ok && !errands[i].ok)
+            ok = error_set(err, "GPU %" PRId64 ": %s", load->gpus[i].facts.index,
+                           errands[i].err.text);
+    }
+    free(errands);
+    return ok;
+}
+
+static bool use_context(struct errand *errand)
+{
+    return cuda_check(cuda.context_use(errand->gpu->context), "use its context", &errand->err);
+}
+
+static bool open_gpu(struct errand *errand)
+{
+    struct loaded_gpu *gpu = errand->gpu;
+    void *context;
+    if (!cuda_check(cuda.context_retain(&context, gpu->device), "create a context", &errand->err))
+        return false;
+    gpu->context = context;
+    return use_context(errand) && wave_prepare(&gpu->player, gpu->device, &errand->err);
+}
+
+bool load_open(struct load *load, struct error *err)
+{
+    return on_each_gpu(load, open_gpu, NULL, err);
+}
+
+/* Windows, and a GPU that shares the host's memory, commit pages only once they are written. */
+static bool fill_memory(struct errand *errand)
+{
+    struct loaded_gpu *gpu = errand->gpu;
+    for (int64_t at = 0; at < gpu->held && !atomic_load(&errand->load->stop); at += LARGEST_FILL) {
+        size_t size = (size_t)MIN(gpu->held - at, LARGEST_FILL);
+        if (!cuda_check(cuda.memory_fill(gpu->address + (uint64_t)at, 1, size), "fill the memory",
+                        &errand->err) ||
+            !wave_drain(&gpu->player, &errand->err))
+            return false;
+    }
+    return true;
+}
+
+static bool hold_memory(struct errand *errand)
+{
+    const struct memory_amount *amount = errand->argument;
+    struct loaded_gpu *gpu = errand->gpu;
+    struct error *err = &errand->err;
+    size_t available, total;
+    if (!use_context(errand) ||
+        (gpu->held > 0 && !cuda_check(cuda.memory_free(gpu->address), "free memory", err)))
+        return false;
+    gpu->held = 0;
+    if (!cuda_check(cuda.memory_info(&available, &total), "read the free memory", err))
+        return false;
+
+    int64_t size = amount->bytes + nearest_integer(amount->share * (double)total);
+    if (size == 0)
+        return true;
+    /* Windows would grant more than is free, by paging out what others hold. */
+    int status = (size_t)size > available ? CUDA_OUT_OF_MEMORY
+                                          : cuda.memory_allocate(&gpu->address, (size_t)size);
+    if (status == CUDA_OUT_OF_MEMORY)
+        return error_set(err, "cannot hold %s, with %s of its %s free; ask for less --memory",
+                         units_bytes((double)size).text, units_bytes((double)available).text,
+                         units_bytes((double)total).text);
+    if (!cuda_check(status, "allocate memory", err))
+        return false;
+    gpu->held = size;
+    return fill_memory(errand);
+}
+
+bool load_hold(struct load *load, struct memory_amount amount, struct error *err)
+{
+    return on_each_gpu(load, hold_memory, &amount, err);
+}
+
+static bool play_wave(struct errand *errand)
+{
+    struct loaded_gpu *gpu = errand->gpu;
+    return use_context(errand) && wave_play(&gpu->player, errand->argument, &errand->load->stop,
+                                            &gpu->outcome, &errand->err);
+}
+
+bool load_play(struct load *load, const struct wave *wave, struct error *err)
+{
+    return on_each_gpu(load, play_wave, wave, err);
+}
+
+/* The memory, the kernel and the events go with the context. */
+static bool close_gpu(struct errand *errand)
+{
+    if (errand->gpu->context)
+        cuda.context_release(errand->gpu->device);
+    errand->gpu->context = NULL;
+    return true;
+}
+
+void load_close(struct load *load)
+{
+    struct error ignored;
+    on_each_gpu(load, close_gpu, NULL, &ignored);
+}

@@ -1,0 +1,47 @@
+/* A known load on several GPUs, each driven by a thread of its own. */
+#ifndef GPUTIME_LOAD_LOAD_H
+#define GPUTIME_LOAD_LOAD_H
+
+#include "load/census.h"
+#include "load/wave.h"
+
+/* One of the two is 0. */
+struct memory_amount {
+    int64_t bytes;
+    double share; /* of the GPU's total */
+};
+
+struct loaded_gpu {
+    struct device_facts facts;
+    bool is_shared; /* others were using it, or may have been */
+    int64_t held;   /* bytes, beside the context's own */
+    struct wave_outcome outcome;
+
+    int device;
+    void *context;
+    uint64_t address;
+    struct wave_player player;
+};
+
+struct load {
+    struct loaded_gpu gpus[MAX_GPUS];
+    size_t gpu_count;
+    atomic_bool stop; /* any thread may set it; a failure on one GPU does */
+};
+
+/*
+ * Takes the GPUs of a --gpus list, or for NULL all that CUDA shows. Fails if others are using one,
+ * unless forced. Nothing is on the GPUs yet.
+ */
+bool load_choose(struct load *load, const struct census *census, const char *chosen, bool is_forced,
+                 struct error *err);
+
+/* Each of these acts on all the GPUs at once, and waits for them. */
+bool load_open(struct load *load, struct error *err);
+bool load_hold(struct load *load, struct memory_amount amount, struct error *err);
+bool load_play(struct load *load, const struct wave *wave, struct error *err);
+
+/* Frees everything, also after a failure. */
+void load_close(struct load *load);
+
+#endif
