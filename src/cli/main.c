@@ -1,17 +1,9 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/command_table.h"
 #include "os/console.h"
 #include "os/os.h"
-
-#define RECORDING_OPTIONS \
-    (TAKES(OUTPUT) | TAKES(SUMMARY) | TAKES(HTML) | TAKES(TAG) | TAKES(QUIET) | TAKES(GPUS) | \
-     TAKES(INTERVAL) | TAKES(PRICE))
-#define SERVER_OPTIONS \
-    (TAKES(HOST) | TAKES(PORT) | TAKES(ALLOW_HOST) | TAKES(NO_TOKEN) | TAKES(DCGM_NAMES))
-#define PUSH_OPTIONS \
-    (TAKES(CLOUDWATCH) | TAKES(OTLP) | TAKES(PUSH_INTERVAL) | TAKES(NAMESPACE) | TAKES(REGION) | \
-     TAKES(DIMENSION) | TAKES(METRIC) | TAKES(STORAGE_RESOLUTION))
 
 static const struct command {
     const char *name, *operands, *purpose;
@@ -19,39 +11,10 @@ static const struct command {
     size_t fewest_operands, most_operands;
     int (*run)(const struct settings *settings);
 } commands[] = {
-    {"run", "[--] COMMAND...", "Run and record a job; the summary goes to stderr",
-     RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | PUSH_OPTIONS | TAKES(EXEC) |
-         TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER),
-     1, SIZE_MAX, command_run},
-    {"attach", "PID", "The same for a running job, until it ends or Ctrl+C", RECORDING_OPTIONS, 1,
-     1, command_attach},
-    {"show", "[RECORDING...]", "Print the summary of a run, by default the latest",
-     TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF), 0, SIZE_MAX, command_show},
-    {"report", "[RECORDING]", "Write a run's charts as one HTML file, by default the latest's",
-     TAKES(OUTPUT) | TAKES(PRICE), 0, SIZE_MAX, command_report},
-    {"compare", "A B", "Put two runs side by side; fit a batch size; gate a change in CI",
-     TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(FIT) | TAKES(FAIL_IF), 2, 2, command_compare},
-    {"list", "", "List recorded and running jobs, or delete old ones",
-     TAKES(JSON) | TAKES(DELETE_OLDER_THAN), 0, 0, command_list},
-    {"top", "[RECORDING]", "Monitor this machine in the terminal, or replay a recording",
-     TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS), 0, 1, command_top},
-    {"serve", "[RECORDING]", "Show this machine, or a recording, on a live web page",
-     SERVER_OPTIONS | PUSH_OPTIONS | TAKES(GPUS), 0, 1, command_serve},
-    {"agent", "", "Record this machine without end, and push its readings",
-     TAKES(OUTPUT) | TAKES(GPUS) | TAKES(INTERVAL) | PUSH_OPTIONS | TAKES(KEEP) | TAKES(GPUMON_LOG),
-     0, 0, command_agent},
-    {"export", "[RECORDING]", "Write a run as CSV, JSON Lines or a Perfetto trace",
-     TAKES(OUTPUT) | TAKES(FORMAT), 0, 1, command_export},
-    {"import", "LOG", "Turn a log of nvidia-smi or gpumon.py into a recording",
-     TAKES(OUTPUT) | TAKES(TAG) | TAKES(QUIET) | TAKES(COLUMNS) | TAKES(ROW_INTERVAL) |
-         TAKES(GPU_COUNT) | TAKES(DATE_ORDER),
-     1, 1, command_import},
-    {"load", "", "Put a known load on the GPUs, to try a dashboard or an alarm",
-     TAKES(GPUS) | TAKES(DUTY) | TAKES(PERIOD) | TAKES(MEMORY) | TAKES(DURATION) | TAKES(FORCE) |
-         TAKES(JSON),
-     0, 0, command_load},
-    {"doctor", "", "Check what works on this machine",
-     TAKES(JSON) | TAKES(GPUS) | TAKES(ACCURACY) | TAKES(FORCE), 0, 0, command_doctor},
+#define X(name, operands, fewest, most, purpose, options) \
+    {#name, operands, purpose, options, fewest, most, command_##name},
+    COMMANDS(X)
+#undef X
 };
 
 #define RUN (&commands[0])

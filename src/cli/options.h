@@ -1,63 +1,21 @@
-/* Each option is declared once, and means the same in every command that takes it. */
+/* From arguments to settings. */
 #ifndef GPUTIME_CLI_OPTIONS_H
 #define GPUTIME_CLI_OPTIONS_H
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "cli/option_table.h"
 #include "load/load.h"
 #include "record/import.h"
 
 enum option_id {
-    OPTION_OUTPUT,
-    OPTION_SUMMARY,
-    OPTION_HTML,
-    OPTION_TAG,
-    OPTION_QUIET,
-    OPTION_GPUS,
-    OPTION_INTERVAL,
-    OPTION_PRICE,
-    OPTION_EXEC,
-    OPTION_NO_FORWARD,
-    OPTION_NO_HOOKS,
-    OPTION_HANG_AFTER,
-    OPTION_SERVE,
-    OPTION_HOST,
-    OPTION_PORT,
-    OPTION_ALLOW_HOST,
-    OPTION_NO_TOKEN,
-    OPTION_DCGM_NAMES,
-    OPTION_CLOUDWATCH,
-    OPTION_OTLP,
-    OPTION_PUSH_INTERVAL,
-    OPTION_NAMESPACE,
-    OPTION_REGION,
-    OPTION_DIMENSION,
-    OPTION_METRIC,
-    OPTION_STORAGE_RESOLUTION,
-    OPTION_KEEP,
-    OPTION_GPUMON_LOG,
-    OPTION_WATCH,
-    OPTION_ONCE,
-    OPTION_IDLE_AFTER,
-    OPTION_DUTY,
-    OPTION_PERIOD,
-    OPTION_MEMORY,
-    OPTION_DURATION,
-    OPTION_ACCURACY,
-    OPTION_FORCE,
-    OPTION_JSON,
-    OPTION_FIT,
-    OPTION_FAIL_IF,
-    OPTION_DELETE_OLDER_THAN,
-    OPTION_FORMAT,
-    OPTION_COLUMNS,
-    OPTION_ROW_INTERVAL,
-    OPTION_GPU_COUNT,
-    OPTION_DATE_ORDER,
-    OPTION_HELP,
-    OPTION_COUNT
+#define X(id, ...) OPTION_##id,
+    OPTIONS(X)
+#undef X
+        OPTION_COUNT
 };
 
+_Static_assert(OPTION_COUNT <= 64, "a set of options has one bit for each");
 #define TAKES(option) (UINT64_C(1) << OPTION_##option)
 
 struct settings {
@@ -83,5 +41,9 @@ bool options_parse(struct settings *settings, char **arguments, uint64_t accepte
                    bool end_at_first_operand, struct error *err);
 
 void options_describe(struct buffer *out, uint64_t accepted);
+
+/* option_values.c: what holds without options, and what each given one changes. */
+struct settings options_defaults(void);
+bool options_take_value(struct settings *settings, enum option_id id, struct error *err);
 
 #endif

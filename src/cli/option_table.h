@@ -1,0 +1,102 @@
+/*
+ * Each option is declared once, and means the same in every command that takes it.
+ *
+ * cmake/manual.cmake reads this table as text, for the man page and the completions. There a value
+ * named FILE completes to files, one like a|b to those words, and an option whose help says that it
+ * may be repeated is offered again.
+ */
+#ifndef GPUTIME_CLI_OPTION_TABLE_H
+#define GPUTIME_CLI_OPTION_TABLE_H
+
+/* Id, name, letter, its value's name (NULL for a flag), its reader in option_values.c, help. */
+#define OPTIONS(X) \
+    X(OUTPUT, "output", 'o', "FILE", take_path, \
+      "Write the recording, report or export here; for agent, a directory. An earlier recording " \
+      "is renamed, not replaced.") \
+    X(SUMMARY, "summary", 0, "FILE", take_path, "Write the summary here as JSON.") \
+    X(HTML, "html", 0, "FILE", take_path, "Write the report with its charts here.") \
+    X(TAG, "tag", 0, "KEY=VALUE", take_tag, "Label the run; may be repeated.") \
+    X(QUIET, "quiet", 'q', NULL, NULL, "Print no summary.") \
+    X(GPUS, "gpus", 0, "LIST", take_gpus, \
+      "Watch, or load, only these: nvidia-smi's indices, or UUIDs. Never restricts a job.") \
+    X(INTERVAL, "interval", 0, "SECONDS", take_interval, \
+      "Stored detail, default 0.2. Peaks and means do not depend on it.") \
+    X(PRICE, "price", 0, "AMOUNT", take_price, \
+      "The price of one GPU-hour, for the cost. A recording keeps it; given later, it overrides " \
+      "that.") \
+    X(EXEC, "exec", 0, NULL, NULL, \
+      "Give the job gputime's own PID and record from the side, for supervisors that signal a " \
+      "whole group.") \
+    X(NO_FORWARD, "no-forward", 0, NULL, NULL, "Do not pass signals on to the job.") \
+    X(NO_HOOKS, "no-hooks", 0, NULL, NULL, \
+      "Load nothing into the job: no Python hooks, and no NVTX.") \
+    X(HANG_AFTER, "hang-after", 0, "SECONDS", take_hang_after, \
+      "Report a hang after so long without progress. The default is 120, or ten slow steps. " \
+      "Never kills.") \
+    X(SERVE, "serve", 0, NULL, NULL, "Show the job on a live web page while it runs.") \
+    X(HOST, "host", 0, "ADDRESS", NULL, \
+      "Serve on this IP address, not on loopback. The page then needs a token.") \
+    X(PORT, "port", 0, "PORT", take_port, \
+      "Serve on this port, default 8050; 0 takes any free one.") \
+    X(ALLOW_HOST, "allow-host", 0, "NAME", take_allowed_host, \
+      "Also answer to this host name, such as a proxy's; may be repeated.") \
+    X(NO_TOKEN, "no-token", 0, NULL, NULL, "Serve whoever can reach the port.") \
+    X(DCGM_NAMES, "dcgm-names", 0, NULL, NULL, \
+      "Add dcgm-exporter's names and labels to /metrics.") \
+    X(CLOUDWATCH, "cloudwatch", 0, NULL, NULL, \
+      "Push to Amazon CloudWatch, under the names of gpumon.py.") \
+    X(OTLP, "otlp", 0, NULL, NULL, \
+      "Push by OpenTelemetry's OTLP/HTTP, as the OTEL_* variables say.") \
+    X(PUSH_INTERVAL, "push-interval", 0, "SECONDS", take_push_interval, \
+      "Time between pushes, default 10.") \
+    X(NAMESPACE, "namespace", 0, "NAME", NULL, \
+      "CloudWatch's namespace, default DeepLearningTrain.") \
+    X(REGION, "region", 0, "REGION", NULL, \
+      "The AWS region, if not that of the environment, profile or instance.") \
+    X(DIMENSION, "dimension", 0, "NAME=VALUE", take_dimension, \
+      "Add a CloudWatch dimension, or replace one; may be repeated.") \
+    X(METRIC, "metric", 0, "NAME", take_metric, \
+      "Also push this to CloudWatch, such as gpu.sm.activity; may be repeated.") \
+    X(STORAGE_RESOLUTION, "storage-resolution", 0, "1|60", NULL, \
+      "The seconds that CloudWatch resolves, default 60.") \
+    X(KEEP, "keep", 0, "AGE|SIZE", NULL, \
+      "Bound the agent's recordings, such as 30d or 2GiB; default 7d.") \
+    X(GPUMON_LOG, "gpumon-log", 0, "FILE", take_path, \
+      "Append gpumon.py's lines here, at every push interval.") \
+    X(WATCH, "watch", 0, "SECONDS", take_watch, \
+      "Time between refreshes, from 0.1 to 3600; default 1.") \
+    X(ONCE, "once", 0, NULL, NULL, "Print the present as a table, or one JSON line, and exit.") \
+    X(IDLE_AFTER, "idle-after", 0, "SECONDS", take_idle_after, \
+      "Mark a process that has run nothing on its GPU for so long; default 60.") \
+    X(DUTY, "duty", 0, "PERCENT", take_duty, "How much of each period is busy, default 100.") \
+    X(PERIOD, "period", 0, "SECONDS", take_period, \
+      "The length of one burst and its pause, default 0.1.") \
+    X(MEMORY, "memory", 0, "SIZE", take_memory, \
+      "Also hold this on each GPU, such as 8GiB or 90%.") \
+    X(DURATION, "duration", 0, "TIME", take_duration, \
+      "End after so many seconds, or such as 15m or 2h; default 60.") \
+    X(ACCURACY, "accuracy", 0, NULL, NULL, \
+      "Also load the GPUs for 8 s, and compare asked with measured.") \
+    X(FORCE, "force", 0, NULL, NULL, "Load a GPU even if others are using it.") \
+    X(JSON, "json", 0, NULL, NULL, "Print JSON.") \
+    X(FIT, "fit", 0, "TAG", NULL, \
+      "Estimate the largest value of this tag, such as batch, that fits the GPU.") \
+    X(FAIL_IF, "fail-if", 0, "GATE", take_gate, \
+      "Exit 3 on a finding id, or if a key of the summary passes a limit: " \
+      "'host.peak_memory_bytes>20GiB', or in compare 'steps.median_s>+5%'. May be repeated.") \
+    X(DELETE_OLDER_THAN, "delete-older-than", 0, "AGE", take_age, \
+      "Delete runs that ended longer ago, such as 30d or 12h. Files named with -o stay.") \
+    X(FORMAT, "format", 0, "csv|jsonl|perfetto", NULL, \
+      "Without it, the suffix of -o decides: .csv, .jsonl or .json.") \
+    X(COLUMNS, "columns", 0, "LIST", take_columns, \
+      "What a log without a header holds: nvidia-smi's or dmon's names, such as " \
+      "timestamp,index,memory.used (- skips one), or gpumon.") \
+    X(ROW_INTERVAL, "row-interval", 0, "SECONDS", take_row_interval, \
+      "Time between two readings of one GPU, in place of timestamps.") \
+    X(GPU_COUNT, "gpu-count", 0, "COUNT", take_gpu_count, \
+      "How many GPUs take turns in a log that has no index column.") \
+    X(DATE_ORDER, "date-order", 0, "dmy|mdy", take_date_order, \
+      "Whether the day or the month comes first in a date like 01/02/2025.") \
+    X(HELP, "help", 'h', NULL, NULL, "Show this help.")
+
+#endif
