@@ -33,7 +33,7 @@ find_package(Threads REQUIRED)
 include(cmake/web.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$")
+list(FILTER core_sources EXCLUDE REGEX "/cli/main\\.c$|/src/os/windows/")
 file(GLOB os_sources CONFIGURE_DEPENDS src/os/posix/*.c)
 set_source_files_properties(${os_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 

@@ -12,8 +12,13 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(value, low, high) MIN(MAX(value, low), high)
 
+#ifndef PRINTF_DIALECT
+#define PRINTF_DIALECT printf
+#endif
+
 #ifdef __GNUC__
-#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define PRINTF_LIKE(format_at, first_at) \
+    __attribute__((format(PRINTF_DIALECT, format_at, first_at)))
 /* For the few loops that see every row of a recording. */
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define OUT_OF_LINE __attribute__((noinline))

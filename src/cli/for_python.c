@@ -8,6 +8,7 @@
 
 #include "cli/command.h"
 #include "cli/job_probes.h"
+#include "cli/parcels.h"
 #include "cli/session.h"
 #include "live/snapshot.h"
 #include "record/store.h"
@@ -21,6 +22,38 @@
 static void send_text(int handle, const char *text)
 {
     os_write(handle, text, strlen(text) + 1);
+}
+
+struct caller {
+    struct session *session;
+    const char *hooks;
+    int64_t pid;
+    int channel, stop;
+};
+
+static void follow_caller(void *context, int no_channel)
+{
+    (void)no_channel;
+    const struct caller *caller = context;
+    struct session *session = caller->session;
+    tree_open(&session->plan.tree, caller->pid, false);
+    session_start_recorder(session);
+    session_await_readings(session, os_now() + READY_PATIENCE);
+    char *path = os_handle_path(os_own_pid(), caller->channel);
+    send_text(session->summary_handle, path);
+    send_text(session->summary_handle, caller->hooks ? caller->hooks : "");
+    send_text(session->summary_handle, buffer_text(&session->parts[PART_PATH]));
+    free(path);
+    session_follow(session, caller->stop);
+    session_finish(session, NULL, false);
+}
+
+static void *carry_caller(struct parcel *parcel, void *context)
+{
+    struct caller *caller = parcel_block(parcel, context, sizeof *caller);
+    caller->session = parcel_session(parcel, caller->session);
+    caller->hooks = parcel_text(parcel, caller->hooks);
+    return caller;
 }
 
 /*
@@ -41,7 +74,6 @@ static int record_caller(const struct settings *given, int64_t pid)
         return command_fail(EXIT_USAGE, "%s", err.text);
     int stop = os_handle_named("/dev/stdin");
     struct job_probes probes = job_probes_prepare(&plan->probes, true);
-    int channel = probes.handle;
     /* The caller has its own copy of the hooks, and never checks in. */
     plan->probes.seeks_unhooked = false;
     plan->probes.trouble = NULL;
@@ -51,24 +83,13 @@ static int record_caller(const struct settings *given, int64_t pid)
                             strerror(errno));
     os_process_command(pid, &plan->command);
 
-    int handles[] = {plan->watch.handle, session.summary_handle, stop, channel};
-    int64_t side = os_side_process_start("gputime-side", handles, COUNT_OF(handles));
-    if (side < 0)
+    struct caller caller = {&session, probes.hooks, pid, probes.handle, stop};
+    struct os_helper_plan side = {"gputime-side", follow_caller, &caller, .carry = carry_caller};
+    int handles[] = {plan->watch.handle, session.summary_handle, stop, probes.handle};
+    if (os_side_start(&side, handles, COUNT_OF(handles)) < 0)
         return command_fail(EXIT_FAILED, "cannot start the recorder (%s); check ulimit -u",
                             strerror(errno));
-    if (side > 0)
-        return EXIT_OK;
-
-    tree_open(&plan->tree, pid, false);
-    session_start_recorder(&session);
-    session_await_readings(&session, os_now() + READY_PATIENCE);
-    char *path = os_handle_path(os_own_pid(), channel);
-    send_text(session.summary_handle, path);
-    send_text(session.summary_handle, probes.hooks ? probes.hooks : "");
-    send_text(session.summary_handle, buffer_text(&session.parts[PART_PATH]));
-    free(path);
-    session_follow(&session, stop);
-    return session_finish(&session, NULL, false) ? EXIT_OK : EXIT_FAILED;
+    return EXIT_OK;
 }
 
 static void print_record(void *context, const struct record *record)

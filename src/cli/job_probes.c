@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "os/traits.h"
+
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
 /* Installed, the program is in bin/, beside lib/. In a build directory it is one level higher. */
@@ -41,9 +43,11 @@ struct job_probes job_probes_prepare(struct probe_plan *plan, bool with_hooks)
         plan->trouble = "The hooks could not attach: lib/gputime is not where this program was "
                         "installed. Install gputime again, or link to the program instead of "
                         "copying it.";
-    } else if (strchr(probes.hooks, ':')) {
-        plan->trouble = "The hooks could not attach: PYTHONPATH cannot hold the colon in the name "
-                        "of gputime's directory. Install it elsewhere.";
+    } else if (strchr(probes.hooks, os_traits.list_separator)) {
+        plan->trouble =
+            text_format("The hooks could not attach: PYTHONPATH cannot hold the %s in the name "
+                        "of gputime's directory. Install it elsewhere.",
+                        os_traits.list_separator == ':' ? "colon" : "semicolon");
         free(probes.hooks);
         probes.hooks = NULL;
     }
@@ -51,11 +55,11 @@ struct job_probes job_probes_prepare(struct probe_plan *plan, bool with_hooks)
     return probes;
 }
 
-static void prepend(const char *variable, const char *path)
+static void prepend(const char *variable, const char *path, char separator)
 {
     /* To Python, an empty entry would mean the working directory. */
     const char *rest = getenv(variable);
-    char *list = rest && *rest ? text_format("%s:%s", path, rest) : NULL;
+    char *list = rest && *rest ? text_format("%s%c%s", path, separator, rest) : NULL;
     os_set_variable(variable, list ? list : path);
     free(list);
 }
@@ -65,13 +69,13 @@ void job_probes_announce(const struct job_probes *probes, int64_t holder)
     if (probes->handle < 0)
         return;
     char *path = os_handle_path(holder, probes->handle);
-    prepend(CHANNEL_VARIABLE, path);
+    prepend(CHANNEL_VARIABLE, path, ':');
     free(path);
     if (!probes->hooks)
         return;
-    prepend("PYTHONPATH", probes->hooks);
+    prepend("PYTHONPATH", probes->hooks, os_traits.list_separator);
     if (!getenv(NVTX_VARIABLE)) {
-        char *library = text_format("%s/_gputime_probe/libgputime.so", probes->hooks);
+        char *library = text_format("%s/_gputime_probe/%s", probes->hooks, os_traits.probe_library);
         os_set_variable(NVTX_VARIABLE, library);
         free(library);
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/parcels.h"
 #include "cli/serve.h"
 #include "record/store.h"
 
@@ -17,7 +18,15 @@
 #define PORT_PATIENCE (300 * MILLISECOND)
 #define PORT_RETRY_PERIOD (20 * MILLISECOND)
 
+struct side_orders {
+    const struct settings *settings;
+    char id[sizeof((struct recorder_plan *)0)->id];
+    int64_t started_at;
+    struct os_watch watch; /* on the wrapper */
+};
+
 static struct service job_service;
+static const struct settings *job_settings;
 
 static bool listen_patiently(struct server *server, const struct os_watch *watch, struct error *err)
 {
@@ -30,28 +39,28 @@ static bool listen_patiently(struct server *server, const struct os_watch *watch
     return true;
 }
 
-static void find_recording(struct playback *playback, const struct recorder_plan *plan)
+static void find_recording(struct playback *playback, const struct side_orders *run)
 {
     struct outline outline = {0};
     struct error ignored;
-    char *path = playback->follower.handle < 0 ? store_find(plan->id, plan->started_at) : NULL;
+    char *path = playback->follower.handle < 0 ? store_find(run->id, run->started_at) : NULL;
     /* The first record tells who writes it. */
-    if (path && reader_outline(path, &outline, &ignored) && strcmp(outline.id, plan->id) == 0)
+    if (path && reader_outline(path, &outline, &ignored) && strcmp(outline.id, run->id) == 0)
         playback_open(playback, path, &ignored);
     outline_free(&outline);
     free(path);
 }
 
-static void serve_run(struct service *service, const struct recorder_plan *plan,
-                      const struct os_watch *watch)
+static void serve_run(struct service *service, const struct side_orders *run)
 {
+    const struct os_watch *watch = &run->watch;
     static struct playback playback;
     service->playback = &playback;
     service->update_due = os_now();
     playback_start(&playback);
     int64_t give_up_at = NEVER;
     while (!playback.feed->tally->has_end && os_now() < give_up_at) {
-        find_recording(&playback, plan);
+        find_recording(&playback, run);
         bool is_waiting = playback.follower.handle < 0 || give_up_at != NEVER;
         bool may_have_ended = service_turn(service, give_up_at == NEVER ? watch->handle : -1,
                                            is_waiting ? os_now() + POLL_PERIOD : NEVER) ||
@@ -69,6 +78,7 @@ static void serve_run(struct service *service, const struct recorder_plan *plan,
 bool serve_job_prepare(const struct settings *settings, struct error *err)
 {
     const char *const *given = settings->given;
+    job_settings = settings;
     if (given[OPTION_SERVE])
         return service_prepare(&job_service, settings, err);
     if (given[OPTION_HOST] || given[OPTION_PORT] || given[OPTION_ALLOW_HOST] ||
@@ -78,23 +88,13 @@ bool serve_job_prepare(const struct settings *settings, struct error *err)
     return true;
 }
 
-int64_t serve_job_start(const struct recorder_plan *plan)
+static void serve_on_the_side(void *context, int channel)
 {
+    (void)channel;
+    const struct side_orders *orders = context;
     struct service *service = &job_service;
-    struct os_watch watch;
-    int64_t side = -1;
-    if (os_watch_open(&watch, os_own_pid()))
-        side = os_side_process_start("gputime-serve", &watch.handle, 1);
-    if (side < 0)
-        command_fail(0, "cannot start the dashboard (%s); the job runs without it",
-                     strerror(errno));
-    if (side != 0) {
-        os_close(watch.handle);
-        return MAX(side, 0);
-    }
-
     struct error err;
-    bool is_listening = listen_patiently(&service->server, &watch, &err);
+    bool is_listening = listen_patiently(&service->server, &orders->watch, &err);
     if (is_listening)
         service_announce(service, " while the job runs");
     else
@@ -102,6 +102,31 @@ int64_t serve_job_start(const struct recorder_plan *plan)
     /* Whoever reads the job's errors waits for every holder to let go. */
     os_release_standard_error();
     if (is_listening)
-        serve_run(service, plan, &watch);
-    os_job_exit_alike((struct os_exit){EXIT_OK, UNKNOWN});
+        serve_run(service, orders);
+}
+
+static void *carry_orders(struct parcel *parcel, void *context)
+{
+    struct side_orders *orders = parcel_block(parcel, context, sizeof *orders);
+    struct error ignored;
+    orders->settings = parcel_settings(parcel, orders->settings);
+    if (parcel->is_unpacking)
+        service_prepare(&job_service, orders->settings, &ignored);
+    return orders;
+}
+
+int64_t serve_job_start(const struct recorder_plan *plan)
+{
+    struct side_orders orders = {job_settings, .started_at = plan->started_at};
+    struct os_helper_plan side = {"gputime-serve", serve_on_the_side, &orders,
+                                  .carry = carry_orders};
+    text_copy(orders.id, sizeof orders.id, plan->id);
+    int64_t pid = os_watch_open(&orders.watch, os_own_pid())
+                      ? os_side_start(&side, &orders.watch.handle, 1)
+                      : -1;
+    if (pid < 0)
+        command_fail(0, "cannot start the dashboard (%s); the job runs without it",
+                     strerror(errno));
+    os_close(orders.watch.handle);
+    return MAX(pid, 0);
 }

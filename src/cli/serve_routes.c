@@ -148,6 +148,16 @@ static void send_excerpt(void *context, int channel)
     buffer_free(&out);
 }
 
+static void *carry_excerpt_order(struct parcel *parcel, void *context)
+{
+    static struct service bare;
+    struct excerpt_order *order = parcel_block(parcel, context, sizeof *order);
+    if (parcel->is_unpacking)
+        order->service = &bare;
+    order->service->playback = playback_carry(parcel, order->service->playback);
+    return order;
+}
+
 /* Returns a free place, or NULL. */
 static int64_t *reap_excerpt_readers(struct service *service)
 {
@@ -165,8 +175,9 @@ static int64_t *reap_excerpt_readers(struct service *service)
 static void order_excerpt(struct excerpt_order *order, struct reply *reply)
 {
     struct os_helper reader;
-    struct os_helper_plan plan = {"gputime-excerpt", send_excerpt, order,
-                                  order->service->playback->follower.handle, true};
+    struct os_helper_plan plan = {
+        "gputime-excerpt",  send_excerpt, order, order->service->playback->follower.handle, true,
+        carry_excerpt_order};
     int64_t *place = reap_excerpt_readers(order->service);
     if (!place || !os_helper_start(&reader, &plan)) {
         buffer_free(&reply->body);

@@ -52,9 +52,18 @@ static void plan_restart(struct driver_link *link, int64_t first_delay)
     link->restart_due = now + link->restart_delay;
 }
 
+static void *carry_orders(struct parcel *parcel, void *context)
+{
+    struct driver_orders *orders = parcel_block(parcel, context, sizeof *orders);
+    orders->board = os_carry_memory(parcel, orders->board);
+    orders->chosen_gpus = parcel_texts(parcel, orders->chosen_gpus);
+    return orders;
+}
+
 static void start_process(struct driver_link *link)
 {
-    struct os_helper_plan plan = {"gputime-driver", driver_process_run, &link->orders, -1, true};
+    struct os_helper_plan plan = {"gputime-driver", driver_process_run, &link->orders, -1, true,
+                                  carry_orders};
     link->started_at = link->checked_at = os_now();
     link->stuck_for = 0;
     if (!link->orders.board)

@@ -6,6 +6,7 @@
 #include "collect/tree.h"
 
 #include "base/alloc.h"
+#include "os/traits.h"
 
 #define MOST_PIDS_TRIED_BLINDLY 256
 #define DEEPEST_ANCESTRY 256
@@ -69,14 +70,24 @@ static void adopt_if_in_range(void *context, int64_t pid)
         adopt(search->tree, pid);
 }
 
+static void admit(void *context, int64_t pid)
+{
+    struct os_process process;
+    if (!tree_find(context, pid) && os_process_read(pid, &process) && !process.has_ended)
+        add_member(context, &process);
+}
+
 static void discover(struct tree *tree)
 {
+    if (tree->wrapper != UNKNOWN && os_job_list(tree->wrapper, admit, tree))
+        return;
     int64_t now = os_now(), newest = tree->trusts_newest_pid ? os_newest_pid() : UNKNOWN;
     struct pid_search search = {tree, tree->examined_pid, newest};
     if (now >= tree->full_scan_due) {
         int64_t began = os_cpu_time();
         os_process_list(adopt_if_in_range, &(struct pid_search){.tree = tree});
         int64_t pause = (os_cpu_time() - began) * FULL_SCAN_STRETCH;
+        pause = MIN(pause, os_traits.longest_scan_pause);
         tree->full_scan_due = now + MAX(pause, newest == UNKNOWN ? 0 : FULL_SCAN_PERIOD);
     } else if (newest == UNKNOWN || newest == search.after) {
         return;

@@ -44,6 +44,8 @@ void playback_start(struct playback *playback)
 
 bool playback_open(struct playback *playback, const char *path, struct error *err)
 {
+    free(playback->path);
+    playback->path = alloc_text(path);
     return follower_open(&playback->follower, path, err);
 }
 
@@ -106,9 +108,24 @@ void playback_turn_into_excerpt(struct playback *playback, int64_t from, int64_t
     os_close(handle);
 }
 
+struct playback *playback_carry(struct parcel *parcel, struct playback *playback)
+{
+    struct error ignored;
+    const char *path = parcel_text(parcel, parcel->is_unpacking ? NULL : playback->path);
+    if (!parcel->is_unpacking)
+        return playback;
+    playback = alloc_zeroed(sizeof *playback);
+    playback_start(playback);
+    if (path && playback_open(playback, path, &ignored))
+        while (playback_read(playback))
+            continue;
+    return playback;
+}
+
 void playback_stop(struct playback *playback)
 {
     follower_close(&playback->follower);
     feed_free(playback->feed);
     free(playback->waypoints);
+    free(playback->path);
 }

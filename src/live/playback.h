@@ -2,6 +2,7 @@
 #ifndef GPUTIME_LIVE_PLAYBACK_H
 #define GPUTIME_LIVE_PLAYBACK_H
 
+#include "base/parcel.h"
 #include "live/feed.h"
 #include "record/follower.h"
 
@@ -15,6 +16,7 @@ struct playback {
     struct follower follower; /* its handle is -1 until a file is open */
     struct waypoint *waypoints;
     size_t waypoint_count;
+    char *path;
 };
 
 /* playback must stay where it is. */
@@ -29,6 +31,9 @@ bool playback_read(struct playback *playback);
  * stretch is large and spoils the playback, so it is for a helper process.
  */
 void playback_turn_into_excerpt(struct playback *playback, int64_t from, int64_t to);
+
+/* As an item of a parcel. Whoever unpacks it reads the whole file again. */
+struct playback *playback_carry(struct parcel *parcel, struct playback *playback);
 void playback_stop(struct playback *playback);
 
 #endif

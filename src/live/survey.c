@@ -92,6 +92,18 @@ static void take_from_finder(void *context, const struct courier_head *head, con
     }
 }
 
+static void *carry_plan(struct parcel *parcel, void *context)
+{
+    struct monitor_plan *plan = parcel_block(parcel, context, sizeof *plan);
+    plan->gpus = parcel_text(parcel, plan->gpus);
+    return plan;
+}
+
+static void *carry_pace(struct parcel *parcel, void *context)
+{
+    return parcel_block(parcel, context, sizeof(int64_t));
+}
+
 bool survey_start(struct survey *survey, const char *gpus, struct error *err)
 {
     survey->machine =
@@ -102,10 +114,14 @@ bool survey_start(struct survey *survey, const char *gpus, struct error *err)
     survey->machine->start -= look_back;
     survey->plan = (struct monitor_plan){gpus, 0, survey->machine->start,
                                          os_unix_time() - look_back, survey->pace};
-    survey->monitor = (struct courier){
-        {"gputime-monitor", courier_monitor, &survey->plan, -1, true}, take_from_monitor, survey};
-    survey->finder = (struct courier){
-        {"gputime-jobs", courier_jobs, &survey->pace, -1, true}, take_from_finder, survey};
+    survey->monitor =
+        (struct courier){{"gputime-monitor", courier_monitor, &survey->plan, -1, true, carry_plan},
+                         take_from_monitor,
+                         survey};
+    survey->finder =
+        (struct courier){{"gputime-jobs", courier_jobs, &survey->pace, -1, true, carry_pace},
+                         take_from_finder,
+                         survey};
     return (courier_start(&survey->monitor) && courier_start(&survey->finder)) ||
            error_set(err,
                      "cannot start the processes that watch the machine (%s); check "

@@ -1,4 +1,4 @@
-/* HTTP requests through the host's libcurl, loaded when first needed. They block. */
+/* HTTP requests through the system's own library. They block. */
 #ifndef GPUTIME_NET_CLIENT_H
 #define GPUTIME_NET_CLIENT_H
 

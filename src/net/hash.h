@@ -1,4 +1,4 @@
-/* SHA-256 from the host's libcrypto, loaded when first needed. */
+/* SHA-256 from the system's own library. Each system has its own hash.c under os/. */
 #ifndef GPUTIME_NET_HASH_H
 #define GPUTIME_NET_HASH_H
 

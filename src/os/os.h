@@ -1,11 +1,12 @@
 /*
  * Everything that differs between operating systems. A function that returns false or -1
- * leaves the reason in errno. Handles are never inherited by the job.
+ * leaves the reason in errno. Handles are never inherited by the job. All text is UTF-8, and the
+ * paths that are returned have forward slashes.
  */
 #ifndef GPUTIME_OS_OS_H
 #define GPUTIME_OS_OS_H
 
-#include "base/buffer.h"
+#include "base/parcel.h"
 
 /* ---- This process and its surroundings (system.c) ---- */
 
@@ -138,6 +139,11 @@ struct os_helper_plan {
     void *context;
     int shared_handle;     /* the one handle that it keeps, or -1 */
     bool dies_with_parent; /* otherwise it must notice its channel closing */
+    /*
+     * Windows cannot fork, so there a helper starts afresh, and has only its handle and what this
+     * lists for the context, which it returns. See base/parcel.h.
+     */
+    void *(*carry)(struct parcel *parcel, void *context);
 };
 
 /* A helper has none of our descriptors, and no signal but KILL ends it. It reaps its own helpers.
@@ -156,9 +162,12 @@ bool os_helper_reap(int64_t pid, int64_t patience, struct os_exit *how);
 void os_process_kill(int64_t pid);
 
 /*
- * Forks a process that is not our child and keeps only standard error and the given handles.
- * Returns 0 in it, its PID in the caller, or -1.
+ * Runs a plan, without a channel, in a process that is not our child and keeps only standard error
+ * and the given handles. Returns its PID, or -1.
  */
+int64_t os_side_start(const struct os_helper_plan *plan, const int *handles, size_t count);
+
+/* The same as a fork, which returns 0 in the new process. Only for use with os_job_exec(). */
 int64_t os_side_process_start(const char *name, const int *handles, size_t count);
 
 /* ---- Another program's output (command.c) ---- */
@@ -179,6 +188,9 @@ void *os_shared_memory(size_t size);
  */
 void *os_named_memory(const char *name, size_t size, int *handle);
 char *os_handle_path(int64_t holder_pid, int handle); /* the caller frees it */
+
+/* Either kind of memory, or NULL, as an item of a parcel. */
+void *os_carry_memory(struct parcel *parcel, void *memory);
 
 /* Gives whole pages of named memory back, which then read as zeros everywhere. */
 void os_memory_discard(void *pages, size_t size);
@@ -220,6 +232,9 @@ void os_release_standard_error(void);
 struct os_job_end os_job_wait(int64_t pid, bool forward_signals, void (*on_wake)(void *context),
                               void *context);
 void os_job_wake_wrapper(int64_t wrapper);
+
+/* Visits the processes of a wrapper's job. False where the system keeps no list of them. */
+bool os_job_list(int64_t wrapper, void (*visit)(void *context, int64_t pid), void *context);
 
 /* From now on a crash of ours, or the deadline, ends this process the way the job ended. */
 void os_job_guarantee_exit(struct os_exit how, int64_t deadline);

@@ -6,6 +6,7 @@
 
 #include "base/utf8.h"
 #include "os/os.h"
+#include "os/traits.h"
 
 #define USUAL_WIDTH 80
 #define NARROWEST 40
@@ -29,11 +30,13 @@ struct text_style text_style_for(int handle)
     size_t terminal = os_terminal_width(handle);
     const char *locale = first_variable((const char *const[]){"LC_ALL", "LC_CTYPE", "LANG", NULL});
     const char *kind = first_variable((const char *const[]){"TERM", NULL});
+    bool is_modern = terminal && os_traits.terminals_are_modern;
     return (struct text_style){
         .width = terminal ? CLAMP(terminal, NARROWEST, WIDEST) : USUAL_WIDTH,
-        .has_colour = terminal && *kind && strcmp(kind, "dumb") != 0 &&
+        .has_colour = terminal && (*kind || is_modern) && strcmp(kind, "dumb") != 0 &&
                       !*first_variable((const char *const[]){"NO_COLOR", NULL}),
-        .has_unicode = strstr(locale, "UTF-8") || strstr(locale, "utf8") || strstr(locale, "utf-8"),
+        .has_unicode = is_modern || strstr(locale, "UTF-8") || strstr(locale, "utf8") ||
+                       strstr(locale, "utf-8"),
     };
 }
 

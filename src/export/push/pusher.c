@@ -61,10 +61,34 @@ bool pusher_prepare(struct pusher *pusher, struct error *err)
            (!options->gpumon_log || add_link(pusher, &destination_gpumon_log, err));
 }
 
+static void *carry_orders(struct parcel *parcel, void *context)
+{
+    static const struct destination *const all[] = {&destination_cloudwatch, &destination_otlp,
+                                                    &destination_gpumon_log};
+    struct sender_orders *orders = parcel_block(parcel, context, sizeof *orders);
+    const char *name = parcel_text(parcel, parcel->is_unpacking ? NULL : orders->destination->name);
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        orders->destination = strcmp(all[i]->name, name) == 0 ? all[i] : orders->destination;
+
+    struct push_options *options = parcel_block(parcel, orders->options, sizeof *options);
+    const char **texts[] = {&options->gpumon_log, &options->name_space, &options->region,
+                            &options->storage_resolution, &options->run_id};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = parcel_text(parcel, *texts[i]);
+    options->dimensions = parcel_texts(parcel, options->dimensions);
+    options->metrics = parcel_texts(parcel, options->metrics);
+    orders->options = options;
+    /* A destination keeps what it has planned. */
+    if (parcel->is_unpacking)
+        orders->destination->plan(options, &(struct digest_plan){.interval = USUAL_INTERVAL},
+                                  &(struct error){""});
+    return orders;
+}
+
 static void start_sender(struct push_link *link)
 {
-    struct os_helper_plan plan = {link->orders.destination->process_name, sender_run, &link->orders,
-                                  -1, true};
+    struct os_helper_plan plan = {
+        link->orders.destination->process_name, sender_run, &link->orders, -1, true, carry_orders};
     struct error cause;
     link->restart_due = os_now() + RESTART_DELAY;
     if (os_helper_start(&link->sender, &plan))

@@ -194,3 +194,20 @@ int64_t os_side_process_start(const char *name, const int *handles, size_t count
     errno = -MIN(side, 0);
     return side > 0 ? side : -1;
 }
+
+int64_t os_side_start(const struct os_helper_plan *plan, const int *handles, size_t count)
+{
+    int64_t side = os_side_process_start(plan->name, handles, count);
+    if (side != 0)
+        return side;
+    plan->run(plan->context, -1);
+    _exit(0);
+}
+
+bool os_job_list(int64_t wrapper, void (*visit)(void *context, int64_t pid), void *context)
+{
+    (void)wrapper;
+    (void)visit;
+    (void)context;
+    return false;
+}

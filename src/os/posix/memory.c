@@ -48,6 +48,12 @@ char *os_handle_path(int64_t holder_pid, int handle)
     return text_format("/proc/%" PRId64 "/fd/%d", holder_pid, handle);
 }
 
+void *os_carry_memory(struct parcel *parcel, void *memory)
+{
+    (void)parcel;
+    return memory;
+}
+
 void os_memory_discard(void *pages, size_t size)
 {
     /* Some sandboxes cannot punch holes. */

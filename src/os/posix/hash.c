@@ -1,3 +1,4 @@
+/* The host's libcrypto, loaded when first needed. */
 #include "net/hash.h"
 
 #include <string.h>
