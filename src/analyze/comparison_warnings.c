@@ -5,6 +5,7 @@
 #include "analyze/comparison.h"
 #include "analyze/cost.h"
 #include "analyze/flaw.h"
+#include "analyze/instances.h"
 #include "analyze/training.h"
 #include "base/alloc.h"
 #include "base/units.h"
@@ -29,12 +30,14 @@ static int by_text(const void *left, const void *right)
 static void describe_gpus(struct buffer *out, const struct summary *run, bool counts,
                           char *(*describe)(const struct gpu_tally *gpu))
 {
+    struct gpu_summary devices[MAX_TALLIED_INSTANCES];
     char *texts[MAX_GPUS];
     size_t count = 0;
     for (const struct gpu_summary *gpu = run->gpus; gpu < run->gpus + run->gpu_count; gpu++)
         if (summary_is_about(run, gpu) ||
             (run->absence == ABSENCE_OUTSIDE && gpu->tally->facts.uuid))
-            count += (texts[count] = describe(gpu->tally)) != NULL;
+            for (size_t i = instances_or_gpu(run, gpu, devices); i-- > 0 && count < MAX_GPUS;)
+                count += (texts[count] = describe(devices[i].tally)) != NULL;
     qsort((void *)texts, count, sizeof *texts, by_text);
     for (size_t first = 0, last; first < count; first = last) {
         for (last = first + 1; last < count && strcmp(texts[last], texts[first]) == 0;)

@@ -1,5 +1,6 @@
 /* Memory that grows with every step, on the GPU or the host. */
 #include "analyze/finding_rules.h"
+#include "analyze/instances.h"
 #include "analyze/training.h"
 
 #define FEWEST_STEPS 50
@@ -60,14 +61,21 @@ static void find_gpu_leak(struct findings *findings, const struct summary *summa
         struct growth growth;
         struct allocator_summary memory;
         const struct gpu_summary *gpu = gpu_of_rank(summary, at->rank, &memory);
-        double capacity = gpu ? number_or_nan(gpu->tally->facts.memory_total) : (double)NAN;
+        const struct instance_tally *instance =
+            gpu ? instance_of_process(summary->tally, gpu->tally->facts.number,
+                                      memory.tally ? memory.tally->facts.pid : UNKNOWN)
+                : NULL;
+        const struct gpu_tally *device = instance ? &instance->as_gpu : gpu ? gpu->tally : NULL;
+        double capacity = device ? number_or_nan(device->facts.memory_total) : (double)NAN;
         if (!rank_leaks(at, capacity, FEWEST_STEPS, &growth) || growth.per_step <= worst.per_step)
             continue;
         worst = growth;
         worst_rank = at->rank;
         index = gpu ? gpu->tally->facts.index : UNKNOWN;
         /* The allocator gives up its cache first, but the context and the neighbours stay. */
-        double outside = gpu ? gpu->peak_device_memory.value - memory.reserved.value : 0;
+        double peak = gpu ? gpu->peak_device_memory.value : 0;
+        peak = instance ? statistic_max(&device->of[METRIC_GPU_MEMORY]) : peak;
+        double outside = peak - memory.reserved.value;
         room = capacity - larger_known(outside, 0) - memory.allocated.value;
     }
     if (worst_rank == UNKNOWN)

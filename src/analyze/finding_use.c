@@ -73,7 +73,7 @@ static void find_cpu_training(struct findings *findings, const struct summary *s
 {
     const struct tally *tally = summary->tally;
     struct steps_summary steps = training_steps(tally, ALL_RANKS);
-    bool is_training = false, may_use_gpu = !tally->run.given_gpus || given_gpus(summary) != 0;
+    bool is_training = false, may_use_gpu = given_gpus_could_train(summary);
     for (size_t i = 0; i < tally->probes.phase_count; i++)
         is_training |=
             tally->probes.phases[i] && tally->probes.phases[i]->facts.kind == STEPS_OPTIMIZER;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/instances.h"
 #include "analyze/training.h"
 #include "base/units.h"
 
@@ -86,24 +87,28 @@ static void add_phase_lines(struct fitting *fitting)
     free(large);
 }
 
-/* The smallest of the job's GPUs. */
+/* The smallest of the job's GPUs or MIG instances. */
 static bool find_capacity(struct fit *fit, const struct summary *run)
 {
     const struct allocator_tally *allocator = training_memory(run->tally, ALL_RANKS).tally;
     const struct gpu_record *named =
         summary_gpu_with(run, allocator ? allocator->facts.gpu_uuid : NULL);
     const struct gpu_tally *smallest = NULL;
-    for (const struct gpu_summary *gpu = run->gpus; gpu < run->gpus + run->gpu_count; gpu++)
-        if ((gpu->use == GPU_USED || &gpu->tally->facts == named) &&
-            (!smallest || gpu->tally->facts.memory_total < smallest->facts.memory_total))
-            smallest = gpu->tally;
+    struct gpu_summary devices[MAX_TALLIED_INSTANCES];
+    for (const struct gpu_summary *gpu = run->gpus; gpu < run->gpus + run->gpu_count; gpu++) {
+        bool counts = gpu->use == GPU_USED || &gpu->tally->facts == named;
+        for (size_t i = counts ? instances_or_gpu(run, gpu, devices) : 0; i-- > 0;)
+            if (!smallest || devices[i].tally->facts.memory_total < smallest->facts.memory_total)
+                smallest = devices[i].tally;
+    }
     if (!smallest)
         return fit_refuse(fit, "no-memory",
                           "run B was not seen on a GPU; `gputime show` says why, and `gputime "
                           "doctor` checks the machine");
     if (smallest->facts.memory_total <= 0 || smallest->facts.mig_instances > 0)
         return fit_refuse(fit, "no-capacity",
-                          "the room on run B's GPU is not known (unified memory, or MIG); compare "
+                          "the room on run B's GPU is not known (unified memory, or a MIG "
+                          "instance that was not seen); compare "
                           "the peaks in the table with what the job may take");
     fit->capacity = (double)smallest->facts.memory_total;
     fit->others = smallest->of[METRIC_OTHERS_MEMORY].max;
@@ -122,7 +127,7 @@ static void allow_for_outside(struct fitting *fitting)
     struct fit *fit = fitting->fit;
     double outside[2];
     for (size_t i = 0; i < 2; i++) {
-        outside[i] = fitting->runs[i]->peak_single_memory.value - fitting->memory[i].reserved.value;
+        outside[i] = instances_highest_peak(fitting->runs[i]) - fitting->memory[i].reserved.value;
         /* The driver's figure can miss a brief peak. */
         outside[i] = outside[i] >= 0 ? outside[i] : (double)NAN;
     }
@@ -218,9 +223,10 @@ static void finish(const struct fitting *fitting, const struct summary *a)
     struct fit *fit = fitting->fit;
     /* B did fit, and so did A if its GPUs were no larger. */
     bool a_counts = true;
+    struct gpu_summary devices[MAX_TALLIED_INSTANCES];
     for (const struct gpu_summary *gpu = a->gpus; gpu < a->gpus + a->gpu_count; gpu++)
-        a_counts &=
-            gpu->use != GPU_USED || number_or_nan(gpu->tally->facts.memory_total) <= fit->capacity;
+        for (size_t i = gpu->use == GPU_USED ? instances_or_gpu(a, gpu, devices) : 0; i-- > 0;)
+            a_counts &= number_or_nan(devices[i].tally->facts.memory_total) <= fit->capacity;
     double proven = a_counts ? fitting->values[LARGE] : fit->values[1];
     fit->low = MAX(rounded_down(fit, fit->low), proven);
     fit->high = MAX(rounded_down(fit, fit->high), fit->low);

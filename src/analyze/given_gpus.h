@@ -10,4 +10,7 @@
 /* Bit N for summary->gpus[N]. None if unsaid, or if the numbering is not the driver's. */
 uint64_t given_gpus(const struct summary *summary);
 
+/* Whether a job that used no GPU had one that it may have been meant to use. */
+bool given_gpus_could_train(const struct summary *summary);
+
 #endif

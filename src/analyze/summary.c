@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/instances.h"
+
 /* In a recording without an end, the slowest readings trail the newest by this much. */
 #define USUAL_LAG_S 2.5
 #define LONGEST_SAFE_POLL_PERIOD_S 0.045
@@ -109,7 +111,8 @@ static void raise_to_listed(const struct tally *tally, struct gpu_summary *gpu)
     }
 }
 
-static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, bool job_was_listed)
+void summary_draw_memory(const struct summary *summary, struct gpu_summary *gpu,
+                         bool job_was_listed)
 {
     const struct statistic *of = gpu->tally->of;
     double period = statistic_mean(&of[METRIC_GPU_MEMORY_PERIOD], summary->extent).value;
@@ -127,7 +130,9 @@ static void draw_memory(const struct summary *summary, struct gpu_summary *gpu, 
         gpu->peak_memory.value = gpu->tally->unlisted_peak;
         gpu->attribution = ATTRIBUTION_DEVICE;
     }
-    raise_to_listed(summary->tally, gpu);
+    /* A process's rows are of the whole GPU, not of one MIG instance. */
+    if (gpu->tally == summary->tally->gpus[gpu->tally->facts.number])
+        raise_to_listed(summary->tally, gpu);
     gpu->is_shared = of[METRIC_OTHERS_COUNT].max > 0;
     gpu->memory_doubt = of[METRIC_JOB_MEMORY_AT_MOST].max - gpu->peak_memory.value;
 
@@ -172,7 +177,8 @@ static void draw_gpus(struct summary *summary)
     for (struct gpu_summary *gpu = summary->gpus; gpu < summary->gpus + summary->gpu_count; gpu++) {
         gpu->utilization = summary_gpu_mean(summary, gpu, METRIC_GPU_UTILIZATION);
         draw_energy(summary, gpu);
-        draw_memory(summary, gpu, job_was_listed);
+        summary_draw_memory(summary, gpu, job_was_listed);
+        instances_refine(summary, gpu);
         summary->used_gpu_count += gpu->use == GPU_USED;
     }
 }

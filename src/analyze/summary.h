@@ -46,6 +46,10 @@ static inline bool summary_is_about(const struct summary *summary, const struct 
     return gpu->use == GPU_USED || summary->absence == ABSENCE_NO_JOB;
 }
 
+/* The part of a gpu_summary that a MIG instance has too. */
+void summary_draw_memory(const struct summary *summary, struct gpu_summary *gpu,
+                         bool job_was_listed);
+
 /* The mean of any of a GPU's metrics. */
 struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_summary *gpu,
                                 enum metric_id metric);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/instances.h"
 #include "base/alloc.h"
 
 void tally_start(struct tally *tally)
@@ -56,6 +57,7 @@ static void take_gpu(struct tally *tally, const struct gpu_record *facts)
     text_list_keep(&tally->texts, &gpu->facts.name);
     text_list_keep(&tally->texts, &gpu->facts.pci_bus_id);
     text_list_keep(&tally->texts, &gpu->facts.driver_version);
+    text_list_keep(&tally->texts, &gpu->facts.vendor);
 }
 
 static struct process_tally *process_numbered(struct tally *tally, int64_t number)
@@ -73,6 +75,7 @@ static void take_process(struct tally *tally, const struct process_record *facts
     struct process_tally *process = ARRAY_APPEND(tally->processes, tally->process_count);
     process->facts = *facts;
     text_list_keep(&tally->texts, &process->facts.name);
+    text_list_keep(&tally->texts, &process->facts.mig_uuid);
 }
 
 static void take_event(struct tally *tally, const struct event_record *event)
@@ -132,6 +135,14 @@ OUT_OF_LINE static void take_share_row(struct gpu_tally *gpu, const struct row_r
     statistics_add_row(gpu->of, row);
 }
 
+void gpu_tally_add(struct gpu_tally *gpu, const struct row_record *row)
+{
+    if (metrics[row->points[0].metric].group == GROUP_SHARE)
+        take_share_row(gpu, row);
+    else
+        statistics_add_row(gpu->of, row);
+}
+
 static void take_host_row(struct tally *tally, const struct row_record *row)
 {
     evidence_take_host_row(&tally->evidence, tally->host, row);
@@ -169,14 +180,14 @@ OUT_OF_LINE static void take_other_row(struct tally *tally, const struct row_rec
     if (group == GROUP_PROBES && row_value(row, METRIC_MARKS_DROPPED) > 0)
         evidence_note_progress(&tally->evidence, row->start);
     struct gpu_tally *gpu = gpu_numbered(tally, row->gpu);
-    if (row->process != NOBODY)
+    if (group_is_of_mig(group))
+        instances_take_row(tally, gpu, row);
+    else if (row->process != NOBODY)
         take_process_row(tally, row);
     else if (row->gpu == NOBODY)
         take_host_row(tally, row);
-    else if (gpu && group == GROUP_SHARE)
-        take_share_row(gpu, row);
     else if (gpu)
-        statistics_add_row(gpu->of, row);
+        gpu_tally_add(gpu, row);
 }
 
 OUT_OF_LINE static void take_allocator_row(struct tally *tally, const struct row_record *row)
@@ -237,6 +248,9 @@ OUT_OF_LINE static void take_other(struct tally *tally, const struct record *rec
     case RECORD_GPU:
         take_gpu(tally, &record->gpu);
         break;
+    case RECORD_MIG:
+        instances_take_facts(tally, gpu_numbered(tally, record->mig.gpu), &record->mig);
+        break;
     case RECORD_PROCESS:
         take_process(tally, &record->process);
         break;
@@ -262,8 +276,10 @@ void tally_take(void *context, const struct record *record)
 
 void tally_free(struct tally *tally)
 {
-    for (size_t i = 0; i < MAX_GPUS; i++)
+    for (size_t i = 0; i < MAX_GPUS; i++) {
+        instances_free(tally->gpus[i]);
         free(tally->gpus[i]);
+    }
     free(tally->processes);
     free(tally->events);
     probe_tally_free(&tally->probes);

@@ -11,7 +11,16 @@ struct gpu_tally {
     struct gpu_record facts;
     struct statistic of[METRIC_COUNT];
     enum attribution attribution_at_peak;
-    double unlisted_peak; /* counts only if no list ever showed the job */
+    double unlisted_peak;              /* counts only if no list ever showed the job */
+    struct instance_tally **instances; /* under MIG; all that there ever were */
+    size_t instance_count;
+};
+
+struct instance_tally {
+    struct mig_record facts;
+    struct gpu_tally
+        as_gpu; /* its readings under a GPU's metrics, and its own UUID, name and size */
+    double others_at_oom;
 };
 
 struct process_tally {
@@ -51,5 +60,8 @@ void tally_start(struct tally *tally);
 /* A record sink, whose context is the tally. */
 void tally_take(void *context, const struct record *record);
 void tally_free(struct tally *tally);
+
+/* A row of a GPU's own metrics. */
+void gpu_tally_add(struct gpu_tally *gpu, const struct row_record *row);
 
 #endif

@@ -98,6 +98,16 @@ static int64_t avoidance_after(unsigned faults)
     return os_now() + MIN(FIRST_AVOIDANCE << MIN(faults - 2, 8), LONGEST_AVOIDANCE);
 }
 
+static bool is_amd(const struct driver_link *link, int gpu)
+{
+    return gpu >= 0 && gpu < MAX_GPUS && atomic_load(&link->orders.board->is_amd[gpu]);
+}
+
+static bool was_reading_amd(const struct driver_link *link)
+{
+    return is_amd(link, atomic_load(&link->orders.board->gpu));
+}
+
 /*
  * One fault may be a passing stall, and a repeat takes out that call on that GPU. If another call
  * fails on the same GPU it goes whole, and if the same call fails on another GPU it goes
@@ -113,7 +123,8 @@ static void avoid(struct driver_link *link, int step, int gpu)
         avoid_until[gpu][STEP_OPEN_DEVICE] = avoidance_after(on_gpu);
     else if (in_step > on_gpu && step != TASK_MEMORY && step != STEP_OPEN_DEVICE)
         for (size_t other = 0; other < MAX_GPUS; other++)
-            avoid_until[other][step] = avoidance_after(in_step);
+            if (is_amd(link, (int)other) == is_amd(link, gpu))
+                avoid_until[other][step] = avoidance_after(in_step);
 }
 
 static void note_fault(struct driver_link *link, const char *id, const char *what)
@@ -125,10 +136,11 @@ static void note_fault(struct driver_link *link, const char *id, const char *wha
         avoid(link, step, gpu);
     } else if (step == STEP_OPEN_DRIVER) {
         snprintf(when, sizeof when, " while %s", step_names[step]);
+        link->orders.avoid_nvidia_until = os_now() + LONGEST_AVOIDANCE;
     }
     struct problem problem;
-    problem_set(&problem, id, "%s%s, so readings are missing. Check nvidia-smi and dmesg.", what,
-                when);
+    problem_set(&problem, id, "%s%s, so readings are missing. Check %sdmesg.", what, when,
+                is_amd(link, gpu) ? "" : "nvidia-smi and ");
     report(link, &problem);
     plan_restart(link, FIRST_RESTART_DELAY);
 }
@@ -163,7 +175,8 @@ static void handle_exit(struct driver_link *link)
     const char *signal = os_signal_name(how.signal);
     char what[80];
     snprintf(what, sizeof what, "%s (%s)",
-             was_in_call ? "The NVIDIA library crashed" : "The process that reads the GPUs died",
+             was_in_call && !was_reading_amd(link) ? "The NVIDIA library crashed"
+                                                   : "The process that reads the GPUs died",
              signal ? signal : "exit");
     note_fault(link, "driver-crash", what);
 }
@@ -172,7 +185,8 @@ static void handle_hang(struct driver_link *link)
 {
     os_process_kill(link->process.pid);
     release_process(link, 20 * MILLISECOND);
-    note_fault(link, "driver-hang", "The NVIDIA driver hung");
+    note_fault(link, "driver-hang",
+               was_reading_amd(link) ? "The amdgpu driver hung" : "The NVIDIA driver hung");
 }
 
 void driver_link_receive(struct driver_link *link)

@@ -14,7 +14,7 @@ enum { STEP_OPEN_DEVICE = TASK_COUNT, STEP_OPEN_DRIVER, STEP_NONE };
 struct driver_board {
     atomic_uint calls_begun;
     atomic_int step, gpu;
-    atomic_bool job_uses[MAX_GPUS];
+    atomic_bool job_uses[MAX_GPUS], is_amd[MAX_GPUS];
 };
 
 struct driver_orders {
@@ -26,6 +26,7 @@ struct driver_orders {
     bool is_for_view;             /* as in struct task_request */
     /* What hung or crashed an earlier driver process; STEP_OPEN_DEVICE avoids the whole GPU. */
     int64_t avoid_until[MAX_GPUS][STEP_OPEN_DEVICE + 1];
+    int64_t avoid_nvidia_until; /* heeded only where there are other GPUs to read */
 };
 
 /* The only message to the driver process. It takes the last readings and exits. */
@@ -45,12 +46,18 @@ enum message_kind {
     MESSAGE_ENERGY,
     MESSAGE_PROCESS_UTILIZATION,
     MESSAGE_XID,
+    MESSAGE_MIG_SAMPLE,
 };
 
 struct memory_reading {
     int64_t used; /* UNKNOWN when readings have stopped */
     int64_t period;
     bool continues; /* every poll since the last message gave that message's value */
+};
+
+struct placed_sample {
+    unsigned place;
+    struct sample sample;
 };
 
 /* Only the first size bytes are sent. */
@@ -70,6 +77,11 @@ struct message {
             int64_t start;
             struct process_values percents;
         } utilization;
+        struct {
+            struct memory_reading sum;
+            int64_t used[MAX_MIG_INSTANCES];
+        } mig_memory; /* a memory reading under MIG is longer */
+        struct placed_sample mig_sample;
     };
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "source/amdgpu/topology.h"
 
 /* Below this, a job that used no GPU does not wait for the driver to publish its last bin. */
 #define WORTH_WAITING_FOR (2 * SECOND)
@@ -73,7 +74,9 @@ static void describe(const struct gpus *gpus, const struct watched_gpu *gpu)
         .type = RECORD_GPU,
         .gpu = {gpu->number, facts->index, text_or_null(facts->uuid), text_or_null(facts->name),
                 text_or_null(facts->pci_bus_id), text_or_null(facts->driver_version),
-                facts->memory_total, facts->unified_memory, facts->mig_instances},
+                facts->memory_total, facts->unified_memory || facts->is_integrated,
+                facts->mig_instances, text_or_null(facts->vendor),
+                facts->vendor[0] ? amd_is_given(facts->pci_bus_id) : UNKNOWN},
     };
     record_send(&gpus->timeline->sink, &record);
 }
@@ -92,7 +95,8 @@ static void take_device(struct gpus *gpus, const struct message *message)
     const struct device_facts *facts = &message->device;
     struct watched_gpu *gpu = find_gpu(gpus, facts);
     bool is_news = !gpu || (facts->uuid[0] && !gpu->facts.uuid[0]);
-    if (gpus->count == 0 && gpus->reported_problems.count > 0)
+    /* An AMD GPU says nothing of NVIDIA's driver, whose problems must stand. */
+    if (gpus->count == 0 && gpus->reported_problems.count > 0 && !facts->vendor[0])
         report_late_start(gpus, message->time);
     if (!gpu && gpus->count < MAX_GPUS) {
         gpu = &gpus->all[gpus->count];
@@ -103,6 +107,14 @@ static void take_device(struct gpus *gpus, const struct message *message)
     gpus->by_index[message->gpu] = gpu;
     if (gpu && is_news) {
         gpu->facts = *facts;
+        describe(gpus, gpu);
+    }
+    if (gpu && facts->uuid[0] &&
+        instances_describe(&gpus->instances, &gpu->instances, gpu->number, facts, message->time) &&
+        !is_news) {
+        int64_t index = gpu->facts.index;
+        gpu->facts = *facts;
+        gpu->facts.index = index;
         describe(gpus, gpu);
     }
 }
@@ -119,6 +131,10 @@ static void take_memory(struct gpus *gpus, struct watched_gpu *gpu, const struct
     bool is_same =
         reading->continues && sample_get(&track->held, METRIC_GPU_MEMORY) == (double)reading->used;
     track_hold(gpus->timeline, track, &sample, reading->continues);
+    bool has_levels =
+        reading->used != UNKNOWN && message->size > MESSAGE_HEAD_SIZE + sizeof *reading;
+    instances_take_reading(&gpus->instances, &gpu->instances, message->time,
+                           has_levels ? message->mig_memory.used : NULL, reading->continues);
     if (has_job(gpus)) {
         share_take_reading(&gpus->share, gpu->number, message->time, reading->used,
                            reading->continues);
@@ -135,6 +151,7 @@ static void take_list(struct gpus *gpus, struct watched_gpu *gpu, struct message
 {
     struct process_list *list = &message->list;
     list->bytes.count = MIN(list->bytes.count, MAX_LISTED_PROCESSES);
+    instances_take_list(&gpus->instances, &gpu->instances, &gpu->facts, message->time, list);
     owners_take_list(&gpus->owners, gpu->number, &gpu->facts, message->time, &list->bytes);
     gpu->list = (struct list_outcome){list->is_supported, message->time,
                                       gpus->share.gpus[gpu->number].used, list->device_memory};
@@ -149,6 +166,7 @@ static void judge_lists(struct gpus *gpus)
         if (!gpu || !gpu->has_fresh_list)
             continue;
         gpu->has_fresh_list = false;
+        instances_judge_list(&gpus->instances, &gpu->instances, &gpu->facts);
         bool is_in_use =
             has_job(gpus)
                 ? share_take_list(&gpus->share, gpu->number, &gpu->facts, &gpu->list)
@@ -203,9 +221,20 @@ static void take_for_gpu(struct gpus *gpus, struct watched_gpu *gpu, struct mess
         xid.event.number = message->number;
         record_send(&gpus->timeline->sink, &xid);
         break;
+    case MESSAGE_MIG_SAMPLE:
+        if (message->mig_sample.place < gpu->instances.count)
+            track_add(gpus->timeline, &gpu->instances.items[message->mig_sample.place].activity,
+                      message->mig_sample.sample);
+        break;
     default:
         break;
     }
+}
+
+static void end_sweep(struct gpus *gpus, int64_t time)
+{
+    share_end_sweep(&gpus->share, time);
+    instances_end_sweep(&gpus->instances, time);
 }
 
 static void take_message(void *context, struct message *message)
@@ -218,7 +247,7 @@ static void take_message(void *context, struct message *message)
     else if (message->kind == MESSAGE_PROBLEM)
         report(gpus, gpu ? gpu->number : NOBODY, message->time, &message->problem);
     else if (message->kind == MESSAGE_SWEEP_DONE && has_job(gpus))
-        share_end_sweep(&gpus->share, message->time);
+        end_sweep(gpus, message->time);
     else if (message->kind == MESSAGE_LISTS_DONE)
         judge_lists(gpus);
     else if (gpu)
@@ -234,6 +263,8 @@ static void take_interruption(void *context)
         for (enum group group = 0; group < GROUP_COUNT; group++)
             if (gpus->all[i].tracks[group])
                 track_finish(gpus->timeline, gpus->all[i].tracks[group]);
+    for (size_t i = 0; i < gpus->count; i++)
+        instances_interrupt(&gpus->instances, &gpus->all[i].instances);
     memset((void *)gpus->by_index, 0, sizeof gpus->by_index);
 }
 
@@ -244,9 +275,28 @@ void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree 
     gpus->all = alloc_zeroed(MAX_GPUS * sizeof *gpus->all);
     owners_start(&gpus->owners, timeline, tree, is_attached);
     share_start(&gpus->share, timeline, &gpus->owners);
+    instances_start(&gpus->instances, timeline, tree, is_attached);
     gpus->link.orders.watches_all = !tree;
     driver_link_open(&gpus->link, timeline->start, chosen,
                      (struct driver_listener){take_message, take_interruption, gpus});
+}
+
+static bool is_meant(const struct device_facts *facts, const char *told)
+{
+    for (size_t i = 0; i < device_instance_count(facts); i++)
+        if (mig_has_uuid(facts->instances[i].uuid, told))
+            return true;
+    /* HIP does not tell the address's function. */
+    return facts->vendor[0] && text_starts_with(told, "GPU-") &&
+           strncmp(told + strlen("GPU-"), facts->pci_bus_id, strcspn(facts->pci_bus_id, ".")) == 0;
+}
+
+const char *gpus_uuid_for(const struct gpus *gpus, const char *told)
+{
+    for (size_t i = 0; told && i < gpus->count; i++)
+        if (gpus->all[i].facts.uuid[0] && is_meant(&gpus->all[i].facts, told))
+            return gpus->all[i].facts.uuid;
+    return told;
 }
 
 void gpus_begin_finish(struct gpus *gpus)

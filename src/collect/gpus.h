@@ -4,7 +4,7 @@
 
 #include "collect/driver_link.h"
 #include "collect/energy_meter.h"
-#include "collect/share.h"
+#include "collect/instances.h"
 
 /* Leaves time, of the two seconds promised, to write and print. */
 #define LAST_READINGS_TIME (1400 * MILLISECOND)
@@ -16,6 +16,7 @@ struct watched_gpu {
     bool has_fresh_list;
     struct list_outcome list;
     struct energy_meter energy;
+    struct instance_set instances;
 };
 
 struct gpus {
@@ -23,6 +24,7 @@ struct gpus {
     struct driver_link link;
     struct owners owners;
     struct share share;
+    struct instances instances;
     struct watched_gpu *all; /* MAX_GPUS of them, in pages that cost nothing until they are used */
     struct watched_gpu *by_index[MAX_GPUS];
     size_t count;
@@ -33,6 +35,12 @@ struct gpus {
 /* gpus must be zeroed. Without a tree it watches the whole machine, and nothing is attributed. */
 void gpus_start(struct gpus *gpus, const struct timeline *timeline, struct tree *tree,
                 const char *chosen, bool is_attached);
+
+/*
+ * The UUID of the GPU that a framework means, which may have named a MIG instance, or an AMD GPU by
+ * its PCI address. One that matches nothing is returned as it is.
+ */
+const char *gpus_uuid_for(const struct gpus *gpus, const char *told);
 
 /* Asks for the last readings, once the timeline has its end. */
 void gpus_begin_finish(struct gpus *gpus);

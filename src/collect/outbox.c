@@ -8,12 +8,16 @@ void outbox_add(struct outbox *outbox, enum message_kind kind, int64_t gpu, int6
                 const void *body, size_t size)
 {
     static struct message head;
-    head.size = (uint32_t)(MESSAGE_HEAD_SIZE + size);
+    bool has_instances = kind == MESSAGE_MEMORY && gpu == outbox->mig_memory_gpu;
+    size_t more = has_instances ? sizeof outbox->mig_memory : 0;
+    head.size = (uint32_t)(MESSAGE_HEAD_SIZE + size + more);
     head.kind = kind;
     head.gpu = gpu;
     head.time = time;
     buffer_add(&outbox->waiting, &head, MESSAGE_HEAD_SIZE);
     buffer_add(&outbox->waiting, body, size);
+    if (has_instances)
+        buffer_add(&outbox->waiting, outbox->mig_memory, more);
     outbox->has_urgent |= kind == MESSAGE_DEVICE || kind == MESSAGE_PROBLEM || kind == MESSAGE_XID;
 }
 
@@ -72,11 +76,27 @@ static void take_problem(void *context, const struct problem *problem)
     outbox_add(outbox, MESSAGE_PROBLEM, outbox->gpu, os_now(), problem, sizeof *problem);
 }
 
+static void take_mig_memory(void *context, const int64_t used[MAX_MIG_INSTANCES])
+{
+    struct outbox *outbox = context;
+    memcpy(outbox->mig_memory, used, sizeof outbox->mig_memory);
+    outbox->mig_memory_gpu = outbox->gpu;
+}
+
+static void take_mig_sample(void *context, unsigned place, const struct sample *sample)
+{
+    struct outbox *outbox = context;
+    struct placed_sample placed = {place, *sample};
+    outbox_add(outbox, MESSAGE_MIG_SAMPLE, outbox->gpu, sample->end, &placed, sizeof placed);
+}
+
 void outbox_open(struct outbox *outbox, int channel)
 {
     *outbox = (struct outbox){
         .channel = channel,
         .gpu = NOBODY,
-        .outlet = {take_sample, take_energy, take_utilization, take_xid, take_problem, outbox},
+        .mig_memory_gpu = NOBODY,
+        .outlet = {take_sample, take_energy, take_utilization, take_xid, take_problem, outbox,
+                   take_mig_memory, take_mig_sample},
     };
 }

@@ -10,6 +10,7 @@ struct outbox {
     int64_t gpu;     /* whom the outlet's readings are about */
     bool has_urgent; /* something that a new driver process could not read again */
     struct outlet outlet;
+    int64_t mig_memory_gpu, mig_memory[MAX_MIG_INSTANCES]; /* for that GPU's next memory reading */
 };
 
 void outbox_open(struct outbox *outbox, int channel);

@@ -36,7 +36,7 @@ struct record owners_record_of(const struct gpu_user *user)
         .type = RECORD_PROCESS,
         .process = {user->memory.process, user->gpu, user->pid, user->owner,
                     user->name[0] ? user->name : NULL, .has_left = UNKNOWN, .started = UNKNOWN,
-                    .started_at = UNKNOWN},
+                    .started_at = UNKNOWN, .mig_uuid = user->mig_uuid[0] ? user->mig_uuid : NULL},
     };
 }
 
@@ -51,11 +51,12 @@ static void settle(struct owners *owners, struct gpu_user *user, enum process_ow
         record_send(&owners->timeline->sink, &record);
 }
 
-static void identify(struct owners *owners, struct gpu_user *user, bool lists_host_pids)
+static void identify(struct owners *owners, struct gpu_user *user, bool lists_host_pids,
+                     bool is_local)
 {
     uint64_t minors;
     enum os_answer uses_gpu =
-        owners->in_namespace ? os_process_open_gpus(user->pid, &minors) : OS_YES;
+        owners->in_namespace && !is_local ? os_process_open_gpus(user->pid, &minors) : OS_YES;
     bool may_be_local = !(owners->in_namespace && lists_host_pids) && uses_gpu != OS_NO;
     bool is_member = may_be_local && owners->tree && tree_contains(owners->tree, user->pid);
     bool exists = may_be_local && os_process_exists(user->pid);
@@ -130,7 +131,10 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
             user->pid = at->pid;
             user->was_there_first = !(owners->listed_gpus >> gpu & 1);
             user->memory = user->utilization = user->host = track_for(gpu, owners->next_number++);
-            identify(owners, user, facts->lists_host_pids);
+            if (at->mig_place < device_instance_count(facts))
+                text_copy(user->mig_uuid, sizeof user->mig_uuid,
+                          facts->instances[at->mig_place].uuid);
+            identify(owners, user, facts->lists_host_pids && !at->is_local, at->is_local);
         }
         user->bytes = at->value;
         user->listed_at = time;
@@ -261,7 +265,7 @@ double owners_take_utilization(struct owners *owners, int64_t gpu, int64_t start
         if (user->gpu != gpu)
             continue;
         const struct process_value *found = process_values_find(percents, user->pid);
-        double percent = found ? (double)found->value : 0;
+        double percent = found ? number_or_nan(found->value) : 0;
         struct sample sample = {.group = GROUP_PROCESS_UTILIZATION, .start = start, .end = end};
         sample_set(&sample, METRIC_PROCESS_UTILIZATION, percent);
         track_add(owners->timeline, &user->utilization, sample);

@@ -12,7 +12,7 @@ struct gpu_user {
     bool is_foreign; /* the PID is of another namespace, and means nothing here */
     bool was_there_first;
     enum process_owner owner;
-    char name[32];
+    char name[32], mig_uuid[64];
     struct track memory, utilization;
 
     /* For a monitor, and only if the PID is certain to be local. */

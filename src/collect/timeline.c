@@ -1,5 +1,7 @@
 #include "collect/timeline.h"
 
+#include "model/mig.h"
+
 struct track track_for(int64_t gpu, int64_t process)
 {
     return (struct track){.gpu = gpu, .process = process};
@@ -87,7 +89,7 @@ static void send_to_tap(const struct timeline *timeline, const struct track *tra
     struct row_record *row = &record.row;
     record.type = RECORD_ROW;
     row->gpu = track->gpu;
-    row->process = NOBODY;
+    row->process = track->process;
     row->start = sample->start - timeline->start;
     row->end = sample->end - timeline->start;
     row->count = 0;
@@ -107,7 +109,8 @@ void track_add(const struct timeline *timeline, struct track *track, struct samp
     if (track->has_sample && sample.start - track->covered_until < MILLISECOND)
         sample.start = track->covered_until;
 
-    if (timeline->tap.take && track->gpu != NOBODY && track->process == NOBODY)
+    if (timeline->tap.take && track->gpu != NOBODY &&
+        (track->process == NOBODY || group_is_of_mig(sample.group)))
         send_to_tap(timeline, track, &sample);
 
     int64_t span = sample.end - sample.start;

@@ -9,7 +9,7 @@ struct timeline {
     struct record_sink sink;
     int64_t start, end; /* monotonic; end is NEVER while the job runs */
     int64_t interval;
-    struct record_sink tap; /* if set, it gets a row for each sample of a whole GPU */
+    struct record_sink tap; /* if set, it gets a row for each sample of a GPU or instance */
 };
 
 /* One group of metrics of one GPU, process or the host. */

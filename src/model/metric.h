@@ -54,6 +54,9 @@ enum group {
     GROUP_PROBES,
     GROUP_MACHINE_CPU,
     GROUP_PROCESS_HOST,
+    GROUP_MIG_MEMORY,
+    GROUP_MIG_SHARE,
+    GROUP_MIG_ACTIVITY,
     GROUP_COUNT
 };
 
@@ -219,7 +222,29 @@ enum group {
     X(PHASES_UNBALANCED, "probe.phases.unbalanced", PROBES, "1", 1, SUM, \
       "Phases that never ended or were nested too deeply, and ends without a phase") \
     X(OOMS_DROPPED, "probe.ooms.dropped", PROBES, "1", 1, SUM, \
-      "Out-of-memory events that were only counted")
+      "Out-of-memory events that were only counted") \
+    X(MIG_MEMORY, "mig.memory.used", MIG_MEMORY, "B", 1, LEVEL, \
+      "A MIG instance's memory in use by everyone") \
+    X(MIG_JOB_MEMORY, "job.mig.memory", MIG_SHARE, "B", 1, LEVEL, \
+      "The job's memory on one MIG instance") \
+    X(MIG_JOB_AT_LEAST, "job.mig.memory.at_least", MIG_SHARE, "B", 1048576, MAX, \
+      "What the process lists prove of job.mig.memory") \
+    X(MIG_JOB_AT_MOST, "job.mig.memory.at_most", MIG_SHARE, "B", 1048576, MAX, \
+      "What the process lists leave possible") \
+    X(MIG_ATTRIBUTION, "job.mig.attribution", MIG_SHARE, "1", 1, MAX, \
+      "As job.gpu.attribution, for one MIG instance") \
+    X(MIG_OTHERS_MEMORY, "mig.others.memory", MIG_SHARE, "B", 1048576, MAX, \
+      "The instance's memory that is not the job's") \
+    X(MIG_OTHERS_COUNT, "mig.others.processes", MIG_SHARE, "1", 1, MAX, \
+      "Other processes on the instance") \
+    X(MIG_UTILIZATION, "mig.utilization", MIG_ACTIVITY, "%", 1, MEAN, \
+      "Time with a kernel running on the instance") \
+    X(MIG_SM_ACTIVITY, "mig.sm.activity", MIG_ACTIVITY, "%", 1, MEAN, \
+      "Share of the instance's multiprocessors that were busy") \
+    X(MIG_TENSOR_ACTIVITY, "mig.tensor.activity", MIG_ACTIVITY, "%", 1, MEAN, \
+      "Time in which the instance's tensor cores worked") \
+    X(MIG_DRAM_ACTIVITY, "mig.dram.activity", MIG_ACTIVITY, "%", 1, MEAN, \
+      "Share of the instance's memory bandwidth in use")
 /* clang-format on */
 
 enum metric_id {

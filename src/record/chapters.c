@@ -140,7 +140,8 @@ static void remember(struct chapters *chapters, const struct record *record, int
         one = ARRAY_APPEND(chapters->introductions, chapters->introduction_count);
     buffer_free(&one->payload);
     *one = (struct introduction){record->type, number};
-    if (record->type == RECORD_PROCESS && record->process.has_left == 1)
+    if ((record->type == RECORD_PROCESS && record->process.has_left == 1) ||
+        (record->type == RECORD_MIG && record->mig.has_left == 1))
         memmove(one, one + 1,
                 (size_t)(chapters->introductions + --chapters->introduction_count - one) *
                     sizeof *one);
@@ -184,7 +185,9 @@ void chapters_take(void *context, const struct record *record)
             encoder_add(&chapter->encoder, &event);
     } else {
         remember(chapters, record,
-                 record->type == RECORD_GPU ? record->gpu.number : record->process.number);
+                 record->type == RECORD_GPU   ? record->gpu.number
+                 : record->type == RECORD_MIG ? record->mig.number
+                                              : record->process.number);
         encoder_add(&current->encoder, record);
     }
 }

@@ -297,7 +297,8 @@ OUT_OF_LINE static void add_other_record(struct encoder *encoder, const struct r
     fields_encode(&payload, record);
     add_frame(encoder, record->type, &payload,
               record->type == RECORD_RUN || record->type == RECORD_GPU ||
-                  record->type == RECORD_PHASE || record->type == RECORD_ALLOCATOR);
+                  record->type == RECORD_MIG || record->type == RECORD_PHASE ||
+                  record->type == RECORD_ALLOCATOR);
 }
 
 void encoder_add(struct encoder *encoder, const struct record *record)

@@ -20,3 +20,16 @@ struct process_value *process_values_find(struct process_values *values, int64_t
             return &values->items[i];
     return NULL;
 }
+
+void process_values_add(struct process_values *values, struct process_value added)
+{
+    for (struct process_value *at = values->items; at < values->items + values->count; at++) {
+        if (at->pid != added.pid || at->mig_place != added.mig_place)
+            continue;
+        if (added.value != UNKNOWN)
+            at->value = MAX(at->value, 0) + added.value;
+        return;
+    }
+    if (values->count < COUNT_OF(values->items))
+        values->items[values->count++] = added;
+}

@@ -2,6 +2,7 @@
 #ifndef GPUTIME_SOURCE_BACKEND_H
 #define GPUTIME_SOURCE_BACKEND_H
 
+#include "model/mig.h"
 #include "model/sample.h"
 
 #define MAX_LISTED_PROCESSES 256
@@ -21,13 +22,22 @@ enum task {
     TASK_COUNT
 };
 
+struct mig_facts {
+    int64_t index, gpu_instance, compute_instance, memory_total;
+    char uuid[64], profile[32];
+};
+
 /* Texts are empty and numbers UNKNOWN where the driver does not tell. */
 struct device_facts {
     int64_t index, minor, memory_total, mig_instances;
     char uuid[96], name[96], pci_bus_id[32], driver_version[80];
+    char vendor[8]; /* empty for NVIDIA */
     bool unified_memory;
+    bool is_integrated; /* its memory is the host's too, but has a level that can be polled */
     bool memory_includes_reserve;
     bool lists_host_pids; /* even to a caller in a container */
+    /* As many as mig_instances. Elsewhere, an instance's place is its place here. */
+    struct mig_facts instances[MAX_MIG_INSTANCES];
 };
 
 struct problem {
@@ -37,6 +47,8 @@ struct problem {
 
 struct process_value {
     int64_t pid, value;
+    unsigned mig_place; /* under MIG, a process has an entry for each instance that it is on */
+    bool is_local;      /* found among our own PIDs, whatever the driver's lists have */
 };
 
 struct process_values {
@@ -46,7 +58,8 @@ struct process_values {
 
 struct process_list {
     bool is_supported;
-    int64_t device_memory;       /* read right afterwards */
+    int64_t device_memory; /* read right afterwards */
+    int64_t mig_memory[MAX_MIG_INSTANCES];
     struct process_values bytes; /* UNKNOWN for some */
 };
 
@@ -60,6 +73,9 @@ struct outlet {
     void (*xid)(void *context, int64_t code);
     void (*problem)(void *context, const struct problem *problem);
     void *context;
+    /* Each instance's bytes in use, from within read_memory(). */
+    void (*mig_memory)(void *context, const int64_t used[MAX_MIG_INSTANCES]);
+    void (*mig_sample)(void *context, unsigned place, const struct sample *sample);
 };
 
 struct task_request {
@@ -87,9 +103,18 @@ struct backend {
     bool (*read_processes)(void *device, const struct outlet *outlet, struct process_list *list);
     /* All other tasks. */
     struct task_result (*read)(void *device, enum task task, const struct task_request *request);
+
+    /* These two only for a device in MIG mode. Both bring the facts up to date. */
+    bool (*instances_have_changed)(void *device, struct device_facts *facts);
+    void (*keep_instances)(void *device, unsigned places, struct device_facts *facts);
 };
 
-extern const struct backend backend_nvml;
+extern const struct backend backend_nvml, backend_amdgpu;
+
+static inline size_t device_instance_count(const struct device_facts *facts)
+{
+    return (size_t)CLAMP(facts->mig_instances, 0, MAX_MIG_INSTANCES);
+}
 
 /* Returns false. */
 bool problem_set(struct problem *problem, const char *id, const char *format, ...)
@@ -97,5 +122,8 @@ bool problem_set(struct problem *problem, const char *id, const char *format, ..
 
 /* NULL if the PID is not among the values. */
 struct process_value *process_values_find(struct process_values *values, int64_t pid);
+
+/* Adds to the entry of that PID and place, or makes one if there is room. */
+void process_values_add(struct process_values *values, struct process_value added);
 
 #endif

@@ -26,7 +26,7 @@ void document_put_time(const struct document *document, const char *key, int64_t
     json_number(document->json, key, start + seconds_of(time), 3);
 }
 
-static void put_maybe(struct json *json, const char *key, bool is_known, bool value)
+void document_put_maybe(struct json *json, const char *key, bool is_known, bool value)
 {
     if (is_known)
         json_bool(json, key, value);
@@ -133,20 +133,23 @@ static void put_gpu(struct document *document, const struct gpu_summary *gpu)
     json_integer(json, "index", facts->index);
     json_text(json, "uuid", facts->uuid);
     json_text(json, "name", facts->name);
+    json_text(json, "vendor", facts->vendor || !facts->uuid ? facts->vendor : "NVIDIA");
     json_text(json, "driver_version", facts->driver_version);
-    put_maybe(json, "unified_memory", facts->uuid && !is_imported(document),
-              facts->unified_memory == 1);
-    put_maybe(json, "used_by_job", gpu->use != GPU_USE_UNKNOWN, gpu->use == GPU_USED);
+    document_put_maybe(json, "unified_memory", facts->uuid && !is_imported(document),
+                       facts->unified_memory == 1);
+    document_put_maybe(json, "used_by_job", gpu->use != GPU_USE_UNKNOWN, gpu->use == GPU_USED);
     json_text(json, "attribution", attribution_name(gpu->attribution));
     json_integer(json, "memory_total_bytes", facts->memory_total);
     document_put(document, "peak_memory_bytes", gpu->peak_memory, 0);
     document_put(document, "peak_device_memory_bytes", gpu->peak_device_memory, 0);
-    put_maybe(json, "shared", has_job(document) && gpu->tally->of[METRIC_OTHERS_COUNT].rows > 0,
-              gpu->is_shared);
+    document_put_maybe(json, "shared",
+                       has_job(document) && gpu->tally->of[METRIC_OTHERS_COUNT].rows > 0,
+                       gpu->is_shared);
     document_put(document, "utilization_mean_percent", gpu->utilization, 2);
     document_put(document, "power_mean_w", gpu->power, is_imported(document) ? 2 : 1);
     document_put(document, "energy_j", gpu->energy, 1);
     put_gpu_readings(document, gpu);
+    document_put_instances(document, gpu);
     json_close(json, '}');
 }
 
@@ -192,9 +195,11 @@ static void put_processes(const struct document *document)
         const struct process_tally *process = &tally->processes[i];
         int64_t owner = has_job(document) ? process->facts.owner : OWNER_UNDECIDED;
         open_gpu_entry(document, process->facts.gpu);
+        json_text(json, "mig_uuid", process->facts.mig_uuid);
         json_integer(json, "pid", process->facts.pid);
         json_text(json, "name", process->facts.name);
-        put_maybe(json, "in_job", owner == OWNER_JOB || owner == OWNER_OTHER, owner == OWNER_JOB);
+        document_put_maybe(json, "in_job", owner == OWNER_JOB || owner == OWNER_OTHER,
+                           owner == OWNER_JOB);
         json_number(json, "peak_listed_memory_bytes", statistic_max(&process->memory), 0);
         json_number(json, "utilization_mean_percent",
                     statistic_mean(&process->utilization, document->summary->extent).value, 2);

@@ -94,7 +94,13 @@ static void note_losses(struct remarks *remarks)
 
 static bool is_shared(const struct gpu_summary *gpu)
 {
-    return gpu->use == GPU_USED && gpu->is_shared;
+    bool is_shared = gpu->is_shared && gpu->tally->instance_count == 0;
+    for (size_t i = 0; i < gpu->tally->instance_count; i++) {
+        const struct gpu_tally *instance = &gpu->tally->instances[i]->as_gpu;
+        is_shared |= instance->attribution_at_peak != ATTRIBUTION_NONE &&
+                     instance->of[METRIC_OTHERS_COUNT].max > 0;
+    }
+    return gpu->use == GPU_USED && is_shared;
 }
 
 static bool is_inferred(const struct gpu_summary *gpu)
@@ -127,9 +133,20 @@ static bool may_hide_job(const struct gpu_summary *gpu)
     return gpu->use == GPU_USE_UNKNOWN && gpu->tally->facts.uuid;
 }
 
-static bool has_mig(const struct gpu_summary *gpu)
+static bool has_instances(const struct gpu_summary *gpu)
 {
-    return gpu->use == GPU_USED && gpu->tally->facts.mig_instances > 0;
+    return gpu->use == GPU_USED && gpu->tally->instance_count > 0;
+}
+
+/* As in a recording of an earlier release. */
+static bool has_unlisted_instances(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && gpu->tally->facts.mig_instances > 0 && !has_instances(gpu);
+}
+
+static bool is_amd(const struct gpu_summary *gpu)
+{
+    return gpu->use == GPU_USED && gpu->tally->facts.vendor;
 }
 
 static const struct {
@@ -148,7 +165,11 @@ static const struct {
     {is_in_doubt,
      ": no process list accounts for some of the memory. If it is the job's (managed memory, or a "
      "short spike), the peak is higher."},
-    {has_mig, ": MIG. Memory is summed over the instances, and there is no utilization."},
+    {has_instances,
+     ": MIG. The job must fit its instance; power, energy and heat are the whole card's."},
+    {has_unlisted_instances,
+     ": MIG. Memory is summed over the instances, and there is no utilization."},
+    {is_amd, ": AMD's driver keeps no history, so busy time and energy come from point readings."},
 };
 
 static const char *absence_text(const struct summary *summary)

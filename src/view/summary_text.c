@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/cost.h"
+#include "analyze/instances.h"
 #include "base/utf8.h"
 #include "os/os.h"
 #include "view/finding_text.h"
@@ -102,6 +103,27 @@ static void add_load_cells(struct page *page, struct table *table, struct measur
     table_cell(table, page_marked(page, energy, units_energy(energy.value)).text);
 }
 
+static void add_instance_rows(struct page *page, struct table *table, const struct gpu_summary *gpu)
+{
+    for (size_t place = 0; place < gpu->tally->instance_count; place++) {
+        const struct mig_record *facts = &gpu->tally->instances[place]->facts;
+        struct gpu_summary instance = instance_summary(page->summary, gpu, place);
+        struct measure busy = instance.utilization;
+        char label[96];
+        if (gpu->use == GPU_USED && instance.use != GPU_USED)
+            continue;
+        snprintf(label, sizeof label, "   MIG %" PRId64 ": %.40s", facts->index,
+                 facts->profile ? facts->profile : "instance");
+        table_cell(table, label);
+        add_memory_cell(page, table,
+                        gpu->use == GPU_USED ? instance.peak_memory : instance.peak_device_memory,
+                        &instance.tally->facts);
+        table_cell(table, page_marked(page, busy, units_whole(busy.value, "%")).text);
+        for (size_t column = strlen("crr"); table->alignment[column]; column++)
+            table_cell(table, "");
+    }
+}
+
 static void add_gpu_row(struct page *page, struct table *table, const struct gpu_summary *gpu)
 {
     const struct gpu_record *facts = &gpu->tally->facts;
@@ -121,6 +143,7 @@ static void add_gpu_row(struct page *page, struct table *table, const struct gpu
                                                              "C"
                                                            : "C")
                           .text);
+    add_instance_rows(page, table, gpu);
 }
 
 static void add_to(struct measure *total, struct measure part, size_t parts)
@@ -202,14 +225,8 @@ static void print_activity(struct page *page)
     };
     const struct summary *summary = page->summary;
     struct buffer line = {0};
-    size_t count =
-        summary->absence == ABSENCE_NO_JOB ? summary->gpu_count : summary->used_gpu_count;
-    for (size_t part = 0; part < COUNT_OF(parts) && count > 0; part++) {
-        struct measure mean = {0};
-        for (size_t i = 0; i < summary->gpu_count; i++)
-            if (summary_is_about(summary, &summary->gpus[i]))
-                add_to(&mean, summary_gpu_mean(summary, &summary->gpus[i], parts[part].metric),
-                       count);
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        struct measure mean = instances_mean(summary, parts[part].metric);
         if (!isnan(mean.value))
             buffer_printf(&line, "%s%s %s", comma(&line), parts[part].label,
                           page_marked(page, mean, units_whole(mean.value, "%")).text);

@@ -4,6 +4,7 @@
 
 #include "analyze/key_path.h"
 #include "base/alloc.h"
+#include "model/mig.h"
 #include "view/summary_json.h"
 
 struct json_node summary_tree(const struct summary *summary)
@@ -22,6 +23,10 @@ static void take_row(struct tally *tally, enum metric_id metric, double value)
     struct record record = {RECORD_ROW,
                             .row = {0, NOBODY, 0, SECOND, 1, {{metric, value, value, value}}}};
     tally_take(tally, &record);
+    record.row.process = 0;
+    record.row.points[0].metric = mig_metric_for(metric);
+    if (record.row.points[0].metric != METRIC_COUNT)
+        tally_take(tally, &record);
 }
 
 /* A new list needs a record here that fills it; tests/unit/gate_test.c fails until it has one. */
@@ -31,6 +36,7 @@ struct json_node summary_specimen(void)
     const struct record records[] = {
         {RECORD_RUN, .run = {.command = {&word, 1}, .tags = {&tag, 1}}},
         {RECORD_GPU, .gpu = {.uuid = word, .name = word}},
+        {RECORD_MIG, .mig = {.uuid = word, .profile = word}},
         {RECORD_PROCESS, .process = {.owner = OWNER_JOB}},
         {RECORD_EVENT, .event = {.kind = EVENT_PROBLEM, .name = word}},
         {RECORD_EVENT, .event = {.kind = EVENT_XID, .number = 79}},

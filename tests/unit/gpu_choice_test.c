@@ -73,9 +73,29 @@ TEST(indices_of_mixed_cards_prove_nothing_unless_in_bus_order)
     assert_false(may_use("0", "PCI_BUS_ID", false));
 }
 
-TEST(a_mig_instance_may_be_on_any_gpu)
+TEST(a_mig_instance_names_its_own_gpu)
 {
-    assert_true(may_use("MIG-0a1b2c3d", NULL, true));
+    static const struct device_facts split = {
+        .index = 2,
+        .uuid = "GPU-77",
+        .mig_instances = 2,
+        .instances = {{0, 2, 0, .uuid = "MIG-0a1b"}, {1, 9, 0, .uuid = "MIG-0c2d"}}};
+    static const struct {
+        const char *list;
+        bool is_chosen;
+        unsigned places;
+    } cases[] = {
+        {"MIG-0c", true, 2},   {"MIG-0a1b,MIG-0c2d", true, 3}, {"MIG-GPU-77/9/0", true, 2},
+        {"MIG-0c,2", true, 0}, {"MIG-GPU-77/3/0", false, 0},   {"MIG-", false, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct text_list entries = gpu_choice_split(cases[i].list);
+        assert_int_equal(gpu_choice_includes(&entries, &split), cases[i].is_chosen);
+        assert_int_equal(gpu_choice_instances(&entries, &split), cases[i].places);
+        text_list_free(&entries);
+    }
+    assert_false(may_use("MIG-0a1b", NULL, true));
+    assert_true(gpu_choice_cuda_may_use(&split, true));
 }
 
 int main(void)
@@ -86,7 +106,7 @@ int main(void)
         cmocka_unit_test(an_empty_entry_is_not_gpu_0),
         cmocka_unit_test(cuda_may_use_what_is_visible),
         cmocka_unit_test(indices_of_mixed_cards_prove_nothing_unless_in_bus_order),
-        cmocka_unit_test(a_mig_instance_may_be_on_any_gpu),
+        cmocka_unit_test(a_mig_instance_names_its_own_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

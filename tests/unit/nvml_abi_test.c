@@ -61,6 +61,7 @@ TEST(field_numbers_match)
 
 TEST(gpm_numbers_match)
 {
+    assert_int_equal(NV_GPM_BUSY, NVML_GPM_METRIC_GRAPHICS_UTIL);
     assert_int_equal(NV_GPM_SM, NVML_GPM_METRIC_SM_UTIL);
     assert_int_equal(NV_GPM_TENSOR, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
     assert_int_equal(NV_GPM_DRAM, NVML_GPM_METRIC_DRAM_BW_UTIL);

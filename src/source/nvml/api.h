@@ -41,6 +41,7 @@ enum {
 };
 
 enum {
+    NV_GPM_BUSY = 1,
     NV_GPM_SM = 2,
     NV_GPM_TENSOR = 5,
     NV_GPM_DRAM = 10,
@@ -153,6 +154,8 @@ struct nv_gpm_query {
     X(mig_mode, (void *, unsigned *, unsigned *), "nvmlDeviceGetMigMode") \
     X(mig_capacity, (void *, unsigned *), "nvmlDeviceGetMaxMigDeviceCount") \
     X(mig_handle, (void *, unsigned, void **), "nvmlDeviceGetMigDeviceHandleByIndex") \
+    X(mig_gpu_instance, (void *, unsigned *), "nvmlDeviceGetGpuInstanceId") \
+    X(mig_compute_instance, (void *, unsigned *), "nvmlDeviceGetComputeInstanceId") \
     X(memory_v1, (void *, struct nv_memory_v1 *), "nvmlDeviceGetMemoryInfo") \
     X(memory_v2, (void *, struct nv_memory_v2 *), "nvmlDeviceGetMemoryInfo_v2") \
     X(samples, (void *, int, uint64_t, int *, unsigned *, struct nv_sample *), \
@@ -179,6 +182,7 @@ struct nv_gpm_query {
     X(gpm_support, (void *, struct nv_gpm_support *), "nvmlGpmQueryDeviceSupport") \
     X(gpm_allocate, (void **), "nvmlGpmSampleAlloc") \
     X(gpm_sample, (void *, void *), "nvmlGpmSampleGet") \
+    X(gpm_mig_sample, (void *, unsigned, void *), "nvmlGpmMigSampleGet") \
     X(gpm_metrics, (struct nv_gpm_query *), "nvmlGpmMetricsGet")
 /* clang-format on */
 

@@ -94,21 +94,7 @@ static bool predates_pid_translation(const char *version)
     return major > 0 && (major < 535 || (major == 535 && minor < 113));
 }
 
-static void find_parts(struct nv_device *device, struct device_facts *facts)
-{
-    unsigned mode = 0, pending, capacity = 0;
-    if (NV_CALL(mig_mode, device->handle, &mode, &pending) == NV_OK && mode == NV_MIG_ENABLED &&
-        NV_CALL(mig_capacity, device->handle, &capacity) == NV_OK) {
-        for (unsigned i = 0; i < MIN(capacity, MAX_MIG_INSTANCES); i++)
-            if (NV_CALL(mig_handle, device->handle, i, &device->parts[device->part_count]) == NV_OK)
-                device->part_count++;
-        facts->mig_instances = (int64_t)device->part_count;
-    }
-    if (device->part_count == 0)
-        device->parts[device->part_count++] = device->handle;
-}
-
-static void read_memory_facts(struct nv_device *device, struct device_facts *facts)
+void nv_read_memory_facts(struct nv_device *device, struct device_facts *facts)
 {
     int64_t used, total;
     int status = nv_memory_of_parts(device, &used, &total);
@@ -122,6 +108,8 @@ static void read_memory_facts(struct nv_device *device, struct device_facts *fac
     facts->memory_total = status == NV_OK ? total : UNKNOWN;
     facts->memory_includes_reserve = device->uses_memory_v1;
     facts->unified_memory = device->is_unified;
+    for (size_t i = 0; i < device_instance_count(facts); i++)
+        facts->instances[i].memory_total = status == NV_OK ? device->parts[i].total : UNKNOWN;
 }
 
 static void read_identity(void *handle, struct device_facts *facts)
@@ -157,8 +145,7 @@ static void *open_device(size_t index, struct device_facts *facts, struct proble
     device->unexplained_memory = UNKNOWN;
     device->power_limit = (double)NAN;
     read_identity(handle, facts);
-    find_parts(device, facts);
-    read_memory_facts(device, facts);
+    nv_find_parts(device, facts);
     /* ECC errors come from their counters: one unsupported bit would reject the whole mask. */
     if (NV_CALL(events_create, &device->events) != NV_OK ||
         NV_CALL(events_register, handle, NV_EVENT_XID, device->events) != NV_OK)
@@ -191,8 +178,10 @@ static int64_t read_memory(void *state, const struct outlet *outlet)
     if (is_resting(device) || device->is_unified)
         return UNKNOWN;
     int status = nv_memory_of_parts(device, &used, &total);
-    if (nv_succeeded(device, outlet, status))
+    if (nv_succeeded(device, outlet, status)) {
+        nv_tell_mig_memory(device, outlet);
         return used;
+    }
     /* A GPU that has left the bus may answer "unknown error" instead of "lost". */
     if (status == NV_UNKNOWN_ERROR)
         report_unusable(device, outlet, status);
@@ -204,6 +193,13 @@ static bool read_processes(void *device, const struct outlet *outlet, struct pro
     return !is_resting(device) && nv_read_processes(device, outlet, list);
 }
 
+static struct task_result read_activity(struct nv_device *device,
+                                        const struct task_request *request)
+{
+    nv_read_mig_activity(device, request->outlet);
+    return nv_read_activity(device, request);
+}
+
 static struct task_result read_task(void *device, enum task task,
                                     const struct task_request *request)
 {
@@ -213,7 +209,7 @@ static struct task_result read_task(void *device, enum task task,
         [TASK_ENERGY] = nv_read_energy,
         [TASK_EVENTS] = read_events,
         [TASK_SENSORS] = nv_read_sensors,
-        [TASK_ACTIVITY] = nv_read_activity,
+        [TASK_ACTIVITY] = read_activity,
         [TASK_TRAFFIC] = nv_read_traffic,
         [TASK_PROCESS_UTILIZATION] = nv_read_process_utilization,
     };
@@ -229,4 +225,6 @@ const struct backend backend_nvml = {
     .read_memory = read_memory,
     .read_processes = read_processes,
     .read = read_task,
+    .instances_have_changed = nv_instances_have_changed,
+    .keep_instances = nv_keep_instances,
 };

@@ -4,8 +4,6 @@
 
 #include "source/nvml/api.h"
 
-#define MAX_MIG_INSTANCES 16
-
 struct ring_reader {
     uint64_t last_stamp;
     int64_t clock_offset; /* Unix less monotonic time, when last_stamp was taken */
@@ -38,12 +36,25 @@ struct gpm_reader {
     bool gives_traffic;
 };
 
+/* What holds memory and processes: a MIG instance, or else the GPU itself. */
+struct nv_part {
+    void *handle;
+    int64_t gpu_instance;
+    bool repeats_memory; /* of an earlier compute instance in the same GPU instance */
+    int64_t used, total;
+};
+
+struct mig_reader {
+    bool has_instances;
+    struct gpm_reader gpm[MAX_MIG_INSTANCES];
+};
+
 struct nv_device {
     void *handle, *events;
     int64_t index;
-    /* What holds memory and processes: the MIG instances, or else the GPU itself. */
-    void *parts[MAX_MIG_INSTANCES];
+    struct nv_part parts[MAX_MIG_INSTANCES];
     size_t part_count;
+    struct mig_reader mig;
     bool uses_memory_v1, is_unified;
     bool has_reported_failure;
     int64_t lost_until;
@@ -76,6 +87,16 @@ int64_t nv_stamp_time(uint64_t stamp, int64_t clock_offset);
 int nv_memory_of_parts(struct nv_device *device, int64_t *used, int64_t *total);
 bool nv_read_processes(struct nv_device *device, const struct outlet *outlet,
                        struct process_list *list);
+
+/* Sets the facts' memory and instances, as far as the parts tell them. */
+void nv_read_memory_facts(struct nv_device *device, struct device_facts *facts);
+
+/* mig.c */
+void nv_find_parts(struct nv_device *device, struct device_facts *facts);
+bool nv_instances_have_changed(void *state, struct device_facts *facts);
+void nv_keep_instances(void *state, unsigned places, struct device_facts *facts);
+void nv_tell_mig_memory(struct nv_device *device, const struct outlet *outlet);
+void nv_read_mig_activity(struct nv_device *device, const struct outlet *outlet);
 
 typedef struct task_result nv_task(struct nv_device *device, const struct task_request *request);
 nv_task nv_read_utilization, nv_read_power, nv_read_energy, nv_read_sensors, nv_read_activity,

@@ -12,11 +12,11 @@
 int nv_memory_of_parts(struct nv_device *device, int64_t *used, int64_t *total)
 {
     *used = *total = 0;
-    for (size_t i = 0; i < device->part_count; i++) {
+    for (struct nv_part *part = device->parts; part < device->parts + device->part_count; part++) {
         struct nv_memory_v1 old = {0};
         struct nv_memory_v2 memory = {.version = NV_VERSION(struct nv_memory_v2, 2)};
-        int status = device->uses_memory_v1 ? NV_CALL(memory_v1, device->parts[i], &old)
-                                            : NV_CALL(memory_v2, device->parts[i], &memory);
+        int status = device->uses_memory_v1 ? NV_CALL(memory_v1, part->handle, &old)
+                                            : NV_CALL(memory_v2, part->handle, &memory);
         if (status != NV_OK)
             return status;
         if (device->uses_memory_v1)
@@ -27,22 +27,16 @@ int nv_memory_of_parts(struct nv_device *device, int64_t *used, int64_t *total)
             device->rejected_readings++;
             return NV_NOT_FOUND;
         }
-        *used += (int64_t)memory.used;
-        *total += (int64_t)memory.total;
+        part->used = (int64_t)memory.used;
+        part->total = (int64_t)memory.total;
+        *used += part->repeats_memory ? 0 : part->used;
+        *total += part->repeats_memory ? 0 : part->total;
     }
     return NV_OK;
 }
 
-static void add_to_process(struct process_values *values, int64_t pid, int64_t amount)
-{
-    struct process_value *known = process_values_find(values, pid);
-    if (known && amount != UNKNOWN)
-        known->value = MAX(known->value, 0) + amount;
-    else if (!known && values->count < COUNT_OF(values->items))
-        values->items[values->count++] = (struct process_value){pid, amount};
-}
-
-static int read_part(void *part, const struct nv_list_call *list, struct process_values *values)
+static int read_part(void *part, unsigned place, const struct nv_list_call *list,
+                     struct process_values *values)
 {
     /* Sized for the widest entry that any driver has written, whatever this one claims. */
     static uint64_t entries[(size_t)LIST_ROOM * NV_PROCESS_R535_SIZE / sizeof(uint64_t)];
@@ -53,7 +47,8 @@ static int read_part(void *part, const struct nv_list_call *list, struct process
         memcpy(&entry, (char *)entries + i * list->entry_size, sizeof entry);
         /* A context is never free, so 0 means "not told", as the all-ones value does. */
         bool is_known = entry.memory > 0 && entry.memory < LARGEST_MEMORY;
-        add_to_process(values, entry.pid, is_known ? (int64_t)entry.memory : UNKNOWN);
+        int64_t bytes = is_known ? (int64_t)entry.memory : UNKNOWN;
+        process_values_add(values, (struct process_value){entry.pid, bytes, place});
     }
     return status;
 }
@@ -63,14 +58,17 @@ static int merge_list(struct nv_device *device, enum nv_list_kind kind, struct p
     static struct process_values listed;
     listed.count = 0;
     for (size_t i = 0; i < device->part_count; i++) {
-        int status = read_part(device->parts[i], &nv.lists[kind], &listed);
+        int status = read_part(device->parts[i].handle, (unsigned)i, &nv.lists[kind], &listed);
         if (status != NV_OK)
             return status;
     }
     /* A process that computes and draws is in both lists, each time with all its memory. */
-    for (size_t i = 0; i < listed.count; i++)
-        if (!process_values_find(all, listed.items[i].pid))
-            add_to_process(all, listed.items[i].pid, listed.items[i].value);
+    const struct process_value *earlier_end = all->items + all->count;
+    for (size_t i = 0; i < listed.count; i++) {
+        const struct process_value *known = process_values_find(all, listed.items[i].pid);
+        if (!known || known >= earlier_end)
+            process_values_add(all, listed.items[i]);
+    }
     device->list_in_use[kind] = listed.count > 0;
     return NV_OK;
 }
@@ -87,6 +85,8 @@ static int64_t measure_unexplained(struct nv_device *device, struct process_list
     }
     if (nv_memory_of_parts(device, &list->device_memory, &total) != NV_OK)
         list->device_memory = UNKNOWN;
+    for (size_t i = 0; i < device->part_count; i++)
+        list->mig_memory[i] = list->device_memory == UNKNOWN ? UNKNOWN : device->parts[i].used;
     return list->device_memory == UNKNOWN ? UNKNOWN : list->device_memory - listed;
 }
 
@@ -146,7 +146,7 @@ struct task_result nv_read_process_utilization(struct nv_device *device,
         int64_t time = nv_stamp_time(at->stamp, clock_offset);
         if (at->pid == 0 || at->sm > 100 || time < since - SECOND || time > now + SECOND)
             continue;
-        add_to_process(&percents, at->pid, at->sm);
+        process_values_add(&percents, (struct process_value){at->pid, at->sm});
         const struct process_value *value = process_values_find(&percents, at->pid);
         if (value)
             repeats[value - percents.items]++;
