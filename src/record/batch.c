@@ -49,6 +49,24 @@ static size_t deliver_encoded(const char *at, const struct record_sink *sink)
     return sizeof head + padded(head.size);
 }
 
+static void deliver_reading(const struct batch_reading *reading, const struct record_sink *sink)
+{
+    struct record record;
+    struct row_record *row = &record.row;
+    record.type = RECORD_ROW;
+    row->gpu = reading->gpu;
+    row->process = NOBODY;
+    row->start = reading->start;
+    row->end = reading->end;
+    for (const struct single_value *at = reading->values, *end = at + reading->count; at < end;) {
+        unsigned count = 0;
+        for (enum group group = at->group; at < end && at->group == group; at++)
+            row->points[count++] = (struct point){at->metric, at->value, at->value, at->value};
+        row->count = count;
+        record_send(sink, &record);
+    }
+}
+
 void batch_deliver(const char *batch, size_t size, const struct record_sink *sink)
 {
     const struct record_sink to = *sink;
@@ -58,6 +76,11 @@ void batch_deliver(const char *batch, size_t size, const struct record_sink *sin
             batch_look_ahead(at);
             at += batch_row_size(record->row.count);
             record_send(&to, record);
+        } else if (record->type == BATCH_READING) {
+            const struct batch_reading *reading = (const void *)at;
+            batch_look_ahead(at);
+            at += batch_reading_size(reading->count);
+            deliver_reading(reading, &to);
         } else if (record->type == RECORD_SPAN) {
             at += SPAN_SIZE;
             record_send(&to, record);

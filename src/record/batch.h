@@ -18,6 +18,28 @@ struct batch_filler {
     void (*pass_on)(struct batch_filler *filler); /* to be called once it is full */
 };
 
+struct single_value {
+    enum metric_id metric;
+    enum group group;
+    double value;
+};
+
+/* A GPU's values, by group. It is delivered as rows, and crosses cores in a third of their bytes.
+ */
+struct batch_reading {
+    enum record_type type; /* BATCH_READING */
+    uint16_t gpu, count;
+    int64_t start, end;
+    struct single_value values[];
+};
+
+#define BATCH_READING ((enum record_type)0)
+
+static inline size_t batch_reading_size(unsigned value_count)
+{
+    return sizeof(struct batch_reading) + value_count * sizeof(struct single_value);
+}
+
 static inline size_t batch_row_size(unsigned point_count)
 {
     return offsetof(struct record, row.points) + point_count * sizeof(struct point);

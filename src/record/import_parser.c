@@ -90,7 +90,7 @@ static bool read_values(struct log_parser *parser, const struct cell *cells,
         struct cell cell = cells[columns->measured[i].place];
         enum number_result result = cell_number(cell, &field->form, &parser->decimal_mark, &value);
         if (result == NUMBER_READ)
-            values->items[values->count++] = (struct log_value){
+            values->items[values->count++] = (struct single_value){
                 field->metric, metrics[field->metric].group, value * field->factor};
         else if (result == NUMBER_IMPOSSIBLE)
             log_oddity_add(&parser->impossible_values, parser->lines.number);

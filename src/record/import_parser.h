@@ -2,16 +2,13 @@
 #ifndef GPUTIME_RECORD_IMPORT_PARSER_H
 #define GPUTIME_RECORD_IMPORT_PARSER_H
 
+#include "record/batch.h"
 #include "record/import_clock.h"
 #include "record/import_columns.h"
 
 struct log_values {
     unsigned count;
-    struct log_value {
-        enum metric_id metric;
-        enum group group;
-        double value;
-    } items[MAX_MEASURED_COLUMNS]; /* by group */
+    struct single_value items[MAX_MEASURED_COLUMNS]; /* by group */
 };
 
 /* The labels last until the next reading, and are empty where the log has none. */

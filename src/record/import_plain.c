@@ -60,12 +60,12 @@ IN_LINE bool scan_row(const struct log_columns *columns, char delimiter, char ma
             at++;
         start = at;
         if (use->field && is_digit(*start)) {
-            struct log_value *item = &reading->values.items[use->slot];
+            struct single_value *item = &reading->values.items[use->slot];
             at = UNLIKELY(use->is_bits)
                      ? scan_bits(start, end, delimiter, use->field, &item->value)
                      : scan_number(start, &use->field->form, mark, delimiter != ' ', &item->value);
-            *item = (struct log_value){use->field->metric, use->group,
-                                       item->value * use->field->factor};
+            *item = (struct single_value){use->field->metric, use->group,
+                                          item->value * use->field->factor};
         } else {
             at = scan_text(start, end, delimiter);
             struct cell cell = {start, at ? (size_t)(at - start) : 0};

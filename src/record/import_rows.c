@@ -17,30 +17,22 @@
 
 #define OFFER_ROW_INTERVAL "space the rows evenly with --row-interval SECONDS"
 
+_Static_assert(sizeof(struct batch_reading) + sizeof(struct log_values) <= BATCH_SLACK,
+               "a reading must fit beyond a batch that is nearly full");
+
 IN_LINE void release(struct log_rows *rows, int64_t gpu, int64_t duration)
 {
     const struct held_reading *held = &rows->held[gpu];
-    const struct log_value *at = held->values.items, *end = at + held->values.count;
     struct batch_filler *filler = rows->filler;
-    int64_t start = held->start;
-    while (at < end) {
-        struct record *record = (void *)(filler->batch->data + filler->batch->size);
-        struct row_record *row = &record->row;
-        enum group group = at->group;
-        unsigned count = 0;
-        for (; at < end && at->group == group; at++)
-            row->points[count++] = (struct point){at->metric, at->value, at->value, at->value};
-        record->type = RECORD_ROW;
-        row->gpu = gpu;
-        row->process = NOBODY;
-        row->start = start;
-        row->end = start + duration;
-        row->count = count;
-        filler->batch->size += batch_row_size(count);
-        if (filler->batch->size >= filler->full_size)
-            filler->pass_on(filler);
-    }
-    rows->end = MAX(rows->end, start + duration);
+    struct batch_reading *reading = (void *)(filler->batch->data + filler->batch->size);
+    unsigned count = held->values.count;
+    *reading = (struct batch_reading){BATCH_READING, (uint16_t)gpu, (uint16_t)count, held->start,
+                                      held->start + duration};
+    memcpy(reading->values, held->values.items, count * sizeof *reading->values);
+    rows->end = MAX(rows->end, reading->end);
+    filler->batch->size += batch_reading_size(count);
+    if (filler->batch->size >= filler->full_size)
+        filler->pass_on(filler);
 }
 
 static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, int64_t line)
