@@ -126,15 +126,16 @@ bool os_process_reread(int *kept, int64_t pid, struct os_process *process)
 
     /* Without the right to look, both of these fields read 0. */
     bool shows_exit = count > STAT_EXIT_CODE && (field[STAT_EXIT_CODE] || field[STAT_IS_WAITING]);
-    int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+    int64_t tick = SECOND / sysconf(_SC_CLK_TCK), page = sysconf(_SC_PAGESIZE);
     *process = (struct os_process){
         .pid = pid,
         .parent = field[STAT_PARENT],
         .started = field[STAT_STARTED],
         .own_cpu_time = (field[STAT_USER_TIME] + field[STAT_SYSTEM_TIME]) * tick,
         .reaped_cpu_time = (field[STAT_REAPED_USER_TIME] + field[STAT_REAPED_SYSTEM_TIME]) * tick,
-        .page_faults = field[STAT_MINOR_FAULTS],
-        .resident = field[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE),
+        /* As if pages had 4 KiB. Arm servers often have 64. */
+        .page_faults = field[STAT_MINOR_FAULTS] * (page / (4 * KIB)),
+        .resident = field[STAT_RESIDENT_PAGES] * page,
         .raw_exit = shows_exit ? field[STAT_EXIT_CODE] : UNKNOWN,
         .is_thread = field[STAT_EXIT_SIGNAL] == -1,
         /* A process whose first thread has left looks like a zombie, but runs. */
@@ -166,19 +167,36 @@ bool os_process_memory(int64_t pid, int64_t *resident, int64_t *anonymous)
     return true;
 }
 
+static FILE *open_process_file(int64_t pid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%" PRId64 "/%s", pid, name);
+    return fopen(path, "re");
+}
+
 bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshared)
 {
-    char text[2048];
-    if (!posix_read_text(text, sizeof text, "/proc/%" PRId64 "/smaps_rollup", pid))
+    /* Before Linux 4.14 there are no totals, only the same lines for each mapping. */
+    FILE *file = open_process_file(pid, "smaps_rollup");
+    if (!file && !(file = open_process_file(pid, "smaps")))
         return false;
-    int64_t share = posix_keyed_number(text, "Pss:");
-    int64_t clean = posix_keyed_number(text, "Private_Clean:");
-    int64_t dirty = posix_keyed_number(text, "Private_Dirty:");
-    if (share == UNKNOWN || clean == UNKNOWN || dirty == UNKNOWN)
-        return false;
-    *proportional = share * KIB;
-    *unshared = (clean + dirty) * KIB;
-    return true;
+    int64_t share = UNKNOWN, own = 0;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
+        if (text_starts_with(line, "Pss:"))
+            share = MAX(share, 0) + strtoll(strchr(line, ':') + 1, NULL, 10);
+        else if (text_starts_with(line, "Private_Clean:") ||
+                 text_starts_with(line, "Private_Dirty:"))
+            own += strtoll(strchr(line, ':') + 1, NULL, 10);
+    }
+    bool is_whole = share != UNKNOWN && !ferror(file);
+    free(line);
+    fclose(file);
+    if (is_whole) {
+        *proportional = share * KIB;
+        *unshared = own * KIB;
+    }
+    return is_whole;
 }
 
 bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_written)
