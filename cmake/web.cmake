@@ -54,6 +54,10 @@ elseif(SKBUILD_STATE STREQUAL "sdist" AND NOT uplot STREQUAL "${web}/vendor/uplo
     configure_file("${uplot}/LICENSE" "${web}/vendor/uplot/LICENSE" COPYONLY)
 endif()
 
+if(uplot AND SKBUILD)
+    install(FILES "${uplot}/LICENSE" DESTINATION "${SKBUILD_METADATA_DIR}/licenses/uplot")
+endif()
+
 file(GLOB web_files CONFIGURE_DEPENDS "${web}/*.js" "${web}/*.css" "${web}/*.html" "${web}/*.svg")
 list(FILTER web_files EXCLUDE REGEX "\\.config\\.js$")
 

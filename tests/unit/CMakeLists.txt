@@ -33,6 +33,7 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 target_link_libraries(probes_test PRIVATE libgputime)
+target_compile_definitions(probes_test PRIVATE _GNU_SOURCE)
 
 if(NVML_INCLUDE_DIR)
     target_include_directories(nvml_abi_test SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")

@@ -1,4 +1,6 @@
 /* The real library at one end of a channel, and the recorder's side at the other. */
+#include <fcntl.h>
+#include <linux/falloc.h>
 #include <stdlib.h>
 
 #include "../../lib/probe.h"
@@ -23,7 +25,9 @@ static struct rig *rig_start(void)
     struct channel *channel = rig.channel;
     /* One channel serves every test, since nothing ever unmaps one. */
     if (channel) {
-        os_memory_discard(channel, sizeof *channel);
+        /* Not os_memory_discard(), whose madvise() qemu-user ignores. */
+        int hole = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+        assert_int_equal(fallocate(rig.handle, hole, 0, sizeof *channel), 0);
         channel->magic = CHANNEL_MAGIC;
         channel->version = CHANNEL_VERSION;
     } else {
