@@ -10,6 +10,8 @@ set(CMAKE_SYSROOT "${SYSROOTS}/${target}/sysroot")
 set(CMAKE_C_COMPILER clang)
 set(CMAKE_C_COMPILER_TARGET ${target})
 set(CMAKE_C_COMPILER_EXTERNAL_TOOLCHAIN "${SYSROOTS}")
+# Fused multiplications would round a summary differently on Arm.
+set(CMAKE_C_FLAGS_INIT -ffp-contract=off)
 
 # Stripped here, since this machine's strip knows only its own architecture.
 foreach(kind EXE SHARED)

@@ -48,6 +48,12 @@ def start_hanging_job(machine):
     return start_job(machine, "import gputime; gputime.step()", "--hang-after", "1", "--gpus", "0")
 
 
+def documented_types():
+    manual = (ROOT / "docs/prometheus.md").read_text()
+    rows = re.findall(r"^\| (`(?:gputime_|DCGM_).*?) \| (gauge|counter) \|", manual, re.MULTILINE)
+    return {name: kind for names, kind in rows for name in re.findall(r"`(\w+)`", names)}
+
+
 def tool(name):
     path = shutil.which(name, path=TOOLS)
     require(path, f"{name}, which tests/e2e/get-fleet-tools.sh installs")

@@ -8,8 +8,17 @@ from itertools import pairwise
 import psutil
 import pytest
 
-from harness import GIB, MIB, ROOT, Machine, helper_of
-from scraping import TRAINER, Scrape, check, scrape_when, start_hanging_job, start_job, tool
+from harness import GIB, MIB, Machine, helper_of
+from scraping import (
+    TRAINER,
+    Scrape,
+    check,
+    documented_types,
+    scrape_when,
+    start_hanging_job,
+    start_job,
+    tool,
+)
 from serving import PIPES, Server, serve, tell, waiting_job
 
 BUSY, ENERGY = "gputime_gpu_busy_seconds_total", "gputime_gpu_energy_joules_total"
@@ -17,12 +26,6 @@ MEASURED, USED = "gputime_gpu_measured_seconds_total", "gputime_gpu_memory_used_
 HOSTILE_NAME = b'A\xff"\\\n\tz'
 
 shares_a_machine = pytest.mark.xdist_group("metrics")
-
-
-def documented_types():
-    manual = (ROOT / "docs/prometheus.md").read_text()
-    rows = re.findall(r"^\| (`(?:gputime_|DCGM_).*?) \| (gauge|counter) \|", manual, re.MULTILINE)
-    return {name: kind for names, kind in rows for name in re.findall(r"`(\w+)`", names)}
 
 
 @pytest.fixture(scope="module")

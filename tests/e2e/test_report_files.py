@@ -9,7 +9,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -231,13 +230,3 @@ def test_without_npm_the_page_loads_uplot_from_a_cdn(machine, open_page, tmp_pat
         assert (page.locator("canvas").count() > 0) == (body == uplot)
         assert page.locator(".offline").is_visible() == (body != uplot)
     assert "integrity" in page.complaints.pop()
-
-
-def test_the_sdist_carries_uplot(tmp_path):
-    source = copy_of_source(tmp_path)
-    subprocess.run([sys.executable, "-m", "build", "--sdist", source], check=True)
-    with tarfile.open(next(source.glob("dist/*.tar.gz"))) as archive:
-        assert not [name for name in archive.getnames() if "node_modules" in name]
-        archive.extractall(tmp_path / "sdist", filter="data")
-    program, said = build_without_npm(next((tmp_path / "sdist").iterdir()), tmp_path / "out")
-    assert "CDN" not in said and b"leeoniya/uPlot" in program.read_bytes()

@@ -5,6 +5,7 @@ import resource
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import suppress
 
@@ -14,9 +15,19 @@ from pytest import approx
 
 from harness import GIB, MIB, ROOT
 from linking import check_that_c_and_cpp_find_the_library
-from wheels import check_linux_wheel
+from wheels import RELEASE, check_linux_wheel
 
 VAE = str(ROOT / "examples/vae.py")
+
+
+def test_the_sdist_has_uplot_and_nothing_else_that_was_fetched_or_built():
+    with tarfile.open(ROOT / f"dist/{RELEASE}.tar.gz") as sdist:
+        names = [name.removeprefix(f"{RELEASE}/") for name in sdist.getnames()]
+    made = ("build/", "dist/", "web/node_modules/", "web/vendor/")
+    assert sorted(name for name in names if name.startswith(made)) == [
+        "web/vendor/uplot/LICENSE",
+        "web/vendor/uplot/dist/uPlot.iife.min.js",
+    ]
 
 
 def test_the_wheel_is_whole_and_needs_only_glibc_2_17():

@@ -178,7 +178,8 @@ bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshar
 {
     /* Before Linux 4.14 there are no totals, only the same lines for each mapping. */
     FILE *file = open_process_file(pid, "smaps_rollup");
-    if (!file && !(file = open_process_file(pid, "smaps")))
+    file = file ? file : open_process_file(pid, "smaps");
+    if (!file)
         return false;
     int64_t share = UNKNOWN, own = 0;
     char *line = NULL;
