@@ -24,15 +24,11 @@ static void add_amount(struct buffer *out, const struct accuracy_comparison *com
         buffer_printf(out, "%s %.1f %%", label, value);
 }
 
-/* A reading that the card never gives is a lack. One that went missing under load is a fault. */
-static enum verdict judge(const struct checkup *checkup, const struct loaded_gpu *gpu,
-                          const struct accuracy_comparison *comparison)
+static enum verdict judge(const struct accuracy_comparison *comparison)
 {
-    if (!isnan(comparison->measured))
-        return is_off(comparison, comparison->measured) ? VERDICT_FAILED : VERDICT_OK;
-    const struct gpu_tally *seen = accuracy_find_gpu(&checkup->tally, gpu);
-    return seen && !(statistic_max(&seen->of[comparison->metric]) > 0) ? VERDICT_NOTE
-                                                                       : VERDICT_FAILED;
+    if (isnan(comparison->measured))
+        return comparison->is_never_given ? VERDICT_NOTE : VERDICT_FAILED;
+    return is_off(comparison, comparison->measured) ? VERDICT_FAILED : VERDICT_OK;
 }
 
 static const char *explanation_of(const struct loaded_gpu *gpu,
@@ -73,8 +69,8 @@ void checkup_check_accuracy(struct checkup *checkup)
         struct accuracy_comparison all[ACCURACY_COMPARISONS];
         compare(checkup, place, all);
         for (const struct accuracy_comparison *one = all; one < all + COUNT_OF(all); one++) {
-            enum verdict verdict = judge(checkup, gpu, one);
-            buffer_printf(sentence, "GPU %" PRId64 " %s: ", gpu->facts.index,
+            enum verdict verdict = judge(one);
+            buffer_printf(sentence, "GPU %" PRId64 " %s: ", gpu->facts->index,
                           is_memory(one) ? "memory" : "utilization");
             add_amount(sentence, one, "asked", one->asked);
             add_amount(sentence, one, ", measured", one->measured);
@@ -97,8 +93,9 @@ void checkup_add_accuracy(struct checkup *checkup)
         for (const struct accuracy_comparison *one = all; one < all + COUNT_OF(all); one++) {
             int decimals = is_memory(one) ? 0 : 2;
             json_open(json, NULL, '{');
-            json_integer(json, "index", gpu->facts.index);
-            json_text(json, "uuid", gpu->facts.uuid);
+            json_integer(json, "index", gpu->facts->index);
+            json_text(json, "uuid", gpu->facts->uuid);
+            json_text(json, "mig_uuid", gpu->instance ? gpu->instance->uuid : NULL);
             json_text(json, "quantity", is_memory(one) ? "memory_bytes" : "utilization_percent");
             json_number(json, "asked", one->asked, decimals);
             json_number(json, "measured", one->measured, decimals);

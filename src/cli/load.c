@@ -25,8 +25,12 @@ static void announce(const struct load *load, const struct wave *wave)
 {
     struct buffer out = {0};
     for (const struct loaded_gpu *gpu = load->gpus; gpu < load->gpus + load->gpu_count; gpu++) {
-        buffer_printf(&out, "GPU %" PRId64 " (", gpu->facts.index);
-        utf8_add_printable(&out, gpu->facts.name, SIZE_MAX);
+        buffer_printf(&out, "GPU %" PRId64 " (", gpu->facts->index);
+        utf8_add_printable(&out, gpu->facts->name, SIZE_MAX);
+        if (gpu->instance) {
+            buffer_add_text(&out, ", only ");
+            utf8_add_printable(&out, gpu->instance->uuid, SIZE_MAX);
+        }
         buffer_printf(&out, "): busy %g %%", 100 * wave->duty);
         if (wave->duty > 0 && wave->duty < 1)
             buffer_printf(&out, " of every %s", units_duration(seconds_of(wave->period)).text);
@@ -61,7 +65,7 @@ static void add_text(struct buffer *out, const struct load *load)
         const struct wave_outcome *outcome = &gpu->outcome;
         if (outcome->end > outcome->start)
             buffer_printf(out, "GPU %" PRId64 ": kernels ran for %.1f %% of %s.\n",
-                          gpu->facts.index, wave_busy_percent(outcome),
+                          gpu->facts->index, wave_busy_percent(outcome),
                           units_duration(seconds_of(outcome->end - outcome->start)).text);
     }
 }
@@ -78,9 +82,10 @@ static void add_json(struct buffer *out, const struct load *load, const struct w
     for (const struct loaded_gpu *gpu = load->gpus; gpu < load->gpus + load->gpu_count; gpu++) {
         const struct wave_outcome *outcome = &gpu->outcome;
         json_open(&json, NULL, '{');
-        json_integer(&json, "index", gpu->facts.index);
-        json_text(&json, "uuid", gpu->facts.uuid);
-        json_text(&json, "name", gpu->facts.name);
+        json_integer(&json, "index", gpu->facts->index);
+        json_text(&json, "uuid", gpu->facts->uuid);
+        json_text(&json, "mig_uuid", gpu->instance ? gpu->instance->uuid : NULL);
+        json_text(&json, "name", gpu->facts->name);
         json_bool(&json, "shared", gpu->is_shared);
         json_integer(&json, "memory_bytes", gpu->held);
         json_number(&json, "started_at",

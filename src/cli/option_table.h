@@ -76,7 +76,7 @@
     X(DURATION, "duration", 0, "TIME", take_duration, \
       "End after so many seconds, or such as 15m or 2h; default 60.") \
     X(ACCURACY, "accuracy", 0, NULL, NULL, \
-      "Also load the GPUs for 8 s, and compare asked with measured.") \
+      "Also load the GPUs for 9 s, and compare asked with measured.") \
     X(FORCE, "force", 0, NULL, NULL, "Load a GPU even if others are using it.") \
     X(JSON, "json", 0, NULL, NULL, "Print JSON.") \
     X(FIT, "fit", 0, "TAG", NULL, \

@@ -5,11 +5,10 @@
 #include "base/alloc.h"
 #include "os/os.h"
 
-/* Each stage's ends are left out: a card's utilization reading may look back a whole second. */
-#define LEAD SECOND
-#define TAIL (400 * MILLISECOND)
+/* So much is left out at each end of a stage, since one reading may span a whole second. */
+#define MARGIN SECOND
 
-/* Short, so that a part of one in the window is worth under a point; no divisor of a bin. */
+/* Short, so that a part of one in the window is worth a point; no divisor of a bin. */
 #define PERIOD (70 * MILLISECOND)
 
 #define UTILIZATION_TOLERANCE 5.0
@@ -19,9 +18,9 @@ static const struct stage {
     struct wave wave;
     int64_t memory;
 } stages[ACCURACY_STAGES] = {
-    {{0, PERIOD, LEAD + 600 * MILLISECOND + TAIL}, 0},
-    {{0.3, PERIOD, LEAD + 2 * SECOND + TAIL}, 512 * MIB},
-    {{1, PERIOD, LEAD + SECOND + TAIL}, 128 * MIB},
+    {{0, PERIOD, 2 * MARGIN + 500 * MILLISECOND}, 0},
+    {{0.3, PERIOD, 2 * MARGIN + 1500 * MILLISECOND}, 512 * MIB},
+    {{1, PERIOD, 2 * MARGIN + 500 * MILLISECOND}, 128 * MIB},
 };
 
 void accuracy_prepare(struct accuracy *accuracy, const char *chosen, bool is_forced)
@@ -63,13 +62,15 @@ void accuracy_start(struct accuracy *accuracy)
 
 void accuracy_take(struct accuracy *accuracy, const struct record *record)
 {
-    const struct row_record *row = &record->row;
-    for (unsigned i = 0; record->type == RECORD_ROW && i < row->count; i++) {
-        const struct point *point = &row->points[i];
+    if (record->type != RECORD_ROW)
+        return;
+    bool is_of_instance = row_is_of_mig(&record->row);
+    struct row_record row = is_of_instance ? mig_row_as_gpus(&record->row) : record->row;
+    struct accuracy_subject subject = {row.gpu, is_of_instance ? record->row.process : NOBODY};
+    for (const struct point *point = row.points; point < row.points + row.count; point++)
         if (point->metric == METRIC_GPU_UTILIZATION || point->metric == METRIC_JOB_MEMORY)
-            *ARRAY_APPEND(accuracy->readings, accuracy->reading_count) = (struct accuracy_reading){
-                row->gpu, point->metric, row->start, row->end, point->value};
-    }
+            *ARRAY_APPEND(accuracy->readings, accuracy->reading_count) =
+                (struct accuracy_reading){subject, point->metric, row.start, row.end, point->value};
 }
 
 const char *accuracy_failure(const struct accuracy *accuracy)
@@ -80,26 +81,49 @@ const char *accuracy_failure(const struct accuracy *accuracy)
     return accuracy->ok ? NULL : accuracy->err.text;
 }
 
-const struct gpu_tally *accuracy_find_gpu(const struct tally *tally, const struct loaded_gpu *gpu)
+static bool has_uuid(const struct gpu_tally *seen, const char *uuid)
 {
-    for (size_t number = 0; number < MAX_GPUS; number++) {
+    return seen && seen->facts.uuid && strcmp(seen->facts.uuid, uuid) == 0;
+}
+
+/* NULL if the recorder never saw it. */
+static const struct gpu_tally *find_subject(const struct tally *tally, const struct loaded_gpu *gpu,
+                                            struct accuracy_subject *subject)
+{
+    for (int64_t number = 0; number < MAX_GPUS; number++) {
         const struct gpu_tally *seen = tally->gpus[number];
-        if (seen && seen->facts.uuid && strcmp(seen->facts.uuid, gpu->facts.uuid) == 0)
+        if (!has_uuid(seen, gpu->facts->uuid))
+            continue;
+        *subject = (struct accuracy_subject){number, NOBODY};
+        if (!gpu->instance)
             return seen;
+        for (size_t i = 0; i < seen->instance_count; i++) {
+            subject->instance = seen->instances[i]->facts.number;
+            if (has_uuid(&seen->instances[i]->as_gpu, gpu->instance->uuid))
+                return &seen->instances[i]->as_gpu;
+        }
     }
+    *subject = (struct accuracy_subject){NOBODY, NOBODY};
     return NULL;
 }
 
-/* NAN unless the readings cover half of the stage's middle. */
-static double mean_during(const struct accuracy *accuracy, int64_t gpu, enum metric_id metric,
-                          const struct wave_outcome *stage, int64_t start)
+/* Under a load, a reading that exists at all is above 0 at some time. */
+static bool never_gives(const struct gpu_tally *seen, enum metric_id metric)
 {
-    int64_t from = stage->start - start + LEAD, to = stage->end - start - TAIL, covered = 0;
+    return seen && !(statistic_max(&seen->of[metric]) > 0);
+}
+
+/* NAN unless the readings cover half of the stage's middle. */
+static double mean_during(const struct accuracy *accuracy, struct accuracy_subject subject,
+                          enum metric_id metric, const struct wave_outcome *stage, int64_t start)
+{
+    int64_t from = stage->start - start + MARGIN, to = stage->end - start - MARGIN, covered = 0;
     double integral = 0;
     for (size_t i = 0; i < accuracy->reading_count; i++) {
         const struct accuracy_reading *reading = &accuracy->readings[i];
         int64_t overlap = MIN(reading->end, to) - MAX(reading->start, from);
-        if (reading->gpu == gpu && reading->metric == metric && overlap > 0) {
+        if (reading->subject.gpu == subject.gpu && reading->subject.instance == subject.instance &&
+            reading->metric == metric && overlap > 0) {
             integral += reading->value * (double)overlap;
             covered += overlap;
         }
@@ -111,17 +135,23 @@ void accuracy_compare(const struct accuracy *accuracy, size_t place, const struc
                       int64_t start, struct accuracy_comparison comparisons[ACCURACY_COMPARISONS])
 {
     const struct wave_outcome *outcomes = accuracy->outcomes[place];
-    const struct gpu_tally *seen = accuracy_find_gpu(tally, &accuracy->load.gpus[place]);
-    int64_t gpu = seen ? seen->facts.number : NOBODY;
+    struct accuracy_subject gpu;
+    const struct gpu_tally *seen = find_subject(tally, &accuracy->load.gpus[place], &gpu);
     for (size_t i = 0; i < ACCURACY_STAGES; i++)
         *comparisons++ = (struct accuracy_comparison){
-            METRIC_GPU_UTILIZATION, 100 * stages[i].wave.duty,
+            METRIC_GPU_UTILIZATION,
+            100 * stages[i].wave.duty,
             mean_during(accuracy, gpu, METRIC_GPU_UTILIZATION, &outcomes[i], start),
-            UTILIZATION_TOLERANCE, wave_busy_percent(&outcomes[i])};
+            UTILIZATION_TOLERANCE,
+            wave_busy_percent(&outcomes[i]),
+            never_gives(seen, METRIC_GPU_UTILIZATION)};
     double context = mean_during(accuracy, gpu, METRIC_JOB_MEMORY, &outcomes[0], start);
     for (size_t i = 1; i < ACCURACY_STAGES; i++)
         *comparisons++ = (struct accuracy_comparison){
-            METRIC_JOB_MEMORY, (double)stages[i].memory,
+            METRIC_JOB_MEMORY,
+            (double)stages[i].memory,
             mean_during(accuracy, gpu, METRIC_JOB_MEMORY, &outcomes[i], start) - context,
-            MEMORY_TOLERANCE, (double)stages[i].memory};
+            MEMORY_TOLERANCE,
+            (double)stages[i].memory,
+            never_gives(seen, METRIC_JOB_MEMORY)};
 }

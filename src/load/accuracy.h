@@ -10,8 +10,12 @@
 /* The first stage holds no memory: its reading is the context's, which the others' leave out. */
 #define ACCURACY_COMPARISONS (2 * ACCURACY_STAGES - 1)
 
+struct accuracy_subject {
+    int64_t gpu, instance; /* their numbers in the recording; NOBODY for a whole GPU */
+};
+
 struct accuracy_reading {
-    int64_t gpu; /* its number in the recording */
+    struct accuracy_subject subject;
     enum metric_id metric;
     int64_t start, end;
     double value;
@@ -34,8 +38,9 @@ struct accuracy {
 
 struct accuracy_comparison {
     enum metric_id metric;             /* METRIC_GPU_UTILIZATION or METRIC_JOB_MEMORY */
-    double asked, measured, tolerance; /* measured is NAN where the driver gives no such reading */
+    double asked, measured, tolerance; /* measured may be NAN */
     double delivered;                  /* what the load itself knows to have done */
+    bool is_never_given;               /* so that a missing reading is a lack, not a fault */
 };
 
 /* Before the recorder starts. */
@@ -47,9 +52,6 @@ void accuracy_take(struct accuracy *accuracy, const struct record *record);
 
 /* After the recorder. Why the load did not run to its end, or NULL if it did. */
 const char *accuracy_failure(const struct accuracy *accuracy);
-
-/* NULL if the recorder never saw it. */
-const struct gpu_tally *accuracy_find_gpu(const struct tally *tally, const struct loaded_gpu *gpu);
 
 /* For load.gpus[place], in a recording whose time 0 was os_now()'s start. */
 void accuracy_compare(const struct accuracy *accuracy, size_t place, const struct tally *tally,

@@ -11,9 +11,42 @@
 
 /* Less than any process's context. An old driver counts its own reserve as used. */
 #define IDLE_MEMORY (64 * MIB)
+#define IDLE_INSTANCE_MEMORY (192 * MIB)
 #define IDLE_MEMORY_WITH_RESERVE GIB
 
 #define UNKNOWN_CHOICE "no-such-gpu"
+
+static void take_device(struct census_gpu *gpu, const struct device_facts *facts)
+{
+    int64_t idle = facts->memory_includes_reserve ? IDLE_MEMORY_WITH_RESERVE : IDLE_MEMORY;
+    *gpu = (struct census_gpu){true, *facts, {UNKNOWN, UNKNOWN, UNKNOWN, idle}};
+    for (size_t place = 0; place < MAX_MIG_INSTANCES; place++)
+        gpu->instances[place] =
+            (struct occupancy){UNKNOWN, UNKNOWN, UNKNOWN, MAX(idle, IDLE_INSTANCE_MEMORY)};
+}
+
+static void add_process(struct occupancy *occupancy, int64_t pid)
+{
+    if (occupancy->process_count++ == 0)
+        occupancy->first_pid = pid;
+}
+
+static void take_list(struct census_gpu *gpu, const struct process_list *list)
+{
+    size_t instance_count = device_instance_count(&gpu->facts);
+    gpu->whole.process_count = list->is_supported ? 0 : UNKNOWN;
+    for (size_t place = 0; place < instance_count; place++) {
+        gpu->instances[place].process_count = gpu->whole.process_count;
+        gpu->instances[place].used_memory = list->mig_memory[place];
+    }
+    for (size_t i = 0; list->is_supported && i < MIN(list->bytes.count, MAX_LISTED_PROCESSES);
+         i++) {
+        const struct process_value *process = &list->bytes.items[i];
+        add_process(&gpu->whole, process->pid);
+        if (process->mig_place < instance_count)
+            add_process(&gpu->instances[process->mig_place], process->pid);
+    }
+}
 
 static void take_message(void *context, struct message *message)
 {
@@ -27,15 +60,12 @@ static void take_message(void *context, struct message *message)
         return;
 
     struct census_gpu *gpu = &census->gpus[message->gpu];
-    if (message->kind == MESSAGE_DEVICE) {
-        *gpu = (struct census_gpu){true, message->device, UNKNOWN, UNKNOWN, UNKNOWN};
-    } else if (message->kind == MESSAGE_MEMORY) {
-        gpu->used_memory = message->memory.used;
-    } else if (message->kind == MESSAGE_LIST && message->list.is_supported) {
-        const struct process_values *processes = &message->list.bytes;
-        gpu->process_count = (int64_t)processes->count;
-        gpu->first_pid = processes->count > 0 ? processes->items[0].pid : UNKNOWN;
-    }
+    if (message->kind == MESSAGE_DEVICE)
+        take_device(gpu, &message->device);
+    else if (message->kind == MESSAGE_MEMORY)
+        gpu->whole.used_memory = message->memory.used;
+    else if (message->kind == MESSAGE_LIST)
+        take_list(gpu, &message->list);
 }
 
 static void ignore_interruption(void *context)
@@ -74,19 +104,18 @@ bool census_take(struct census *census, const char *chosen, struct error *err)
     return error_set(err, "%s", census->problem.id[0] ? census->problem.text : "found no GPU");
 }
 
-bool census_is_free(const struct census_gpu *gpu, struct error *why)
+bool occupancy_is_free(const struct occupancy *occupancy, struct error *why)
 {
-    int64_t idle = gpu->facts.memory_includes_reserve ? IDLE_MEMORY_WITH_RESERVE : IDLE_MEMORY;
-    if (gpu->process_count == 1)
-        return error_set(why, "is in use by PID %" PRId64, gpu->first_pid);
-    if (gpu->process_count > 1)
-        return error_set(why, "is in use by PID %" PRId64 " and %" PRId64 " more", gpu->first_pid,
-                         gpu->process_count - 1);
+    if (occupancy->process_count == 1)
+        return error_set(why, "is in use by PID %" PRId64, occupancy->first_pid);
+    if (occupancy->process_count > 1)
+        return error_set(why, "is in use by PID %" PRId64 " and %" PRId64 " more",
+                         occupancy->first_pid, occupancy->process_count - 1);
     /* In a container the driver hides the processes of others, but not their memory. */
-    if (gpu->used_memory > idle)
+    if (occupancy->used_memory > occupancy->idle_memory)
         return error_set(why, "is in use: %s of its memory is taken",
-                         units_bytes((double)gpu->used_memory).text);
-    if (gpu->process_count == UNKNOWN && gpu->used_memory == UNKNOWN)
+                         units_bytes((double)occupancy->used_memory).text);
+    if (occupancy->process_count == UNKNOWN && occupancy->used_memory == UNKNOWN)
         return error_set(why,
                          "may be in use: the driver tells neither its processes nor its memory");
     return true;

@@ -6,10 +6,15 @@
 #include "model/record.h"
 #include "source/backend.h"
 
+struct occupancy {
+    int64_t used_memory, process_count, first_pid; /* each may be UNKNOWN */
+    int64_t idle_memory;                           /* so much may be in use with nobody there */
+};
+
 struct census_gpu {
     bool exists;
     struct device_facts facts;
-    int64_t used_memory, process_count, first_pid; /* each may be UNKNOWN */
+    struct occupancy whole, instances[MAX_MIG_INSTANCES];
 };
 
 struct census {
@@ -22,6 +27,6 @@ struct census {
 bool census_take(struct census *census, const char *chosen, struct error *err);
 
 /* False, with the reason, if somebody is using it or that cannot be ruled out. */
-bool census_is_free(const struct census_gpu *gpu, struct error *why);
+bool occupancy_is_free(const struct occupancy *occupancy, struct error *why);
 
 #endif

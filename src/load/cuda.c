@@ -5,6 +5,10 @@
 
 #include "os/os.h"
 
+struct cuda_uuid {
+    unsigned char bytes[CUDA_UUID_SIZE];
+};
+
 struct cuda_api cuda;
 
 static const char *const library_paths[] = {
@@ -72,7 +76,7 @@ bool cuda_check(int status, const char *doing, struct error *err)
     const char *text = NULL;
     if (status == CUDA_OK)
         return true;
-    cuda.error_text(status, &text);
+    cuda.error_text((unsigned)status, &text);
     return error_set(err, "cannot %s: %s (CUDA error %d); %s", doing, text ? text : "unknown error",
                      status, remedy_for(status));
 }

@@ -20,39 +20,44 @@ enum {
 enum { CUDA_ATTRIBUTE_SM_COUNT = 16 };
 enum { CUDA_EVENT_SLEEPS = 1, CUDA_EVENT_UNTIMED = 2 };
 
-struct cuda_uuid {
-    unsigned char bytes[16];
-};
+#define CUDA_UUID_SIZE 16
 
-/*
- * Member, parameters, and symbols from the newest. Devices are ints, device addresses have 64
- * bits, and all other handles are pointers.
- */
+struct cuda_uuid;
+struct cuda_context;
+struct cuda_module;
+struct cuda_function;
+struct cuda_stream;
+struct cuda_event;
+
+/* Member, parameters, and symbols from the newest. */
 #define CUDA_FUNCTIONS(X) \
     X(init, (unsigned flags), "cuInit") \
-    X(error_text, (int status, const char **text), "cuGetErrorString") \
+    X(error_text, (unsigned status, const char **text), "cuGetErrorString") \
     X(device_count, (int *count), "cuDeviceGetCount") \
     X(device_at, (int *device, int ordinal), "cuDeviceGet") \
     X(device_uuid, (struct cuda_uuid * uuid, int device), "cuDeviceGetUuid_v2", "cuDeviceGetUuid") \
-    X(device_attribute, (int *value, int attribute, int device), "cuDeviceGetAttribute") \
-    X(context_retain, (void **context, int device), "cuDevicePrimaryCtxRetain") \
+    X(device_attribute, (int *value, unsigned attribute, int device), "cuDeviceGetAttribute") \
+    X(context_retain, (struct cuda_context * *context, int device), "cuDevicePrimaryCtxRetain") \
     X(context_release, (int device), "cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxRelease") \
-    X(context_use, (void *context), "cuCtxSetCurrent") \
-    X(module_load, (void **module, const void *image), "cuModuleLoadData") \
-    X(module_function, (void **function, void *module, const char *name), "cuModuleGetFunction") \
+    X(context_use, (struct cuda_context * context), "cuCtxSetCurrent") \
+    X(module_load, (struct cuda_module * *module, const void *image), "cuModuleLoadData") \
+    X(module_function, \
+      (struct cuda_function * *function, struct cuda_module * module, const char *name), \
+      "cuModuleGetFunction") \
     X(memory_info, (size_t *available, size_t *total), "cuMemGetInfo_v2") \
-    X(memory_allocate, (uint64_t *address, size_t size), "cuMemAlloc_v2") \
-    X(memory_fill, (uint64_t address, unsigned char value, size_t size), "cuMemsetD8_v2") \
-    X(memory_free, (uint64_t address), "cuMemFree_v2") \
+    X(memory_allocate, (unsigned long long *address, size_t size), "cuMemAlloc_v2") \
+    X(memory_fill, (unsigned long long address, unsigned char value, size_t size), \
+      "cuMemsetD8_v2") \
+    X(memory_free, (unsigned long long address), "cuMemFree_v2") \
     X(launch, \
-      (void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, \
-       unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **parameters, \
-       void **extra), \
+      (struct cuda_function * function, unsigned grid_x, unsigned grid_y, unsigned grid_z, \
+       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
+       struct cuda_stream *stream, void **parameters, void **extra), \
       "cuLaunchKernel") \
-    X(event_create, (void **event, unsigned flags), "cuEventCreate") \
-    X(event_record, (void *event, void *stream), "cuEventRecord") \
-    X(event_query, (void *event), "cuEventQuery") \
-    X(event_await, (void *event), "cuEventSynchronize")
+    X(event_create, (struct cuda_event * *event, unsigned flags), "cuEventCreate") \
+    X(event_record, (struct cuda_event * event, struct cuda_stream * stream), "cuEventRecord") \
+    X(event_query, (struct cuda_event * event), "cuEventQuery") \
+    X(event_await, (struct cuda_event * event), "cuEventSynchronize")
 
 struct cuda_api {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration */

@@ -58,7 +58,7 @@ static const char source[] =
 
 bool kernel_compile(struct kernel *kernel, int device, struct error *err)
 {
-    void *module;
+    struct cuda_module *module;
     return cuda_check(cuda.device_attribute(&kernel->blocks, CUDA_ATTRIBUTE_SM_COUNT, device),
                       "count the SMs", err) &&
            cuda_check(cuda.module_load(&module, source), "compile the kernel", err) &&

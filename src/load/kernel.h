@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 struct kernel {
-    void *function;
+    struct cuda_function *function;
     int blocks;
 };
 

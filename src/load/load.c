@@ -14,41 +14,64 @@
 static bool explain_hidden(const struct device_facts *facts, struct error *err)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (facts->vendor[0])
+        return error_set(err, "GPU %" PRId64 " is not NVIDIA's, and a load runs only on CUDA",
+                         facts->index);
     if (facts->mig_instances > 0)
-        return error_set(err, "GPU %" PRId64 " is in MIG mode, where a load cannot take all of it",
+        return error_set(err,
+                         "CUDA does not show that MIG instance of GPU %" PRId64
+                         "; put its UUID in CUDA_VISIBLE_DEVICES",
                          facts->index);
     if (visible)
         return error_set(err,
                          "CUDA does not show GPU %" PRId64 "; CUDA_VISIBLE_DEVICES is \"%s\", so "
                          "choose among those or change it",
                          facts->index, visible);
-    return error_set(err, "CUDA does not show GPU %" PRId64 " (%s), and a load runs only on CUDA",
-                     facts->index, facts->name);
+    return error_set(err, "CUDA does not show GPU %" PRId64 "; see `gputime doctor`", facts->index);
+}
+
+/* Returns who is on the GPU, or on its first MIG instance that CUDA shows; NULL if it shows
+ * neither. */
+static const struct occupancy *find_in_cuda(const struct census_gpu *found, struct loaded_gpu *gpu)
+{
+    *gpu = (struct loaded_gpu){.facts = &found->facts};
+    for (size_t place = 0; place < device_instance_count(&found->facts); place++) {
+        if (cuda_find_device(found->facts.instances[place].uuid, &gpu->device)) {
+            gpu->instance = &found->facts.instances[place];
+            return &found->instances[place];
+        }
+    }
+    return cuda_find_device(found->facts.uuid, &gpu->device) ? &found->whole : NULL;
 }
 
 bool load_choose(struct load *load, const struct census *census, const char *chosen, bool is_forced,
                  struct error *err)
 {
-    if (!cuda_start(err))
-        return false;
+    bool has_cuda = false;
     for (const struct census_gpu *found = census->gpus; found < census->gpus + MAX_GPUS; found++) {
         struct loaded_gpu *gpu = &load->gpus[load->gpu_count];
+        const struct occupancy *occupancy = NULL;
         struct error why;
         if (!found->exists)
             continue;
-        if (!cuda_find_device(found->facts.uuid, &gpu->device)) {
+        if (!found->facts.vendor[0]) {
+            if (!has_cuda && !cuda_start(err))
+                return false;
+            has_cuda = true;
+            occupancy = find_in_cuda(found, gpu);
+        }
+        if (!occupancy) {
             explain_hidden(&found->facts, err);
             if (chosen)
                 return false;
             continue;
         }
-        gpu->facts = found->facts;
-        gpu->is_shared = !census_is_free(found, &why);
+        gpu->is_shared = !occupancy_is_free(occupancy, &why);
         if (gpu->is_shared && !is_forced)
             return error_set(err,
                              "GPU %" PRId64 " %s; choose others with --gpus, or add --force to "
                              "load it anyway",
-                             gpu->facts.index, why.text);
+                             gpu->facts->index, why.text);
         load->gpu_count++;
     }
     return load->gpu_count > 0;
@@ -88,7 +111,7 @@ static bool on_each_gpu(struct load *load, bool (*run)(struct errand *errand), c
     for (size_t i = 0; i < load->gpu_count; i++) {
         os_thread_join(errands[i].thread);
         if (ok && !errands[i].ok)
-            ok = error_set(err, "GPU %" PRId64 ": %s", load->gpus[i].facts.index,
+            ok = error_set(err, "GPU %" PRId64 ": %s", load->gpus[i].facts->index,
                            errands[i].err.text);
     }
     free(errands);
@@ -103,7 +126,7 @@ static bool use_context(struct errand *errand)
 static bool open_gpu(struct errand *errand)
 {
     struct loaded_gpu *gpu = errand->gpu;
-    void *context;
+    struct cuda_context *context;
     if (!cuda_check(cuda.context_retain(&context, gpu->device), "create a context", &errand->err))
         return false;
     gpu->context = context;

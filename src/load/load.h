@@ -12,14 +12,15 @@ struct memory_amount {
 };
 
 struct loaded_gpu {
-    struct device_facts facts;
-    bool is_shared; /* others were using it, or may have been */
-    int64_t held;   /* bytes, beside the context's own */
+    const struct device_facts *facts; /* these two are the census's */
+    const struct mig_facts *instance; /* the part that is loaded, or NULL for all of it */
+    bool is_shared;                   /* others were using it, or may have been */
+    int64_t held;                     /* bytes, beside the context's own */
     struct wave_outcome outcome;
 
     int device;
-    void *context;
-    uint64_t address;
+    struct cuda_context *context;
+    unsigned long long address;
     struct wave_player player;
 };
 

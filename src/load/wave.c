@@ -14,14 +14,14 @@
 /* Periods missed for longer, as during Ctrl+Z, are not made up for. */
 #define LONGEST_CATCH_UP (500 * MILLISECOND)
 
-static bool await_event(void *event, struct error *err)
+static bool await_event(struct cuda_event *event, struct error *err)
 {
     return cuda_check(cuda.event_await(event), "finish a kernel", err);
 }
 
 static bool queue_kernel(struct wave_player *player, int64_t length, struct error *err)
 {
-    void *end = player->ends[player->launched++ % QUEUED_KERNELS];
+    struct cuda_event *end = player->ends[player->launched++ % QUEUED_KERNELS];
     if (!await_event(end, err) || !kernel_launch(&player->kernel, length, err) ||
         !cuda_check(cuda.event_record(end, NULL), "follow a kernel", err))
         return false;

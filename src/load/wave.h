@@ -21,7 +21,7 @@ struct wave_outcome {
 
 struct wave_player {
     struct kernel kernel;
-    void *ends[QUEUED_KERNELS]; /* a ring of events, one behind each kernel */
+    struct cuda_event *ends[QUEUED_KERNELS]; /* a ring of events, one behind each kernel */
     size_t launched;
 };
 
