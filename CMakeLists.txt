@@ -54,6 +54,7 @@ else()
     install(TARGETS gputime)
 endif()
 
+include(cmake/manual.cmake)
 add_subdirectory(lib)
 
 if(NVML_INCLUDE_DIR)
