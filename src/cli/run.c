@@ -6,6 +6,7 @@
 #include "cli/job_probes.h"
 #include "cli/serve.h"
 #include "cli/session.h"
+#include "os/traits.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
 
@@ -95,6 +96,8 @@ int command_run(const struct settings *settings)
     static struct session session;
     struct error err;
     bool takes_our_pid = settings->given[OPTION_EXEC];
+    if (takes_our_pid && os_traits.lacks_exec)
+        return command_fail(EXIT_RUN_USAGE, "%s", os_traits.lacks_exec);
     if (!serve_job_prepare(settings, &err) ||
         !session_prepare(&session, settings, takes_our_pid ? RUN_EXEC : RUN_WRAPPED, &err))
         return command_fail(EXIT_RUN_USAGE, "%s", err.text);

@@ -8,6 +8,7 @@
 
 #include "base/utf8.h"
 #include "cli/command.h"
+#include "cli/parcels.h"
 #include "cli/push.h"
 #include "cli/report.h"
 #include "record/store.h"
@@ -153,8 +154,8 @@ bool session_prepare(struct session *session, const struct settings *settings, e
 
 void session_start_recorder(struct session *session)
 {
-    struct os_helper_plan plan = {"gputime-record", session_record, session,
-                                  session->plan.watch.handle, false};
+    struct os_helper_plan plan = {"gputime-record",           session_record, session,
+                                  session->plan.watch.handle, false,          parcel_session};
     if (!os_helper_start(&session->recorder, &plan))
         session->start_failure = errno;
 }
