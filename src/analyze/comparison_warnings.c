@@ -31,12 +31,12 @@ static void describe_gpus(struct buffer *out, const struct summary *run, bool co
                           char *(*describe)(const struct gpu_tally *gpu))
 {
     struct gpu_summary devices[MAX_TALLIED_INSTANCES];
-    char *texts[MAX_GPUS];
+    char **texts = (char **)alloc_zeroed((run->gpu_count * COUNT_OF(devices) + 1) * sizeof *texts);
     size_t count = 0;
     for (const struct gpu_summary *gpu = run->gpus; gpu < run->gpus + run->gpu_count; gpu++)
         if (summary_is_about(run, gpu) ||
             (run->absence == ABSENCE_OUTSIDE && gpu->tally->facts.uuid))
-            for (size_t i = instances_or_gpu(run, gpu, devices); i-- > 0 && count < MAX_GPUS;)
+            for (size_t i = instances_or_gpu(run, gpu, devices); i-- > 0;)
                 count += (texts[count] = describe(devices[i].tally)) != NULL;
     qsort((void *)texts, count, sizeof *texts, by_text);
     for (size_t first = 0, last; first < count; first = last) {
@@ -49,6 +49,7 @@ static void describe_gpus(struct buffer *out, const struct summary *run, bool co
     }
     for (size_t i = 0; i < count; i++)
         free(texts[i]);
+    free((void *)texts);
 }
 
 static char *model_of(const struct gpu_tally *gpu)

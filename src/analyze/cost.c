@@ -1,6 +1,7 @@
 #include "analyze/cost.h"
 
 #include "analyze/given_gpus.h"
+#include "analyze/merge.h"
 
 /* In a container, only its utilization may tell that a GPU serves someone else. */
 static bool is_used_by_nobody(const struct gpu_summary *gpu)
@@ -9,7 +10,7 @@ static bool is_used_by_nobody(const struct gpu_summary *gpu)
            (isnan(gpu->utilization.value) || gpu->utilization.value < IDLE_PERCENT);
 }
 
-struct cost cost_draw(const struct summary *summary)
+static struct cost cost_of_node(const struct summary *summary)
 {
     int64_t price = summary->tally->run.price;
     struct cost cost = {0, MEASURE_UNKNOWN, MEASURE_UNKNOWN, (double)NAN, MEASURE_UNKNOWN};
@@ -37,5 +38,33 @@ struct cost cost_draw(const struct summary *summary)
     if (count > 0)
         cost.idle_percent =
             (struct measure){100 - busy.value / count, busy.is_estimate || count_is_unsure};
+    return cost;
+}
+
+struct cost cost_draw(const struct summary *summary)
+{
+    struct cost cost = cost_of_node(summary_node(summary, 0));
+    if (!summary->merge)
+        return cost;
+    cost = (struct cost){0, MEASURE_UNKNOWN, MEASURE_UNKNOWN, cost.price, MEASURE_UNKNOWN};
+    if (summary->absence != ABSENCE_NONE && summary->absence != ABSENCE_CERTAIN)
+        return cost;
+
+    struct measure hours = {0, summary->merge->missing_count > 0}, idle = hours;
+    for (size_t i = 0; i < summary->merge->node_count; i++) {
+        struct cost node = cost_of_node(summary_node(summary, i));
+        hours.is_estimate |= node.gpu_hours.is_estimate || isnan(node.gpu_hours.value);
+        if (node.gpu_count == 0)
+            continue;
+        cost.gpu_count += node.gpu_count;
+        hours.value += node.gpu_hours.value;
+        idle.value += node.gpu_hours.value * node.idle_percent.value;
+        idle.is_estimate |= node.idle_percent.is_estimate;
+    }
+    cost.gpu_hours = hours;
+    cost.amount = (struct measure){hours.value * cost.price, hours.is_estimate};
+    if (hours.value > 0)
+        cost.idle_percent =
+            (struct measure){idle.value / hours.value, idle.is_estimate || hours.is_estimate};
     return cost;
 }

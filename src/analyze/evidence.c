@@ -39,6 +39,12 @@ static struct loop_mean settled(const struct evidence *evidence, struct loop_mea
                               mean.covered + mean.later_covered, 0, 0, evidence->loop_end};
 }
 
+struct loop_mean evidence_closed_mean(const struct evidence *evidence, const struct loop_mean *mean)
+{
+    struct loop_mean whole = settled(evidence, *mean);
+    return (struct loop_mean){whole.integral, whole.covered};
+}
+
 double evidence_mean(const struct evidence *evidence, const struct loop_mean *mean)
 {
     struct loop_mean whole = settled(evidence, *mean);

@@ -115,6 +115,10 @@ void evidence_free(struct evidence *evidence);
 
 /* NAN if less than half of the loop is covered. */
 double evidence_mean(const struct evidence *evidence, const struct loop_mean *mean);
+
+/* The same mean without what came after the loop, for use with other evidence. */
+struct loop_mean evidence_closed_mean(const struct evidence *evidence,
+                                      const struct loop_mean *mean);
 double evidence_loop_seconds(const struct evidence *evidence);
 
 /* The share of the loop that its steps would take if all were regular; 1 if unknown. */

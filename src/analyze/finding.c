@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyze/finding_rules.h"
+#include "analyze/merge.h"
 #include "base/alloc.h"
 
 const char *const finding_ids[FINDING_COUNT] = {
@@ -56,10 +57,10 @@ void finding_name_rank(struct finding *finding, const struct tally *tally, int64
 
 struct utilization loop_utilization(const struct summary *summary)
 {
-    const struct evidence *evidence = &summary->tally->evidence;
     double sum = 0, least = 100;
     for (const struct gpu_summary *at = summary->gpus; at < summary->gpus + summary->gpu_count;
          at++) {
+        const struct evidence *evidence = &at->node->tally->evidence;
         const struct gpu_evidence *gpu = evidence->gpus[at->tally->facts.number];
         if (at->use != GPU_USED)
             continue;
@@ -113,6 +114,20 @@ static int by_gravity(const void *left, const void *right)
     return strcmp(buffer_text(&a->message), buffer_text(&b->message));
 }
 
+static struct findings copy_of(const struct findings *findings)
+{
+    struct findings copy = {0};
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *from = &findings->items[i];
+        struct finding *to = ARRAY_APPEND(copy.items, copy.count);
+        *to = *from;
+        to->message = to->advice = (struct buffer){0};
+        buffer_add_text(&to->message, buffer_text(&from->message));
+        buffer_add_text(&to->advice, buffer_text(&from->advice));
+    }
+    return copy;
+}
+
 struct findings findings_draw(const struct summary *summary)
 {
     static void (*const rules[])(struct findings *findings, const struct summary *summary) = {
@@ -121,6 +136,8 @@ struct findings findings_draw(const struct summary *summary)
     };
     struct findings findings = {0};
     struct finding hang;
+    if (summary->merge)
+        return copy_of(&summary->merge->findings);
     if (summary->absence == ABSENCE_NO_JOB) {
         find_faults(&findings, summary);
         find_throttling(&findings, summary);

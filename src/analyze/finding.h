@@ -39,6 +39,7 @@ struct finding {
     enum severity severity;
     struct buffer message, advice;
     int64_t time, rank, gpu; /* a time of the run and the driver's index; UNKNOWN if none applies */
+    const char *hostname;    /* only in a merged job */
 };
 
 struct findings {

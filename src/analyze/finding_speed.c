@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analyze/finding_rules.h"
+#include "base/alloc.h"
 
 /* Less is within what a busy machine adds, unless an idle GPU confirms it. */
 #define LEAST_WAIT (5.0 * MILLISECOND)
@@ -12,13 +13,14 @@
 #define FAST_DISK (10.0 * MIB)
 
 struct judged_ranks {
-    const struct rank_evidence *items[MAX_JUDGED_RANKS];
+    const struct rank_evidence **items; /* the caller frees it */
     size_t count;
 };
 
 static struct judged_ranks judged_ranks(const struct evidence *evidence)
 {
-    struct judged_ranks ranks = {0};
+    struct judged_ranks ranks = {
+        (const struct rank_evidence **)alloc_zeroed((evidence->rank_count + 1) * sizeof(void *))};
     for (size_t i = 0; i < evidence->rank_count; i++) {
         const struct rank_evidence *rank = &evidence->ranks[i];
         if (rank->step_count >= FEWEST_JUDGED_STEPS &&
@@ -75,13 +77,15 @@ static bool waits_again_and_again(const struct rank_evidence *rank)
 static double of_others(const struct judged_ranks *ranks, const struct rank_evidence *but,
                         double (*figure)(const struct rank_evidence *rank))
 {
-    double values[MAX_JUDGED_RANKS];
+    double *values = alloc_zeroed(ranks->count * sizeof *values);
     size_t count = 0;
     for (size_t i = 0; i < ranks->count; i++)
         if (ranks->items[i] != but)
             values[count++] = figure(ranks->items[i]);
     qsort(values, count, sizeof *values, ascending);
-    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : (double)NAN;
+    double median = count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : (double)NAN;
+    free(values);
+    return median;
 }
 
 /* A long wait for a peer looks like a pause, and so is missing from a rank's regular steps. */
@@ -190,6 +194,7 @@ void find_straggler(struct findings *findings, const struct summary *summary)
     struct judged_ranks ranks = judged_ranks(&summary->tally->evidence);
     if (ranks.count >= 2 && !find_late_rank(findings, &ranks))
         find_slow_loader(findings, summary, &ranks);
+    free((void *)ranks.items);
 }
 
 static int by_data_share(const void *left, const void *right)
@@ -272,11 +277,12 @@ void find_input_bound(struct findings *findings, const struct summary *summary)
 {
     const struct evidence *evidence = &summary->tally->evidence;
     struct judged_ranks ranks = judged_ranks(evidence);
-    if (ranks.count == 0)
-        return;
     /* The middle rank, since a single slow loader is a straggler. */
     qsort((void *)ranks.items, ranks.count, sizeof(const void *), by_data_share);
-    const struct rank_evidence *rank = ranks.items[(ranks.count - 1) / 2];
+    const struct rank_evidence *rank = ranks.count ? ranks.items[(ranks.count - 1) / 2] : NULL;
+    free((void *)ranks.items);
+    if (!rank)
+        return;
     double share = data_share(rank), wait = mean_wait(rank), busy = loop_utilization(summary).mean;
     /* Queued kernels may keep the GPU busy while the host waits. */
     bool matters = isnan(busy)

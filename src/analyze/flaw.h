@@ -10,6 +10,9 @@ static inline const char *recording_flaw(const struct tally *tally)
         return "is damaged";
     if (tally->is_running)
         return "is still being written";
+    /* Only a merged job knows how long it took and yet has no end. */
+    if (!tally->has_end && tally->end.duration != UNKNOWN)
+        return "lacks some of its ranks";
     return tally->has_end ? NULL : "has no end";
 }
 

@@ -27,13 +27,13 @@ struct measure summary_gpu_mean(const struct summary *summary, const struct gpu_
                                 enum metric_id metric)
 {
     const struct statistic *of = gpu->tally->of;
-    struct measure mean = statistic_mean(&of[metric], summary->extent);
+    struct extent extent = (gpu->node ? gpu->node : summary)->extent;
+    struct measure mean = statistic_mean(&of[metric], extent);
     if (summary->tally->run.mode == RUN_IMPORTED)
         mean.value = mean_of_log(&of[metric], mean.value);
     /* Point readings of an idle GPU miss nothing. */
     if (metrics[metric].group == GROUP_UTILIZATION && of[METRIC_GPU_UTILIZATION].max > 0)
-        mean.is_estimate |=
-            of[METRIC_GPU_UTILIZATION_POLLED].covered > summary->extent.seconds / 20;
+        mean.is_estimate |= of[METRIC_GPU_UTILIZATION_POLLED].covered > extent.seconds / 20;
     if (metric == METRIC_GPU_PCIE_TX || metric == METRIC_GPU_PCIE_RX)
         mean.is_estimate |= of[METRIC_GPU_PCIE_SAMPLED].rows > 0;
     return mean;
@@ -169,7 +169,8 @@ static void draw_gpus(struct summary *summary)
     for (size_t number = 0; number < MAX_GPUS; number++) {
         const struct gpu_tally *tally = summary->tally->gpus[number];
         if (tally) {
-            summary->gpus[summary->gpu_count++].tally = tally;
+            summary->gpus[summary->gpu_count++] =
+                (struct gpu_summary){tally, summary, (int64_t)number};
             job_was_listed |= tally->attribution_at_peak != ATTRIBUTION_NONE;
         }
     }
@@ -179,7 +180,6 @@ static void draw_gpus(struct summary *summary)
         draw_energy(summary, gpu);
         summary_draw_memory(summary, gpu, job_was_listed);
         instances_refine(summary, gpu);
-        summary->used_gpu_count += gpu->use == GPU_USED;
     }
 }
 
@@ -284,8 +284,9 @@ static void draw_host(struct summary *summary)
 
 void summary_draw(struct summary *summary, const struct tally *tally)
 {
-    memset(summary, 0, sizeof *summary);
+    memset(summary, 0, offsetof(struct summary, own_gpus));
     summary->tally = tally;
+    summary->gpus = summary->own_gpus;
     bool has_duration = tally->end.duration >= 0;
     summary->extent.seconds = seconds_of(has_duration ? tally->end.duration : tally->newest_time);
     /* Rows are in whole milliseconds. */
@@ -294,6 +295,15 @@ void summary_draw(struct summary *summary, const struct tally *tally)
 
     draw_gpus(summary);
     draw_host(summary);
+    summary_conclude(summary);
+}
+
+void summary_conclude(struct summary *summary)
+{
+    summary->used_gpu_count = 0;
+    summary->attribution = ATTRIBUTION_NONE;
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        summary->used_gpu_count += summary->gpus[i].use == GPU_USED;
     summary->absence = explain_absence(summary);
     if (summary->absence == ABSENCE_NONE || summary->absence == ABSENCE_CERTAIN)
         draw_totals(summary);

@@ -8,6 +8,8 @@ enum gpu_use { GPU_USE_UNKNOWN, GPU_UNUSED, GPU_USED };
 
 struct gpu_summary {
     const struct gpu_tally *tally;
+    const struct summary *node; /* the run, or in a merged job its node */
+    int64_t chart_number;       /* UNKNOWN if it is not in the charts */
     enum gpu_use use;
     enum attribution attribution;
     bool is_shared;
@@ -30,15 +32,20 @@ enum absence {
 struct summary {
     const struct tally *tally;
     struct extent extent;
-    struct gpu_summary gpus[MAX_GPUS]; /* by the driver's index */
+    const struct merge *merge; /* NULL unless this is a whole job's; see merge.h */
+    struct gpu_summary *gpus;  /* by the driver's index; in a job, all of its nodes' */
     size_t gpu_count, used_gpu_count;
     enum absence absence;
     enum attribution attribution;
     struct measure peak_memory, peak_single_memory, energy;
     struct measure host_peak_memory, host_cpu_time, disk_read, disk_written;
+    struct gpu_summary own_gpus[MAX_GPUS];
 };
 
 void summary_draw(struct summary *summary, const struct tally *tally);
+
+/* Draws the totals anew from the GPUs. */
+void summary_conclude(struct summary *summary);
 
 /* Whether the recording is about this GPU: the job used it, or there is no job. */
 static inline bool summary_is_about(const struct summary *summary, const struct gpu_summary *gpu)

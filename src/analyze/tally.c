@@ -28,10 +28,7 @@ static void take_run(struct tally *tally, const struct run_record *run)
     text_list_keep(&tally->texts, &tally->run.gpu_selection);
     text_list_keep(&tally->texts, &tally->run.pid_space);
     text_list_keep(&tally->texts, &tally->run.given_gpus);
-    text_list_keep(&tally->texts, &tally->run.launch.launcher);
-    text_list_keep(&tally->texts, &tally->run.launch.key);
-    text_list_keep(&tally->texts, &tally->run.launch.job);
-    text_list_keep(&tally->texts, &tally->run.launch.label);
+    launch_keep_texts(&tally->run.launch, &tally->texts);
 }
 
 static struct gpu_tally *gpu_numbered(struct tally *tally, int64_t number)

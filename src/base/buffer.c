@@ -103,6 +103,11 @@ void text_copy(char *out, size_t size, const char *text)
     out[length] = '\0';
 }
 
+bool text_is_same(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

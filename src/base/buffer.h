@@ -23,6 +23,7 @@ void buffer_free(struct buffer *buffer);
 /* Returns text that the caller frees. */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 void text_copy(char *out, size_t size, const char *text); /* as much as fits */
+bool text_is_same(const char *a, const char *b);          /* either may be NULL */
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

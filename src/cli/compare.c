@@ -1,46 +1,36 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "cli/gates.h"
+#include "cli/reading.h"
 #include "cli/report.h"
 #include "os/os.h"
-#include "record/store.h"
 #include "view/comparison_html.h"
 #include "view/comparison_json.h"
 #include "view/comparison_text.h"
 #include "view/summary_tree.h"
 
 static struct {
-    struct tally tallies[2];
-    struct summary summaries[2];
-    struct charts *charts[2]; /* NULL without --html */
+    struct reading *readings[2];
     struct comparison comparison;
 } runs;
 
 static bool read_run(const struct settings *settings, size_t i, struct error *err)
 {
-    char *path = store_resolve(settings->operands[i], err);
-    runs.charts[i] = settings->given[OPTION_HTML] ? charts_new() : NULL;
-    struct record_sink sink = {charts_take, runs.charts[i]};
-    bool ok =
-        path && command_read_also_to(path, &runs.tallies[i], sink.context ? &sink : NULL, err);
-    free(path);
-    if (!ok)
+    runs.readings[i] =
+        reading_open(settings->operands[i], settings, settings->given[OPTION_HTML], err);
+    if (!runs.readings[i])
         return false;
-    command_apply_price(settings, &runs.tallies[i]);
-    summary_draw(&runs.summaries[i], &runs.tallies[i]);
-    runs.comparison.runs[i] = &runs.summaries[i];
-    runs.comparison.trees[i] = summary_tree(&runs.summaries[i]);
+    runs.comparison.runs[i] = runs.readings[i]->summary;
+    runs.comparison.trees[i] = summary_tree(runs.readings[i]->summary);
     return true;
 }
 
 static bool save_html(const char *path, struct error *err)
 {
     struct buffer page = {0};
-    charts_finish(runs.charts[0]);
-    charts_finish(runs.charts[1]);
-    comparison_html(&page, &runs.comparison, runs.charts);
+    struct charts *charts[] = {runs.readings[0]->charts, runs.readings[1]->charts};
+    comparison_html(&page, &runs.comparison, charts);
     bool ok = report_write(path, &page, err);
     if (ok && report_caveat())
         command_fail(0, "%s", report_caveat());
@@ -87,10 +77,7 @@ int command_compare(const struct settings *settings)
     struct gates gates;
     int status = gates_open(&gates, settings, true) ? compare(settings, &gates) : EXIT_USAGE;
     comparison_free(&runs.comparison);
-    for (size_t i = 0; i < 2; i++) {
-        if (runs.charts[i])
-            charts_free(runs.charts[i]);
-        tally_free(&runs.tallies[i]);
-    }
+    for (size_t i = 0; i < 2; i++)
+        reading_close(runs.readings[i]);
     return gates_close(&gates, status);
 }

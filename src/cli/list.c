@@ -3,19 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/merge.h"
 #include "cli/command.h"
 #include "os/os.h"
-#include "record/store.h"
+#include "record/siblings.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
 
 struct headline {
     double seconds;
     struct measure peak;
+    /* The rest is only set for a whole job. */
+    int64_t started_at, size;
+    struct end_record end;
+    bool has_end, is_running;
 };
 
 /* Only a run without an end record has to be read whole. */
-static struct headline headline_of(const struct stored_run *run)
+static struct headline headline_of_run(const struct stored_run *run)
 {
     const struct end_record *end = &run->outline.end;
     if (run->outline.has_end)
@@ -31,24 +36,66 @@ static struct headline headline_of(const struct stored_run *run)
                              summary.peak_single_memory};
 }
 
-static void add_json(struct json *json, const struct stored_run *run)
+/* Without reading the runs, nothing tells whether they shared a GPU, or how their clocks differ. */
+static struct headline headline_of(const struct siblings *job)
 {
+    const struct outline *first = &job->runs[0]->outline;
+    struct headline whole = {(double)NAN, MEASURE_UNKNOWN, first->started_at};
+    struct ending ending = {0};
+    bool lacks_runs = job->is_launched && first->launch.size > (int64_t)job->count;
+    for (size_t i = 1; i < job->count; i++)
+        whole.started_at = MIN(whole.started_at, job->runs[i]->outline.started_at);
+    for (size_t i = 0; i < job->count; i++) {
+        const struct outline *outline = &job->runs[i]->outline;
+        struct headline own = headline_of_run(job->runs[i]);
+        int64_t start = MAX(outline->started_at, 0) - MAX(whole.started_at, 0);
+        whole.seconds = larger_known(whole.seconds, seconds_of(start) + own.seconds);
+        whole.peak.value = larger_known(whole.peak.value, own.peak.value);
+        whole.peak.is_estimate |=
+            own.peak.is_estimate || lacks_runs ||
+            (job->is_launched && first->launch.size > first->launch.node_count);
+        whole.size += job->runs[i]->size;
+        whole.is_running |= outline->is_being_written;
+        ending_add(&ending, outline->has_end ? &outline->end : NULL, start);
+    }
+    whole.has_end = !ending.lacks_end && !lacks_runs;
+    whole.end =
+        job->is_launched || !whole.has_end ? ending_result(&ending, lacks_runs) : first->end;
+    return whole;
+}
+
+static void add_paths(struct json *json, const struct siblings *job)
+{
+    json_open(json, "paths", '[');
+    for (size_t i = 0; i < job->count; i++) {
+        char *path = os_path_resolved(job->runs[i]->path);
+        json_text(json, NULL, path);
+        free(path);
+    }
+    json_close(json, ']');
+}
+
+static void add_json(struct json *json, const struct siblings *job)
+{
+    const struct stored_run *run = job->runs[0];
     static const char peak_key[] = "peak_single_gpu_memory_bytes";
     const struct outline *outline = &run->outline;
-    struct headline headline = headline_of(run);
+    struct headline headline = headline_of(job);
     char *path = os_path_resolved(run->path);
     json_open(json, NULL, '{');
     json_text(json, "id", outline->id[0] ? outline->id : NULL);
     json_text(json, "path", path);
-    json_integer(json, "size_bytes", run->size);
+    add_paths(json, job);
+    json_text(json, "job", outline->launch.key ? outline->launch.job : NULL);
+    json_integer(json, "size_bytes", headline.size);
     json_texts(json, "command", &outline->command);
     summary_json_tags(json, &outline->tags);
-    json_number(json, "started_at", seconds_of(outline->started_at), 6);
+    json_number(json, "started_at", seconds_of(headline.started_at), 6);
     json_number(json, "duration_s", headline.seconds, 6);
-    json_integer(json, "exit_code", outline->has_end ? outline->end.exit_code : UNKNOWN);
-    json_integer(json, "signal", outline->has_end ? outline->end.signal : UNKNOWN);
-    json_bool(json, "complete", outline->has_end);
-    json_bool(json, "running", outline->is_being_written);
+    json_integer(json, "exit_code", headline.end.exit_code);
+    json_integer(json, "signal", headline.end.signal);
+    json_bool(json, "complete", headline.has_end);
+    json_bool(json, "running", headline.is_running);
     json_number(json, peak_key, headline.peak.value, 0);
     json_open(json, "estimated", '[');
     if (headline.peak.is_estimate && !isnan(headline.peak.value))
@@ -58,18 +105,23 @@ static void add_json(struct json *json, const struct stored_run *run)
     free(path);
 }
 
-static void add_row(struct table *table, const struct stored_run *run)
+static void add_row(struct table *table, const struct siblings *job)
 {
-    const struct outline *outline = &run->outline;
-    struct headline headline = headline_of(run);
+    const struct outline *outline = &job->runs[0]->outline;
+    struct headline headline = headline_of(job);
     struct buffer command = {0};
     char id[SHORT_ID_LENGTH + 1], started[32] = "n/a";
     snprintf(id, sizeof id, "%.*s", SHORT_ID_LENGTH, outline->id);
-    if (outline->started_at != UNKNOWN)
-        os_format_time(started, sizeof started, "%b %d %H:%M", outline->started_at, true);
+    if (headline.started_at != UNKNOWN)
+        os_format_time(started, sizeof started, "%b %d %H:%M", headline.started_at, true);
     struct quantity outcome =
-        summary_outcome(outline->has_end ? &outline->end : NULL, outline->is_being_written);
+        summary_outcome(headline.has_end ? &headline.end : NULL, headline.is_running);
     const char *signal = strstr(outcome.text, "SIG");
+    if (job->is_launched)
+        buffer_printf(&command, "[%s%s%zu %s%s] ", outline->launch.job ? outline->launch.job : "",
+                      outline->launch.job ? ", " : "", job->count,
+                      outline->launch.is_whole_node == 1 ? "node" : "rank",
+                      job->count > 1 ? "s" : "");
     text_command(&command, &outline->command, SIZE_MAX);
 
     table_cell(table, id);
@@ -81,7 +133,7 @@ static void add_row(struct table *table, const struct stored_run *run)
     buffer_free(&command);
 }
 
-static void print_table(struct buffer *out, const struct stored_runs *runs)
+static void print_table(struct buffer *out, const struct stored_jobs *jobs)
 {
     static const char *const headings[] = {"id",      "started",  "time",
                                            "outcome", "GPU peak", "command"};
@@ -91,8 +143,8 @@ static void print_table(struct buffer *out, const struct stored_runs *runs)
     style.width = os_terminal_width(OS_STDOUT) ? os_terminal_width(OS_STDOUT) : SIZE_MAX;
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         table_cell(&table, headings[i]);
-    for (size_t i = 0; i < runs->count; i++)
-        add_row(&table, &runs->items[i]);
+    for (size_t i = 0; i < jobs->count; i++)
+        add_row(&table, &jobs->items[i]);
     table_print(out, &style, &table);
 }
 
@@ -133,17 +185,19 @@ int command_list(const struct settings *settings)
         stored_runs_free(&runs);
         runs = store_list(NULL);
     }
+    struct stored_jobs jobs = siblings_group(&runs);
     if (settings->given[OPTION_JSON]) {
         buffer_resize(&out, 0);
         json_open(&json, NULL, '[');
-        for (size_t i = 0; i < runs.count; i++)
-            add_json(&json, &runs.items[i]);
+        for (size_t i = 0; i < jobs.count; i++)
+            add_json(&json, &jobs.items[i]);
         json_close(&json, ']');
     } else if (out.size == 0 && runs.count == 0) {
         buffer_add_text(&out, "No runs yet. Record one with `gputime COMMAND`.\n");
     } else if (out.size == 0) {
-        print_table(&out, &runs);
+        print_table(&out, &jobs);
     }
+    stored_jobs_free(&jobs);
     stored_runs_free(&runs);
     return command_print(&out, status);
 }

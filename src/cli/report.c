@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/reading.h"
 #include "os/os.h"
 #include "record/store.h"
 #include "view/report_html.h"
@@ -85,29 +86,20 @@ static char *usual_name(const char *id)
     return size ? text_format("gputime-%.*s.html", (int)size, id) : text_format("gputime.html");
 }
 
-static bool make_report(const char *recording, const struct settings *settings, struct buffer *out,
-                        struct error *err)
+static bool make_report(const struct settings *settings, struct buffer *out, struct error *err)
 {
-    static struct tally tally;
-    static struct summary summary;
     const char *wanted = settings->given[OPTION_OUTPUT];
-    struct charts *charts = charts_new();
-    bool ok =
-        command_read_also_to(recording, &tally, &(struct record_sink){charts_take, charts}, err);
-    command_apply_price(settings, &tally);
-    summary_draw(&summary, &tally);
-    char *usual = usual_name(tally.run.id);
-    if (ok) {
-        struct buffer page = {0};
-        charts_finish(charts);
-        report_html(&page, &summary, charts);
-        ok = report_write(wanted ? wanted : usual, &page, err);
-    }
+    struct reading *reading = reading_open(settings->operands[0], settings, true, err);
+    if (!reading)
+        return false;
+    struct buffer page = {0};
+    char *usual = usual_name(reading->summary->tally->run.id);
+    report_html(&page, reading->summary, reading->charts);
+    bool ok = report_write(wanted ? wanted : usual, &page, err);
     if (ok && !wanted)
         buffer_printf(out, "%s\n", usual);
     free(usual);
-    charts_free(charts);
-    tally_free(&tally);
+    reading_close(reading);
     return ok;
 }
 
@@ -116,14 +108,11 @@ int command_report(const struct settings *settings)
     if (settings->operand_count > 1)
         return command_fail(EXIT_USAGE,
                             "a report covers one recording, and %zu were given; run `gputime "
-                            "report` for each",
+                            "report` for each, or give it the directory of one job's ranks",
                             settings->operand_count);
     struct buffer out = {0};
     struct error err;
-    char *recording = store_resolve(settings->operands[0], &err);
-    bool ok = recording && make_report(recording, settings, &out, &err);
-    free(recording);
-    if (!ok)
+    if (!make_report(settings, &out, &err))
         return command_fail(EXIT_FAILED, "%s", err.text);
     if (report_caveat())
         command_fail(0, "%s", report_caveat());

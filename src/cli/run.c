@@ -6,6 +6,7 @@
 #include "cli/job_probes.h"
 #include "cli/serve.h"
 #include "cli/session.h"
+#include "os/cluster.h"
 #include "os/traits.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
@@ -34,9 +35,13 @@ static _Noreturn void wrap(struct session *session, const struct job_probes *pro
     struct job_news news = {.end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN}};
     tree_open(&session->plan.tree, os_own_pid(), true);
     session->plan.wrapper_leads_group = os_leads_process_group();
+    struct launch launch = session_launch(settings, RUN_WRAPPED);
     os_job_prepare();
+    if (launch.is_supervised && !settings->given[OPTION_NO_FORWARD])
+        session->plan.witness_pid = os_job_tell_signals_apart();
     session_start_recorder(session);
 
+    launch_announce(&launch);
     job_probes_announce(probes, os_own_pid());
     news.pid = os_job_start(settings->operands);
     bool has_started = news.pid > 0;
@@ -54,7 +59,7 @@ static _Noreturn void wrap(struct session *session, const struct job_probes *pro
     session_tell(session, &news);
 
     os_job_guarantee_exit(news.end.how, news.time + EXIT_DEADLINE);
-    session_finish(session, &news, has_started && !settings->given[OPTION_QUIET]);
+    session_finish(session, &news, has_started && !session->settings->given[OPTION_QUIET]);
     os_job_exit_alike(news.end.how);
 }
 
@@ -81,6 +86,8 @@ static int become_job(struct session *session, const struct job_probes *probes)
         session_finish(session, NULL, !session->settings->given[OPTION_QUIET]);
         os_job_exit_alike((struct os_exit){EXIT_OK, UNKNOWN});
     }
+    struct launch launch = session_launch(session->settings, RUN_EXEC);
+    launch_announce(&launch);
     if (side < 0)
         command_fail(0, "cannot start the recorder (%s), so the job runs unrecorded",
                      strerror(errno));

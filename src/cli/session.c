@@ -22,6 +22,13 @@
 #define GMON_FILE "gmon_gpu_memory_usage.html"
 #define READ_SIZE (16 * KIB)
 
+struct launch session_launch(const struct settings *settings, enum run_mode mode)
+{
+    if (mode != RUN_WRAPPED && mode != RUN_EXEC)
+        return (struct launch){NO_LAUNCH};
+    return launch_detect(&(struct text_list){settings->operands, settings->operand_count});
+}
+
 struct recorder_plan session_plan(const struct settings *settings, enum run_mode mode)
 {
     struct recorder_plan plan = {
@@ -33,6 +40,7 @@ struct recorder_plan session_plan(const struct settings *settings, enum run_mode
         .start = os_now(),
         .started_at = os_unix_time(),
         .detach_at = NEVER,
+        .launch = {NO_LAUNCH},
         .watch = {.started = UNKNOWN, .handle = -1},
     };
     snprintf(plan.id, sizeof plan.id, "%016" PRIx64, os_random());
@@ -147,6 +155,9 @@ bool session_prepare(struct session *session, const struct settings *settings, e
         (output && !writer_accepts(output, err)) || !prepare_html(session, mode, err) ||
         (summary && !prepare_summary(session, summary, err)))
         return false;
+    struct launch launch = session_launch(settings, mode);
+    if (launch_has_peers(&launch.record))
+        session_name_for_rank(session, &launch.record);
     clear_the_way(session, mode);
     session->plan = session_plan(settings, mode);
     return true;

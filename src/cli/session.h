@@ -31,6 +31,7 @@ struct session {
     struct text_style style;
     int summary_handle;   /* if --summary names a stream; else -1 */
     const char *html;     /* where the HTML report goes, or NULL */
+    bool is_silent;       /* another rank of the job speaks for it */
     struct pusher pusher; /* it runs in the recorder */
     struct os_helper recorder;
     int start_failure; /* errno */
@@ -60,8 +61,14 @@ void session_follow(struct session *session, int interrupt);
  */
 bool session_finish(struct session *session, const struct job_news *news, bool prints_summary);
 
+/* The job that a launcher started this run for, if any. */
+struct launch session_launch(const struct settings *settings, enum run_mode mode);
+
 /* A new plan that starts now. */
 struct recorder_plan session_plan(const struct settings *settings, enum run_mode mode);
+
+/* session_names.c: for one of a job's several runs. It replaces the settings with a copy. */
+void session_name_for_rank(struct session *session, const struct launch_record *launch);
 
 /* session_recorder.c: the recorder process's whole life. Its context is the session. */
 void session_record(void *context, int channel);

@@ -62,7 +62,8 @@ static void send_alert(struct recording *recording)
     const struct session *session = recording->session;
     struct buffer text = {0};
     struct finding hang;
-    if ((session->settings->given[OPTION_QUIET] && !session->settings->hang_after) ||
+    if (session->is_silent ||
+        (session->settings->given[OPTION_QUIET] && !session->settings->hang_after) ||
         !finding_of_hang(&recording->tally, &hang))
         return;
     buffer_add_text(&text, "\ngputime: the job seems to hang. It is left running.\n");
@@ -115,7 +116,7 @@ static void flush(void *context)
     const struct session *session = recording->session;
     if (!recording->is_open) {
         writer_open(&recording->writer, session->settings->given[OPTION_OUTPUT], session->plan.id,
-                    session->plan.started_at);
+                    session->plan.started_at, session->plan.launch.record.label);
         send_part(recording, PART_PATH, recording->writer.path ? recording->writer.path : "");
         recording->is_open = true;
         pusher_start(recording->pusher, session->plan.start);
@@ -190,6 +191,7 @@ void session_record(void *context, int channel)
     static struct recording recording;
     static struct summary summary;
     struct session *session = context;
+    session->plan.launch = session_launch(session->settings, session->plan.mode);
     recording.session = session;
     recording.channel = channel;
     recording.charts = session->html ? charts_new() : NULL;

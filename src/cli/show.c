@@ -1,36 +1,33 @@
-#include <stdlib.h>
-
 #include "cli/command.h"
 #include "cli/gates.h"
+#include "cli/reading.h"
 #include "os/os.h"
-#include "record/store.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
 #include "view/summary_tree.h"
 
-static bool add_summary(struct buffer *out, const struct settings *settings, const char *path,
+static bool add_summary(struct buffer *out, const struct settings *settings, const char *name,
                         struct gates *gates, struct error *err)
 {
-    static struct summary summary;
     struct text_style style = text_style_for(OS_STDOUT);
-    struct tally tally;
-    bool ok = command_read_recording(path, &tally, err);
-    command_apply_price(settings, &tally);
-    summary_draw(&summary, &tally);
-    if (ok && settings->given[OPTION_JSON]) {
+    struct reading *reading = reading_open(name, settings, false, err);
+    if (!reading)
+        return false;
+    if (settings->given[OPTION_JSON]) {
         summary_json(&(struct json){.out = out, .one_line = !os_terminal_width(OS_STDOUT)},
-                     &summary);
-    } else if (ok) {
+                     reading->summary);
+    } else {
         buffer_add_text(out, out->size > 0 ? "\n" : "");
-        summary_text(out, &style, &summary, NULL);
+        summary_text(out, &style, reading->summary, NULL);
     }
-    if (ok && gates->count > 0) {
-        struct json_node tree = summary_tree(&summary);
-        gates_judge(gates, &tree, NULL, settings->operand_count > 1 ? path : NULL);
+    if (gates->count > 0) {
+        struct json_node tree = summary_tree(reading->summary);
+        const char *source = reading->files.is_launched ? name : reading->files.paths.items[0];
+        gates_judge(gates, &tree, NULL, settings->operand_count > 1 ? source : NULL);
         json_tree_free(&tree);
     }
-    tally_free(&tally);
-    return ok;
+    reading_close(reading);
+    return true;
 }
 
 int command_show(const struct settings *settings)
@@ -43,10 +40,8 @@ int command_show(const struct settings *settings)
     /* Without operands, the NULL that ends them stands for the latest job. */
     for (size_t i = 0; i < MAX(settings->operand_count, 1); i++) {
         struct error err;
-        char *path = store_resolve(settings->operands[i], &err);
-        if (!path || !add_summary(&out, settings, path, &gates, &err))
+        if (!add_summary(&out, settings, settings->operands[i], &gates, &err))
             status = command_fail(EXIT_FAILED, "%s", err.text);
-        free(path);
     }
     return gates_close(&gates, command_print(&out, status));
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collect/driver_hub.h"
 #include "collect/gpu_choice.h"
 
 /* A whole report of 16 GPUs. */
@@ -70,7 +71,7 @@ static void start_process(struct driver_link *link)
         link->orders.board = os_shared_memory(sizeof *link->orders.board);
     if (link->orders.board) {
         atomic_store(&link->orders.board->step, STEP_NONE);
-        if (os_helper_start(&link->process, &plan))
+        if (driver_hub_join(link) || os_helper_start(&link->process, &plan))
             return;
     }
     struct problem problem;
@@ -147,11 +148,11 @@ static void note_fault(struct driver_link *link, const char *id, const char *wha
 
 static struct os_exit release_process(struct driver_link *link, int64_t patience)
 {
-    struct os_exit how;
+    struct os_exit how = {UNKNOWN, UNKNOWN};
     os_close(link->process.channel);
     link->process.channel = -1;
     buffer_resize(&link->inbox, 0);
-    if (!os_helper_reap(link->process.pid, patience, &how)) {
+    if (!link->is_guest && !os_helper_reap(link->process.pid, patience, &how)) {
         os_process_kill(link->process.pid);
         size_t slot = 0;
         while (slot + 1 < MAX_UNREAPED && link->unreaped[slot])
@@ -169,7 +170,7 @@ static void handle_exit(struct driver_link *link)
     struct os_exit how = release_process(link, is_expected ? 0 : 50 * MILLISECOND);
     if (!was_in_call && how.signal == UNKNOWN) {
         /* It found no usable driver and said why; the driver may yet come. */
-        plan_restart(link, FIRST_RETRY_DELAY);
+        plan_restart(link, link->is_guest ? FIRST_RESTART_DELAY : FIRST_RETRY_DELAY);
         return;
     }
     const char *signal = os_signal_name(how.signal);

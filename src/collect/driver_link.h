@@ -20,6 +20,10 @@ struct driver_link {
     struct buffer inbox;
     bool is_stopping;
 
+    const char *hub;    /* set beforehand, to share the driver process with others; or NULL */
+    bool is_guest;      /* the channel is to a hub, and there is no PID */
+    uint64_t told_uses; /* the board's job_uses, as the hub knows them */
+
     unsigned calls_seen;
     int64_t checked_at, stuck_for;
     int64_t started_at, restart_due, restart_delay;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collect/driver_hub.h"
 #include "collect/gpus.h"
 #include "collect/host.h"
 #include "collect/redact.h"
@@ -65,7 +66,8 @@ static void send_run(struct recorder *recorder, int64_t pid)
                 .recorder_started = self.started,
                 .has_hooks = plan->probes.has_hooks,
                 .given_gpus = given_gpus(plan->mode),
-                .price = plan->price},
+                .price = plan->price,
+                .launch = plan->launch.record},
     };
     record_send(&recorder->output->sink, &record);
     text_list_free(&record.run.command);
@@ -144,6 +146,7 @@ static void follow_job(struct recorder *recorder)
             if (os_now() >= recorder->host.due)
                 host_sample(&recorder->host);
             driver_link_supervise(link);
+            driver_hub_tell_uses(link);
             if (probes_read(&recorder->probes))
                 flush_due = MIN(flush_due, os_now() + SHORTEST_FLUSH_PERIOD);
             if (recorder->gpus.share.highest_total > highest)
@@ -180,7 +183,9 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     recorder.timeline =
         (struct timeline){output->sink, plan->start, NEVER, plan->interval, output->tap};
     recorder.end = unknown_end;
-    plan->tree.outsider = plan->server_pid;
+    plan->tree.outsider = plan->witness_pid ? plan->witness_pid : plan->server_pid;
+    if (plan->launch.shares_node)
+        recorder.gpus.link.hub = driver_hub_name(plan->launch.record.key, plan->gpus);
     /* First, so that the GPUs are seen as they were before the job. */
     gpus_start(&recorder.gpus, &recorder.timeline, &plan->tree, plan->gpus,
                plan->mode == RUN_ATTACHED || plan->mode == RUN_SELF);

@@ -3,6 +3,7 @@
 #define GPUTIME_COLLECT_RECORDER_H
 
 #include "collect/hang_watch.h"
+#include "collect/launch.h"
 #include "collect/tree.h"
 #include "model/record.h"
 
@@ -16,7 +17,9 @@ struct recorder_plan {
     int64_t start, started_at; /* monotonic and Unix time */
     int64_t detach_at;         /* or NEVER; the sink may bring it forward */
     int64_t server_pid;        /* of `--serve`, or 0 */
+    int64_t witness_pid;       /* the wrapper's other child, or 0 */
     bool wrapper_leads_group;
+    struct launch launch; /* the recorder's process fills it in */
     struct tree tree;
     struct probe_plan probes;
     struct os_watch watch; /* on the job, unless it is wrapped */

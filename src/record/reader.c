@@ -70,18 +70,30 @@ static void decode_whole(void *context, const struct record_sink *sink)
         !decode_file(reading->handle, &decoder, &(bool){false}) || decoder.met_damage;
 }
 
-bool reader_read_to_each(const char *path, const struct record_sink *sinks, size_t count,
-                         bool *met_damage, struct error *err)
+static bool read_whole(const char *path, const struct record_sink *sinks, size_t count,
+                       bool may_use_threads, bool *met_damage, struct error *err)
 {
     struct whole_reading reading = {reader_open(path, err)};
     if (reading.handle < 0)
         return false;
     struct os_file_status status;
     os_file_status(path, &status);
-    relay_run(decode_whole, &reading, sinks, count, status.size > WORTH_THREADS);
+    relay_run(decode_whole, &reading, sinks, count, may_use_threads && status.size > WORTH_THREADS);
     *met_damage = reading.met_damage;
     os_close(reading.handle);
     return true;
+}
+
+bool reader_read_to_each(const char *path, const struct record_sink *sinks, size_t count,
+                         bool *met_damage, struct error *err)
+{
+    return read_whole(path, sinks, count, true, met_damage, err);
+}
+
+bool reader_read_alone(const char *path, const struct record_sink *sink, bool *met_damage,
+                       struct error *err)
+{
+    return read_whole(path, sink, 1, false, met_damage, err);
 }
 
 bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
@@ -112,6 +124,8 @@ static void note_outline(void *context, const struct record *record)
     outline->started_at = run->started_at;
     outline->command = text_list_copy(&run->command);
     outline->tags = text_list_copy(&run->tags);
+    outline->launch = run->launch;
+    launch_keep_texts(&outline->launch, &outline->texts);
 
     /* The boot comes before the slash, and the PID namespace after it. */
     const char *here = os_pid_space(), *there = run->pid_space;
@@ -156,6 +170,7 @@ void outline_free(struct outline *outline)
 {
     text_list_free(&outline->command);
     text_list_free(&outline->tags);
+    text_list_free(&outline->texts);
 }
 
 bool reader_is_foreign(const char *path)

@@ -16,11 +16,17 @@ bool reader_read(const char *path, const struct record_sink *sink, bool *met_dam
 bool reader_read_to_each(const char *path, const struct record_sink *sinks, size_t count,
                          bool *met_damage, struct error *err);
 
+/* As reader_read(), on the caller's thread alone. */
+bool reader_read_alone(const char *path, const struct record_sink *sink, bool *met_damage,
+                       struct error *err);
+
 /* The first and last record of a file, which is all that a listing needs. */
 struct outline {
     char id[64];
     int64_t started_at;
     struct text_list command, tags;
+    struct launch_record launch;
+    struct text_list texts; /* owns the launch's */
     bool has_end;
     struct end_record end;
     bool is_being_written;

@@ -30,6 +30,15 @@ char *store_path_in(const char *directory, const char *id, int64_t started_at)
     return text_format("%s/%s-%.*s" RECORDING_SUFFIX, directory, date, id_length, id);
 }
 
+char *store_labelled(const char *path, const char *label)
+{
+    if (!label)
+        return alloc_text(path);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.'), *suffix = dot && dot > name ? dot : name + strlen(name);
+    return text_format("%.*s.%s%s", (int)(suffix - path), path, label, suffix);
+}
+
 char *store_agent_prefix(const char *directory)
 {
     struct buffer prefix = {0};
@@ -85,6 +94,23 @@ void store_link(const char *path, const char *id, int64_t started_at)
     free(fallback);
 }
 
+struct label_search {
+    const char *usual_path;
+    char *found;
+};
+
+static bool note_labelled(void *context, const char *name)
+{
+    struct label_search *search = context;
+    const char *usual = strrchr(search->usual_path, '/') + 1;
+    size_t stem = strlen(usual) - strlen(RECORDING_SUFFIX);
+    if (strncmp(name, usual, stem) == 0 && name[stem] == '.' &&
+        text_ends_with(name, RECORDING_SUFFIX))
+        search->found =
+            text_format("%.*s%s", (int)(usual - search->usual_path), search->usual_path, name);
+    return !search->found;
+}
+
 char *store_find(const char *id, int64_t started_at)
 {
     char *usual = store_directory(), *fallback = os_temporary_directory(), *found = NULL;
@@ -92,10 +118,11 @@ char *store_find(const char *id, int64_t started_at)
     for (size_t i = 0; i < COUNT_OF(places) && places[i] && !found; i++) {
         struct os_file_status status;
         char *path = store_path_in(places[i], id, started_at);
-        if (os_file_status(path, &status) && status.is_regular)
-            found = path;
-        else
-            free(path);
+        struct label_search search = {path};
+        if (!os_file_status(path, &status))
+            os_directory_list(places[i], note_labelled, &search);
+        found = status.is_regular ? alloc_text(path) : search.found;
+        free(path);
     }
     free(usual);
     free(fallback);
@@ -124,7 +151,9 @@ struct scan {
 static bool has_generated_name(const struct scan *scan, const struct stored_run *run)
 {
     char *expected = store_path_in(scan->directory, run->outline.id, run->outline.started_at);
-    bool matches = strcmp(expected, run->path) == 0;
+    char *labelled = store_labelled(expected, run->outline.launch.label);
+    bool matches = strcmp(expected, run->path) == 0 || strcmp(labelled, run->path) == 0;
+    free(labelled);
     free(expected);
     return matches;
 }

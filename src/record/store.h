@@ -11,6 +11,9 @@
 char *store_directory(void);
 char *store_path_in(const char *directory, const char *id, int64_t started_at);
 
+/* NAME.LABEL.suffix for NAME.suffix, or a plain copy without a label. The caller frees it. */
+char *store_labelled(const char *path, const char *label);
+
 /* An agent's files start so, since machines may share a directory. The caller frees these too. */
 char *store_agent_prefix(const char *directory);
 char *store_agent_path(const char *directory, const char *id, int64_t started_at);

@@ -28,16 +28,28 @@ static void fill_other_tables(void)
             tables[n][byte] = tables[n - 1][byte] >> 8 ^ tables[0][tables[n - 1][byte] & 0xFF];
 }
 
-static uint32_t crc32(const void *bytes, size_t size)
+/* Many bytes at a time are faster, but a short job has no time to make their tables. */
+static size_t until_worth_it = 64 * KIB;
+
+static void prepare_for(size_t size)
 {
-    /* Many bytes at a time are faster, but a short job has no time to make their tables. */
-    static size_t until_worth_it = 64 * KIB;
+    if (until_worth_it == 0)
+        return;
     if (!tables[0][1])
         fill_first_table();
-    if (until_worth_it > 0 && until_worth_it <= size)
+    if (until_worth_it <= size)
         fill_other_tables();
     until_worth_it -= MIN(size, until_worth_it);
+}
 
+void wire_prepare_for_threads(void)
+{
+    prepare_for(SIZE_MAX);
+}
+
+static uint32_t crc32(const void *bytes, size_t size)
+{
+    prepare_for(size);
     const unsigned char *at = bytes, *end = at + size;
     uint32_t crc = UINT32_MAX;
     for (; until_worth_it == 0 && end - at >= STRIDE; at += STRIDE) {

@@ -52,6 +52,13 @@ static bool move_aside(struct writer *writer, const char *path)
     return moved;
 }
 
+void writer_move_aside(const char *path)
+{
+    struct writer unheard = {0};
+    move_aside(&unheard, path);
+    text_list_free(&unheard.notices);
+}
+
 static bool stays_empty(const char *path)
 {
     /* Another gputime may have created it a moment ago. */
@@ -107,7 +114,9 @@ static bool begin_file(struct writer *writer, int handle, char *path, bool is_fi
 
 static bool begin_in(struct writer *writer, const char *directory, const char *id, int64_t started)
 {
-    char *path = store_path_in(directory, id, started);
+    char *usual = store_path_in(directory, id, started);
+    char *path = store_labelled(usual, writer->label);
+    free(usual);
     return begin_file(writer, os_directory_make(directory) ? os_file_create(path) : -1, path, true);
 }
 
@@ -132,9 +141,11 @@ static bool begin_wanted(struct writer *writer, const char *wanted, const char *
     return ok;
 }
 
-void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at)
+void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at,
+                 const char *label)
 {
-    *writer = (struct writer){.handle = -1, .opened = os_now(), .id = id, .started_at = started_at};
+    *writer = (struct writer){
+        .handle = -1, .opened = os_now(), .id = id, .label = label, .started_at = started_at};
     char *usual = store_directory(), *fallback = os_temporary_directory();
     bool as_planned = wanted ? begin_wanted(writer, wanted, id, started_at)
                              : begin_in(writer, usual, id, started_at);

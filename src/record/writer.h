@@ -9,7 +9,7 @@ struct writer {
     char *path;   /* NULL if no place would do */
     bool is_file; /* rather than /dev/null or a pipe */
     bool is_outside_store;
-    const char *id;
+    const char *id, *label;
     int64_t started_at;
     int handle;
     struct buffer backlog; /* what a full disk has not taken yet */
@@ -22,8 +22,15 @@ struct writer {
 /* Refuses a path for `-o` that could only do harm. */
 bool writer_accepts(const char *path, struct error *err);
 
-/* Tries wanted (a file, a directory or NULL), then the store, then a temporary directory. */
-void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at);
+/*
+ * Tries wanted (a file, a directory or NULL), then the store, then a temporary directory. A
+ * label, unless NULL, goes into a generated name.
+ */
+void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at,
+                 const char *label);
+
+/* Renames an earlier recording to the first free NAME.N.gputime. */
+void writer_move_aside(const char *path);
 
 /* Only this new file, which no listing learns of. Without it, path is NULL and errno says why. */
 void writer_open_alone(struct writer *writer, const char *path);

@@ -9,9 +9,10 @@
 
 static int64_t position_of(const struct summary *summary, int64_t number, const char *uuid)
 {
-    for (size_t i = 0; i < summary->gpu_count; i++) {
+    for (size_t i = 0; i < summary->gpu_count && (uuid || number != UNKNOWN); i++) {
         const struct gpu_record *facts = &summary->gpus[i].tally->facts;
-        if (uuid ? facts->uuid && strcmp(facts->uuid, uuid) == 0 : facts->number == number)
+        if (uuid ? facts->uuid && strcmp(facts->uuid, uuid) == 0
+                 : summary->gpus[i].chart_number == number)
             return (int64_t)i;
     }
     return UNKNOWN;
@@ -150,6 +151,11 @@ void charts_json(struct json *json, const struct charts *charts, const struct su
         json_integer(json, "gpu", position_of(summary, peak->gpu, NULL));
         json_close(json, '}');
     }
+    json_open(json, "unchartedGpus", '[');
+    for (size_t i = 0; i < summary->gpu_count; i++)
+        if (summary->gpus[i].chart_number == UNKNOWN)
+            json_integer(json, NULL, (int64_t)i);
+    json_close(json, ']');
     json_integer(json, "rowsLeftOut", charts->rows_left_out);
     json_integer(json, "incidentsLeftOut", charts->spans.left_out + charts->marks.left_out);
     put_events(json, charts, summary);

@@ -3,12 +3,30 @@
 #include <string.h>
 
 #include "view/charts_json.h"
+#include "view/merge_text.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
 
 #define TITLE_WIDTH 80
 #define COMMAND_WIDTH 4000
 #define NOTE_LEAD "  - "
+
+static void put_chart_limits(struct json *json, const struct merge *merge)
+{
+    struct buffer note = {0};
+    if (merge->charted_node_count < merge->node_count)
+        buffer_printf(&note,
+                      "The charts have %zu of the %zu nodes, first those that a finding names; the "
+                      "figures and tables have all. ",
+                      merge->charted_node_count, merge->node_count);
+    buffer_add_text(&note, "Each recording's own report charts its host.");
+    if (merge->part_count > merge->node_count)
+        buffer_add_text(
+            &note,
+            " Where ranks share a GPU, the chart of the job's memory is that of the largest.");
+    json_text(json, NULL, note.data);
+    buffer_free(&note);
+}
 
 /* What `show` says about its figures, in its words. */
 static void put_notes(struct json *json, const struct summary *summary)
@@ -23,6 +41,8 @@ static void put_notes(struct json *json, const struct summary *summary)
         if (text_starts_with(line, NOTE_LEAD))
             json_text(json, NULL, line + strlen(NOTE_LEAD));
     }
+    if (summary->merge)
+        put_chart_limits(json, summary->merge);
     json_close(json, ']');
     buffer_free(&text);
 }
@@ -37,9 +57,15 @@ static void put_charts(struct buffer *out, const struct summary *summary,
     json_open(&json, NULL, '{');
     json_text(&json, "version", GPUTIME_VERSION);
     json_text(&json, "hostname", tally->run.hostname);
+    struct buffer job = {0};
+    merge_describe(&job, summary);
+    json_text(&json, "job", job.data);
+    buffer_free(&job);
     json_text(&json, "command", buffer_text(&command));
-    json_text(&json, "outcome",
-              summary_outcome(tally->has_end ? &tally->end : NULL, tally->is_running).text);
+    json_text(
+        &json, "outcome",
+        summary_outcome(tally->end.duration != UNKNOWN ? &tally->end : NULL, tally->is_running)
+            .text);
     put_notes(&json, summary);
     charts_json(&json, charts, summary);
     json_close(&json, '}');

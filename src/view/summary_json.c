@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyze/cost.h"
-#include "analyze/finding.h"
+#include "analyze/merge.h"
 #include "view/summary_document.h"
 
 #define SCHEMA 1
@@ -24,6 +24,20 @@ void document_put_time(const struct document *document, const char *key, int64_t
 {
     double start = seconds_of(document->summary->tally->run.started_at);
     json_number(document->json, key, start + seconds_of(time), 3);
+}
+
+void document_put_list(struct document *document, const char *key,
+                       void (*put)(struct document *document))
+{
+    const struct summary *whole = document->summary;
+    json_open(document->json, key, '[');
+    document->listed = 0;
+    for (size_t i = 0; i < summary_node_count(whole); i++) {
+        document->summary = summary_node(whole, i);
+        put(document);
+    }
+    document->summary = whole;
+    json_close(document->json, ']');
 }
 
 void document_put_maybe(struct json *json, const char *key, bool is_known, bool value)
@@ -153,23 +167,37 @@ static void put_gpu(struct document *document, const struct gpu_summary *gpu)
     json_close(json, '}');
 }
 
-static void put_host(struct document *document)
+static void put_gpus(struct document *document)
+{
+    for (size_t i = 0; i < document->summary->gpu_count; i++) {
+        snprintf(document->path, sizeof document->path, "gpus[%zu].", document->listed++);
+        put_gpu(document, &document->summary->gpus[i]);
+    }
+    document->path[0] = '\0';
+}
+
+void document_put_host(struct document *document, bool has_several)
 {
     struct json *json = document->json;
     const struct summary *summary = document->summary;
     const struct statistic *host = summary->tally->host;
-    snprintf(document->path, sizeof document->path, "host.");
+    size_t outer = strlen(document->path);
+    snprintf(document->path + outer, sizeof document->path - outer, "host.");
     json_open(json, "host", '{');
     document_put(document, "peak_memory_bytes", summary->host_peak_memory, 0);
     document_put(document, "cpu_s", summary->host_cpu_time, 3);
-    json_number(json, "peak_processes", statistic_max(&host[METRIC_TREE_PROCESSES]), 0);
+    document_put(document, "peak_processes",
+                 (struct measure){statistic_max(&host[METRIC_TREE_PROCESSES]), has_several}, 0);
     document_put(document, "disk_read_bytes", summary->disk_read, 0);
     document_put(document, "disk_written_bytes", summary->disk_written, 0);
     json_number(json, "memory_limit_bytes",
                 has_job(document) ? statistic_max(&host[METRIC_CGROUP_LIMIT]) : (double)NAN, 0);
     json_integer(json, "cpu_count", summary->tally->run.cpu_count);
     json_integer(json, "machine_memory_total_bytes", summary->tally->run.host_memory);
-    json_number(json, "machine_peak_memory_bytes", statistic_max(&host[METRIC_MACHINE_MEMORY]), 0);
+    document_put(document, "machine_peak_memory_bytes",
+                 (struct measure){statistic_max(&host[METRIC_MACHINE_MEMORY]),
+                                  summary_node_count(summary) > 1},
+                 0);
     document_put(document, "machine_cpu_mean_percent",
                  statistic_mean(&host[METRIC_MACHINE_CPU], summary->extent), 2);
     json_number(json, "network_received_bytes", statistic_sum(&host[METRIC_NETWORK_RECEIVED]), 0);
@@ -186,11 +214,10 @@ static void open_gpu_entry(const struct document *document, int64_t number)
     json_text(document->json, "gpu_uuid", summary_gpu_facts(document->summary, number)->uuid);
 }
 
-static void put_processes(const struct document *document)
+static void put_processes(struct document *document)
 {
     struct json *json = document->json;
     const struct tally *tally = document->summary->tally;
-    json_open(json, "processes", '[');
     for (size_t i = 0; i < tally->process_count; i++) {
         const struct process_tally *process = &tally->processes[i];
         int64_t owner = has_job(document) ? process->facts.owner : OWNER_UNDECIDED;
@@ -205,14 +232,12 @@ static void put_processes(const struct document *document)
                     statistic_mean(&process->utilization, document->summary->extent).value, 2);
         json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
-static void put_events(const struct document *document, const char *key, enum event_kind kind)
+static void put_events(const struct document *document, enum event_kind kind)
 {
     struct json *json = document->json;
     const struct tally *tally = document->summary->tally;
-    json_open(json, key, '[');
     for (size_t i = 0; i < tally->event_count; i++) {
         const struct event_record *event = &tally->events[i].first;
         if (event->kind != kind)
@@ -234,7 +259,21 @@ static void put_events(const struct document *document, const char *key, enum ev
         }
         json_close(json, '}');
     }
-    json_close(json, ']');
+}
+
+static void put_survivors(struct document *document)
+{
+    put_events(document, EVENT_SURVIVOR);
+}
+
+static void put_xids(struct document *document)
+{
+    put_events(document, EVENT_XID);
+}
+
+static void put_problems(struct document *document)
+{
+    put_events(document, EVENT_PROBLEM);
 }
 
 static void put_findings(const struct document *document)
@@ -249,7 +288,8 @@ static void put_findings(const struct document *document)
         json_text(json, "message", buffer_text(&at->message));
         json_text(json, "advice", buffer_text(&at->advice));
         document_put_time(document, "time", at->time);
-        json_text(json, "hostname", document->summary->tally->run.hostname);
+        json_text(json, "hostname",
+                  at->hostname ? at->hostname : document->summary->tally->run.hostname);
         json_integer(json, "rank", at->rank);
         json_integer(json, "gpu", at->gpu);
         json_close(json, '}');
@@ -258,11 +298,10 @@ static void put_findings(const struct document *document)
     findings_free(&findings);
 }
 
-static void put_stacks(const struct document *document)
+static void put_stacks(struct document *document)
 {
     struct json *json = document->json;
     const struct tally *tally = document->summary->tally;
-    json_open(json, "hang_stacks", '[');
     for (size_t i = 0; i < tally->evidence.stack_count; i++) {
         const struct kept_stack *stack = &tally->evidence.stacks[i];
         json_open(json, NULL, '{');
@@ -273,7 +312,6 @@ static void put_stacks(const struct document *document)
         json_text(json, "stack", stack->text);
         json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 static void put_cost(struct document *document)
@@ -309,20 +347,16 @@ void summary_json(struct json *json, const struct summary *summary)
     document_put(&document, "energy_j", summary->energy, 1);
     put_cost(&document);
 
-    json_open(json, "gpus", '[');
-    for (size_t i = 0; i < summary->gpu_count; i++) {
-        snprintf(document.path, sizeof document.path, "gpus[%zu].", i);
-        put_gpu(&document, &summary->gpus[i]);
-    }
-    json_close(json, ']');
-    put_host(&document);
-    put_processes(&document);
-    put_events(&document, "survivors", EVENT_SURVIVOR);
-    put_events(&document, "xids", EVENT_XID);
-    put_events(&document, "problems", EVENT_PROBLEM);
+    document_put_list(&document, "gpus", put_gpus);
+    document_put_host(&document, summary->merge && summary->merge->part_count > 1);
+    document_put_list(&document, "processes", put_processes);
+    document_put_list(&document, "survivors", put_survivors);
+    document_put_list(&document, "xids", put_xids);
+    document_put_list(&document, "problems", put_problems);
     document_put_training(&document);
     put_findings(&document);
-    put_stacks(&document);
+    document_put_list(&document, "hang_stacks", put_stacks);
+    document_put_merge(&document);
     json_texts(json, "estimated", &document.estimated);
     json_close(json, '}');
     text_list_free(&document.estimated);

@@ -2,6 +2,7 @@
 
 #include "analyze/finding.h"
 #include "analyze/training.h"
+#include "view/merge_text.h"
 #include "view/summary_text.h"
 
 #define MOST_SURVIVORS_NAMED 8
@@ -208,6 +209,18 @@ static void note_no_job(struct remarks *remarks)
     note(remarks, ". Spikes between readings are not in it.");
 }
 
+static void note_peers(struct remarks *remarks)
+{
+    const struct run_record *run = &remarks->summary->tally->run;
+    if (!launch_has_peers(&run->launch) || !run->id)
+        return;
+    buffer_printf(&remarks->sentence,
+                  "These are one %s's figures, to which the others are neighbours. `gputime show "
+                  "%.8s` merges the whole job",
+                  run->launch.is_whole_node == 1 ? "node" : "rank", run->id);
+    note(remarks, ".");
+}
+
 static void warn_of_recording(struct remarks *remarks)
 {
     const struct tally *tally = remarks->summary->tally;
@@ -218,30 +231,40 @@ static void warn_of_recording(struct remarks *remarks)
                       "machine went down. This is the run up to then.");
 }
 
+static void remark_on_run(struct remarks *remarks, const struct text_list *warnings)
+{
+    const struct summary *summary = remarks->summary;
+    for (size_t i = 0; i < summary->tally->event_count; i++)
+        warn_of_event(remarks, &summary->tally->events[i].first);
+    warn_of_survivors(remarks);
+    warn_of_recording(remarks);
+    for (size_t i = 0; warnings && i < warnings->count; i++)
+        warn(remarks, warnings->items[i]);
+    for (size_t i = 0; i < COUNT_OF(about_gpus); i++)
+        if (summary_name_gpus(&remarks->sentence, summary, about_gpus[i].applies) > 0)
+            note(remarks, about_gpus[i].text);
+    if (summary->absence == ABSENCE_NONE &&
+        summary_name_gpus(&remarks->sentence, summary, may_hide_job) > 0)
+        note(remarks, ": readings are missing, so the job may have been there too.");
+    if (summary->absence == ABSENCE_NONE && summary->tally->run.gpu_selection)
+        note(remarks, "Only the GPUs that --gpus chose are counted.");
+    if (absence_text(summary))
+        note(remarks, absence_text(summary));
+    if (summary->absence == ABSENCE_NO_JOB)
+        note_no_job(remarks);
+    note_losses(remarks);
+    note_peers(remarks);
+}
+
 void summary_remarks(struct buffer *out, const struct text_style *style,
                      const struct summary *summary, const struct text_list *warnings,
                      bool shows_estimate)
 {
     struct remarks remarks = {.style = style, .summary = summary};
-    for (size_t i = 0; i < summary->tally->event_count; i++)
-        warn_of_event(&remarks, &summary->tally->events[i].first);
-    warn_of_survivors(&remarks);
-    warn_of_recording(&remarks);
-    for (size_t i = 0; warnings && i < warnings->count; i++)
-        warn(&remarks, warnings->items[i]);
-    for (size_t i = 0; i < COUNT_OF(about_gpus); i++)
-        if (summary_name_gpus(&remarks.sentence, summary, about_gpus[i].applies) > 0)
-            note(&remarks, about_gpus[i].text);
-    if (summary->absence == ABSENCE_NONE &&
-        summary_name_gpus(&remarks.sentence, summary, may_hide_job) > 0)
-        note(&remarks, ": readings are missing, so the job may have been there too.");
-    if (summary->absence == ABSENCE_NONE && summary->tally->run.gpu_selection)
-        note(&remarks, "Only the GPUs that --gpus chose are counted.");
-    if (absence_text(summary))
-        note(&remarks, absence_text(summary));
-    if (summary->absence == ABSENCE_NO_JOB)
-        note_no_job(&remarks);
-    note_losses(&remarks);
+    if (summary->merge)
+        merge_remarks(&remarks.out, style, summary->merge);
+    else
+        remark_on_run(&remarks, warnings);
     if (shows_estimate)
         text_paragraph(&remarks.out, style, "  ~ ", EMPHASIS_FAINT, "marks an estimate.");
 

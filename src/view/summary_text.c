@@ -2,13 +2,16 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/cost.h"
 #include "analyze/instances.h"
+#include "base/alloc.h"
 #include "base/utf8.h"
 #include "os/os.h"
 #include "view/finding_text.h"
+#include "view/merge_text.h"
 #include "view/summary_page.h"
 
 #define LEAD_ACTIVITY "  activity  "
@@ -17,6 +20,8 @@
 #define LEAD_COST "  cost      "
 #define LEAD_HOST "  host      "
 #define LEAD_TAGS "  tags      "
+#define LEAD_JOB "  job       "
+#define MOST_ROWS_OF_A_JOB 16
 #define DISK_WORTH_SHOWING (10.0 * MIB)
 
 struct quantity page_marked(struct page *page, struct measure measure, struct quantity quantity)
@@ -130,6 +135,9 @@ static void add_gpu_row(struct page *page, struct table *table, const struct gpu
     const char *name = facts->name ? facts->name : "";
     name += text_starts_with(name, "NVIDIA ") ? strlen("NVIDIA ") : 0;
     struct buffer label = {0};
+    const char *hostname = gpu->node->tally->run.hostname;
+    if (summary_node_count(page->summary) > 1 && hostname)
+        buffer_printf(&label, "%.*s ", (int)strcspn(hostname, "."), hostname);
     buffer_printf(&label, facts->index < 0 ? "? " : "%-2" PRId64, facts->index);
     buffer_printf(&label, " %s", name);
     table_cell(table, label.data);
@@ -152,24 +160,66 @@ static void add_to(struct measure *total, struct measure part, size_t parts)
     total->is_estimate |= part.is_estimate;
 }
 
-static void add_total_row(struct page *page, struct table *table)
+/* Of the GPUs that the job used, on one node or on all. */
+struct load {
+    const struct summary *summary;
+    struct measure utilization, power;
+};
+
+static struct load load_of(const struct summary *summary)
 {
-    const struct summary *summary = page->summary;
-    struct measure utilization = {0}, power = {0};
+    struct load load = {summary};
     for (size_t i = 0; i < summary->gpu_count; i++) {
         if (summary->gpus[i].use == GPU_USED) {
-            add_to(&utilization, summary->gpus[i].utilization, summary->used_gpu_count);
-            add_to(&power, summary->gpus[i].power, 1);
+            add_to(&load.utilization, summary->gpus[i].utilization, summary->used_gpu_count);
+            add_to(&load.power, summary->gpus[i].power, 1);
         }
     }
-    char label[32];
-    snprintf(label, sizeof label, "all %zu at once", summary->used_gpu_count);
+    return load;
+}
+
+static void add_total_row(struct page *page, struct table *table, struct load load)
+{
+    const struct summary *summary = load.summary;
+    const char *hostname = summary->tally->run.hostname;
+    char label[96];
+    if (summary == page->summary || !hostname)
+        snprintf(label, sizeof label, "all %zu at once", summary->used_gpu_count);
+    else
+        snprintf(label, sizeof label, "%.*s, all %zu", (int)MIN(strcspn(hostname, "."), 63),
+                 hostname, summary->used_gpu_count);
     table_cell(table, label);
     table_cell(
         table,
         page_marked(page, summary->peak_memory, units_bytes(summary->peak_memory.value)).text);
-    add_load_cells(page, table, utilization, power, summary->energy);
+    add_load_cells(page, table, load.utilization, load.power, summary->energy);
     table_cell(table, "");
+}
+
+static int least_busy_first(const void *left, const void *right)
+{
+    const struct load *a = left, *b = right;
+    double busy_a = larger_known(-1, a->utilization.value),
+           busy_b = larger_known(-1, b->utilization.value);
+    if (busy_a != busy_b)
+        return busy_a < busy_b ? -1 : 1;
+    return (a->summary > b->summary) - (a->summary < b->summary);
+}
+
+/* Returns how many are left out. */
+static size_t add_node_rows(struct page *page, struct table *table)
+{
+    size_t count = 0;
+    struct load *loads = alloc_zeroed(summary_node_count(page->summary) * sizeof *loads);
+    for (size_t i = 0; i < summary_node_count(page->summary); i++)
+        if (summary_node(page->summary, i)->used_gpu_count > 0)
+            loads[count++] = load_of(summary_node(page->summary, i));
+    if (count > MOST_ROWS_OF_A_JOB)
+        qsort(loads, count, sizeof *loads, least_busy_first);
+    for (size_t i = 0; i < MIN(count, MOST_ROWS_OF_A_JOB); i++)
+        add_total_row(page, table, loads[i]);
+    free(loads);
+    return count - MIN(count, MOST_ROWS_OF_A_JOB);
 }
 
 /* The job's GPUs; or, if it may have used one unseen, everyone's figures for all. */
@@ -183,12 +233,19 @@ static void print_table(struct page *page)
     const char *const headings[] = {"GPU", memory, "busy", "power", "energy", "hottest"};
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         table_cell(&table, headings[i]);
-    for (size_t i = 0; i < summary->gpu_count; i++)
-        if (summary->gpus[i].use == GPU_USED || summary->used_gpu_count == 0)
+    bool has_nodes = summary_node_count(summary) > 1;
+    bool is_by_node = has_nodes && summary->used_gpu_count > MOST_ROWS_OF_A_JOB;
+    size_t left_out = is_by_node ? add_node_rows(page, &table) : 0;
+    for (size_t i = 0; i < summary->gpu_count && !is_by_node; i++)
+        if (summary->gpus[i].use == GPU_USED ||
+            (summary->used_gpu_count == 0 && (!has_nodes || i < MOST_ROWS_OF_A_JOB)))
             add_gpu_row(page, &table, &summary->gpus[i]);
     if (summary->used_gpu_count > 1)
-        add_total_row(page, &table);
+        add_total_row(page, &table, load_of(summary));
     table_print(page->out, page->style, &table);
+    if (left_out > 0)
+        buffer_printf(page->out, "  Those are the least busy of %zu nodes.\n",
+                      left_out + MOST_ROWS_OF_A_JOB);
     buffer_add_text(page->out, "\n");
 }
 
@@ -207,8 +264,14 @@ static bool is_unused(const struct gpu_summary *gpu)
 static void print_unused(const struct page *page)
 {
     struct buffer line = {0};
-    if (summary_name_gpus(&line, page->summary, is_unused) > 0 &&
-        page->summary->absence == ABSENCE_CERTAIN)
+    size_t count = 0;
+    if (summary_node_count(page->summary) == 1)
+        summary_name_gpus(&line, page->summary, is_unused);
+    for (size_t i = 0; i < page->summary->gpu_count; i++)
+        count += is_unused(&page->summary->gpus[i]);
+    if (count > 0 && line.size == 0)
+        buffer_add_text(&line, units_counted((double)count, "GPU", "GPUs").text);
+    if (count > 0 && page->summary->absence == ABSENCE_CERTAIN)
         buffer_add_text(&line, " (the job used no GPU)");
     page_line(page, LEAD_UNUSED, &line);
 }
@@ -299,6 +362,13 @@ static void print_machine(struct page *page)
     page_line(page, LEAD_HOST, &line);
 }
 
+static void print_job(const struct page *page)
+{
+    struct buffer line = {0};
+    merge_describe(&line, page->summary);
+    page_line(page, LEAD_JOB, &line);
+}
+
 static void print_tags(const struct page *page)
 {
     const struct text_list *tags = &page->summary->tally->run.tags;
@@ -325,6 +395,7 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
     print_title(&page);
     if (summary->gpu_count > 0 && summary->absence != ABSENCE_CERTAIN)
         print_table(&page);
+    print_job(&page);
     print_activity(&page);
     if (summary->absence == ABSENCE_NONE || summary->absence == ABSENCE_CERTAIN)
         print_unused(&page);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/key_path.h"
+#include "analyze/merge.h"
 #include "base/alloc.h"
 #include "model/mig.h"
 #include "view/summary_json.h"
@@ -41,7 +42,7 @@ struct json_node summary_specimen(void)
         {RECORD_EVENT, .event = {.kind = EVENT_PROBLEM, .name = word}},
         {RECORD_EVENT, .event = {.kind = EVENT_XID, .number = 79}},
         {RECORD_EVENT, .event = {.kind = EVENT_SURVIVOR}},
-        {RECORD_EVENT, .event = {.kind = EVENT_HOOKS, .name = word}},
+        {RECORD_EVENT, .event = {.kind = EVENT_HOOKS, .name = word, .text = word}},
         {RECORD_PHASE, .phase = {.kind = PHASE_MANUAL, .name = word}},
         {RECORD_MARK, .mark = {.name = word}},
         {RECORD_ALLOCATOR, .allocator = {.gpu_uuid = word}},
@@ -49,18 +50,17 @@ struct json_node summary_specimen(void)
         {RECORD_STACK, .stack = {.text = word}},
         {RECORD_END, .end = {.duration = 2 * SECOND, .exit_code = 1}},
     };
-    struct tally *tally = alloc_zeroed(sizeof *tally);
-    struct summary *summary = alloc_zeroed(sizeof *summary);
+    struct merge *merge = alloc_zeroed(sizeof *merge);
+    struct tally *tally = &ARRAY_APPEND(merge->parts, merge->part_count)->tally;
     tally_start(tally);
     for (size_t i = 0; i < COUNT_OF(records); i++)
         tally_take(tally, &records[i]);
     take_row(tally, METRIC_GPU_THROTTLE_REASONS, UINT16_MAX); /* gates take their names from here */
     take_row(tally, METRIC_OTHERS_COUNT, 0);
     take_row(tally, METRIC_JOB_ATTRIBUTION, ATTRIBUTION_DEVICE);
-    summary_draw(summary, tally);
-    struct json_node tree = summary_tree(summary);
-    tally_free(tally);
-    free(summary);
-    free(tally);
+    merge_draw(merge);
+    struct json_node tree = summary_tree(&merge->summary);
+    merge_free(merge);
+    free(merge);
     return tree;
 }

@@ -110,11 +110,9 @@ static void put_ranks(struct document *document)
 {
     struct json *json = document->json;
     const struct tally *tally = document->summary->tally;
-    size_t listed = 0;
-    json_open(json, "ranks", '[');
     for (int64_t rank = ALL_RANKS; (rank = training_next_rank(tally, rank)) != ALL_RANKS;) {
         struct allocator_summary memory = training_memory(tally, rank);
-        size_t outer = enter(document, IN_A_LIST, "ranks", listed++);
+        size_t outer = enter(document, IN_A_LIST, "ranks", document->listed++);
         json_integer(json, "rank", rank);
         json_text(json, "hostname", tally->run.hostname);
         put_memory(document, &memory);
@@ -123,7 +121,6 @@ static void put_ranks(struct document *document)
         put_allocators(document, rank);
         leave(document, outer);
     }
-    json_close(json, ']');
 }
 
 static void put_marks(struct json *json, const struct probe_tally *probes)
@@ -142,11 +139,10 @@ static void put_marks(struct json *json, const struct probe_tally *probes)
     json_close(json, ']');
 }
 
-static void put_ooms(const struct document *document)
+static void put_ooms(struct document *document)
 {
     struct json *json = document->json;
     const struct tally *tally = document->summary->tally;
-    json_open(json, "ooms", '[');
     for (size_t i = 0; i < tally->probes.kept_oom_count; i++) {
         const struct oom_record *oom = &tally->probes.ooms[i].facts;
         json_open(json, NULL, '{');
@@ -165,7 +161,6 @@ static void put_ooms(const struct document *document)
         json_text(json, "stack", oom->stack);
         json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 static void put_hooks(struct json *json, const struct tally *tally)
@@ -211,11 +206,11 @@ void document_put_training(struct document *document)
 {
     const struct tally *tally = document->summary->tally;
     document->path[0] = '\0';
-    put_ranks(document);
+    document_put_list(document, "ranks", put_ranks);
     put_steps(document, ALL_RANKS);
     put_phases(document, ALL_RANKS);
     put_marks(document->json, &tally->probes);
-    put_ooms(document);
+    document_put_list(document, "ooms", put_ooms);
     put_hooks(document->json, tally);
     put_counts(document->json, tally);
 }

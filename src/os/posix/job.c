@@ -14,8 +14,10 @@
 #include <unistd.h>
 
 #include "os/posix/posix.h"
+#include "os/posix/witness.h"
 
 #define LONGEST_TERMINAL_CHECK_PERIOD SECOND
+#define MOST_KEPT_HANDLES 16
 
 static bool had_terminal, may_lend_terminal;
 static sigset_t inherited_mask;
@@ -112,7 +114,10 @@ void os_job_release_handles(const int *handles, size_t count)
 {
     /* A pipe's other end must see it close when the job closes it. */
     posix_blank_standard_handles(STDOUT_FILENO);
-    posix_close_others(STDERR_FILENO + 1, handles, count);
+    int kept[MOST_KEPT_HANDLES + 1] = {witness_handle()};
+    for (size_t i = 0; i < MIN(count, MOST_KEPT_HANDLES); i++)
+        kept[i + 1] = handles[i];
+    posix_close_others(STDERR_FILENO + 1, kept, MIN(count, MOST_KEPT_HANDLES) + 1);
 }
 
 void os_release_standard_error(void)
@@ -180,6 +185,8 @@ static void forward(pid_t job, const siginfo_t *info)
     struct os_process process;
     pid_t group = getpgid(job);
     bool left_our_group = group == job;
+    /* Asked whatever the signal turns out to be, so that none stays pending with them. */
+    bool has_reached_job = info->si_signo != SIGCONT && witness_saw(info, group == getpgrp());
     if (was_sent_to_group(info)) {
         /* Its own group would have been the terminal's. */
         if (left_our_group && getsid(job) == getsid(0))
@@ -189,7 +196,7 @@ static void forward(pid_t job, const siginfo_t *info)
         /* `fg` has continued the whole group already. */
         if (!os_process_read(job, &process) || process.is_stopped)
             kill(left_our_group ? -group : job, SIGCONT);
-    } else if (info->si_pid != getpid() && info->si_pid != job) {
+    } else if (info->si_pid != getpid() && info->si_pid != job && !has_reached_job) {
         /* What the job itself sent was meant for its parent, or has reached it with the group. */
         kill(job, info->si_signo);
     }
@@ -247,6 +254,7 @@ struct os_job_end os_job_wait(int64_t pid, bool forward_signals, void (*on_wake)
     if (may_lend_terminal)
         posix_move_terminal(pid, getpid());
     end.cpu_time = reaped_cpu_time() - inherited_cpu_time;
+    witness_dismiss();
     return end;
 }
 

@@ -1,0 +1,20 @@
+/* Finds out whether this run is one of many that Slurm or torchrun started as one job. */
+#ifndef GPUTIME_COLLECT_LAUNCH_H
+#define GPUTIME_COLLECT_LAUNCH_H
+
+#include "model/record.h"
+
+struct launch {
+    struct launch_record record;
+    bool shares_node;   /* other runs of the job may be on this one */
+    bool is_remote;     /* its environment was copied from wherever the launcher ran */
+    bool is_supervised; /* by something that may signal all of the job's processes */
+};
+
+/* From the environment and the job's command. The texts last for good. */
+struct launch launch_detect(const struct text_list *command);
+
+/* Tells a gputime inside the job that this rank is taken. */
+void launch_announce(const struct launch *launch);
+
+#endif

@@ -1,0 +1,14 @@
+/* What the summary for people says about a job of several runs. */
+#ifndef GPUTIME_VIEW_MERGE_TEXT_H
+#define GPUTIME_VIEW_MERGE_TEXT_H
+
+#include "analyze/merge.h"
+#include "view/text.h"
+
+/* "Slurm 4242.0, 16 ranks on 2 nodes", or "rank 3 of 16" for one run; else nothing. */
+void merge_describe(struct buffer *out, const struct summary *summary);
+
+/* In place of a run's remarks: the job's own, and then the nodes', each said once. */
+void merge_remarks(struct buffer *out, const struct text_style *style, const struct merge *merge);
+
+#endif
