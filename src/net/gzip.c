@@ -27,14 +27,14 @@ bool gzip_compress(struct buffer *out, const struct buffer *plain)
     checksum_function *checksum = (checksum_function *)os_library_function(zlib, "crc32");
 
     struct buffer wrapped = {0};
-    unsigned long size = plain->size + plain->size / 8 + 64;
+    unsigned long plain_size = (unsigned long)plain->size, size = plain_size + plain_size / 8 + 64;
     bool ok = compress && checksum &&
-              compress(buffer_reserve(&wrapped, size), &size, plain->data, plain->size) == 0;
+              compress(buffer_reserve(&wrapped, size), &size, plain->data, plain_size) == 0;
     if (ok) {
         buffer_add(out, head, sizeof head);
         buffer_add(out, wrapped.data + ZLIB_HEAD_SIZE, size - ZLIB_HEAD_SIZE - ZLIB_TAIL_SIZE);
         add_word(out, checksum(0, plain->data, (unsigned)plain->size));
-        add_word(out, plain->size);
+        add_word(out, plain_size);
     }
     buffer_free(&wrapped);
     return ok;

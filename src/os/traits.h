@@ -10,8 +10,13 @@ extern const struct os_traits {
     bool terminals_are_modern;  /* they have colour and Unicode, and no variable that says so */
     int64_t longest_scan_pause; /* between looks at all processes for a job's new ones */
 
-    /* The reason, or NULL where it works. */
-    const char *lacks_exec, *lacks_stacks;
+    const char *lacks_exec; /* the reason, or NULL where it works */
+
+    /* For any trouble with NVIDIA's driver. NULL where each cause has a remedy of its own. */
+    const char *driver_remedy;
 } os_traits;
+
+/* Where the CUDA driver's library may be, in order of preference; they end with NULL. */
+extern const char *const os_cuda_paths[];
 
 #endif

@@ -5,3 +5,14 @@ const struct os_traits os_traits = {
     .probe_library = "libgputime.so",
     .longest_scan_pause = NEVER,
 };
+
+const char *const os_cuda_paths[] = {
+    "libcuda.so.1",
+    "/usr/lib/x86_64-linux-gnu/libcuda.so.1",
+    "/usr/lib/aarch64-linux-gnu/libcuda.so.1",
+    "/usr/lib64/libcuda.so.1",
+    "/usr/local/nvidia/lib64/libcuda.so.1",
+    "/usr/lib/wsl/lib/libcuda.so.1",
+    "/.singularity.d/libs/libcuda.so.1",
+    NULL,
+};

@@ -1,0 +1,173 @@
+/* WinHTTP, which verifies servers against the system's store of authorities. */
+#include "base/variables.h"
+#include "net/transport.h"
+#include "os/windows/win32.h"
+
+#include <winhttp.h>
+
+#define READ_SIZE 16384
+
+/* One for all requests, so that connections are kept. */
+static HINTERNET session;
+
+bool transport_load(struct error *err)
+{
+    /* The default is what `netsh winhttp` has set. Nothing is looked for on the network. */
+    if (!session)
+        session = WinHttpOpen(L"" USER_AGENT, WINHTTP_ACCESS_TYPE_DEFAULT_PROXY, NULL, NULL, 0);
+    return session || win32_fail() ||
+           error_set(err, "WinHTTP does not start (%s)", strerror(errno));
+}
+
+static bool is_exempt_from_proxy(const char *host)
+{
+    size_t host_size = strlen(host);
+    for (const char *at = variable_or("NO_PROXY", ""); *(at += strspn(at, ", ."));) {
+        size_t size = strcspn(at, ", ");
+        const char *end = host + host_size - MIN(size, host_size);
+        if ((size == 1 && *at == '*') ||
+            (_strnicmp(end, at, size) == 0 && (end == host || end[-1] == '.')))
+            return true;
+        at += size;
+    }
+    return false;
+}
+
+/* The variables that libcurl goes by come before the system's setting. */
+static bool choose_proxy(HINTERNET transfer, const struct client_request *request,
+                         const struct url *url, struct error *err)
+{
+    const char *given =
+        variable_or(url->is_secure ? "HTTPS_PROXY" : "HTTP_PROXY", variable("ALL_PROXY"));
+    WINHTTP_PROXY_INFO proxy = {WINHTTP_ACCESS_TYPE_NO_PROXY};
+    if (!request->avoids_proxy && !is_exempt_from_proxy(url->name)) {
+        struct url parsed;
+        if (!given)
+            return true;
+        char *address = strstr(given, "://") ? alloc_text(given) : text_format("http://%s", given);
+        bool is_usable = !strchr(address, '@') && url_parse(address, &parsed) && !parsed.is_secure;
+        free(address);
+        if (!is_usable)
+            return error_set(err, "on Windows a proxy variable must be http://HOST:PORT, without a "
+                                  "password; change it, or name the endpoint in NO_PROXY");
+        proxy = (WINHTTP_PROXY_INFO){WINHTTP_ACCESS_TYPE_NAMED_PROXY, win32_wide(parsed.host)};
+    }
+    WinHttpSetOption(transfer, WINHTTP_OPTION_PROXY, &proxy, sizeof proxy);
+    free(proxy.lpszProxy);
+    return true;
+}
+
+static HINTERNET connect_to(const struct url *url)
+{
+    const char *colon = strrchr(url->host, ':');
+    bool has_port = colon && !strchr(colon, ']');
+    char *name = text_format(
+        "%.*s", (int)(has_port ? (size_t)(colon - url->host) : strlen(url->host)), url->host);
+    wchar_t *wide = win32_wide(name);
+    long usual = url->is_secure ? INTERNET_DEFAULT_HTTPS_PORT : INTERNET_DEFAULT_HTTP_PORT;
+    HINTERNET server = WinHttpConnect(
+        session, wide, (INTERNET_PORT)(has_port ? strtol(colon + 1, NULL, 10) : usual), 0);
+    free(name);
+    free(wide);
+    return server;
+}
+
+static HINTERNET open_transfer(HINTERNET server, const struct client_request *request,
+                               const struct url *url)
+{
+    char *target = text_format("%s%.*s", *url->path == '/' ? "" : "/", (int)strcspn(url->path, "#"),
+                               url->path);
+    wchar_t *method = win32_wide(request->method), *path = win32_wide(target);
+    DWORD flags = WINHTTP_FLAG_ESCAPE_DISABLE | WINHTTP_FLAG_ESCAPE_DISABLE_QUERY |
+                  (url->is_secure ? WINHTTP_FLAG_SECURE : 0);
+    HINTERNET transfer = WinHttpOpenRequest(server, method, path, NULL, NULL, NULL, flags);
+    free(target);
+    free(method);
+    free(path);
+    if (!transfer)
+        return NULL;
+    /* A redirection would take the request's secrets along. */
+    DWORD unwanted =
+        WINHTTP_DISABLE_REDIRECTS | WINHTTP_DISABLE_COOKIES | WINHTTP_DISABLE_AUTHENTICATION;
+    int timeout = (int)CLAMP(request->timeout / MILLISECOND, 1, INT32_MAX);
+    WinHttpSetOption(transfer, WINHTTP_OPTION_DISABLE_FEATURE, &unwanted, sizeof unwanted);
+    WinHttpSetTimeouts(transfer, timeout, timeout, timeout, timeout);
+    WinHttpSetOption(transfer, WINHTTP_OPTION_RECEIVE_RESPONSE_TIMEOUT, &timeout, sizeof timeout);
+    return transfer;
+}
+
+static bool send_request(HINTERNET transfer, const struct client_request *request)
+{
+    struct buffer lines = {0};
+    for (size_t i = 0; i < request->headers.count; i++)
+        buffer_printf(&lines, "%s\r\n", request->headers.items[i]);
+    wchar_t *headers = win32_wide(buffer_text(&lines));
+    DWORD size = request->body ? (DWORD)request->body->size : 0;
+    bool ok = WinHttpSendRequest(transfer, *headers ? headers : NULL, (DWORD)wcslen(headers),
+                                 size ? request->body->data : NULL, size, size, 0) ||
+              win32_fail();
+    free(headers);
+    buffer_free(&lines);
+    return ok;
+}
+
+static bool receive(HINTERNET transfer, struct client_response *response, int64_t deadline)
+{
+    DWORD status = 0, size = 0;
+    if (!WinHttpReceiveResponse(transfer, NULL) ||
+        !WinHttpQueryHeaders(transfer, WINHTTP_QUERY_STATUS_CODE | WINHTTP_QUERY_FLAG_NUMBER, NULL,
+                             &status, &(DWORD){sizeof status}, NULL))
+        return win32_fail();
+    WinHttpQueryHeaders(transfer, WINHTTP_QUERY_RAW_HEADERS_CRLF, NULL, NULL, &size, NULL);
+    wchar_t *head = alloc_zeroed(size + sizeof *head);
+    WinHttpQueryHeaders(transfer, WINHTTP_QUERY_RAW_HEADERS_CRLF, NULL, head, &size, NULL);
+    win32_add_narrow(&response->head, head, wcslen(head));
+    free(head);
+
+    struct buffer *body = &response->body;
+    for (DWORD count = 1; count > 0 && body->size < LARGEST_ANSWER;) {
+        if (os_now() > deadline)
+            return win32_fail_with(ERROR_WINHTTP_TIMEOUT);
+        if (!WinHttpReadData(transfer, buffer_reserve(body, READ_SIZE), READ_SIZE, &count))
+            return win32_fail();
+        buffer_resize(body, body->size + count);
+    }
+    response->status = (int)status;
+    return true;
+}
+
+static bool explain(const char *host, struct error *err)
+{
+    int reason = errno;
+    win32_fail_with(ERROR_WINHTTP_SECURE_FAILURE);
+    if (reason == errno)
+        return error_set(err,
+                         "the certificate of %s cannot be verified; if a private authority signed "
+                         "it, add that authority to the Windows certificate store",
+                         host);
+    return error_set(err, "no answer from %s (%s); check the address, the network and any proxy",
+                     host, strerror(reason));
+}
+
+bool transport_send(const struct client_request *request, const struct url *url,
+                    struct client_response *response, struct error *err)
+{
+    if (url->is_secure && (request->authorities || request->certificate))
+        return error_set(err,
+                         "on Windows, certificate files are not read for %s; add the authority to "
+                         "the system's store and unset its variable, or push through a collector",
+                         url->host);
+    int64_t deadline = os_now() + request->timeout;
+    HINTERNET server = connect_to(url);
+    HINTERNET transfer = server ? open_transfer(server, request, url) : NULL;
+    bool ok = transfer || win32_fail() || explain(url->host, err);
+    ok = ok && choose_proxy(transfer, request, url, err);
+    response->was_sent = ok && send_request(transfer, request);
+    ok = ok &&
+         ((response->was_sent && receive(transfer, response, deadline)) || explain(url->host, err));
+    if (transfer)
+        WinHttpCloseHandle(transfer);
+    if (server)
+        WinHttpCloseHandle(server);
+    return ok;
+}

@@ -1,0 +1,107 @@
+/* Shared memory is a named section of the paging file, which lasts while a handle to it is open. */
+#include <inttypes.h>
+
+#include "os/windows/win32.h"
+
+#define NAME_ROOM 48
+
+static struct section {
+    char name[NAME_ROOM];
+    int handle; /* the number by which os_handle_path() is asked, or -1 */
+    HANDLE system;
+    void *view;
+    bool is_in_parcel;
+} *sections;
+static size_t section_count;
+
+static void *map(HANDLE system, const char *name, int handle)
+{
+    void *view = system ? MapViewOfFile(system, FILE_MAP_WRITE, 0, 0, 0) : NULL;
+    if (!view) {
+        win32_fail();
+        if (system)
+            CloseHandle(system);
+        return NULL;
+    }
+    struct section *section = ARRAY_APPEND(sections, section_count);
+    *section = (struct section){.handle = handle, .system = system, .view = view};
+    text_copy(section->name, sizeof section->name, name);
+    return view;
+}
+
+static void *make(const char *stem, size_t size, int handle)
+{
+    char name[NAME_ROOM];
+    snprintf(name, sizeof name, "%s-%016" PRIx64, stem, os_random());
+    return map(CreateFileMappingA(INVALID_HANDLE_VALUE, win32_private(), PAGE_READWRITE,
+                                  (DWORD)(size >> 32), (DWORD)size, name),
+               name, handle);
+}
+
+void *os_shared_memory(size_t size)
+{
+    return make("gputime-memory", size, -1);
+}
+
+void *os_named_memory(const char *name, size_t size, int *handle)
+{
+    HANDLE self = GetCurrentProcess(), copy = NULL;
+    void *view = make(name, size, -1);
+    *handle = -1;
+    if (!view)
+        return NULL;
+    struct section *section = &sections[section_count - 1];
+    DuplicateHandle(self, section->system, self, &copy, 0, FALSE, DUPLICATE_SAME_ACCESS);
+    *handle = section->handle = win32_handle_add(HANDLE_OBJECT, copy);
+    return *handle >= 0 ? view : NULL;
+}
+
+char *os_handle_path(int64_t holder_pid, int handle)
+{
+    (void)holder_pid;
+    for (size_t i = 0; i < section_count; i++)
+        if (sections[i].handle == handle)
+            return alloc_text(sections[i].name);
+    return alloc_text("");
+}
+
+void win32_memory_forget_handle(int handle)
+{
+    for (size_t i = 0; i < section_count; i++)
+        sections[i].handle = sections[i].handle == handle ? -1 : sections[i].handle;
+}
+
+void *os_carry_memory(struct parcel *parcel, void *memory)
+{
+    struct section *section = NULL;
+    for (size_t i = 0; i < section_count && !parcel->is_unpacking; i++)
+        section = sections[i].view == memory ? &sections[i] : section;
+    section = parcel_block(parcel, section, sizeof *section);
+    if (!section)
+        return NULL;
+    section->is_in_parcel = true;
+    if (!parcel->is_unpacking)
+        return memory;
+    return map(OpenFileMappingA(FILE_MAP_WRITE, FALSE, section->name), section->name,
+               section->handle);
+}
+
+/* Otherwise the name would be gone if we end before the other has opened it. */
+bool win32_memory_hand_over(HANDLE process)
+{
+    bool ok = true;
+    for (size_t i = 0; i < section_count; i++) {
+        if (sections[i].is_in_parcel)
+            ok &= DuplicateHandle(GetCurrentProcess(), sections[i].system, process, &(HANDLE){NULL},
+                                  0, FALSE, DUPLICATE_SAME_ACCESS) != 0;
+        sections[i].is_in_parcel = false;
+    }
+    return ok;
+}
+
+void os_memory_discard(void *pages, size_t size)
+{
+    /* A section cannot have holes. Unlocking what is not locked lets the system page it out. */
+    memset(pages, 0, size);
+    VirtualUnlock(pages, size);
+}

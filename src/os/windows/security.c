@@ -1,0 +1,67 @@
+#include "os/windows/win32.h"
+
+#include <aclapi.h>
+#include <sddl.h>
+
+union token_answer {
+    TOKEN_USER user;
+    TOKEN_OWNER owner;
+    char room[sizeof(TOKEN_USER) + SECURITY_MAX_SID_SIZE];
+};
+
+static bool ask_token(TOKEN_INFORMATION_CLASS question, union token_answer *answer)
+{
+    HANDLE token;
+    if (!OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &token))
+        return false;
+    bool ok = GetTokenInformation(token, question, answer, sizeof *answer, &(DWORD){0});
+    CloseHandle(token);
+    return ok;
+}
+
+const char *win32_user_id(void)
+{
+    static char *id;
+    union token_answer answer;
+    if (!id && ask_token(TokenUser, &answer))
+        ConvertSidToStringSidA(answer.user.User.Sid, &id);
+    return id ? id : "OW"; /* whoever owns the object */
+}
+
+SECURITY_ATTRIBUTES *win32_private(void)
+{
+    static SECURITY_ATTRIBUTES attributes = {.nLength = sizeof attributes};
+    if (!attributes.lpSecurityDescriptor) {
+        char *rules = text_format("D:P(A;OICI;GA;;;%s)(A;OICI;GA;;;SY)", win32_user_id());
+        ConvertStringSecurityDescriptorToSecurityDescriptorA(
+            rules, SDDL_REVISION_1, &attributes.lpSecurityDescriptor, NULL);
+        free(rules);
+    }
+    return &attributes;
+}
+
+bool win32_is_our_users(HANDLE file)
+{
+    /* What an administrator makes belongs to the group. */
+    static union token_answer user, maker;
+    static bool are_known;
+    are_known = are_known || (ask_token(TokenUser, &user) && ask_token(TokenOwner, &maker));
+    PSID owner = NULL;
+    PSECURITY_DESCRIPTOR descriptor = NULL;
+    GetSecurityInfo(file, SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION, &owner, NULL, NULL, NULL,
+                    &descriptor);
+    bool is_ours = are_known && owner &&
+                   (EqualSid(owner, user.user.User.Sid) || EqualSid(owner, maker.owner.Owner));
+    LocalFree(descriptor);
+    return is_ours;
+}
+
+void os_file_make_private(int handle)
+{
+    HANDLE file = ReOpenFile(win32_handle(handle)->system, WRITE_DAC,
+                             FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, 0);
+    if (file == INVALID_HANDLE_VALUE)
+        return;
+    SetKernelObjectSecurity(file, DACL_SECURITY_INFORMATION, win32_private()->lpSecurityDescriptor);
+    CloseHandle(file);
+}

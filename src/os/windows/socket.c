@@ -1,0 +1,128 @@
+#include "os/socket.h"
+
+#include "os/windows/win32.h"
+
+#include <ws2tcpip.h>
+
+#define WAITING_CONNECTIONS 512
+#define SEND_BUFFER_SIZE (256 * 1024)
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static void start_sockets(void)
+{
+    static bool are_started;
+    WSADATA facts;
+    are_started = are_started || WSAStartup(MAKEWORD(2, 2), &facts) == 0;
+}
+
+bool os_address_parse(const char *text, struct os_address *address)
+{
+    start_sockets();
+    *address = (struct os_address){.is_v6 = strchr(text, ':') != NULL};
+    return inet_pton(address->is_v6 ? AF_INET6 : AF_INET, text, address->bytes) == 1;
+}
+
+static void set_option(SOCKET socket, int level, int name, int value)
+{
+    setsockopt(socket, level, name, (const char *)&value, sizeof value);
+}
+
+static int add_socket(SOCKET socket)
+{
+    if (socket == INVALID_SOCKET) {
+        win32_fail();
+        return -1;
+    }
+    ioctlsocket(socket, (long)FIONBIO, &(u_long){1});
+    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    set_option(socket, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER_SIZE);
+    return win32_handle_add(HANDLE_SOCKET, (HANDLE)socket);
+}
+
+static SOCKET socket_of(int handle)
+{
+    return (SOCKET)win32_handle(handle)->system;
+}
+
+int os_socket_listen(struct os_address *address)
+{
+    union socket_address bound;
+    memset(&bound, 0, sizeof bound);
+    int size = address->is_v6 ? sizeof bound.v6 : sizeof bound.v4;
+    if (address->is_v6) {
+        bound.v6.sin6_family = AF_INET6;
+        bound.v6.sin6_port = htons((uint16_t)address->port);
+        memcpy(&bound.v6.sin6_addr, address->bytes, sizeof bound.v6.sin6_addr);
+    } else {
+        bound.v4.sin_family = AF_INET;
+        bound.v4.sin_port = htons((uint16_t)address->port);
+        memcpy(&bound.v4.sin_addr, address->bytes, sizeof bound.v4.sin_addr);
+    }
+
+    start_sockets();
+    SOCKET socket = WSASocketW(bound.any.sa_family, SOCK_STREAM, 0, NULL, 0,
+                               WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+    int handle = add_socket(socket);
+    if (handle < 0)
+        return -1;
+    /* No SO_REUSEADDR: here it would share a port that is in use, and none is needed to restart. */
+    if (address->is_v6)
+        set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(socket, &bound.any, size) != 0 || listen(socket, WAITING_CONNECTIONS) != 0 ||
+        getsockname(socket, &bound.any, &size) != 0) {
+        DWORD error = GetLastError();
+        os_close(handle);
+        win32_fail_with(error);
+        return -1;
+    }
+    address->port = ntohs(address->is_v6 ? bound.v6.sin6_port : bound.v4.sin_port);
+    return handle;
+}
+
+int os_socket_accept(int listener)
+{
+    return add_socket(accept(socket_of(listener), NULL, NULL));
+}
+
+static int64_t outcome_of(int count)
+{
+    if (count > 0)
+        return count;
+    return count < 0 && WSAGetLastError() == WSAEWOULDBLOCK ? 0 : -1;
+}
+
+int64_t os_socket_receive(int handle, void *bytes, size_t size)
+{
+    struct channel_end *channel = win32_handle(handle)->channel;
+    if (!channel)
+        return outcome_of(recv(socket_of(handle), bytes, (int)MIN(size, INT32_MAX), 0));
+    if (win32_channel_await_read(channel))
+        return 0;
+    int64_t count = win32_channel_read(channel, bytes, size);
+    return count > 0 ? count : -1;
+}
+
+int64_t os_socket_send(int handle, const void *bytes, size_t size)
+{
+    struct channel_end *channel = win32_handle(handle)->channel;
+    if (size == 0)
+        return 0;
+    if (channel)
+        return win32_channel_write(channel, bytes, size);
+    /* Windows would take any amount at once, for a client that may never read it. */
+    return outcome_of(send(socket_of(handle), bytes, (int)MIN(size, (size_t)SEND_BUFFER_SIZE), 0));
+}
+
+void os_socket_end_sending(int handle)
+{
+    struct channel_end *channel = win32_handle(handle)->channel;
+    if (channel)
+        win32_channel_end_sending(channel);
+    else
+        shutdown(socket_of(handle), SD_SEND);
+}
