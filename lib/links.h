@@ -7,7 +7,7 @@
 #define MAX_LINKS 4
 
 /* Spares each use a look-up. */
-#ifdef __GNUC__
+#ifdef __ELF__
 #define HIDDEN __attribute__((visibility("hidden")))
 #else
 #define HIDDEN

@@ -71,7 +71,11 @@ static const char *from_wide(struct name *name, const wchar_t *wide)
     static const unsigned char lead[] = {0, 0xC0, 0xE0, 0xF0};
     size_t size = 0;
     for (; wide && *wide && size < NAME_SIZE; wide++) {
-        uint32_t code = (uint32_t)*wide <= 0x10FFFF ? (uint32_t)*wide : 0xFFFD;
+        uint32_t code = (uint32_t)*wide;
+        code = code <= 0x10FFFF ? code : 0xFFFD;
+        /* On Windows it is UTF-16. */
+        if ((code & ~0x3FFu) == 0xD800 && ((uint32_t)wide[1] & ~0x3FFu) == 0xDC00)
+            code = 0x10000 + ((code & 0x3FF) << 10 | ((uint32_t)*++wide & 0x3FF));
         unsigned following = 0u + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
         name->text[size++] = (char)(lead[following] | code >> 6 * following);
         while (following-- > 0)

@@ -5,7 +5,9 @@
 #ifndef GPUTIME_LIB_PROBE_H
 #define GPUTIME_LIB_PROBE_H
 
-#define GPUTIME_API __attribute__((visibility("default")))
+#include "system.h"
+
+#define GPUTIME_API SYSTEM_EXPORT
 
 #include "gputime.h"
 #include "model/channel.h"
@@ -57,6 +59,11 @@ GPUTIME_API int gputime_probe_stack_signal(void);
 GPUTIME_API int gputime_probe_open_stack_file(void);
 GPUTIME_API void gputime_probe_guard_stack(int (*gil_check)(void));
 GPUTIME_API void gputime_probe_stack_written(void);
+
+/* Windows has these instead. Waiting returns 0 if it fails. */
+GPUTIME_API int gputime_probe_open_stack_box(void);
+GPUTIME_API int gputime_probe_await_stack_request(void);
+GPUTIME_API void gputime_probe_answer_stack_request(const char *stack);
 
 GPUTIME_API void gputime_probe_allocator(const struct allocator_message *message);
 GPUTIME_API void gputime_probe_oom(const struct oom_message *message);

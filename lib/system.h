@@ -7,6 +7,12 @@
 
 #include "model/channel.h"
 
+#ifdef _WIN32
+#define SYSTEM_EXPORT __declspec(dllexport)
+#else
+#define SYSTEM_EXPORT __attribute__((visibility("default")))
+#endif
+
 /* Called when the library is loaded, in a forked child, and when a watched thread ends. */
 void library_start(void);
 void library_forked(void);
@@ -37,7 +43,7 @@ int32_t system_pid(void); /* as the recorder sees it */
 int32_t system_thread(void);
 int64_t system_resident_bytes(void); /* or -1 */
 
-/* Maps the channel at path, in place of a retired one if there is one; or returns NULL. */
+/* Maps the channel at path, if it can in place of a retired one; or returns NULL. */
 struct channel *system_channel_open(const char *path, struct channel *retired);
 
 /* Lets go of a channel but keeps its addresses, to which another thread may still be writing. */

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 
 from ._program import Error, program
@@ -12,10 +13,17 @@ def main() -> None:
         path = program()
     except Error as error:
         sys.exit(f"gputime: {error}")
-    # Python ignores these, and the job would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    os.execv(path, ["gputime", *sys.argv[1:]])
+    if sys.platform == "win32":
+        # There is no exec. Ctrl+C is the program's to handle, and ignoring it would be inherited.
+        for number in (signal.SIGINT, signal.SIGBREAK):
+            signal.signal(number, lambda *_: None)
+        status = subprocess.call([path, *sys.argv[1:]], close_fds=False)
+        sys.exit(status - (status >> 31 << 32))  # it takes only a signed number
+    else:
+        # Python ignores these, and the job would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        os.execv(path, ["gputime", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

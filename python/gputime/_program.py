@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 PRIVATE = "--for-python"
+NAME = "gputime.exe" if os.name == "nt" else "gputime"
 
 
 class Error(Exception):
@@ -26,10 +27,10 @@ def program() -> str:
         Path(str(file.locate()))
         for distribution in metadata.distributions(name="gputime", path=[str(site)])
         for file in distribution.files or []
-        if file.name == "gputime"
+        if file.name == NAME
     ]
     # The other two are where `pip install --target` and a build directory have it.
-    for path in [*listed, site / "bin/gputime", site.parent / "gputime"]:
+    for path in [*listed, site / "bin" / NAME, site.parent / NAME]:
         if path.is_file() and os.access(path, os.X_OK):
             return str(path)
     raise Error("the program is missing from this installation; install it again")
@@ -38,7 +39,12 @@ def program() -> str:
 def start(*arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
-            [program(), *arguments], stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            [program(), *arguments],
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # Under Windows a notebook's kernel may have no console, and we would open one.
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
         )
     except OSError as error:
         raise Error(f"cannot start {program()}: {error.strerror}") from error

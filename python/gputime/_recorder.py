@@ -15,6 +15,8 @@ from . import _manual
 from ._program import PRIVATE, Error, complaint, start
 from ._run import Run
 
+SEPARATORS = {"GPUTIME_CHANNEL": ":", "PYTHONPATH": os.pathsep}
+
 # Collecting one would close its pipe, and end the recording of a script that never kept the run.
 running: set[Recorder] = set()
 
@@ -48,15 +50,15 @@ def read_text(stream: IO[bytes]) -> str:
 
 
 def put_first(variable: str, path: str) -> None:
-    os.environ[variable] = ":".join(filter(None, (path, os.environ.get(variable))))
+    os.environ[variable] = SEPARATORS[variable].join(filter(None, (path, os.environ.get(variable))))
 
 
 def take_out(variable: str, path: str) -> None:
-    paths = os.environ.pop(variable, "").split(":")
+    paths = os.environ.pop(variable, "").split(SEPARATORS[variable])
     if path in paths:
         paths.remove(path)
     if any(paths):
-        os.environ[variable] = ":".join(paths)
+        os.environ[variable] = SEPARATORS[variable].join(paths)
 
 
 class Recorder:
@@ -97,7 +99,7 @@ class Recorder:
         process = self.process
         assert process.stdin and process.stdout and process.stderr
         # A byte, since forked children keep the pipe from closing.
-        with suppress(BrokenPipeError), process.stdin:
+        with suppress(OSError), process.stdin:
             process.stdin.write(b"\n")
         with process.stdout, process.stderr:
             return process.stdout.read(), process.stderr.read()

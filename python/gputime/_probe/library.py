@@ -49,7 +49,8 @@ def fit(text: bytes, limit: int) -> bytes:
 # PyDLL keeps the GIL. Winning it back from a busy thread would take a thousand times the call.
 _is_cpython = sys.implementation.name == "cpython"  # another gets only as far as a notice
 _loader = ctypes.PyDLL if _is_cpython else ctypes.CDLL
-_library = _loader(os.path.join(os.path.dirname(__file__), "libgputime.so"))
+_file_name = "libgputime.dll" if sys.platform == "win32" else "libgputime.so"
+_library = _loader(os.path.join(os.path.dirname(__file__), _file_name))
 
 
 def _function(name: str, result: Any = None) -> Any:
@@ -127,12 +128,19 @@ detach: Callable[[bytes], None] = _function("probe_detach")
 _reset = _function("probe_reset")
 _bypass = _function("probe_bypass")
 _set_rank = _function("probe_set_rank")
-stack_signal = _function("probe_stack_signal", result=c_int)
-open_stack_file = _function("probe_open_stack_file", result=c_int)
-guard_stack = _function("probe_guard_stack")
-stack_written = _function("probe_stack_written")
 _allocator = _function("probe_allocator")
 _oom = _function("probe_oom")
+
+if sys.platform == "win32":
+    open_stack_box = _function("probe_open_stack_box", result=c_int)
+    # Not through PyDLL, since it must let go of the GIL.
+    await_stack_request = ctypes.CDLL(_library._name)["gputime_probe_await_stack_request"]
+    answer_stack_request = _function("probe_answer_stack_request")
+else:
+    stack_signal = _function("probe_stack_signal", result=c_int)
+    open_stack_file = _function("probe_open_stack_file", result=c_int)
+    guard_stack = _function("probe_guard_stack")
+    stack_written = _function("probe_stack_written")
 
 
 def set_rank(rank: int) -> None:

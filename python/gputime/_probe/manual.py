@@ -19,9 +19,10 @@ _calls: ModuleType | None = None
 
 # A child that is forked while another thread imports a module waits for that module for ever.
 _loading = RLock()
-os.register_at_fork(
-    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
-)
+if hasattr(os, "fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def _is_traced() -> bool:

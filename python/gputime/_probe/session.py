@@ -99,5 +99,6 @@ def after_fork() -> None:
 
 
 atexit.register(memory.finish)
-os.register_at_fork(after_in_child=after_fork)
+if hasattr(os, "fork"):
+    os.register_at_fork(after_in_child=after_fork)
 follow_imports()

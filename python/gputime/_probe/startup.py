@@ -35,20 +35,38 @@ def start() -> None:
         sys.meta_path.insert(0, Lookout())  # type: ignore[arg-type]
 
 
+if sys.platform == "win32":
+
+    def write_byte(path: str, offset: int, value: int) -> bool:
+        import mmap  # built in
+
+        if not path.startswith("gputime-channel"):
+            return False
+        # Once its recorder has gone, this makes empty memory of that name.
+        with mmap.mmap(-1, CHECK_IN_OFFSET + CHECK_IN_SLOTS, path) as channel:
+            channel[offset] = value
+            return channel[1:8] == b"gputime"
+
+else:
+
+    def write_byte(path: str, offset: int, value: int) -> bool:
+        # Once its recorder has gone, the path may lead to any file of another process.
+        if not os.readlink(path).startswith("/memfd:gputime-channel"):
+            return False
+        channel = os.open(path, os.O_WRONLY)
+        try:
+            os.pwrite(channel, bytes([value]), offset)
+        finally:
+            os.close(channel)
+        return True
+
+
 def check_in(has_hooks: bool = True) -> bool:
     """Tells each recorder whether this process has the hooks. False if none is listening."""
     is_heard = False
     for path in os.environ.get("GPUTIME_CHANNEL", "").split(":"):
-        try:
-            # Once its recorder has gone, the path may lead to any file of another process.
-            if os.readlink(path).startswith("/memfd:gputime-channel"):
-                channel = os.open(path, os.O_WRONLY)
-                try:
-                    slot = CHECK_IN_OFFSET + os.getpid() % CHECK_IN_SLOTS
-                    os.pwrite(channel, bytes([has_hooks]), slot)
-                finally:
-                    os.close(channel)
-                is_heard = True
+        try:  # noqa: SIM105 (contextlib is slow to import)
+            is_heard |= write_byte(path, CHECK_IN_OFFSET + os.getpid() % CHECK_IN_SLOTS, has_hooks)
         except OSError:
             pass
     return is_heard

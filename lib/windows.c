@@ -1,0 +1,195 @@
+/* As posix.c. Besides errno, each function keeps the thread's last Windows error as it was. */
+#include <windows.h>
+
+#include <errno.h>
+#include <psapi.h>
+
+#include "system.h"
+
+#define MOST_MODULES 1024
+#define MOST_RETIRED 64
+
+/* A thread that was writing to a channel as it was retired has long finished by then. */
+#define RETIREMENT (2 * SECOND)
+
+static SRWLOCK lock = SRWLOCK_INIT;
+static DWORD thread_key = FLS_OUT_OF_INDEXES;
+
+static struct {
+    struct channel *channel;
+    int64_t since;
+} retirees[MOST_RETIRED];
+
+static void WINAPI at_thread_end(void *thread)
+{
+    /* As the process ends, the others have been killed, and one of them may have held the lock. */
+    static BOOLEAN(WINAPI * is_ending)(void);
+    if (!is_ending)
+        is_ending = (BOOLEAN(WINAPI *)(void))(void (*)(void))GetProcAddress(
+            GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
+    if (thread && is_ending && !is_ending())
+        library_thread_ended(thread);
+}
+
+BOOL WINAPI DllMain(HINSTANCE module, DWORD event, void *reserved);
+
+BOOL WINAPI DllMain(HINSTANCE module, DWORD event, void *reserved)
+{
+    (void)reserved;
+    if (event != DLL_PROCESS_ATTACH)
+        return TRUE;
+    int reason = errno;
+    /* Threads that end call into it, so it is never unloaded. */
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+                       (const wchar_t *)(void *)module, &module);
+    thread_key = FlsAlloc(at_thread_end);
+    library_start();
+    errno = reason;
+    return TRUE;
+}
+
+void system_watch_thread(void *thread)
+{
+    DWORD error = GetLastError();
+    FlsSetValue(thread_key, thread);
+    SetLastError(error);
+}
+
+void system_lock(void)
+{
+    AcquireSRWLockExclusive(&lock);
+}
+
+void system_unlock(void)
+{
+    ReleaseSRWLockExclusive(&lock);
+}
+
+void *system_allocate(size_t size)
+{
+    DWORD error = GetLastError();
+    void *memory = HeapAlloc(GetProcessHeap(), HEAP_ZERO_MEMORY, size);
+    SetLastError(error);
+    return memory;
+}
+
+/* Only while the library is loaded, and valid until the next call. */
+const char *system_variable(const char *name)
+{
+    static char value[1024];
+    DWORD size = GetEnvironmentVariableA(name, value, sizeof value);
+    return size > 0 && size < sizeof value ? value : NULL;
+}
+
+void *system_symbol(const char *name)
+{
+    static HMODULE last_source;
+    HMODULE modules[MOST_MODULES];
+    DWORD error = GetLastError(), size = 0;
+    FARPROC symbol = last_source ? GetProcAddress(last_source, name) : NULL;
+    if (!symbol)
+        EnumProcessModules(GetCurrentProcess(), modules, sizeof modules, &size);
+    for (size_t i = 0; i < MIN(size / sizeof(HMODULE), MOST_MODULES) && !symbol; i++) {
+        symbol = GetProcAddress(modules[i], name);
+        last_source = symbol ? modules[i] : last_source;
+    }
+    SetLastError(error);
+    void *address;
+    memcpy((void *)&address, (const void *)&symbol, sizeof address);
+    return address;
+}
+
+int64_t system_now(void)
+{
+    LARGE_INTEGER count, rate;
+    QueryPerformanceFrequency(&rate);
+    QueryPerformanceCounter(&count);
+    return count.QuadPart / rate.QuadPart * SECOND +
+           count.QuadPart % rate.QuadPart * SECOND / rate.QuadPart;
+}
+
+/* Windows does not say what its clock runs on. */
+bool system_has_ticks(void)
+{
+    return false;
+}
+
+int32_t system_pid(void)
+{
+    return (int32_t)GetCurrentProcessId();
+}
+
+int32_t system_thread(void)
+{
+    return (int32_t)GetCurrentThreadId();
+}
+
+int64_t system_resident_bytes(void)
+{
+    DWORD error = GetLastError();
+    PROCESS_MEMORY_COUNTERS memory;
+    bool is_known = GetProcessMemoryInfo(GetCurrentProcess(), &memory, sizeof memory);
+    SetLastError(error);
+    return is_known ? (int64_t)memory.WorkingSetSize : -1;
+}
+
+static bool is_of_our_version(struct channel *channel)
+{
+    MEMORY_BASIC_INFORMATION region;
+    if (channel->magic != CHANNEL_MAGIC)
+        return false;
+    if (channel->version != CHANNEL_VERSION) {
+        channel->other_version = CHANNEL_VERSION;
+        return false;
+    }
+    return VirtualQuery(&channel->lanes[LANE_COUNT - 1], &region, sizeof region) &&
+           region.AllocationBase == channel;
+}
+
+/* One mapping cannot take another's place at a stroke, so a retired one is left alone for a while.
+ */
+static void release_retirees(void)
+{
+    for (size_t i = 0; i < MOST_RETIRED; i++) {
+        if (retirees[i].channel && system_now() - retirees[i].since > RETIREMENT) {
+            UnmapViewOfFile(retirees[i].channel);
+            retirees[i].channel = NULL;
+        }
+    }
+}
+
+struct channel *system_channel_open(const char *path, struct channel *retired)
+{
+    (void)retired;
+    DWORD error = GetLastError();
+    release_retirees();
+    HANDLE section = strncmp(path, CHANNEL_NAME, strlen(CHANNEL_NAME)) == 0
+                         ? OpenFileMappingA(FILE_MAP_WRITE, FALSE, path)
+                         : NULL;
+    struct channel *channel = section ? MapViewOfFile(section, FILE_MAP_WRITE, 0, 0, 0) : NULL;
+    if (section)
+        CloseHandle(section);
+    if (channel && !is_of_our_version(channel)) {
+        UnmapViewOfFile(channel);
+        channel = NULL;
+    }
+    SetLastError(error);
+    return channel;
+}
+
+void system_channel_retire(struct channel *channel)
+{
+    size_t i = 0;
+    while (i + 1 < MOST_RETIRED && retirees[i].channel)
+        i++;
+    retirees[i].channel = channel;
+    retirees[i].since = system_now();
+}
+
+void system_channel_page_out(void *pages, size_t size)
+{
+    /* For pages that are not locked, this is what it does. */
+    DWORD error = GetLastError();
+    VirtualUnlock(pages, size);
+    SetLastError(error);
+}
