@@ -6,18 +6,25 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 add_library(libgputime SHARED
-    api.c clock.c lanes.c links.c nvtx.c posix.c stack.c
+    api.c clock.c lanes.c links.c nvtx.c
     python/automatic.c python/builtins.c python/bypass.c python/cpython.c python/gauge.c
     python/progress.c)
-target_compile_definitions(libgputime PRIVATE _GNU_SOURCE)
 set_target_properties(libgputime PROPERTIES
     OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)
 target_include_directories(libgputime PUBLIC ../include PRIVATE . ../src)
-target_compile_options(libgputime PRIVATE -fno-plt)
-target_link_libraries(libgputime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# A process may hold two copies, each of which must call only itself. Threads that end and forks
-# call into it, so it is never unloaded.
-target_link_options(libgputime PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
+if(WIN32)
+    target_sources(libgputime PRIVATE windows.c windows_stack.c)
+    set_target_properties(libgputime PROPERTIES PREFIX lib PDB_NAME libgputime)
+else()
+    target_sources(libgputime PRIVATE posix.c stack.c)
+    target_compile_definitions(libgputime PRIVATE _GNU_SOURCE)
+    target_compile_options(libgputime PRIVATE -fno-plt)
+    target_link_libraries(libgputime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    # A process may hold two copies, each of which must call only itself. Threads that end and
+    # forks call into it, so it is never unloaded.
+    target_link_options(libgputime PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
+endif()
+set(library_name libgputime${CMAKE_SHARED_LIBRARY_SUFFIX})
 
 # The program looks for the hooks in lib/gputime, beside itself or one level up.
 set(hooks_dir lib/gputime)
@@ -30,7 +37,7 @@ set(copies "")
 function(copy_into_build directory)
     foreach(source IN LISTS ARGN)
         if(source STREQUAL "libgputime")
-            set(copy ${PROJECT_BINARY_DIR}/${directory}/libgputime.so)
+            set(copy ${PROJECT_BINARY_DIR}/${directory}/${library_name})
             set(file $<TARGET_FILE:libgputime>)
         else()
             get_filename_component(name ${source} NAME)
@@ -51,13 +58,15 @@ add_custom_target(python_copies ALL DEPENDS ${copies})
 
 set(prefix "")
 if(SKBUILD)
-    install(FILES ${PROJECT_BINARY_DIR}/python/gputime/_probe/libgputime.so
+    install(FILES ${PROJECT_BINARY_DIR}/python/gputime/_probe/${library_name}
             DESTINATION gputime/_probe)
     set(prefix ${SKBUILD_DATA_DIR}/)
 endif()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${hooks_dir}/ DESTINATION ${prefix}${hooks_dir}
         PATTERN __pycache__ EXCLUDE)
-install(TARGETS libgputime LIBRARY DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR})
+install(TARGETS libgputime LIBRARY DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR}
+                           ARCHIVE DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR}
+                           RUNTIME DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR})
 install(FILES ${PROJECT_SOURCE_DIR}/include/gputime.h
         DESTINATION ${prefix}${CMAKE_INSTALL_INCLUDEDIR})
 
