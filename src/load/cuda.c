@@ -4,23 +4,13 @@
 #include <string.h>
 
 #include "os/os.h"
+#include "os/traits.h"
 
 struct cuda_uuid {
     unsigned char bytes[CUDA_UUID_SIZE];
 };
 
 struct cuda_api cuda;
-
-static const char *const library_paths[] = {
-    "libcuda.so.1",
-    "/usr/lib/x86_64-linux-gnu/libcuda.so.1",
-    "/usr/lib/aarch64-linux-gnu/libcuda.so.1",
-    "/usr/lib64/libcuda.so.1",
-    "/usr/local/nvidia/lib64/libcuda.so.1",
-    "/usr/lib/wsl/lib/libcuda.so.1",
-    "/.singularity.d/libs/libcuda.so.1",
-    NULL,
-};
 
 static void (*find_first(void *library, const char *const *symbols, const char **missing))(void)
 {
@@ -83,16 +73,19 @@ bool cuda_check(int status, const char *doing, struct error *err)
 
 bool cuda_start(struct error *err)
 {
-    void *library = os_library_open_first(library_paths);
+    void *library = os_library_open_first(os_cuda_paths);
     if (!library)
-        return error_set(err,
-                         "a load needs the NVIDIA driver's CUDA library, and %s does not load; "
-                         "install it, or give the container NVIDIA_DRIVER_CAPABILITIES=compute,"
-                         "utility",
-                         library_paths[0]);
+        return error_set(
+            err,
+            "a load needs the NVIDIA driver's CUDA library, and %s does not load; "
+            "install it%s",
+            os_cuda_paths[0],
+            os_traits.driver_remedy
+                ? ""
+                : ", or give the container NVIDIA_DRIVER_CAPABILITIES=compute,utility");
     const char *missing = find_functions(library);
     if (missing)
-        return error_set(err, "%s lacks %s; a load needs driver 396 or later", library_paths[0],
+        return error_set(err, "%s lacks %s; a load needs driver 396 or later", os_cuda_paths[0],
                          missing);
     return cuda_check(cuda.init(0), "start CUDA", err);
 }
