@@ -18,5 +18,5 @@ foreach(kind EXE SHARED)
     set(CMAKE_${kind}_LINKER_FLAGS_INIT "-fuse-ld=lld -static-libgcc -s")
 endforeach()
 
-# The build runs the program, for its manual.
+# For ctest.
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${ARCHITECTURE} -L "${CMAKE_SYSROOT}")

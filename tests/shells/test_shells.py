@@ -1,0 +1,161 @@
+"""The man page and the completions as installed, with Tab pressed in the real shells."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+
+from harness import BUILD, PROGRAM, ROOT, require
+
+CMAKE = shutil.which("cmake") or f"{sys.prefix}/bin/cmake"
+BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
+
+# What is typed before Tab, and the line afterwards. Each shell knows `trainer --epochs`.
+LINES = {
+    "gputime doct": "gputime doctor",
+    "gputime help compa": "gputime help compare",
+    "gputime --vers": "gputime --version",
+    "gputime --no-h": "gputime --no-hooks",
+    "gputime load --dut": "gputime load --duty",
+    "gputime show --dut": "gputime show --dut",
+    "gputime export --format p": "gputime export --format perfetto",
+    "gputime export --format=p": "gputime export --format=perfetto",
+    "gputime export first.gputime --for": "gputime export first.gputime --format",
+    "gputime --summary no": "gputime --summary notes.txt",
+    "gputime -o no": "gputime -o notes.txt",
+    "gputime --tag no": "gputime --tag no",
+    "gputime show fi": "gputime show first.gputime",
+    "gputime show two": r"gputime show two\ words.gputime",
+    "gputime compare first.gputime ru": "gputime compare first.gputime runs/",
+    "gputime import no": "gputime import notes.txt",
+    "gputime doctor no": "gputime doctor no",
+    "gputime traine": "gputime trainer",
+    "gputime -q --tag a=b traine": "gputime -q --tag a=b trainer",
+    "gputime -q doct": "gputime -q doct",
+    "gputime trainer --ep": "gputime trainer --epochs",
+    "gputime trainer --no-h": "gputime trainer --no-h",
+    "gputime -o top --tag=a=b -q trainer --ep": "gputime -o top --tag=a=b -q trainer --epochs",
+    "gputime run --gpus 0 -- trainer --ep": "gputime run --gpus 0 -- trainer --epochs",
+    "gputime cat no": "gputime cat notes.txt",
+}
+
+# Each binds Ctrl+T to print the line between << and >> and to clear it.
+SHELLS = {
+    "bash": (
+        ["bash", "--noprofile", "--norc"],
+        f"source {BASH_COMPLETION}; complete -W --epochs trainer;"
+        r""" bind -x '"\C-t": printf "<%s>\n" "<$READLINE_LINE>"; READLINE_LINE='""",
+    ),
+    "zsh": (
+        ["zsh", "-f"],
+        "fpath=($XDG_DATA_DIRS/zsh/site-functions $fpath); autoload compinit; compinit -uD;"
+        " _trainer() { compadd -- --epochs }; compdef _trainer trainer;"
+        r""" line() { printf '<%s>\n' "<$BUFFER>"; BUFFER= }; zle -N line; bindkey '^T' line""",
+    ),
+    "fish": (
+        ["fish", "--private"],
+        "complete -c trainer -l epochs; set fish_autosuggestion_enabled 0;"
+        r""" bind \ct 'printf "<%s>\n" "<"(commandline)">"; commandline ""'""",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    path = tmp_path_factory.mktemp("prefix")
+    subprocess.run([CMAKE, "--install", BUILD, "--prefix", path], check=True, capture_output=True)
+    return path
+
+
+@pytest.fixture(scope="module")
+def helps():
+    """The long options of each subcommand, as the program itself tells them."""
+
+    def listed(pattern, *arguments):
+        text = subprocess.check_output([PROGRAM, "help", *arguments], text=True)
+        return re.findall(pattern, text, re.MULTILINE)
+
+    names = listed(r"^  ([a-z]+) ")
+    assert {"run", "load", "doctor"} <= set(names)
+    return {name: listed(r"^  (?:-., |    )(--[a-z-]+)", name) for name in names}
+
+
+@pytest.fixture
+def env(prefix, tmp_path):
+    """A home with a few files, where only the installed places lead to the completions."""
+    for name in ("bin", "runs", ".local/share/fish/generated_completions"):
+        (tmp_path / name).mkdir(parents=True)
+    for name in ("first.gputime", "first.txt", "two words.gputime", "notes.txt"):
+        (tmp_path / name).touch()
+    (tmp_path / "bin/trainer").touch(0o755)
+    (tmp_path / "bin/gputime").symlink_to(prefix / "bin/gputime")
+    return {
+        "HOME": str(tmp_path),
+        "PATH": f"{tmp_path}/bin:/usr/bin:/bin",
+        "XDG_DATA_DIRS": str(prefix / "share"),
+        "TERM": "xterm",
+        "LC_ALL": "C.UTF-8",
+    }
+
+
+@pytest.mark.parametrize("name", SHELLS)
+def test_tab(name, env):
+    command, setup = SHELLS[name]
+    require(shutil.which(name) and BASH_COMPLETION.exists(), f"{name} and bash-completion")
+    shell = pexpect.spawn(
+        command[0], command[1:], env=env, cwd=env["HOME"], encoding="utf-8", dimensions=(50, 300)
+    )
+    shell.delaybeforesend = None
+    try:
+        shell.sendline(f"{setup}; printf '%s-%s\\n' set up")
+        shell.expect("set-up")
+        # The line editor turns bracketed paste on once it has the terminal.
+        shell.expect_exact("\x1b[?2004h")
+        completed = {}
+        for line in LINES:
+            shell.send(f"{line}\t\x14")
+            shell.expect("<<(.*?)>>")
+            completed[line] = shell.match[1].rstrip(" =")
+            assert "not found" not in shell.before
+    finally:
+        shell.close(force=True)
+    assert completed == LINES
+
+
+def test_every_subcommand_is_offered_its_own_options(env, helps):
+    require(shutil.which("fish"), "fish")
+    script = "".join(f"complete -C 'gputime {name} --'; echo .;" for name in helps)
+    output = subprocess.check_output(["fish", "-c", script], env=env, text=True)
+    offered = [set(re.findall(r"^--[a-z-]+", part, re.M)) for part in output.split("\n.\n")[:-1]]
+    assert offered == [set(options) for options in helps.values()]
+
+
+def test_man_page(prefix, helps):
+    require(shutil.which("mandoc"), "mandoc")
+    page = prefix / "share/man/man1/gputime.1"
+    lint = subprocess.run(["mandoc", "-Tlint", "-Wwarning", page], capture_output=True, text=True)
+    assert (lint.returncode, lint.stdout) == (0, "")
+    shown = subprocess.check_output(["mandoc", "-Tascii", page], text=True)
+    text = " ".join(re.sub(".\b", "", shown).split())
+    for name, options in helps.items():
+        told = " ".join(subprocess.check_output([PROGRAM, "help", name], text=True).split())
+        purpose, _, usage = told.partition(" Usage: ")
+        assert f"{purpose} Options: {', '.join(options)}." in text
+        for entry in re.split(r" (?=-., --)|(?<=\.) (?=--)", usage[usage.index(" -", 18) :])[1:]:
+            assert entry in text
+
+
+def test_a_table_that_cannot_be_read_stops_the_build(tmp_path):
+    for name in ("option_table.h", "command_table.h"):
+        text = (ROOT / "src/cli" / name).read_text()
+        (tmp_path / name).write_text(text.replace('"Print JSON."', "JSON_HELP"))
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.15)\nproject(tables NONE)\n"
+        f'include("{ROOT}/cmake/manual/tables.cmake")\nread_tables("{tmp_path}")\n'
+    )
+    done = subprocess.run([CMAKE, "."], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode != 0 and "X(JSON" in done.stderr
