@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "os/os.h"
+#include "os/traits.h"
 
 struct nv_api nv;
 
@@ -61,44 +62,47 @@ const char *nv_describe(int status)
     return text ? text : numbered;
 }
 
+static const char *remedy_or(const char *particular)
+{
+    return os_traits.driver_remedy ? os_traits.driver_remedy : particular;
+}
+
 static bool explain_init_failure(int status, struct problem *problem)
 {
     switch (status) {
     case NV_DRIVER_NOT_LOADED:
-        return problem_set(problem, "driver-not-loaded",
-                           "The NVIDIA driver is not loaded. Load it (sudo modprobe nvidia) or "
-                           "reboot, and check with nvidia-smi.");
+        return problem_set(
+            problem, "driver-not-loaded", "The NVIDIA driver is not loaded. %s",
+            remedy_or("Load it (sudo modprobe nvidia) or reboot, and check with nvidia-smi."));
     case NV_VERSION_MISMATCH:
         return problem_set(problem, "driver-mismatch",
                            "NVIDIA driver and library version mismatch, as after an upgrade. "
                            "Reboot, or reload the driver.");
     case NV_NO_PERMISSION:
     case NV_BLOCKED_BY_OS:
-        return problem_set(problem, "driver-no-permission",
-                           "No permission to use the NVIDIA driver. Ask the scheduler for a GPU, "
-                           "or check the permissions of /dev/nvidiactl.");
+        return problem_set(
+            problem, "driver-no-permission", "No permission to use the NVIDIA driver. %s",
+            remedy_or("Ask the scheduler for a GPU, or check the permissions of /dev/nvidiactl."));
     default:
-        return problem_set(problem, "driver-failed",
-                           "The NVIDIA driver did not start (%s). Check nvidia-smi; a container "
-                           "that has lost its GPUs needs a restart.",
-                           nv_describe(status));
+        return problem_set(
+            problem, "driver-failed", "The NVIDIA driver did not start (%s). %s",
+            nv_describe(status),
+            remedy_or("Check nvidia-smi; a container that has lost its GPUs needs a restart."));
     }
 }
 
 bool nv_start(struct problem *problem)
 {
-    problem_set(problem, "no-driver",
-                "No NVIDIA driver found (%s). Install it, or start the container with --gpus all.",
-                os_nvml_paths[0]);
+    problem_set(problem, "no-driver", "No NVIDIA driver found (%s). %s", os_nvml_paths[0],
+                remedy_or("Install it, or start the container with --gpus all."));
     for (const char *const *path = os_nvml_paths; *path; path++) {
         void *library = os_library_open(*path);
         if (!library) {
             const char *reason = os_library_error();
             if (!strstr(reason, "No such file"))
                 problem_set(problem, "driver-failed",
-                            "The NVIDIA driver's library does not load (%.200s). Reinstall it, or "
-                            "correct LD_LIBRARY_PATH.",
-                            reason);
+                            "The NVIDIA driver's library does not load (%.200s). %s", reason,
+                            remedy_or("Reinstall it, or correct LD_LIBRARY_PATH."));
             continue;
         }
 
