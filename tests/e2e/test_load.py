@@ -135,6 +135,9 @@ def test_accuracy_and_a_driver_that_hangs(machine):
     assert [entry["measured"] for entry in figures[:3]] == approx([0, 30, 100], abs=5)
     assert [entry["measured"] for entry in figures[3:]] == [512 * MIB, 128 * MIB]
     figures = json.loads(lacking.stdout.read())["accuracy"]
+    keys = ("index", "uuid", "mig_uuid", "quantity", "tolerance")
+    first = [2, sim.uuid(2), sim.uuid(2, 0), "utilization_percent", 5]
+    assert [figures[0][key] for key in keys] == first
     assert [entry["agrees"] for entry in figures] == [None, None, None, True, True]
     text = " ".join(wrong.stdout.read().split())
     assert "failed GPU 1 utilization: asked 100.0 %" in text and "do not trust" in text
