@@ -8,12 +8,13 @@ import sys
 import tarfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 from pytest import approx
 
-from harness import GIB, MIB, ROOT
+from harness import GIB, ROOT
 from linking import check_that_c_and_cpp_find_the_library
 from wheels import RELEASE, check_linux_wheel
 
@@ -44,22 +45,43 @@ def test_the_command_is_the_native_program(installed):
     assert wheel.parent.name == f"gputime-{version.split()[1]}.dist-info"
 
 
+def test_the_man_page_and_the_completions_are_where_they_are_looked_for(installed):
+    for place, entry in {
+        "man/man1/gputime.1": r"\-\-duty",
+        "bash-completion/completions/gputime": "--duty",
+        "zsh/site-functions/_gputime": "--duty",
+        "fish/vendor_completions.d/gputime.fish": "-l duty",
+    }.items():
+        assert entry in (installed.parent / "share" / place).read_text()
+
+
+def memory_bounds(family):
+    """They meet unless other processes map the same libraries, which lowers the job's share."""
+    sizes = []
+    for process in family:
+        lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()[1:]
+        sizes.append({name[:-1]: int(kib) * 1024 for name, kib, _ in map(str.split, lines)})
+    share = sum(size["Pss"] for size in sizes)
+    files = max((size["Rss"] - size["Anonymous"] for size in sizes), default=0)
+    return share, share - sum(size["Pss_File"] for size in sizes) + files
+
+
 def watch_independently(machine, command):
     """Runs the command, and measures its processes with psutil and the kernel's totals."""
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.time()
     wrapper = machine.start(*command, stdout=subprocess.PIPE)
-    peak_memory = 0
+    peaks = (0, 0)
     while wrapper.poll() is None:
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError, KeyError):
             family = psutil.Process(wrapper.pid).children(recursive=True)
-            memory = sum(process.memory_full_info().pss for process in family)
+            bounds = memory_bounds(family)
             if family == psutil.Process(wrapper.pid).children(recursive=True):
-                peak_memory = max(peak_memory, memory)
+                peaks = tuple(map(max, peaks, bounds))
         time.sleep(0.2)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     assert wrapper.returncode == 0
-    return wrapper.stdout.read(), time.time() - started, cpu, peak_memory
+    return wrapper.stdout.read(), time.time() - started, cpu, peaks
 
 
 @pytest.mark.parametrize("ranks", [0, 2], ids=["alone", "torchrun"])
@@ -79,7 +101,7 @@ def test_vae(machine, installed, ranks):
         launcher += ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
         launcher += ["--master-addr=127.0.0.1", f"--master-port={port}"]
     job = [*launcher, "train.py", "--epochs=2"]
-    output, seconds, cpu, memory = watch_independently(
+    output, seconds, cpu, (least, most) = watch_independently(
         machine, [installed / "gputime", "--summary", "s.json", *job]
     )
 
@@ -95,7 +117,7 @@ def test_vae(machine, installed, ranks):
         [],
     )
     assert summary["host"]["cpu_s"] == approx(cpu, rel=0.1)
-    assert summary["host"]["peak_memory_bytes"] == approx(memory, rel=0.15, abs=50 * MIB)
+    assert 0.85 * least < summary["host"]["peak_memory_bytes"] < 1.15 * most
     assert summary["host"]["peak_processes"] >= (7 if ranks else 3)
     assert [rank["rank"] for rank in summary["ranks"]] == list(range(max(ranks, 1)))
     assert summary["steps"]["count"] == 2 * 8192 // 128 // max(ranks, 1)
