@@ -51,6 +51,21 @@ static void settle(struct owners *owners, struct gpu_user *user, enum process_ow
         record_send(&owners->timeline->sink, &record);
 }
 
+/* Whether the PID has gone to another process since that one was read. */
+static bool is_reused(const struct os_process *known)
+{
+    struct os_process now;
+    return os_process_read(known->pid, &now) && now.started != known->started;
+}
+
+static bool is_of_job(struct tree *tree, int64_t pid)
+{
+    const struct member *member = tree_find(tree, pid);
+    if (member && is_reused(&member->process))
+        tree_refresh(tree, false);
+    return tree_contains(tree, pid);
+}
+
 static void identify(struct owners *owners, struct gpu_user *user, bool lists_host_pids,
                      bool is_local)
 {
@@ -58,7 +73,7 @@ static void identify(struct owners *owners, struct gpu_user *user, bool lists_ho
     enum os_answer uses_gpu =
         owners->in_namespace && !is_local ? os_process_open_gpus(user->pid, &minors) : OS_YES;
     bool may_be_local = !(owners->in_namespace && lists_host_pids) && uses_gpu != OS_NO;
-    bool is_member = may_be_local && owners->tree && tree_contains(owners->tree, user->pid);
+    bool is_member = may_be_local && owners->tree && is_of_job(owners->tree, user->pid);
     bool exists = may_be_local && os_process_exists(user->pid);
     owners->pids_are_local |= !owners->in_namespace && (is_member || exists);
     /* Outside a container, a PID that is not there has most likely just ended. */
@@ -115,7 +130,9 @@ void owners_take_list(struct owners *owners, int64_t gpu, const struct device_fa
 {
     size_t kept = 0;
     FOR_EACH_USER (user, owners) {
-        if (user->gpu == gpu && !process_values_find(bytes, user->pid))
+        /* A monitor reads its processes anyway, in residents_sample(). */
+        if (user->gpu == gpu && (!process_values_find(bytes, user->pid) ||
+                                 (owners->tree && user->name[0] && is_reused(&user->seen))))
             see_off(owners, user, time);
         else
             owners->users[kept++] = *user;
@@ -282,7 +299,8 @@ static bool has_survived(const struct owners *owners, const struct gpu_user *use
         return false;
     if (user->is_foreign)
         return user->listed_at >= owners->timeline->end;
-    return os_process_read(user->pid, &process) && !process.has_ended;
+    return os_process_read(user->pid, &process) && !process.has_ended &&
+           process.started == user->seen.started;
 }
 
 void owners_finish(struct owners *owners, bool has_ended)
