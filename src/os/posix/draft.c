@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "os/os.h"
+#include "os/posix/posix.h"
 
 #define OWN_HANDLES "/proc/self/fd"
 
@@ -19,10 +19,12 @@ static char *temporary_name(const char *beside)
 
 bool os_draft_open(struct os_draft *draft, const char *beside, bool is_private)
 {
+    *draft = (struct os_draft){-1};
+    if (posix_is_planted(beside))
+        return false;
     mode_t mode = is_private ? 0600 : 0666;
     const char *slash = strrchr(beside, '/');
     char *directory = text_format("%.*s.", slash ? (int)(slash - beside) + 1 : 0, beside);
-    *draft = (struct os_draft){-1};
     if (access(OWN_HANDLES, X_OK) == 0)
         draft->handle = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
     free(directory);
@@ -53,7 +55,7 @@ static bool give_name(struct os_draft *draft, const char *beside)
 bool os_draft_publish(struct os_draft *draft, const char *path)
 {
     struct stat earlier;
-    if (stat(path, &earlier) == 0)
+    if (stat(path, &earlier) == 0 && !posix_is_planted(path))
         fchmod(draft->handle, earlier.st_mode & 0777);
     bool ok = draft->path || give_name(draft, path);
     if (ok) {

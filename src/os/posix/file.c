@@ -12,9 +12,32 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "os/draft.h"
 #include "os/posix/posix.h"
 
 #define OPEN_FLAGS (O_CLOEXEC | O_NOCTTY)
+
+static bool is_planted(const char *path, const struct stat *entry)
+{
+    if (entry->st_uid == geteuid() || entry->st_uid == 0)
+        return false;
+    struct stat shared;
+    const char *slash = strrchr(path, '/');
+    char *directory = text_format("%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    bool is_found = stat(directory, &shared) == 0;
+    free(directory);
+    return is_found && (shared.st_mode & S_ISVTX) && (shared.st_mode & (S_IWGRP | S_IWOTH)) &&
+           shared.st_uid != entry->st_uid;
+}
+
+bool posix_is_planted(const char *path)
+{
+    struct stat entry;
+    if (lstat(path, &entry) < 0 || !is_planted(path, &entry))
+        return false;
+    errno = EACCES;
+    return true;
+}
 
 bool os_file_status(const char *path, struct os_file_status *status)
 {
@@ -45,6 +68,8 @@ int os_file_create(const char *path)
 
 int os_file_append_to(const char *path)
 {
+    if (posix_is_planted(path))
+        return -1;
     /* Opening a pipe that nobody reads must fail rather than hold up the job. */
     int handle = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | OPEN_FLAGS);
     if (handle >= 0)
@@ -54,7 +79,10 @@ int os_file_append_to(const char *path)
 
 int os_file_open_log(const char *path)
 {
-    return open(path, O_WRONLY | O_APPEND | O_CREAT | OPEN_FLAGS, 0644);
+    int flags = O_WRONLY | O_APPEND | O_CREAT | OPEN_FLAGS;
+    int handle = open(path, flags | O_EXCL, 0644);
+    return handle >= 0 || errno != EEXIST || posix_is_planted(path) ? handle
+                                                                    : open(path, flags, 0644);
 }
 
 void os_file_make_private(int handle)
@@ -94,22 +122,12 @@ int os_file_reopen(int handle)
 
 bool os_file_replace(const char *path, const char *bytes, size_t size)
 {
+    struct os_draft draft;
     char *target = os_path_resolved(path);
-    char *temporary = text_format("%s.%08x.tmp", target, (unsigned)os_random());
-    int handle = open(temporary, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, 0666);
-    bool ok = handle >= 0;
-    if (ok) {
-        struct stat earlier;
-        if (stat(target, &earlier) == 0)
-            fchmod(handle, earlier.st_mode & 0777);
-        ok = os_write(handle, bytes, size);
-        /* NFS may report a full quota only on close. */
-        ok = os_close(handle) && ok && rename(temporary, target) == 0;
-    }
+    bool ok = os_draft_open(&draft, target, false) && os_write(draft.handle, bytes, size) &&
+              os_draft_publish(&draft, target);
     int reason = errno;
-    if (!ok && handle >= 0)
-        unlink(temporary);
-    free(temporary);
+    os_draft_discard(&draft);
     free(target);
     errno = reason;
     return ok;
@@ -243,7 +261,7 @@ unsigned os_wait_readable(const int *handles, size_t count, int64_t deadline)
     return readable;
 }
 
-bool os_directory_make(const char *path)
+static bool make_with_parents(const char *path)
 {
     if (mkdir(path, 0700) == 0 || errno == EEXIST)
         return true;
@@ -260,6 +278,15 @@ bool os_directory_make(const char *path)
     free(parents);
     errno = reason;
     return ok;
+}
+
+bool os_directory_make(const char *path)
+{
+    /* Anyone can guess the temporary directory's name, and make it first. */
+    char *temporary = os_temporary_directory();
+    bool is_temporary = strcmp(path, temporary) == 0;
+    free(temporary);
+    return make_with_parents(path) && (!is_temporary || os_directory_is_private(path));
 }
 
 bool os_directory_is_private(const char *path)
@@ -325,7 +352,7 @@ char *os_temporary_directory(void)
 
 char *os_path_resolved(const char *path)
 {
-    char *resolved = realpath(path, NULL);
+    char *resolved = posix_is_planted(path) ? NULL : realpath(path, NULL);
     return resolved ? resolved : alloc_text(path);
 }
 

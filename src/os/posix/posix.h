@@ -18,6 +18,12 @@ void posix_close_others(int first, const int *keep, size_t count);
 /* Points the standard descriptors up to last at /dev/null. */
 void posix_blank_standard_handles(int last);
 
+/*
+ * Whether another user has put this name in a shared directory such as /tmp; then errno is EACCES.
+ * Linux has the same rule, but only if fs.protected_* is set, and not for all that we do.
+ */
+bool posix_is_planted(const char *path);
+
 bool posix_has_terminal(void);
 bool posix_may_lend_terminal(void);
 
