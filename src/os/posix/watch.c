@@ -20,8 +20,9 @@ bool os_watch_open(struct os_watch *watch, int64_t pid)
 {
     struct os_process process;
     *watch = (struct os_watch){.pid = pid, .started = UNKNOWN, .handle = -1};
+    errno = 0;
     if (!os_process_read(pid, &process) || process.is_thread) {
-        errno = ESRCH;
+        errno = errno == EMFILE || errno == ENFILE ? errno : ESRCH;
         return false;
     }
     watch->started = process.started;
