@@ -10,6 +10,8 @@
 #include "source/nvml/device.h"
 
 #define RING_ROOM 256
+#define LONGEST_RING (15 * SECOND)
+#define SMALLEST_CLOCK_STEP (SECOND / 2)
 #define POLL_PERIOD (100 * MILLISECOND)
 #define END_POLL_PERIOD (10 * MILLISECOND)
 
@@ -54,15 +56,27 @@ static int by_stamp(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/*
+ * After the wall clock has stepped back, the last stamp would hide every new one. But a short step
+ * gives the same stamps out again while the ring still has them, and those must stay hidden.
+ */
+static void follow_clock(struct ring_reader *ring, int64_t clock_offset)
+{
+    int64_t step = clock_offset - ring->clock_offset;
+    if (step < -SMALLEST_CLOCK_STEP && step > -LONGEST_RING &&
+        ring->last_stamp >= EARLIEST_UNIX_STAMP)
+        ring->last_stamp = (uint64_t)((os_now() + ring->clock_offset) / MICROSECOND);
+    else if (llabs(step) > SMALLEST_CLOCK_STEP)
+        ring->last_stamp = 0;
+    ring->clock_offset = clock_offset;
+}
+
 static void drain(struct nv_device *device, const struct task_request *request,
                   const struct ring_kind *kind, struct ring_reader *ring, struct bins *bins)
 {
     static struct nv_sample samples[RING_ROOM];
     int64_t clock_offset = os_unix_time() - os_now();
-    /* After the wall clock has stepped back, the last stamp would hide every new one. */
-    if (llabs(clock_offset - ring->clock_offset) > SECOND / 2)
-        ring->last_stamp = 0;
-    ring->clock_offset = clock_offset;
+    follow_clock(ring, clock_offset);
 
     int value_type = NV_UINT;
     unsigned count = RING_ROOM;

@@ -12,6 +12,9 @@ enum { UTILIZATION_RING_DEPTH = 71, POWER_RING_DEPTH = 119 };
 int64_t samples_period(const struct call *call);
 int64_t samples_last_end(const struct call *call);
 
+/* How far the time of day has been set since the scenario began, in whole seconds. */
+int64_t samples_clock_step(const struct call *call);
+
 unsigned sensors_milliwatts(const struct call *call, int64_t start, int64_t end);
 /* The mean over `window`, as last published. */
 unsigned sensors_published_milliwatts(const struct call *call, int64_t window);

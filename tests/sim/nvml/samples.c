@@ -1,4 +1,6 @@
 /* Utilization, and the driver's sample rings. A sample's stamp is the end of its bin. */
+#include <time.h>
+
 #include "machine/loads.h"
 #include "machine/noise.h"
 #include "nvml/readings.h"
@@ -14,6 +16,24 @@ int64_t samples_last_end(const struct call *call)
 {
     return noise_last_tick(call->state, call->index, CHANNEL_UTILIZATION, samples_period(call),
                            call->now);
+}
+
+/* What was stamped before the step was noticed keeps its stamp. All under the state's lock. */
+static int64_t clock_step, earlier_clock_step, stepped_at;
+
+int64_t samples_clock_step(const struct call *call)
+{
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    int64_t ahead = wall.tv_sec * SECOND + wall.tv_nsec - call->now - clock_step;
+    ahead = (ahead + (ahead > 0 ? SECOND : -SECOND) / 2) / SECOND * SECOND;
+    /* Being held up since the call began looks like a step too. */
+    if (ahead != 0 && state_now(call->state) - call->now < SECOND / 4) {
+        earlier_clock_step = clock_step;
+        clock_step += ahead;
+        stepped_at = call->now;
+    }
+    return clock_step;
 }
 
 static double bin_busy_share(const struct call *call, int64_t start, int64_t end)
@@ -137,10 +157,12 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type,
     int64_t last = noise_last_tick(call.state, call.index,
                                    power ? CHANNEL_POWER : CHANNEL_UTILIZATION, period, call.now);
     bool from_boot = state_option(call.state, MACHINE_STAMP_EPOCH) == STAMPS_BOOT;
-    int64_t epoch = from_boot ? call.state->boot : 0;
+    int64_t step = samples_clock_step(&call);
     unsigned found = 0;
     for (int64_t end = last - (depth - 1) * period; end <= last && found < *count; end += period) {
-        unsigned long long stamp = (unsigned long long)(MAX(end - epoch, 0) / MICROSECOND);
+        int64_t shift = end > stepped_at ? step : earlier_clock_step;
+        int64_t time = from_boot ? end - call.state->boot : end + shift;
+        unsigned long long stamp = (unsigned long long)(MAX(time, 0) / MICROSECOND);
         if (stamp <= last_seen || !ring_keeps_bin(&call, end - period, end))
             continue;
         /* The rest of the union stays as the caller left it: the value type must be obeyed. */
