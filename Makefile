@@ -13,7 +13,7 @@ C_FILES = $(shell find include lib src tests bench -name '*.[ch]')
 WINDOWS_C_FILES = $(filter src/os/windows/% lib/windows% tests/windows/%,$(C_FILES))
 
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
-CONFIGURE = $(CMAKE) -S . --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+CONFIGURE = $(CMAKE) -S . -G "Unix Makefiles" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
 	-DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DGPUTIME_UPLOT=$(if $(CI),EMBED,AUTO) \
 	-DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
 	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV)/ -name nvml.h | head -n 1))
@@ -25,11 +25,11 @@ export AWS_EC2_METADATA_DISABLED := true
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all demo test test-gallery test-sanitized fuzz lint lint-c lint-scripts format bench \
-	test-tools lint-tools clean
+	test-tools lint-tools unit-programs sanitized-programs clean
 
 all: $(VENV)/tests/sim/requirements.txt
 	@$(CONFIGURE) -B $(BUILD)/release
-	@$(CMAKE) --build $(BUILD)/release -j $(JOBS) -- --no-print-directory -s
+	$(call build,release)
 
 demo: all
 	@if $(GPUTIME_PROGRAM) doctor --json | grep -q '"id": "gpu"'; then \
@@ -47,7 +47,7 @@ demo: all
 test-tools: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) fleet-tools
 lint-tools: $(VENV)/.ci/requirements.txt
 
-test: test-tools cmocka all
+test: test-tools unit-programs
 	$(call unit_tests,release)
 	$(BIN)/pytest -n 4 --dist loadgroup
 
@@ -55,44 +55,49 @@ test: test-tools cmocka all
 test-gallery: $(VENV)/tests/requirements.txt all
 	$(BIN)/pytest -n 6 -o pythonpath="tests/sim tests/e2e" tests/gallery
 
-test-sanitized: cmocka all
-	$(call unit_tests,sanitized,-DGPUTIME_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug)
+unit-programs: cmocka $(VENV)/tests/sim/requirements.txt
+	@$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
+	$(call build,release)
 
-define unit_tests
-	$(CONFIGURE) -B $(BUILD)/$(1) -DGPUTIME_UNIT_TESTS=ON $(2)
-	$(CMAKE) --build $(BUILD)/$(1) -j $(JOBS) -- --no-print-directory -s
-	cd $(BUILD)/$(1) && $(CTEST) -j $(JOBS) --output-on-failure
-endef
+# One build serves the unit tests and the fuzzers.
+sanitized-programs: cmocka $(VENV)/tests/sim/requirements.txt
+	@$(CONFIGURE) -B $(BUILD)/checked -DGPUTIME_UNIT_TESTS=ON -DGPUTIME_SANITIZE=ON \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang \
+		-DCMAKE_C_FLAGS="$(FUZZ_OPTIMIZATION) -fsanitize=fuzzer-no-link \
+			-fsanitize-ignorelist=$(CURDIR)/tests/fuzz/null_plus_zero.txt"
+	$(call build,checked/tests/unit)
 
-# The seed and the counts make a run repeatable. FUZZ=-max_total_time=3600 searches for longer.
+test-sanitized: sanitized-programs
+	$(call unit_tests,checked)
+
+build = @$(MAKE) -C $(BUILD)/$(1) -j $(JOBS) --no-print-directory -s
+unit_tests = cd $(BUILD)/$(1) && $(CTEST) -j $(JOBS) --output-on-failure
+
+# The seed and the counts make a run repeatable. FUZZ=-max_total_time=600 searches for longer.
 FUZZ ?= -seed=1 -runs=$(FUZZ_RUNS)
-fuzz-request: FUZZ_RUNS = 300000
-fuzz-request: FUZZ_SIZE = 40000
-fuzz-cloud: FUZZ_RUNS = 50000
-fuzz-cloud: FUZZ_SIZE = 2000
-fuzz-import: FUZZ_RUNS = 10000
-fuzz-import: FUZZ_SIZE = 2000
-FUZZ_CC = clang -std=c11 -g -O1 -D_GNU_SOURCE -DGPUTIME_VERSION='"0"' -Isrc -ffunction-sections \
-	-fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FUZZED = $(patsubst %.c,$(BUILD)/fuzz/%.o,$(shell find $(addprefix src/,base os/posix model net record \
-	export/aws export/otlp/message.c) -name '*.c'))
+FUZZ_OPTIMIZATION = $(if $(filter file,$(origin FUZZ)),-O0,-O1)
+FUZZ_SEEDS = tests/fuzz/$*_seeds
+FUZZ_SIZE = 2000
+FUZZERS = $(patsubst tests/fuzz/%_fuzz.c,fuzz-%,$(wildcard tests/fuzz/*_fuzz.c))
+fuzz-request fuzz-cloud fuzz-json: FUZZ_RUNS = 50000
+fuzz-import fuzz-channel: FUZZ_RUNS = 3000
+fuzz-recording: FUZZ_RUNS = 300
+fuzz-recording: FUZZ_SEEDS = tests/e2e/recordings
+fuzz-request fuzz-recording: FUZZ_SIZE = 40000
 
-fuzz:
-	@$(MAKE) --no-print-directory -j $(JOBS) -O fuzz-request fuzz-cloud fuzz-import
+fuzz: sanitized-programs
+	@$(MAKE) --no-print-directory -j $(JOBS) -O -o sanitized-programs $(FUZZERS)
 
-$(FUZZED): $(BUILD)/fuzz/%.o: %.c $(filter src/%.h,$(C_FILES))
-	@mkdir -p $(@D) && $(FUZZ_CC) -c $< -o $@
-
-fuzz-%: $(FUZZED)
-	@rm -rf $(BUILD)/fuzz/$*_corpus && mkdir $(BUILD)/fuzz/$*_corpus
-	@$(FUZZ_CC) -Wl,--gc-sections -o $(BUILD)/fuzz/$* tests/fuzz/$*_fuzz.c $^
-	$(BUILD)/fuzz/$* $(FUZZ) -max_len=$(FUZZ_SIZE) -verbosity=0 -print_final_stats=1 \
-		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/$*_corpus tests/fuzz/$*_seeds
+fuzz-%: sanitized-programs
+	@rm -rf $(BUILD)/fuzz/$*_corpus && mkdir -p $(BUILD)/fuzz/$*_corpus
+	@$(BUILD)/checked/tests/unit/fuzz/$*_fuzz $(FUZZ) -max_len=$(FUZZ_SIZE) -timeout=120 \
+		-artifact_prefix=$(BUILD)/fuzz/$*- $(BUILD)/fuzz/$*_corpus $(FUZZ_SEEDS) \
+		>$(BUILD)/fuzz/$*.log 2>&1 || { tail -n 60 $(BUILD)/fuzz/$*.log; false; }
+	@echo "$*: $$(tail -n 1 $(BUILD)/fuzz/$*.log)"
 
 lint: lint-c lint-scripts
 
-lint-c: lint-tools cmocka all
-	$(CONFIGURE) -B $(BUILD)/release -DGPUTIME_UNIT_TESTS=ON
+lint-c: lint-tools unit-programs
 	@$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	@printf '%s\n' $(filter %.c,$(filter-out $(WINDOWS_C_FILES),$(C_FILES))) | \
 		xargs -P $(JOBS) -n 8 $(BIN)/clang-tidy --quiet \

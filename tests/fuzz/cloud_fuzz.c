@@ -8,8 +8,7 @@
 #include "export/aws/profile.h"
 #include "export/otlp/message.h"
 #include "net/url.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+#include "require.h"
 
 static void read_answer(const struct buffer *input)
 {

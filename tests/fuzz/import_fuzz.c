@@ -6,6 +6,7 @@
 #include "record/decoder.h"
 #include "record/encoder.h"
 #include "record/import.h"
+#include "require.h"
 
 struct input {
     const uint8_t *at;
@@ -21,12 +22,6 @@ struct trip {
     struct encoder encoder;
     struct rows_seen sent, decoded;
 };
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 /* In small pieces, as a pipe may give them. */
 static int64_t read_input(void *context, void *bytes, size_t size)
@@ -63,8 +58,6 @@ static void take_record(void *context, const struct record *record)
     check_row(&trip->sent, record);
     encoder_add(&trip->encoder, record);
 }
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -4,14 +4,9 @@
 
 #include "net/access.h"
 #include "net/reply.h"
+#include "require.h"
 
 #define TOKEN "open+sesame"
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void require_printable(const char *text, size_t capacity)
 {

@@ -36,8 +36,14 @@ foreach(source IN LISTS test_sources)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 
-target_link_libraries(probes_test PRIVATE libgputime)
-target_compile_definitions(probes_test PRIVATE _GNU_SOURCE)
+add_library(probe_rig STATIC probe_rig.c)
+target_link_libraries(probe_rig PUBLIC gputime_core libgputime)
+target_compile_definitions(probe_rig PRIVATE _GNU_SOURCE)
+target_link_libraries(probes_test PRIVATE probe_rig)
+
+if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+    add_subdirectory(../fuzz fuzz)
+endif()
 
 if(NVML_INCLUDE_DIR)
     target_include_directories(nvml_abi_test SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")

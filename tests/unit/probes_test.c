@@ -1,54 +1,12 @@
-/* The real library at one end of a channel, and the recorder's side at the other. */
-#include <fcntl.h>
-#include <linux/falloc.h>
+/* What the recorder makes of the library's calls. */
 #include <stdlib.h>
 
 #include "../../lib/probe.h"
 #include "analyze/training.h"
 #include "check.h"
-#include "collect/probes.h"
 #include "json_syntax.h"
+#include "probe_rig.h"
 #include "view/summary_json.h"
-
-struct rig {
-    struct channel *channel;
-    int handle;
-    char *path;
-    struct timeline timeline;
-    struct probes probes;
-    struct tally tally;
-};
-
-static struct rig *rig_start(void)
-{
-    static struct rig rig;
-    struct channel *channel = rig.channel;
-    /* One channel serves every test, since nothing ever unmaps one. */
-    if (channel) {
-        /* Not os_memory_discard(), whose madvise() qemu-user ignores. */
-        int hole = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
-        assert_int_equal(fallocate(rig.handle, hole, 0, sizeof *channel), 0);
-        channel->magic = CHANNEL_MAGIC;
-        channel->version = CHANNEL_VERSION;
-    } else {
-        rig.channel = probes_make_channel(&rig.handle);
-        rig.path = os_handle_path(os_own_pid(), rig.handle);
-    }
-    rig.timeline = (struct timeline){{tally_take, &rig.tally}, os_now(), NEVER, MILLISECOND};
-    tally_start(&rig.tally);
-    probes_start(&rig.probes, &rig.timeline, NULL, &(struct probe_plan){.channel = rig.channel});
-    assert_true(gputime_probe_attach(rig.path));
-    return &rig;
-}
-
-static void rig_finish(struct rig *rig)
-{
-    gputime_probe_detach(rig->path);
-    rig->timeline.end = os_now();
-    while (probes_read_last(&rig->probes))
-        continue;
-    probes_finish(&rig->probes, NULL);
-}
 
 static void assert_peak(const struct rig *rig, const char *name, double peak, double at_most)
 {
@@ -203,25 +161,11 @@ static void work(void)
     gputime_probe_notice("id", "text");
 }
 
-/* Where the figures are, since random places would hardly ever hit one. */
-static void scribble(struct channel *channel, uint64_t *seed)
+static void scribble(struct rig *rig, uint64_t *seed)
 {
     static const int64_t edges[] = {0, 1, -1, LANE_NAMES, INT32_MAX, INT64_MAX, INT64_MIN, 1 << 20};
-    struct lane *lane = &channel->lanes[0].lane;
-    void *const places[] = {
-        channel,
-        lane,
-        &lane->totals[0],
-        &lane->totals[1],
-        &lane->totals[2],
-        lane->spans,
-        channel->mark_messages,
-        channel->allocator_messages,
-        channel->oom_messages,
-        channel->notice_messages,
-    };
-    int64_t *word =
-        (int64_t *)places[random_below(seed, COUNT_OF(places))] + random_below(seed, 14);
+    unsigned place = random_below(seed, 1000);
+    int64_t *word = rig_word(rig, place, random_below(seed, 14));
     *word = random_below(seed, 3) ? edges[random_below(seed, COUNT_OF(edges))]
                                   : (int64_t)(random_next(seed) >> random_below(seed, 64));
 }
@@ -235,7 +179,7 @@ TEST(no_scribble_crashes_either_end)
         for (int turn = 0; turn < 3; turn++) {
             work();
             if (random_below(&seed, 2))
-                scribble(rig->channel, &seed);
+                scribble(rig, &seed);
             if (random_below(&seed, 2))
                 probes_read(&rig->probes);
         }

@@ -1,0 +1,8 @@
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS *_fuzz.c)
+foreach(source IN LISTS fuzzer_sources)
+    get_filename_component(name "${source}" NAME_WE)
+    add_executable(${name} "${source}")
+    target_link_libraries(${name} PRIVATE unit_support)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+endforeach()
+target_link_libraries(channel_fuzz PRIVATE probe_rig)
