@@ -38,7 +38,8 @@ set_target_properties(sim_client PROPERTIES
     OUTPUT_NAME gpusim LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/sim")
 
 # Every variant links the same code and hides the symbols that came after its release.
-set(added_after_535 nvmlDeviceGetRunningProcessDetailList nvmlDeviceGetTemperatureV)
+set(added_after_535 nvmlDeviceGetRunningProcessDetailList nvmlDeviceGetTemperatureV
+    nvmlDeviceGetNumaNodeId)
 set(added_after_470 ${added_after_535}
     nvmlDeviceGetComputeRunningProcesses_v3 nvmlDeviceGetGraphicsRunningProcesses_v3
     nvmlDeviceGetMPSComputeRunningProcesses_v3 nvmlDeviceGetMemoryInfo_v2

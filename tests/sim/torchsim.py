@@ -5,10 +5,12 @@ memory_allocated(), reset_peak_memory_stats(). The dictionary has the keys and n
 torch/csrc/cuda/Module.cpp, and the counters behave as those of c10/core/Allocator.h.
 
 TORCHSIM_DEVICES gives the number of devices, and TORCHSIM_BACKEND the allocator's name.
+TORCHSIM_PROPERTIES is a JSON list of each device's properties, and TORCHSIM_HIP makes it ROCm.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import weakref
@@ -189,11 +191,17 @@ class Installer:
             )
 
 
+def properties_of(index: int) -> SimpleNamespace:
+    given = os.environ.get("TORCHSIM_PROPERTIES")
+    return SimpleNamespace(**json.loads(given)[index] if given else {"uuid": devices[index].uuid})
+
+
 assert "torch" not in sys.modules, "import torchsim before torch"
 sys.meta_path.insert(0, Installer())
 torch: Any = __import__("torch")
 vars(torch.cuda).update(
     is_available=lambda: False,  # so that libraries keep their tensors on the CPU
     device_count=lambda: len(devices),
-    _get_device_properties=lambda index: SimpleNamespace(uuid=devices[index].uuid),
+    _get_device_properties=properties_of,
 )
+torch.version.hip = os.environ.get("TORCHSIM_HIP")

@@ -36,6 +36,7 @@ enum function_flag {
     X(DeviceGetCurrPcieLinkWidth, 0, 0) \
     X(DeviceGetMaxPcieLinkWidth, 0, 0) \
     X(DeviceGetNvLinkState, 0, 0) \
+    X(DeviceGetNumaNodeId, 0, 0) \
     X(DeviceGetMemoryInfo, 12, TAKES_MIG | LOCK_FREE) \
     X(DeviceGetBAR1MemoryInfo, 12, TAKES_MIG) \
     X(DeviceGetConfComputeMemSizeInfo, 12, 0) \

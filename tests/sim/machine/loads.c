@@ -17,6 +17,15 @@ static void load_retire(struct state *state, int index, unsigned slot, int64_t n
     gpu->running_count--;
 }
 
+static int instance_of(const struct state *state, int gpu, int process)
+{
+    for (const struct holding *at = state->holdings; at < state->holdings + state->holding_count;
+         at++)
+        if (at->in_use && at->gpu == gpu && at->process == process)
+            return at->instance;
+    return 0;
+}
+
 void loads_set(struct state *state, int gpu, int process, int64_t busy, int64_t period)
 {
     int64_t now = state_now(state);
@@ -26,7 +35,8 @@ void loads_set(struct state *state, int gpu, int process, int64_t busy, int64_t 
         if (running[slot].process == process)
             load_retire(state, gpu, slot, now);
     if (busy > 0) {
-        running[*count] = (struct load){now, INT64_MAX, period, busy, process};
+        running[*count] =
+            (struct load){now, INT64_MAX, period, busy, process, instance_of(state, gpu, process)};
         ++*count;
     }
 }
@@ -47,9 +57,15 @@ struct outlook {
     const struct load *active;
 };
 
-static void outlook_add(struct outlook *outlook, const struct load *load, int process)
+struct filter {
+    int process, instance;
+};
+
+static void outlook_add(struct outlook *outlook, const struct load *load, struct filter filter)
 {
-    if ((process != EVERY_PROCESS && load->process != process) || load->end <= outlook->time)
+    if ((filter.process != EVERY_PROCESS && load->process != filter.process) ||
+        (filter.instance != NO_INSTANCE && load->instance != filter.instance) ||
+        load->end <= outlook->time)
         return;
     if (load->start > outlook->time) {
         outlook->next_change = MIN(outlook->next_change, load->start);
@@ -69,7 +85,8 @@ static int64_t load_busy_before(const struct load *load, int64_t time)
     return age / load->period * load->busy + MIN(age % load->period, load->busy);
 }
 
-double loads_busy_share(const struct state *state, int gpu, int process, int64_t start, int64_t end)
+static double busy_share(const struct state *state, int gpu, struct filter filter, int64_t start,
+                         int64_t end)
 {
     const struct history *history = &state->histories[gpu];
     unsigned last = state->gpus[gpu].ended_count, first = last;
@@ -81,9 +98,9 @@ double loads_busy_share(const struct state *state, int gpu, int process, int64_t
     for (int64_t time = start, next; time < end; time = next) {
         struct outlook outlook = {.time = time, .next_change = end, .next_burst = end};
         for (unsigned i = first; i < last; i++)
-            outlook_add(&outlook, &history->ended[i % MAX_ENDED_LOADS], process);
+            outlook_add(&outlook, &history->ended[i % MAX_ENDED_LOADS], filter);
         for (unsigned i = 0; i < state->gpus[gpu].running_count; i++)
-            outlook_add(&outlook, &history->running[i], process);
+            outlook_add(&outlook, &history->running[i], filter);
 
         /* One wave has a closed form; the union of several is walked edge by edge. */
         next = outlook.next_change;
@@ -97,4 +114,15 @@ double loads_busy_share(const struct state *state, int gpu, int process, int64_t
         }
     }
     return end > start ? (double)busy / (double)(end - start) : 0;
+}
+
+double loads_busy_share(const struct state *state, int gpu, int process, int64_t start, int64_t end)
+{
+    return busy_share(state, gpu, (struct filter){process, NO_INSTANCE}, start, end);
+}
+
+double loads_instance_busy_share(const struct state *state, int gpu, int instance, int64_t start,
+                                 int64_t end)
+{
+    return busy_share(state, gpu, (struct filter){EVERY_PROCESS, instance}, start, end);
 }

@@ -36,7 +36,9 @@
     X(GPM, "gpm", 1, NULL) \
     X(KERNEL_WIDTH, "kernel_width", 1, NULL) \
     X(UNIFIED, "unified", 0, NULL) \
+    X(KEPT_PAGES, "kept_pages", UNSET, NULL) \
     X(MIG, "mig", 0, NULL) \
+    X(MIG_LAYOUT, "mig_layout", 0, "even captured") \
     X(RING, "ring", 0, "normal empty empty_when_idle unsupported") \
     X(RING_PERIOD, "ring_period", 0.2, NULL) \
     X(BAD_UTILIZATION, "bad_utilization", UNSET, NULL) \
@@ -50,6 +52,7 @@
 enum { STAMPS_UNIX, STAMPS_BOOT };
 enum { PIDS_LOCAL, PIDS_HOST };
 enum { PROCESS_MEMORY_BYTES, PROCESS_MEMORY_ZERO, PROCESS_MEMORY_UNAVAILABLE };
+enum { MIG_EVEN, MIG_CAPTURED };
 enum { RING_NORMAL, RING_EMPTY, RING_EMPTY_WHEN_IDLE, RING_UNSUPPORTED };
 enum { PCIE_COUNTER_NONE, PCIE_COUNTER_32, PCIE_COUNTER_64 };
 

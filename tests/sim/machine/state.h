@@ -54,7 +54,7 @@ struct holding {
 /* A square wave: busy for the first `busy` nanoseconds of each period. */
 struct load {
     int64_t start, end, period, busy;
-    int process;
+    int process, instance;
 };
 
 struct power_level {

@@ -69,10 +69,12 @@ static inline bool call_is_on_mig_parent(const struct call *call)
     return call->instance == NO_INSTANCE && gpu_option(call->gpu, GPU_MIG) > 0;
 }
 
-/* Unlike the ordinals that scenarios use, the driver's IDs do not start at 0. */
-static inline unsigned mig_gpu_instance_id(int instance)
-{
-    return (unsigned)instance + 1;
-}
+struct mig_shape {
+    unsigned index, gpu_instance_id; /* neither is the ordinal that scenarios use */
+    int slices, gigabytes;           /* as in its profile's name */
+    uint64_t total, idle_used;
+};
+
+struct mig_shape mig_shape(const struct gpu *gpu, int instance);
 
 #endif

@@ -84,10 +84,9 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned length)
     DEVICE_CALL(DeviceGetName, device);
     if (call.instance == NO_INSTANCE)
         return reply_text(name, length, call.gpu->name);
-    int count = MAX(1, gpu_option(call.gpu, GPU_MIG));
+    struct mig_shape shape = mig_shape(call.gpu, call.instance);
     char text[2 * TEXT_SIZE];
-    snprintf(text, sizeof text, "%s MIG %dg.%dgb", call.gpu->name, MAX_INSTANCES / count,
-             (int)(call.gpu->setting[GPU_MEMORY_TOTAL] / (1024 * MIB) / count));
+    snprintf(text, sizeof text, "%s MIG %dg.%dgb", call.gpu->name, shape.slices, shape.gigabytes);
     return reply_text(name, length, text);
 }
 

@@ -89,7 +89,7 @@ nvmlReturn_t nvmlGpmMigSampleGet(nvmlDevice_t device, unsigned instance_id, nvml
 {
     DEVICE_CALL(GpmMigSampleGet, device);
     for (int instance = 0; instance < gpu_option(call.gpu, GPU_MIG); instance++)
-        if (mig_gpu_instance_id(instance) == instance_id)
+        if (mig_shape(call.gpu, instance).gpu_instance_id == instance_id)
             return gpm_fill_sample(&call, instance, sample);
     return NVML_ERROR_INVALID_ARGUMENT;
 }
@@ -142,8 +142,8 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *request)
     if (!call_admit(&call, first->index, first->instance))
         return call.status;
 
-    double busy =
-        loads_busy_share(call.state, call.index, EVERY_PROCESS, first->time, second->time);
+    double busy = loads_instance_busy_share(call.state, call.index, first->instance, first->time,
+                                            second->time);
     for (unsigned i = 0; i < request->numMetrics; i++) {
         nvmlGpmMetric_t *metric = &request->metrics[i];
         metric->nvmlReturn = gpm_compute(&call, first, second, busy, metric);

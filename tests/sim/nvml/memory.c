@@ -12,9 +12,15 @@ static nvmlReturn_t memory_read(const struct call *call, nvmlMemory_v2_t *memory
         return NVML_ERROR_NO_PERMISSION;
 
     uint64_t total = (uint64_t)call->gpu->setting[GPU_MEMORY_TOTAL];
-    if (call->instance != NO_INSTANCE)
-        total /= (uint64_t)MAX(1, gpu_option(call->gpu, GPU_MIG));
     uint64_t held = holders_used_memory(call->state, call->index, call->instance);
+    double kept = call->gpu->setting[GPU_KEPT_PAGES];
+    if (call->instance != NO_INSTANCE) {
+        struct mig_shape shape = mig_shape(call->gpu, call->instance);
+        total = shape.total;
+        held += shape.idle_used;
+    } else if (kept > (double)held) {
+        held = (uint64_t)kept;
+    }
     memory->total = total;
     memory->reserved = call->instance == NO_INSTANCE ? MIN(RESERVED_BYTES, total) : 0;
     memory->used = MIN(held, total - memory->reserved);
@@ -41,6 +47,14 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
     if (memory->version != nvmlMemory_v2)
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     return memory_read(&call, memory);
+}
+
+nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t device, unsigned *node)
+{
+    DEVICE_CALL(DeviceGetNumaNodeId, device);
+    if (isnan(call.gpu->setting[GPU_KEPT_PAGES]))
+        return NVML_ERROR_NOT_SUPPORTED;
+    return REPLY(node, (unsigned)call.index + 1);
 }
 
 nvmlReturn_t nvmlDeviceGetBAR1MemoryInfo(nvmlDevice_t device, nvmlBAR1Memory_t *memory)

@@ -1,10 +1,29 @@
 /* Multi-instance GPUs. */
 #include "nvml/call.h"
 
-/* The last instance skips an index, as if the one before it had been destroyed. */
-static unsigned mig_index(const struct gpu *gpu, int instance)
+#define MEBI(count) (UINT64_C(count) << 20)
+
+/* What nvidia-smi showed of an H100 80GB under driver 590. */
+static const struct mig_shape captured[] = {
+    {0, 2, 3, 40, MEBI(40448), MEBI(26)},
+    {1, 3, 2, 20, MEBI(20096), MEBI(17)},
+    {2, 9, 1, 10, MEBI(9984), MEBI(9)},
+    {3, 10, 1, 10, MEBI(9984), MEBI(9)},
+};
+
+struct mig_shape mig_shape(const struct gpu *gpu, int instance)
 {
-    return (unsigned)instance + (instance == gpu_option(gpu, GPU_MIG) - 1);
+    if (gpu_option(gpu, GPU_MIG_LAYOUT) == MIG_CAPTURED && instance < 4)
+        return captured[instance];
+    int count = MAX(1, gpu_option(gpu, GPU_MIG));
+    uint64_t total = (uint64_t)gpu->setting[GPU_MEMORY_TOTAL] / (uint64_t)count;
+    /* The last instance skips an index, as if the one before it had been destroyed. */
+    return (struct mig_shape){(unsigned)instance + (instance == count - 1),
+                              (unsigned)instance + 1,
+                              MAX_INSTANCES / count,
+                              (int)(total >> 30),
+                              total,
+                              0};
 }
 
 static unsigned mig_index_count(const struct gpu *gpu)
@@ -18,7 +37,7 @@ nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index)
     DEVICE_CALL(DeviceGetIndex, device);
     if (call.instance == NO_INSTANCE)
         return REPLY(index, (unsigned)call.index);
-    return REPLY(index, mig_index(call.gpu, call.instance));
+    return REPLY(index, mig_shape(call.gpu, call.instance).index);
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending)
@@ -45,7 +64,7 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned i
     if (index >= mig_index_count(call.gpu))
         return NVML_ERROR_INVALID_ARGUMENT;
     for (int instance = 0; instance < gpu_option(call.gpu, GPU_MIG); instance++)
-        if (mig_index(call.gpu, instance) == index)
+        if (mig_shape(call.gpu, instance).index == index)
             return REPLY(mig_device, handle_for(call.index, instance));
     return NVML_ERROR_NOT_FOUND;
 }
@@ -69,7 +88,7 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned *id)
     DEVICE_CALL(DeviceGetGpuInstanceId, device);
     if (call.instance == NO_INSTANCE)
         return NVML_ERROR_NOT_SUPPORTED;
-    return REPLY(id, mig_gpu_instance_id(call.instance));
+    return REPLY(id, mig_shape(call.gpu, call.instance).gpu_instance_id);
 }
 
 nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned *id)

@@ -60,7 +60,8 @@ static nvmlReturn_t processes_list(const struct call *call, enum list list, unsi
         memset(&entry, 0, sizeof entry);
         entry.pid = holding_pid(state, holding);
         entry.usedGpuMemory = holding_reported_bytes(state, holding);
-        entry.gpuInstanceId = mig ? mig_gpu_instance_id(call->instance) : UINT32_MAX;
+        entry.gpuInstanceId =
+            mig ? mig_shape(call->gpu, call->instance).gpu_instance_id : UINT32_MAX;
         entry.computeInstanceId = mig ? 0 : UINT32_MAX;
         memcpy(next, &entry, entry_size);
         next += entry_size;
