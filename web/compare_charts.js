@@ -46,16 +46,17 @@ function overlaid(/** @type {Run[]} */ runs, /** @type {typeof OVERLAID[0]} */ p
   const { metric, unit, key } = plan;
   const isLevel = unit === BYTES;
   const lines = runs.map((run, at) => {
-    const gpus = run.mainGpus.filter((gpu) => !key || run.gpus[gpu][key] !== null);
-    const estimates =
-      metric === "job.host.memory"
-        ? ["host.peak_memory_bytes"]
-        : gpus.map((gpu) => `gpus[${gpu}].${key}`);
+    const gpus = key
+      ? run.narrowed(run.mainGpus, key).filter((gpu) => run.devices[gpu][key] !== null)
+      : run.mainGpus;
     return {
       ...RUN_LOOKS[at],
       series: run.seriesOf(metric, metric.includes("gpu.") ? gpus : null),
       isLevel,
-      isEstimate: run.isEstimate(...estimates),
+      isEstimate:
+        metric === "job.host.memory"
+          ? run.isEstimate("host.peak_memory_bytes")
+          : run.hasEstimate(gpus, key),
       style: /** @type {"area" | "band"} */ (isLevel ? "area" : "band"),
     };
   });

@@ -1,6 +1,7 @@
 /** The live page. The selected GPU and window are in the address, so a reload keeps them. */
 
 import { TimeAxis } from "./axis.js";
+import { devicesOf, labelOf } from "./dashboard_data.js";
 import { makeGauges } from "./dashboard_gauges.js";
 import { Jobs, isSilent, showProcesses } from "./dashboard_jobs.js";
 import { Link } from "./dashboard_link.js";
@@ -144,7 +145,7 @@ class Dashboard {
     if (position !== null) this.#present.covering(position - 1, position);
     const update = position === null ? live.update : asReplayed(live.update, this.#present.last);
     const { gpus } = update.status;
-    const chosen = gpus.find((gpu) => `${gpu.index}` === this.#settings.get("gpu"));
+    const chosen = devicesOf(gpus).find((gpu) => labelOf(gpu) === this.#settings.get("gpu"));
     return { update, picture, gpus: chosen ? [chosen] : gpus, selected: chosen?.index ?? null };
   }
 
@@ -167,16 +168,17 @@ class Dashboard {
     showProcesses(this.#processes, scene);
   }
 
-  #showControls(/** @type {import("./dashboard_data.js").Scene} */ { update, selected }) {
-    const { gpus } = update.status;
+  #showControls(/** @type {import("./dashboard_data.js").Scene} */ scene) {
+    const gpus = devicesOf(scene.update.status.gpus);
+    const selected = scene.selected === null ? "" : labelOf(scene.gpus[0]);
     this.#reset.hidden = !this.#axis.isZoomed;
     this.#selector.hidden = gpus.length < 2;
     childrenFor(this.#selector, gpus.length + 1, () => element("option")).forEach((option, at) => {
-      const value = at === 0 ? "" : `${gpus[at - 1].index}`;
+      const value = at === 0 ? "" : labelOf(gpus[at - 1]);
       if (option.getAttribute("value") !== value) option.setAttribute("value", value);
       setText(option, at === 0 ? "All GPUs" : `GPU ${value}`);
     });
-    if (this.#selector.value !== `${selected ?? ""}`) this.#selector.value = `${selected ?? ""}`;
+    if (this.#selector.value !== selected) this.#selector.value = selected;
 
     const windows = this.#windowChoices;
     if (this.#windows.querySelectorAll("button").length === windows.length) return;

@@ -10,6 +10,7 @@ import { firstReaching, unpackSeries } from "./series.js";
 /**
  * @typedef {object} GpuProcess
  * @property {number} pid
+ * @property {string | null} mig_uuid
  * @property {string | null} user
  * @property {string | null} command
  * @property {number | null} memory_bytes
@@ -20,7 +21,14 @@ import { firstReaching, unpackSeries } from "./series.js";
 
 /**
  * @typedef {Record<Reading | "memory_total_bytes" | "power_limit_w" | "age_s", number | null>
- *   & {index: number, name: string | null, stale: boolean, processes: GpuProcess[] | null}} Gpu
+ *   & Record<"stale" | "unified_memory" | "utilization_estimated", boolean>
+ *   & {index: number, name: string | null, processes: GpuProcess[] | null}
+ *   & {mig_instances: Instance[], instance?: Instance}} Gpu One with an instance stands for that.
+ */
+
+/**
+ * @typedef {Record<"utilization_percent" | "memory_used_bytes" | "memory_total_bytes", number | null>
+ *   & Record<"uuid" | "profile", string | null> & {index: number}} Instance
  */
 
 /**
@@ -40,7 +48,7 @@ import { firstReaching, unpackSeries } from "./series.js";
  *   & {outcome: string, cores: number | null, memory: number | null, stepRank: number | null}
  *   & {gpus: {index: number, isEstimate: boolean}[]}
  *   & {processes: {gpu: number, pid: number, name: string | null, owner: number,
- *       peak: number | null}[]}
+ *       migUuid: string | null, peak: number | null}[]}
  *   & {findings: Record<"severity" | "message" | "advice", string>[]}
  *   & {allocators: {number: number, rank: number, gpu: number | null}[]}
  *   & {phases: {name: string, count: Measure, time: Measure, peak: Measure,
@@ -78,6 +86,35 @@ const MOST_MOMENTS = 256;
 const COLUMNS = /** @type {const} */ (["start", "end", "min", "mean", "max", "weight"]);
 
 /** @typedef {Record<(typeof COLUMNS)[number], number[]>} Curve */
+
+/** As in src/model/mig.h. */
+const MAX_MIG_INSTANCES = 16;
+
+/** Each GPU, followed by its MIG instances, which keep its index and its sensors. @returns {Gpu[]} */
+export function devicesOf(/** @type {Gpu[]} */ gpus) {
+  return gpus.flatMap((gpu) => [
+    gpu,
+    ...gpu.mig_instances.map((instance) => ({
+      ...gpu,
+      instance,
+      name: `MIG ${instance.profile ?? "instance"}`,
+      utilization_percent: instance.utilization_percent,
+      memory_used_bytes: instance.memory_used_bytes,
+      memory_total_bytes: instance.memory_total_bytes,
+      processes: gpu.processes?.filter((process) => process.mig_uuid === instance.uuid) ?? null,
+    })),
+  ]);
+}
+
+/** Puts its MIG instances in the place of a GPU that has any. */
+export const narrowed = (/** @type {Gpu[]} */ gpus) =>
+  gpus.flatMap((gpu) =>
+    gpu.instance || gpu.mig_instances.length === 0 ? [gpu] : devicesOf([gpu]).slice(1),
+  );
+
+/** "0", or "0:2" for an instance. */
+export const labelOf = (/** @type {Gpu} */ { index, instance }) =>
+  instance ? `${index}:${instance.index}` : `${index}`;
 
 /** The curves and moments of one feed, in the first feed's time. */
 class Past {
@@ -165,6 +202,15 @@ export class Picture {
     });
   }
 
+  /** For a GPU's metric. An instance has its own memory and utilization. @returns {Series[]} */
+  deviceSeries(/** @type {Feed} */ feed, /** @type {string} */ metric, /** @type {Gpu} */ gpu) {
+    if (!gpu.instance || !["gpu.memory.used", "gpu.utilization"].includes(metric))
+      return this.series(feed, metric, [gpu.index], "GPU");
+    const owner = gpu.index * MAX_MIG_INSTANCES + gpu.instance.index;
+    const own = this.series(feed, metric.replace("gpu.", "mig."), [owner]);
+    return own.map((series) => ({ ...series, source: `GPU ${labelOf(gpu)}` }));
+  }
+
   moments(/** @type {Feed} */ feed) {
     return this.#pasts.get(feed.job?.id ?? "")?.moments ?? { marks: [], faults: [] };
   }
@@ -176,5 +222,5 @@ export class Picture {
  * @property {Update} update Its status is that of the present, or of the place in a replay.
  * @property {Picture} picture The best that there is for the range shown.
  * @property {Gpu[]} gpus Those selected.
- * @property {number | null} selected
+ * @property {number | null} selected The index of the GPU, or of the instance's.
  */

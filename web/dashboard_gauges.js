@@ -1,7 +1,7 @@
 /** The charts of the GPUs and the host, each under its Current, Min, Max and Avg. */
 
 import { TimeChart } from "./chart.js";
-import { NOBODY } from "./dashboard_data.js";
+import { NOBODY, labelOf, narrowed } from "./dashboard_data.js";
 import { GIBIBYTES, momentLayer, showFigures } from "./dashboard_parts.js";
 import { element } from "./dom.js";
 import { constantSeries, scaleSeries, statistics } from "./series.js";
@@ -12,7 +12,7 @@ import { CELSIUS, CORES, PERCENT, WATTS, fixed, formatDuration } from "./units.j
 
 /**
  * The figures are those of the first line.
- * @typedef {import("./chart.js").Content & {current: number | null, isStale?: boolean}} Gauge
+ * @typedef {import("./chart.js").Content & {current: number | null, isStale?: boolean, isEstimate?: boolean}} Gauge
  */
 
 const GAUGE_HEIGHT_PX = 132;
@@ -50,8 +50,11 @@ function limitLine(/** @type {string} */ label, /** @type {(number | null)[]} */
 function gpuPresent({ gpus }, read, { isLevel = false } = {}) {
   const fresh = gpus.filter((gpu) => !gpu.stale);
   const age = Math.min(...gpus.map((gpu) => gpu.age_s ?? Infinity));
-  const several = isLevel ? `the fullest of ${gpus.length} GPUs; Min and Avg of all` : "per GPU";
-  const whose = gpus.length > 1 ? several : `GPU ${gpus[0].index}`;
+  const noun = gpus.some((gpu) => gpu.instance) ? "device" : "GPU";
+  const several = isLevel
+    ? `the fullest of ${gpus.length} ${noun}s; Min and Avg of all`
+    : `per ${noun}`;
+  const whose = gpus.length > 1 ? several : `GPU ${labelOf(gpus[0])}`;
   const isStale = fresh.length === 0;
   return {
     current: (isLevel ? highestKnown : meanOfKnown)((isStale ? gpus : fresh).map(read)),
@@ -82,8 +85,7 @@ function gpuLine(
   /** @type {string} */ label,
   /** @type {string} */ color,
 ) {
-  const indices = gpus.map((gpu) => gpu.index);
-  const all = picture.series(update.feeds[0], metric, indices, "GPU");
+  const all = gpus.flatMap((gpu) => picture.deviceSeries(update.feeds[0], metric, gpu));
   const series = all.length > 1 && !update.feeds[0].hasEnded ? inStep(all) : all;
   const isLevel = metric === "gpu.memory.used";
   const style = isLevel && gpus.length === 1 ? "area" : "band";
@@ -96,14 +98,24 @@ function gpuLine(
  * @param {(used: import("./series.js").Series, total: number) => import("./series.js").Series} form
  */
 function fromCapacity({ gpus, picture, update }, form) {
-  return gpus.flatMap(({ index, memory_total_bytes: total }) =>
-    total
-      ? picture
-          .series(update.feeds[0], "gpu.memory.used", [index], "GPU")
-          .map((used) => form(used, total))
-      : [],
-  );
+  return gpus.flatMap((gpu) => {
+    const total = gpu.memory_total_bytes;
+    if (!total) return [];
+    return picture
+      .deviceSeries(update.feeds[0], "gpu.memory.used", gpu)
+      .map((used) => form(used, total));
+  });
 }
+
+const wholeCards = (/** @type {Scene} */ scene) => ({
+  ...scene,
+  gpus: scene.gpus.map((gpu) => ({ ...gpu, instance: undefined })),
+});
+
+/** For what MIG instances have of their own. */
+const ofInstances =
+  (/** @type {(scene: Scene) => Gauge} */ gauge) => (/** @type {Scene} */ scene) =>
+    gauge({ ...scene, gpus: narrowed(scene.gpus) });
 
 /** @returns {Gauge} */
 function memoryGauge(/** @type {Scene} */ scene) {
@@ -155,6 +167,7 @@ function utilizationGauge(/** @type {Scene} */ scene) {
     unit: PERCENT,
     lines: [gpuLine(scene, "gpu.utilization", "Time with a kernel running", "green")],
     ...gpuPresent(scene, (gpu) => gpu.utilization_percent),
+    isEstimate: scene.gpus.some((gpu) => gpu.utilization_estimated),
   };
 }
 
@@ -164,7 +177,7 @@ function powerGauge(/** @type {Scene} */ scene) {
   return {
     unit: WATTS,
     lines: [gpuLine(scene, "gpu.power", "Draw", "orange"), ...limitLine("Limit now", limits)],
-    ...gpuPresent(scene, (gpu) => gpu.power_w),
+    ...gpuPresent(wholeCards(scene), (gpu) => gpu.power_w),
   };
 }
 
@@ -173,7 +186,7 @@ function temperatureGauge(/** @type {Scene} */ scene) {
   return {
     unit: { ...CELSIUS, top: 80 },
     lines: [gpuLine(scene, "gpu.temperature", "Chip", "red")],
-    ...gpuPresent(scene, (gpu) => gpu.temperature_c),
+    ...gpuPresent(wholeCards(scene), (gpu) => gpu.temperature_c),
   };
 }
 
@@ -236,9 +249,9 @@ export class Gauges {
       const { min, mean, max } = statistics(line.series, this.axis.from, this.axis.to);
       // A recording keeps only the extremes of memory within each of its rows.
       const isMemory = content.unit === GIBIBYTES || content.unit === FINE_PERCENT;
-      const doubt = isRecording && isMemory && min < max ? "~" : "";
+      const doubt = content.isEstimate || (isRecording && isMemory && min < max) ? "~" : "";
       showFigures(figures, [
-        ["Current", content.unit.format(content.current)],
+        ["Current", (content.isEstimate ? "~" : "") + content.unit.format(content.current)],
         ["Min", content.unit.format(min)],
         ["Max", content.unit.format(max)],
         ["Avg", doubt + content.unit.format(mean)],
@@ -252,9 +265,9 @@ export class Gauges {
 export function makeGauges(/** @type {import("./axis.js").TimeAxis} */ axis) {
   return {
     load: new Gauges("Memory and utilization", axis, [
-      ["Memory used (GiB)", memoryGauge],
-      ["Memory used (%)", fullnessGauge],
-      ["Utilization (%)", utilizationGauge],
+      ["Memory used (GiB)", ofInstances(memoryGauge)],
+      ["Memory used (%)", ofInstances(fullnessGauge)],
+      ["Utilization (%)", ofInstances(utilizationGauge)],
     ]),
     sensors: new Gauges("Sensors", axis, [
       ["Power (W)", powerGauge],

@@ -1,6 +1,7 @@
 /** The jobs that run under gputime, with one of them in detail, and the processes on the GPUs. */
 
 import { TimeChart } from "./chart.js";
+import { labelOf, narrowed } from "./dashboard_data.js";
 import {
   GIBIBYTES,
   TableCard,
@@ -222,9 +223,9 @@ function showLiveProcesses(/** @type {TableCard} */ card, /** @type {Scene} */ {
     ["Busy", "number"],
     ["Command", "wide command"],
   ];
-  const rows = gpus.flatMap((gpu) =>
+  const rows = narrowed(gpus).flatMap((gpu) =>
     (gpu.processes ?? []).map(({ pid, user, command, memory_bytes: bytes, ...process }) => [
-      `${gpu.index}`,
+      labelOf(gpu),
       `${pid}`,
       user ?? "n/a",
       /** @type {[string, number]} */ ([
@@ -252,10 +253,13 @@ export function showProcesses(/** @type {TableCard} */ card, /** @type {Scene} *
     ["Peak memory", "number"],
     ["Name", "wide command"],
   ];
+  const instance = scene.gpus.at(0)?.instance;
+  const labels = new Map(narrowed(scene.gpus).map((gpu) => [gpu.instance?.uuid, labelOf(gpu)]));
   const rows = job.processes
     .filter(({ gpu }) => scene.selected === null || gpu === scene.selected)
-    .map(({ gpu, pid, owner, peak, name }) => [
-      `${gpu}`,
+    .filter(({ migUuid }) => !instance || migUuid === instance.uuid)
+    .map(({ gpu, migUuid, pid, owner, peak, name }) => [
+      labels.get(migUuid ?? "") ?? `${gpu}`,
       `${pid}`,
       OWNER_WORDS[owner] ?? "unclear",
       GIBIBYTES.format(peak),

@@ -1,5 +1,6 @@
-/** The overview: a tile for each GPU, which also selects it. */
+/** The overview: a tile for each GPU and MIG instance, which also selects it. */
 
+import { devicesOf, labelOf } from "./dashboard_data.js";
 import { GIB, childrenFor, setQuantity, setText } from "./dashboard_parts.js";
 import { element } from "./dom.js";
 import { resample } from "./series.js";
@@ -72,6 +73,7 @@ function conditionOf(gpu, throttling) {
 function memoryText(/** @type {import("./dashboard_data.js").Gpu} */ gpu) {
   const [used, total] = [gpu.memory_used_bytes, gpu.memory_total_bytes];
   if (used === null) return "memory n/a";
+  if (gpu.unified_memory) return `${fixed(used / GIB, 1)} GiB unified`;
   return `${fixed(used / GIB, 1)}${total === null ? "" : ` / ${fixed(total / GIB, 1)}`} GiB`;
 }
 
@@ -81,38 +83,46 @@ export class Tiles {
 
   /**
    * @param {import("./axis.js").TimeAxis} axis
-   * @param {(index: number | null) => void} select
+   * @param {(label: string | null) => void} select
    */
   constructor(axis, select) {
     this.#axis = axis;
     this.root.addEventListener("click", ({ target }) => {
       const tile = /** @type {Element} */ (target).closest("button");
-      if (tile) select(tile.ariaPressed === "true" ? null : Number(tile.value));
+      if (tile) select(tile.ariaPressed === "true" ? null : tile.value);
     });
   }
 
-  show(/** @type {import("./dashboard_data.js").Scene} */ { update, picture, selected }) {
-    const { gpus } = update.status;
+  show(/** @type {import("./dashboard_data.js").Scene} */ scene) {
+    const { update, picture } = scene;
+    const gpus = devicesOf(update.status.gpus);
+    const selected = scene.selected === null ? null : labelOf(scene.gpus[0]);
     this.root.hidden = gpus.length === 0;
     this.root.classList.toggle("many", gpus.length > 8);
     childrenFor(this.root, gpus.length, makeTile).forEach((tile, at) => {
       const gpu = gpus[at];
       const part = (/** @type {string} */ selector) =>
         /** @type {HTMLElement} */ (tile.querySelector(selector));
-      const sensors = [WATTS.format(gpu.power_w), CELSIUS.format(gpu.temperature_c)];
+      const label = labelOf(gpu);
+      const throttling = update.throttling[update.status.gpus.indexOf(gpu)];
+      const busy = `${gpu.utilization_estimated ? "~" : ""}${PERCENT.format(gpu.utilization_percent)}`;
+      const sensors = gpu.instance
+        ? []
+        : [WATTS.format(gpu.power_w), CELSIUS.format(gpu.temperature_c)];
       const fullness = (gpu.memory_used_bytes ?? 0) / (gpu.memory_total_bytes ?? Infinity);
-      tile.setAttribute("value", `${gpu.index}`);
-      tile.setAttribute("aria-pressed", `${gpu.index === selected}`);
+      tile.setAttribute("value", label);
+      tile.setAttribute("aria-pressed", `${label === selected}`);
       tile.classList.toggle("stale", gpu.stale);
-      tile.title = `GPU ${gpu.index}: ${gpu.name ?? "unknown model"}`;
-      setText(part(".index"), `${gpu.index}`);
+      tile.classList.toggle("instance", Boolean(gpu.instance));
+      tile.title = `GPU ${label}: ${gpu.name ?? "unknown model"}`;
+      setText(part(".index"), label);
       setText(part(".name"), gpu.name ?? "Unknown model");
-      setText(part(".badge"), conditionOf(gpu, update.throttling[at]));
-      setQuantity(part(".busy"), `${PERCENT.format(gpu.utilization_percent)} busy`);
+      setText(part(".badge"), conditionOf(gpu, throttling));
+      setQuantity(part(".busy"), `${busy} busy`);
       setText(part(".memory"), memoryText(gpu));
       setText(part(".sensors"), sensors.filter((text) => text !== "n/a").join(" · "));
       part(".meter").style.setProperty("--share", `${Math.min(fullness, 1) || 0}`);
-      const series = picture.series(update.feeds[0], "gpu.utilization", [gpu.index]);
+      const series = picture.deviceSeries(update.feeds[0], "gpu.utilization", gpu);
       drawSpark(part("svg"), series, this.#axis);
     });
   }

@@ -21,6 +21,7 @@ import {
  * @typedef {object} View
  * @property {import("./report_data.js").Run} run
  * @property {number[]} gpus
+ * @property {number | null} instance The one MIG instance that is chosen, among the devices.
  * @property {boolean} isAll No single GPU is chosen.
  * @property {boolean} inPercent
  */
@@ -46,12 +47,21 @@ import {
 function lineOf({ run, gpus, isAll }, label, color, metric, { key, ...more } = {}) {
   const isPerGpu = /^(job\.)?gpu\.|^allocator\./.test(metric);
   const series = run.seriesOf(metric, isPerGpu ? [...gpus, ...(isAll ? [null] : [])] : null);
-  const isEstimate = run.isEstimate(...gpus.map((gpu) => `gpus[${gpu}].${key}`));
+  const isEstimate = run.hasEstimate(gpus, key);
   return { label, color, series, isEstimate, ...more };
 }
 
-const meanOfGpus = (/** @type {View} */ { gpus }) =>
-  gpus.length > 1 ? `mean of ${gpus.length} GPUs, with their range` : "";
+/** For what MIG instances have of their own. @returns {View} */
+function ofInstances(/** @type {View} */ view, /** @type {string} */ key) {
+  const { run, gpus, instance } = view;
+  return { ...view, gpus: instance === null ? run.narrowed(gpus, key) : [instance] };
+}
+
+const nounFor = (/** @type {View} */ { run, gpus }) =>
+  gpus.some((gpu) => gpu >= run.gpus.length) ? "devices" : "GPUs";
+
+const meanOfGpus = (/** @type {View} */ view) =>
+  view.gpus.length > 1 ? `mean of ${view.gpus.length} ${nounFor(view)}, with their range` : "";
 
 /** @returns {Line} */
 function limitLine(/** @type {string} */ label, /** @type {Line["series"]} */ series) {
@@ -59,9 +69,19 @@ function limitLine(/** @type {string} */ label, /** @type {Line["series"]} */ se
 }
 
 /** @returns {Content} */
-function gpuMemory(/** @type {View} */ view) {
+function gpuMemory(/** @type {View} */ whole) {
+  const view = ofInstances(whole, "memory_total_bytes");
   const { run, gpus, inPercent } = view;
-  const capacityOf = (/** @type {any} */ { gpu }) => run.gpus[gpu ?? gpus[0]]?.memory_total_bytes;
+  // An allocator's series is its GPU's, and it fills the instance that is shown there.
+  const shownFor = (/** @type {number | null} */ gpu) =>
+    gpus.find((each) => each === gpu || run.devices[each].parent === gpu) ?? gpus[0];
+  const capacityOf = (/** @type {any} */ { gpu }) => run.devices[shownFor(gpu)]?.memory_total_bytes;
+  const isOthers = (/** @type {number} */ at) =>
+    at >= run.gpus.length && !run.devices[at].used_by_job;
+  const allocators = {
+    ...whole,
+    gpus: whole.instance !== null && isOthers(whole.instance) ? [] : whole.gpus,
+  };
   const capacities = gpus
     .filter((gpu) => capacityOf({ gpu }) > 0)
     .map((gpu) => ({
@@ -70,7 +90,10 @@ function gpuMemory(/** @type {View} */ view) {
       source: run.gpuName(gpu),
     }));
   // Where the summary does not know the job's memory, its rows are not to be believed either.
-  const known = { ...view, gpus: gpus.filter((gpu) => run.gpus[gpu].peak_memory_bytes !== null) };
+  const known = {
+    ...view,
+    gpus: gpus.filter((gpu) => run.devices[gpu].peak_memory_bytes !== null && !isOthers(gpu)),
+  };
   const isLevel = true;
   const lines = [
     limitLine("Capacity", capacities),
@@ -84,8 +107,8 @@ function gpuMemory(/** @type {View} */ view) {
       style: "area",
       key: "peak_memory_bytes",
     }),
-    lineOf(view, "Reserved", "orange", "allocator.reserved", { isLevel, style: "plain" }),
-    lineOf(view, "Allocated", "green", "allocator.allocated", { isLevel }),
+    lineOf(allocators, "Reserved", "orange", "allocator.reserved", { isLevel, style: "plain" }),
+    lineOf(allocators, "Allocated", "green", "allocator.allocated", { isLevel }),
   ];
   const asPercent = (/** @type {Line} */ line) => ({
     ...line,
@@ -96,7 +119,11 @@ function gpuMemory(/** @type {View} */ view) {
     lines: inPercent ? lines.map(asPercent) : lines,
     height: 190,
     note: joined([
-      gpus.length > 1 && `the fullest of ${gpus.length} GPUs`,
+      gpus.length > 1 && `the fullest of ${gpus.length} ${nounFor(view)}`,
+      gpus.length === 1 &&
+        gpus[0] >= run.gpus.length &&
+        `${run.gpuName(gpus[0])}, MIG ${run.devices[gpus[0]].profile}`,
+      gpus.some((gpu) => run.devices[gpu].unified_memory) && "unified: part of the host's RAM",
       lines[4].series.length > gpus.length && "reserved and allocated are the largest process's",
     ]),
   };
@@ -147,25 +174,26 @@ function hostMemory(/** @type {View} */ view) {
   };
 }
 
+/** @returns {Content} */
+function utilization(/** @type {View} */ whole) {
+  const key = "utilization_mean_percent";
+  const view = ofInstances(whole, key);
+  return {
+    unit: PERCENT,
+    height: 130,
+    note: meanOfGpus(view),
+    lines: [
+      lineOf(view, "Kernel running", "green", "gpu.utilization", { key }),
+      lineOf(view, "SM activity", "blue", "gpu.sm.activity", { style: "plain" }),
+      lineOf(view, "Tensor cores", "pink", "gpu.tensor.activity", { style: "plain" }),
+    ],
+  };
+}
+
 /** @type {ChartPlan[]} */
 export const CHART_PLANS = [
   { title: "GPU memory", content: gpuMemory, isWide: true, hasPercent: true },
-  {
-    title: "Utilization",
-    isWide: true,
-    content: (view) => ({
-      unit: PERCENT,
-      height: 130,
-      note: meanOfGpus(view),
-      lines: [
-        lineOf(view, "Kernel running", "green", "gpu.utilization", {
-          key: "utilization_mean_percent",
-        }),
-        lineOf(view, "SM activity", "blue", "gpu.sm.activity", { style: "plain" }),
-        lineOf(view, "Tensor cores", "pink", "gpu.tensor.activity", { style: "plain" }),
-      ],
-    }),
-  },
+  { title: "Utilization", content: utilization, isWide: true },
   {
     title: "Step time",
     content: (view) => ({

@@ -6,7 +6,7 @@ import { unpackColumn, unpackSeries } from "./series.js";
 /** @typedef {import("./series.js").Series} Series */
 
 /**
- * A GPU is its position in the summary's list.
+ * A GPU is its position in the summary's list, and MIG instances follow on in Run's devices.
  * @typedef {Series & {metric: string, gpu: number | null, rank: number | null}} OwnedSeries
  */
 
@@ -69,6 +69,29 @@ function unpackPhase(/** @type {Json} */ packed) {
   };
 }
 
+/**
+ * The GPUs and then their instances, each with its path in the summary and its GPU's position.
+ * @returns {Json[]}
+ */
+function devicesOf(/** @type {Json[]} */ gpus) {
+  const whole = gpus.map((gpu, at) => ({
+    ...gpu,
+    label: `${gpu.index ?? "?"}`,
+    path: `gpus[${at}]`,
+    parent: at,
+  }));
+  const instances = gpus.flatMap((gpu, at) =>
+    gpu.mig_instances.map((/** @type {Json} */ instance, /** @type {number} */ place) => ({
+      ...instance,
+      label: `${whole[at].label}:${instance.index}`,
+      path: `gpus[${at}].mig_instances[${place}]`,
+      parent: at,
+      place,
+    })),
+  );
+  return [...whole, ...instances];
+}
+
 /** A class of its own, so that these are set before the fields of Run that need them. */
 class Embedded {
   constructor(/** @type {string} */ suffix) {
@@ -80,6 +103,7 @@ class Embedded {
 export class Run extends Embedded {
   /** @type {Json[]} */
   gpus = this.summary.gpus;
+  devices = devicesOf(this.gpus);
   /** @type {number} */
   duration = this.summary.duration_s ?? 0;
   /** @type {Phase[]} */
@@ -108,10 +132,17 @@ export class Run extends Embedded {
   #unpack(/** @type {any} */ packed) {
     const phase = this.phases.find((each) => each.number === packed.phase);
     if (packed.phase != null && (!phase || phase !== this.stepsOf(phase.rank))) return [];
-    const [gpu, rank] = [packed.gpu ?? null, phase?.rank ?? packed.rank ?? null];
+    // An instance's series stand under the metrics of a GPU.
+    const metric = packed.metric.replace("mig.", "gpu.");
+    const instance = this.devices.findIndex(
+      (each) => each.parent === packed.gpu && each.place === (packed.mig ?? -1),
+    );
+    if (metric !== packed.metric && instance < 0) return [];
+    const gpu = instance < 0 ? (packed.gpu ?? null) : instance;
+    const rank = phase?.rank ?? packed.rank ?? null;
     const owners = [gpu === null ? "" : this.gpuName(gpu), rank === null ? "" : `rank ${rank}`];
     const source = owners.filter(Boolean).join(" ") || "host";
-    return [{ ...unpackSeries(packed), metric: packed.metric, gpu, rank, source }];
+    return [{ ...unpackSeries(packed), metric, gpu, rank, source }];
   }
 
   /** A rank may count its steps in several ways, of which the lowest kind is the best. */
@@ -132,7 +163,27 @@ export class Run extends Embedded {
   }
 
   gpuName(/** @type {number} */ gpu) {
-    return `GPU ${this.gpus[gpu].index ?? "?"}`;
+    return `GPU ${this.devices[gpu].label}`;
+  }
+
+  /**
+   * Puts the job's MIG instances, or else all, in the place of their GPU.
+   * @param {number[]} gpus
+   * @param {string} key Instances that lack this figure leave their GPU in place.
+   */
+  narrowed(gpus, key) {
+    return gpus.flatMap((gpu) => {
+      const instances = this.devices.flatMap((each, at) =>
+        at !== gpu && each.parent === gpu && each[key] != null ? [at] : [],
+      );
+      const used = instances.filter((at) => this.devices[at].used_by_job);
+      return [used, instances].find((list) => list.length > 0) ?? [gpu];
+    });
+  }
+
+  /** Whether this figure of any of the devices is an estimate. */
+  hasEstimate(/** @type {number[]} */ devices, /** @type {string | undefined} */ key) {
+    return this.isEstimate(...devices.map((at) => `${this.devices[at].path}.${key}`));
   }
 
   /** Of the given GPUs, where null stands for none in particular; by default anyone's. */

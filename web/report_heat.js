@@ -56,7 +56,11 @@ export function heatContent(run, chart, chosen) {
   const { label, metric, unit, isLevel, startsAtLeast } = HEAT_METRICS[chosen];
   const whole = statistics(run.seriesOf(metric), 0, run.duration);
   const [low, high] = [startsAtLeast ? whole.min : 0, unit.top ?? whole.max];
-  const lines = run.gpus.map((_, gpu) => ({
+  const rows = run.devices
+    .map((_, at) => at)
+    .filter((at) => at < run.gpus.length || run.seriesOf(metric, [at]).length > 0);
+  rows.sort((a, b) => run.devices[a].parent - run.devices[b].parent);
+  const lines = rows.map((gpu) => ({
     label: run.gpuName(gpu),
     color: "heat-2",
     series: run.seriesOf(metric, [gpu]),

@@ -45,6 +45,21 @@ const TABLES = [
     ],
   },
   {
+    title: "MIG instances",
+    list: "mig_instances",
+    columns: [
+      ["Instance", "label"],
+      ["Profile", "profile"],
+      ["Used by the job", "used_by_job"],
+      ["Job's peak", "peak_memory_bytes", formatBytes],
+      ["Everyone's", "peak_device_memory_bytes", formatBytes],
+      ["Capacity", "memory_total_bytes", formatBytes],
+      ["Busy", "utilization_mean_percent", PERCENT.format],
+      ["SM", "sm_activity_mean_percent", PERCENT.format],
+      ["Tensor", "tensor_activity_mean_percent", PERCENT.format],
+    ],
+  },
+  {
     title: "Phases",
     list: "phases",
     note: "count and host time are the first rank's",
@@ -108,10 +123,12 @@ function asText(/** @type {unknown} */ value) {
 }
 
 export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
-  return TABLES.filter(({ list }) => run.summary[list].length > 0).map(
+  const entriesOf = (/** @type {string} */ list) =>
+    list === "mig_instances" ? run.devices.slice(run.gpus.length) : run.summary[list];
+  return TABLES.filter(({ list }) => entriesOf(list).length > 0).map(
     ({ title, list, note, columns }) => {
       /** @type {Json[]} */
-      const entries = run.summary[list];
+      const entries = entriesOf(list);
       const isKnown = (/** @type {Column} */ [, key]) =>
         entries.some(
           (entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null,
@@ -121,12 +138,18 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
       const headings = shown.map(([heading, , format]) =>
         element("th", { scope: "col", ...align(format) }, heading),
       );
-      const rows = entries.map((_, at) =>
+      const rows = entries.map((entry, at) =>
         element(
           "tr",
           {},
           ...shown.map(([, key, format]) =>
-            element("td", align(format), run.figure(`${list}[${at}].${key}`, format ?? asText)),
+            element(
+              "td",
+              align(format),
+              key === "label"
+                ? entry.label
+                : run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText),
+            ),
           ),
         ),
       );

@@ -49,14 +49,10 @@ export class Timeline {
     this.#events = eventOverlay(run);
     this.#lanes = new Lanes(run, axis, run.ranks[0] ?? 0);
     const all = run.mainGpus.length < run.gpus.length ? "The job's GPUs" : "All GPUs";
-    this.#gpuChoice = choice(
-      "GPU",
-      [all, ...run.gpus.map((gpu) => `${gpu.index ?? "?"}`)],
-      (at) => {
-        this.#gpu = at > 0 ? at - 1 : null;
-        this.#chooseRank(run.seriesOf("allocator.allocated", [at - 1]).at(0)?.rank);
-      },
-    );
+    this.#gpuChoice = choice("GPU", [all, ...run.devices.map((device) => device.label)], (at) => {
+      this.#gpu = at > 0 ? at - 1 : null;
+      this.#chooseRank(run.seriesOf("allocator.allocated", [at - 1]).at(0)?.rank);
+    });
     const ranks = run.ranks.map((rank) => element("option", { value: `${rank}` }, `Rank ${rank}`));
     this.#rankChoice = element("select", { "aria-label": "Rank" }, ...ranks);
     this.#rankChoice.addEventListener("change", () =>
@@ -70,7 +66,7 @@ export class Timeline {
     for (const { chart } of this.#cards.splice(0)) chart.remove();
     this.root.classList.toggle("plotless", !hasUplot());
     CHART_PLANS.filter((plan) => plan.isWide).forEach((plan) => this.#addLineChart(plan));
-    if (this.run.gpus.length > 1) this.#addHeatMap();
+    if (this.run.devices.length > 1) this.#addHeatMap();
     this.#addLanes();
     CHART_PLANS.filter((plan) => !plan.isWide).forEach((plan) => this.#addLineChart(plan));
     this.#show();
@@ -93,7 +89,7 @@ export class Timeline {
       "header",
       { class: "toolbar" },
       element("h2", {}, "Timeline"),
-      run.gpus.length > 1 && this.#gpuChoice,
+      run.devices.length > 1 && this.#gpuChoice,
       zoomTools(axis),
     );
   }
@@ -138,8 +134,9 @@ export class Timeline {
     });
     const events = this.#events;
     this.#add(plan.title, plan.isWide ? "wide" : "half", [plan.hasPercent && units], () => {
-      const gpus = this.#gpu === null ? run.mainGpus : [this.#gpu];
-      const content = plan.content({ run, gpus, isAll: this.#gpu === null, inPercent });
+      const gpus = this.#gpu === null ? run.mainGpus : [run.devices[this.#gpu].parent];
+      const instance = this.#gpu === gpus[0] ? null : this.#gpu;
+      const content = plan.content({ run, gpus, instance, isAll: this.#gpu === null, inPercent });
       const lines = content.lines.filter((line) => line.series.length > 0);
       const reasons = plan.showsThrottling ? run.seriesOf("gpu.throttle_reasons", gpus) : [];
       const wasThrottled = reasons.some((series) => Array.from(series.max).some(Boolean));

@@ -30,13 +30,16 @@ const sumOf = (/** @type {Json[]} */ entries, /** @type {string} */ key) =>
  * @param {import("./units.js").Unit} unit Percentages are averaged, and others added.
  */
 function overGpus(run, key, unit) {
-  const gpus = run.mainGpus.filter((gpu) => run.gpus[gpu].used_by_job !== false);
+  const gpus = run.narrowed(
+    run.mainGpus.filter((gpu) => run.gpus[gpu].used_by_job !== false),
+    key,
+  );
   const sum = sumOf(
-    gpus.map((gpu) => run.gpus[gpu]),
+    gpus.map((gpu) => run.devices[gpu]),
     key,
   );
   const value = unit === PERCENT ? sum / gpus.length : sum;
-  const isEstimate = run.isEstimate(...gpus.map((gpu) => `gpus[${gpu}].${key}`));
+  const isEstimate = run.hasEstimate(gpus, key);
   const isKnown = !Number.isNaN(value);
   return { value, isKnown, text: (isKnown && isEstimate ? "~" : "") + unit.format(value) };
 }
@@ -74,8 +77,12 @@ function tile({ label, value, beside, meter, details, link }) {
 
 function memoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
   const { summary } = run;
-  const peak = summary.peak_single_gpu_memory_bytes;
-  const used = run.gpus.filter((gpu) => gpu.used_by_job);
+  const gpus = run.mainGpus.filter((gpu) => run.gpus[gpu].used_by_job);
+  const used = run.narrowed(gpus, "peak_memory_bytes").map((at) => run.devices[at]);
+  // What must fit is the peak on one MIG instance.
+  const fullest = [...used].sort((a, b) => b.peak_memory_bytes - a.peak_memory_bytes).at(0);
+  const instance = fullest?.place === undefined ? undefined : fullest;
+  const peak = instance ? instance.peak_memory_bytes : summary.peak_single_gpu_memory_bytes;
   const capacity = used.find((gpu) => gpu.peak_memory_bytes === peak)?.memory_total_bytes;
   const allocator = (/** @type {string} */ kind) => {
     const key = `peak_${kind}_bytes`;
@@ -87,13 +94,19 @@ function memoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
   };
   return tile({
     label: "Peak GPU memory",
-    value: run.figure("peak_single_gpu_memory_bytes", formatBytes),
-    beside: peak !== null && capacity && `of ${formatBytes(capacity)}`,
+    value: run.figure(
+      instance ? `${instance.path}.peak_memory_bytes` : "peak_single_gpu_memory_bytes",
+      formatBytes,
+    ),
+    beside:
+      peak !== null &&
+      (capacity ? `of ${formatBytes(capacity)}` : fullest?.unified_memory && "unified"),
     meter: [[capacity ? peak / capacity : 0, "blue"]],
     link: peak > 0 && run.charts.peak && linkTo(run.charts.peak),
     details: [
       used.length > 1 &&
         `${run.figure("peak_gpu_memory_bytes", formatBytes)} on all ${used.length} at once`,
+      instance !== undefined && `On GPU ${instance.label}, MIG ${instance.profile}`,
       peak === 0 && "The job used no GPU",
       allocator("allocated"),
       used.length < 2 && allocator("reserved"),
@@ -123,14 +136,22 @@ function utilizationTile(/** @type {Run} */ run) {
     return figure.isKnown && `${label} ${figure.text}`;
   };
   const isEveryones =
-    run.hasJob && run.mainGpus.some((gpu) => !run.gpus[gpu].used_by_job || run.gpus[gpu].shared);
+    run.hasJob &&
+    run
+      .narrowed(run.mainGpus, "utilization_mean_percent")
+      .some((gpu) => !run.devices[gpu].used_by_job || run.devices[gpu].shared);
   return tile({
     label: "GPU utilization",
     value: busy.text,
     beside: busy.isKnown && "of the time",
     meter: [[busy.value / 100, "green"]],
     details: [
-      !run.hasJob && busy.isKnown && run.gpus.length > 1 && `Mean of ${run.gpus.length} GPUs`,
+      !run.hasJob &&
+        busy.isKnown &&
+        run.devices.length > 1 &&
+        (run.devices.length > run.gpus.length
+          ? "Mean of the devices"
+          : `Mean of ${run.gpus.length} GPUs`),
       joined([activity("SM", "sm"), activity("tensor cores", "tensor")]),
       busy.isKnown && isEveryones
         ? "Everyone's, not only the job's"

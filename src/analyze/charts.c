@@ -56,6 +56,11 @@ static const unsigned char treatments[METRIC_COUNT] = {
     [METRIC_ALLOCATED] = PLAIN,
     [METRIC_RESERVED] = PLAIN,
     [METRIC_STEP_TIME] = SPECIAL,
+    [METRIC_MIG_MEMORY] = PLAIN,
+    [METRIC_MIG_JOB_MEMORY] = PLAIN,
+    [METRIC_MIG_UTILIZATION] = PLAIN,
+    [METRIC_MIG_SM_ACTIVITY] = PLAIN,
+    [METRIC_MIG_TENSOR_ACTIVITY] = PLAIN,
 };
 
 struct charts *charts_new(void)
@@ -80,6 +85,10 @@ static inline uint16_t *slot_for(struct charts *charts, const struct row_record 
     if (metric == METRIC_ALLOCATED || metric == METRIC_RESERVED)
         return subject < MAX_ALLOCATORS ? &charts->of_allocator[subject][metric == METRIC_RESERVED]
                                         : NULL;
+    if (metric >= METRIC_MIG_MEMORY && metric <= METRIC_MIG_DRAM_ACTIVITY)
+        return subject < MAX_CHARTED_INSTANCES
+                   ? &charts->of_instance[subject][metric - METRIC_MIG_MEMORY]
+                   : NULL;
     uint64_t place = (uint64_t)row->gpu + 1;
     return row->process == NOBODY && place <= MAX_GPUS ? &charts->of_gpu[place][metric] : NULL;
 }

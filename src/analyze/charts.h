@@ -6,11 +6,12 @@
 #include "analyze/series.h"
 
 #define MAX_CHARTED_EVENTS 1024
+#define MAX_CHARTED_INSTANCES 128
 
 struct charted {
     struct series series;
     enum metric_id metric;
-    int64_t gpu, subject; /* the subject is an allocator or a phase; NOBODY where there is none */
+    int64_t gpu, subject; /* an allocator, a phase or a MIG instance; or NOBODY */
     /* The job's memory with the rises that no list explained, which count if none ever shows it. */
     bool is_guess;
     bool has_rows, is_holding;
@@ -56,6 +57,7 @@ struct charts {
     /* One more than a position in all. The host comes before the GPUs, guesses after metrics. */
     uint16_t of_gpu[MAX_GPUS + 1][METRIC_COUNT + 1];
     uint16_t of_allocator[MAX_ALLOCATORS][2], of_phase[MAX_PHASES];
+    uint16_t of_instance[MAX_CHARTED_INSTANCES][METRIC_MIG_DRAM_ACTIVITY + 1 - METRIC_MIG_MEMORY];
 };
 
 struct charts *charts_new(void);

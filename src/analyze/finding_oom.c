@@ -1,5 +1,6 @@
 /* Why memory ran out, on the GPU or the host. */
 #include "analyze/finding_rules.h"
+#include "analyze/instances.h"
 #include "analyze/training.h"
 
 #define FEWEST_STEPS_OF_A_FATAL_LEAK 10
@@ -51,7 +52,7 @@ static void add_amount(struct buffer *out, const char *before, double bytes, con
 }
 
 static void describe_moment(struct finding *finding, const struct tally *tally,
-                            const struct oom_record *oom)
+                            const struct oom_record *oom, const struct instance_tally *instance)
 {
     struct buffer *out = &finding->message, line = {0};
     double count = (double)tally->probes.oom_count + training_losses(tally, METRIC_OOMS_DROPPED);
@@ -59,6 +60,9 @@ static void describe_moment(struct finding *finding, const struct tally *tally,
                              ? "The job survived running out of memory"
                              : "Out of memory");
     buffer_printf(out, finding->gpu == UNKNOWN ? " on a GPU" : " on GPU %" PRId64, finding->gpu);
+    if (instance)
+        buffer_printf(out, " (MIG %" PRId64 ", %s)", instance->facts.index,
+                      instance->facts.profile ? instance->facts.profile : "an instance");
     if (count > 1)
         buffer_printf(out, " %s times, last", COUNT(count));
     buffer_printf(out, " after %s", units_duration(seconds_of(oom->time)).text);
@@ -89,13 +93,17 @@ static void describe_holders(struct buffer *out, const struct shortage *shortage
     buffer_add_text(out, ".");
 }
 
-static void name_neighbours(struct buffer *out, const struct tally *tally)
+static void name_neighbours(struct buffer *out, const struct tally *tally,
+                            const struct instance_tally *instance)
 {
+    double others = instance ? instance->others_at_oom : tally->evidence.others_at_oom;
     size_t named = 0;
     for (size_t i = 0; i < tally->process_count && named < MOST_NEIGHBOURS_NAMED; i++) {
         const struct process_tally *process = &tally->processes[i];
         if (process->facts.gpu != tally->evidence.oom_gpu || process->facts.owner != OWNER_OTHER ||
-            !(process->memory.last >= tally->evidence.others_at_oom / 10) ||
+            !(process->memory.last >= others / 10) ||
+            (instance &&
+             instance != instance_of_process(tally, process->facts.gpu, process->facts.pid)) ||
             process->memory.first_start > tally->evidence.oom_time ||
             process->memory.last_end + AT_ONCE < tally->evidence.oom_time)
             continue;
@@ -134,6 +142,10 @@ void find_gpu_oom(struct findings *findings, const struct summary *summary)
         return;
     const struct oom_record *oom = &tally->probes.ooms[tally->probes.kept_oom_count - 1].facts;
     const struct gpu_record *gpu = summary_gpu_facts(summary, tally->evidence.oom_gpu);
+    /* Under MIG, only the instance's size and the neighbours within it matter. */
+    const struct instance_tally *instance =
+        instance_of_process(tally, tally->evidence.oom_gpu, oom->pid);
+    gpu = instance ? &instance->as_gpu.facts : gpu;
     struct shortage shortage = {
         .oom = oom,
         .request = number_or_nan(oom->request),
@@ -141,20 +153,21 @@ void find_gpu_oom(struct findings *findings, const struct summary *summary)
         .reserved = number_or_nan(oom->reserved),
         .free = number_or_nan(oom->free),
         .limit = number_or_nan(oom->limit),
-        .others = tally->evidence.others_at_oom,
+        .others = instance ? instance->others_at_oom : tally->evidence.others_at_oom,
     };
+    bool has_size = gpu->uuid && gpu->memory_total > 0 && gpu->mig_instances <= 0;
     /* They may have come or gone since the last list, but cannot have held more than was left. */
-    double left = (gpu->uuid ? number_or_nan(gpu->memory_total) : shortage.limit) - shortage.free -
+    double left = (has_size ? number_or_nan(gpu->memory_total) : shortage.limit) - shortage.free -
                   shortage.reserved;
     shortage.others = shortage.others > left ? MAX(left, 0) : shortage.others;
 
     struct finding *finding =
         findings_add(findings, diagnose(&shortage, tally), oom_severity(tally, oom), oom->time);
     finding->gpu = gpu->index;
-    describe_moment(finding, tally, oom);
+    describe_moment(finding, tally, oom, instance);
     describe_holders(&finding->message, &shortage);
     if (finding->id == FINDING_OOM_NEIGHBOUR) {
-        name_neighbours(&finding->message, tally);
+        name_neighbours(&finding->message, tally, instance);
         buffer_add_text(&finding->advice,
                         "That request would have fitted without them. Choose a free GPU "
                         "with CUDA_VISIBLE_DEVICES, or wait for them to end.");

@@ -119,6 +119,21 @@ static bool lacks_process_memory(const struct tally *tally, const struct gpu_sum
     return lacks;
 }
 
+static void check_instance(struct checkup *checkup, int64_t gpu,
+                           const struct instance_tally *instance)
+{
+    const struct mig_record *facts = &instance->facts;
+    const struct statistic *of = instance->as_gpu.of;
+    bool has_memory = of[METRIC_GPU_MEMORY].rows > 0;
+    buffer_printf(
+        &checkup->sentence, "GPU %" PRId64 ", MIG %" PRId64 ": %s, %s, %s.%s%s", gpu, facts->index,
+        facts->profile ? facts->profile : "unnamed",
+        units_bytes(number_or_nan(facts->memory_total)).text, facts->uuid ? facts->uuid : "no UUID",
+        has_memory ? "" : " Lacks memory.",
+        of[METRIC_GPU_UTILIZATION].rows ? "" : " Lacks utilization, which needs Hopper or later.");
+    checkup_conclude(checkup, "mig-instance", has_memory ? VERDICT_OK : VERDICT_FAILED);
+}
+
 static void check_gpu(struct checkup *checkup, const struct gpu_summary *gpu)
 {
     const struct gpu_record *facts = &gpu->tally->facts;
@@ -135,15 +150,35 @@ static void check_gpu(struct checkup *checkup, const struct gpu_summary *gpu)
     checkup_conclude(checkup, "gpu", working > 0 ? VERDICT_OK : VERDICT_FAILED);
 
     note_if(checkup, gpu, of[METRIC_GPU_UTILIZATION_POLLED].covered > 1, "no-sample-ring",
-            "has no utilization history, at least while idle; means may be estimates.");
+            facts->vendor
+                ? "has no utilization history, so means are estimates."
+                : "has no utilization history, at least while idle; means may be estimates.");
     note_if(checkup, gpu, integrated_s > 1 && of[METRIC_GPU_ENERGY].covered - integrated_s < 0.5,
             "no-energy-counter", "has no energy counter, so energy is estimated from power.");
     note_if(checkup, gpu, !isnan(gpu->memory_period), "slow-memory",
             "is slow to tell its memory, so short spikes may be missed. Watch fewer with --gpus.");
     note_if(checkup, gpu, lacks_process_memory(&checkup->tally, gpu), "no-process-memory",
             "does not tell each process's memory; a job's is the rise since its start.");
+    note_if(checkup, gpu, facts->mig_instances == 0, "mig",
+            "is in MIG mode, but shows no instance. Make one with nvidia-smi mig, or ask for one.");
     note_if(checkup, gpu, facts->mig_instances > 0, "mig",
-            "is in MIG mode: memory is summed over its instances, and there is no utilization.");
+            "is in MIG mode: each instance has its own memory, and power is the whole card's.");
+    for (size_t i = 0; i < gpu->tally->instance_count; i++)
+        check_instance(checkup, facts->index, gpu->tally->instances[i]);
+}
+
+static void check_drivers(struct checkup *checkup, const struct summary *summary)
+{
+    bool is_told[2] = {false, false};
+    for (size_t i = 0; i < summary->gpu_count; i++) {
+        const struct gpu_record *facts = &summary->gpus[i].tally->facts;
+        if (!facts->driver_version || is_told[facts->vendor != NULL])
+            continue;
+        is_told[facts->vendor != NULL] = true;
+        buffer_printf(&checkup->sentence, "%s driver %s.", facts->vendor ? "amdgpu" : "NVIDIA",
+                      facts->driver_version);
+        checkup_conclude(checkup, "driver", VERDICT_OK);
+    }
 }
 
 static void check_gpus(struct checkup *checkup)
@@ -151,11 +186,7 @@ static void check_gpus(struct checkup *checkup)
     static struct summary summary;
     const struct tally *tally = &checkup->tally;
     summary_draw(&summary, tally);
-    if (summary.gpu_count > 0 && summary.gpus[0].tally->facts.driver_version) {
-        buffer_printf(&checkup->sentence, "NVIDIA driver %s.",
-                      summary.gpus[0].tally->facts.driver_version);
-        checkup_conclude(checkup, "driver", VERDICT_OK);
-    }
+    check_drivers(checkup, &summary);
     for (size_t i = 0; i < tally->event_count; i++) {
         if (tally->events[i].first.kind == EVENT_PROBLEM) {
             buffer_add_text(&checkup->sentence, tally->events[i].first.text);
@@ -186,10 +217,14 @@ static void check_host(struct checkup *checkup)
     buffer_add_text(sentence, tally->host[METRIC_DISK_READ].rows ? "." : ". Lacks disk traffic.");
     checkup_conclude(checkup, "host", VERDICT_OK);
     const char *driver = tally->gpus[0] ? tally->gpus[0]->facts.driver_version : NULL;
-    if (os_in_pid_namespace() && driver && strtol(driver, NULL, 10) < 565) {
-        buffer_add_text(sentence,
-                        "In a container, drivers before 565 do not say which memory is the "
-                        "job's, so it is inferred. For certainty, upgrade or use --pid=host.");
+    bool is_amd = driver && tally->gpus[0]->facts.vendor;
+    if (os_in_pid_namespace() && driver && (is_amd || strtol(driver, NULL, 10) < 565)) {
+        buffer_add_text(
+            sentence, is_amd
+                          ? "In a container, amdgpu does not say which ROCm memory is the job's, "
+                            "so it is inferred. For certainty, use --pid=host."
+                          : "In a container, drivers before 565 do not say which memory is the "
+                            "job's, so it is inferred. For certainty, upgrade or use --pid=host.");
         checkup_conclude(checkup, "container", VERDICT_NOTE);
     }
 }

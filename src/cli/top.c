@@ -22,7 +22,11 @@
 static bool has_first_report(const struct state *state)
 {
     for (size_t i = 0; i < MAX_GPUS; i++)
-        if (state->gpus[i] && state->gpus[i]->of[METRIC_GPU_TEMPERATURE].exists)
+        /* An AMD GPU that sleeps has no temperature. */
+        if (state->gpus[i] &&
+            state->gpus[i]
+                ->of[state->gpus[i]->vendor ? METRIC_GPU_UTILIZATION : METRIC_GPU_TEMPERATURE]
+                .exists)
             return true;
     return state->problem_count > 0 && !state->gpus[0];
 }

@@ -13,26 +13,32 @@ struct appointment {
 };
 
 struct polled_device {
-    const struct backend *backend;
+    const struct backend *backend; /* NULL for an index that is kept free */
+    size_t backend_index;
     void *state; /* NULL until it is open */
     struct device_facts facts;
-    int64_t open_due;
+    int64_t open_due, instances_checked_at;
+    bool has_chosen_instances;
     bool cuda_may_use;
     struct appointment tasks[TASK_COUNT];
 
     int64_t used, polled_at;
     struct list_history lists;
     bool has_processes;
+    int64_t blind_for; /* the time between lists while only they show a rise; otherwise 0 */
 };
 
 struct driver {
-    const struct backend *backend;
     const struct driver_orders *orders;
     struct outbox outbox;
     struct budget budget;
     struct task_request request;
     struct polled_device *devices;
     size_t device_count;
+
+    /* While only AMD's GPUs can be read. */
+    size_t kept_for_nvidia;
+    int64_t nvidia_due, nvidia_delay;
 };
 
 /* Notes on the board which call is about to be made, and returns the time. */
@@ -44,7 +50,7 @@ int64_t driver_end_step(struct driver *driver, int64_t began);
 /* Reports why, if it fails. */
 bool driver_open(struct driver *driver);
 
-/* Tries again the devices that could not be opened, or had to be avoided. */
+/* Tries again the devices that could not be opened, or had to be avoided, and follows MIG. */
 void driver_open_devices(struct driver *driver);
 
 #endif

@@ -10,6 +10,7 @@
 #define MEMORY_PERIOD (20 * MILLISECOND)
 #define REPORT_PERIOD (500 * MILLISECOND)
 #define LIST_PERIOD_WITHOUT_DEVICE_MEMORY (35 * MILLISECOND)
+#define ROOM_FOR_A_HIDDEN_RISE (256 * MIB)
 #define LATE_POLL (500 * MILLISECOND)
 #define LONGEST_END_WAIT (450 * MILLISECOND)
 
@@ -138,15 +139,30 @@ static void sweep_memory(struct driver *driver, bool must_send)
         int64_t used = device->backend->read_memory(device->state, &driver->outbox.outlet);
         cost_add(&appointment->cost, driver_end_step(driver, began));
         appointment->due = now + period;
-        sent_any |= note_memory(driver, device, used, period, must_send);
+        sent_any |= note_memory(driver, device, used, MAX(period, device->blind_for), must_send);
     }
     if (sent_any)
         outbox_add(&driver->outbox, MESSAGE_SWEEP_DONE, NOBODY, os_now(), NULL, 0);
 }
 
+/* A job can then grow into freed pages, and only the list shows it. */
+static bool level_may_hide_a_rise(const struct polled_device *device,
+                                  const struct process_list *list)
+{
+    int64_t unlisted = list->device_memory;
+    if (!device->facts.keeps_pages || !list->is_supported || unlisted == UNKNOWN)
+        return false;
+    for (size_t i = 0; i < list->bytes.count && unlisted > 0; i++)
+        unlisted -= MAX(list->bytes.items[i].value, 0);
+    return unlisted > ROOM_FOR_A_HIDDEN_RISE;
+}
+
 static void read_list(struct driver *driver, struct polled_device *device)
 {
     static struct process_list list;
+    /* A list's figures are stored with the next reading of the level. */
+    if (device->blind_for)
+        sweep_memory(driver, true);
     int64_t began = driver_begin_step(driver, TASK_PROCESSES, device->facts.index);
     bool ok = device->backend->read_processes(device->state, &driver->outbox.outlet, &list);
     /* A long wait for the job's own call is not all ours, and the first list comes free. */
@@ -159,6 +175,10 @@ static void read_list(struct driver *driver, struct polled_device *device)
         note_memory(driver, device, list.device_memory,
                     device->used == UNKNOWN ? MEMORY_PERIOD : since_last, true))
         outbox_add(&driver->outbox, MESSAGE_SWEEP_DONE, NOBODY, os_now(), NULL, 0);
+    if (ok) {
+        int64_t gap = device->blind_for ? since_last : MEMORY_PERIOD;
+        device->blind_for = level_may_hide_a_rise(device, &list) ? gap : 0;
+    }
     list_history_note_list(&device->lists, began, spent, device->used,
                            ok ? list.device_memory : UNKNOWN);
     if (ok) {
@@ -174,9 +194,13 @@ static bool wants_list(struct driver *driver, const struct polled_device *device
         return false;
     if (!device->lists.listed_at)
         return true;
+    bool is_due = now - device->lists.listed_at >= LIST_PERIOD_WITHOUT_DEVICE_MEMORY;
     if (device->facts.unified_memory)
-        return now - device->lists.listed_at >= LIST_PERIOD_WITHOUT_DEVICE_MEMORY &&
-               budget_allows_list(&driver->budget, LIST_URGENT, now);
+        return is_due && budget_allows_list(&driver->budget, LIST_URGENT, now);
+    if (device->blind_for && is_due &&
+        priority_of(driver, device, TASK_MEMORY) == PRIORITY_MEMORY &&
+        budget_allows_list(&driver->budget, LIST_AFTER_MOVE, now))
+        return true;
     return list_history_need(&device->lists, device->used, is_used_by_job(driver, device), now,
                              &need) &&
            budget_allows_list(&driver->budget, need, now);

@@ -109,9 +109,12 @@ static struct figure judge_figure(struct share *share, struct gpu_share *gpu,
         bool may_be_managed = figure.job_is_listed && figure.hidden_rise > DRIVER_OVERHEAD;
         if (may_be_managed && figure.at_most != UNKNOWN)
             figure.at_most += figure.hidden_rise;
-        if (!may_be_managed || share->owners->in_namespace)
+        if (!(may_be_managed || gpu->keeps_pages) || share->owners->in_namespace)
             figure.other_count++;
     }
+    /* Pages that the kernel keeps after they were freed are nobody's, and in nobody's way. */
+    if (gpu->keeps_pages && figure.other_count == 0 && figure.others != UNKNOWN)
+        figure.others = 0;
     if (!figure.job_is_listed && figure.job == 0)
         figure.attribution = ATTRIBUTION_NONE;
     return figure;
@@ -233,6 +236,7 @@ bool share_take_list(struct share *share, int64_t number, const struct device_fa
                      const struct list_outcome *list)
 {
     struct gpu_share *gpu = &share->gpus[number];
+    gpu->keeps_pages = facts->keeps_pages;
     struct listing listing = share_listing_of(share, gpu, facts, list);
     bool sees_all = !had_time_for_visitor(share, number, &listing);
     for (struct waiting_reading *at = share->queue; at < share->queue + share->queued; at++)

@@ -37,7 +37,7 @@ struct gpu_share {
     int64_t used; /* the latest reading */
     size_t waiting;
     int64_t start_level, start_listed, start_unlisted, unlisted;
-    bool rose_unlisted;
+    bool rose_unlisted, keeps_pages;
     int64_t hidden_counts_from; /* 0 while nothing is hidden */
 };
 

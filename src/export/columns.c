@@ -37,7 +37,8 @@ enum {
     X("rss_bytes", MARKS, INTEGER(entry->resident)) \
     X("allocated_bytes", SPANS | MARKS | EVENTS, INTEGER(entry->allocated)) \
     X("reserved_bytes", SPANS | MARKS | EVENTS, INTEGER(entry->reserved)) \
-    X("message", EVENTS, USERS(entry->message))
+    X("message", EVENTS, USERS(entry->message)) \
+    X("mig", READINGS, INTEGER(entry->mig))
 /* clang-format on */
 
 const struct export_column export_columns[] = {

@@ -4,7 +4,7 @@
 
 #include "export/file.h"
 
-#define EXPORT_COLUMN_COUNT 19
+#define EXPORT_COLUMN_COUNT 20
 
 struct export_column {
     const char *name;

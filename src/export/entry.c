@@ -5,10 +5,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "model/mig.h"
 
 /* A machine's processes come and go for weeks, so those unheard of for longest make room. */
 #define PROCESS_SETS 1024
 #define PROCESS_WAYS 8
+#define REMEMBERED_INSTANCES 1024
 
 const char *const entry_type_names[] = {"reading", "step", "phase", "mark", "event"};
 
@@ -21,6 +23,10 @@ struct subject {
 struct entry_maker {
     int64_t uses;
     struct subject gpus[MAX_GPUS]; /* a GPU's number here is the driver's index */
+    struct known_instance {
+        bool is_defined;
+        int64_t number, index;
+    } instances[REMEMBERED_INSTANCES];
     struct subject phases[MAX_PHASES], allocators[MAX_ALLOCATORS];
     struct subject processes[PROCESS_SETS][PROCESS_WAYS];
 };
@@ -79,10 +85,23 @@ static bool define_gpu(struct entry_maker *maker, const struct gpu_record *gpu)
     return true;
 }
 
+static struct known_instance *instance_slot(struct entry_maker *maker, int64_t number)
+{
+    return &maker->instances[(uint64_t)number % REMEMBERED_INSTANCES];
+}
+
+static bool define_instance(struct entry_maker *maker, const struct mig_record *instance)
+{
+    struct known_instance *slot = instance_slot(maker, instance->number);
+    bool is_new = !slot->is_defined || slot->number != instance->number;
+    *slot = (struct known_instance){true, instance->number, instance->index};
+    return is_new;
+}
+
 static struct entry entry_at(enum entry_type type, int64_t start, int64_t end)
 {
-    return (struct entry){type,    start, end,     UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
-                          UNKNOWN, NULL,  UNKNOWN, NULL,    UNKNOWN, UNKNOWN, UNKNOWN};
+    return (struct entry){type, start,   end,  UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN,
+                          NULL, UNKNOWN, NULL, UNKNOWN, UNKNOWN, UNKNOWN, NULL,    UNKNOWN};
 }
 
 int64_t entry_maker_gpu_index(const struct entry_maker *maker, int64_t number)
@@ -134,7 +153,11 @@ static void send_readings(struct entry_maker *maker, const struct row_record *ro
 {
     struct entry entry = entry_at(ENTRY_READING, row->start, row->end);
     set_gpu(&entry, maker, row->gpu);
-    set_subject(&entry, maker, subject_of(maker, row));
+    const struct known_instance *instance = instance_slot(maker, row->process);
+    if (!row_is_of_mig(row))
+        set_subject(&entry, maker, subject_of(maker, row));
+    else if (instance->is_defined && instance->number == row->process)
+        entry.mig = instance->index;
     for (entry.point = row->points; entry.point < row->points + row->count; entry.point++)
         sink.take(sink.context, &entry);
 }
@@ -209,6 +232,8 @@ bool entry_maker_take(struct entry_maker *maker, const struct record *record,
     switch (record->type) {
     case RECORD_GPU:
         return define_gpu(maker, &record->gpu);
+    case RECORD_MIG:
+        return define_instance(maker, &record->mig);
     case RECORD_PROCESS:
         define(
             process_slot(maker, process->number, true),

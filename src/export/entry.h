@@ -19,6 +19,7 @@ struct entry {
     const struct point *point; /* of a reading */
     int64_t resident, allocated, reserved;
     const char *message;
+    int64_t mig; /* the instance's index on its GPU */
 };
 
 struct entry_sink {
@@ -29,7 +30,7 @@ struct entry_sink {
 /* What the records so far have defined, in bounded memory. */
 struct entry_maker *entry_maker_new(void);
 
-/* Returns false for a GPU that was described already. */
+/* Returns false for a GPU or MIG instance that was described already. */
 bool entry_maker_take(struct entry_maker *maker, const struct record *record,
                       struct entry_sink sink);
 

@@ -1,6 +1,7 @@
 /* One object a line: the entries, and what describes the run, its GPUs and its processes. */
 #include "base/json.h"
 #include "export/columns.h"
+#include "model/vendor.h"
 #include "view/summary_json.h"
 
 #define SCHEMA 1
@@ -60,9 +61,22 @@ static void add_gpu(struct export_file *file, const struct gpu_record *gpu)
     json_integer(&json, "gpu", gpu->index);
     json_text(&json, "name", gpu->name);
     json_text(&json, "uuid", gpu->uuid);
+    json_text(&json, "vendor", gpu_vendor_name(gpu->vendor, gpu->uuid));
     json_text(&json, "pci_bus_id", gpu->pci_bus_id);
     json_text(&json, "driver_version", gpu->driver_version);
     json_integer(&json, "memory_total_bytes", gpu->memory_total);
+    json_close(&json, '}');
+}
+
+static void add_instance(struct export_file *file, const struct mig_record *instance)
+{
+    struct json json = open_line(file, "mig");
+    json_text(&json, "hostname", file->hostname);
+    json_integer(&json, "gpu", entry_maker_gpu_index(file->maker, instance->gpu));
+    json_integer(&json, "mig", instance->index);
+    json_text(&json, "profile", instance->profile);
+    json_text(&json, "uuid", instance->uuid);
+    json_integer(&json, "memory_total_bytes", instance->memory_total);
     json_close(&json, '}');
 }
 
@@ -71,6 +85,7 @@ static void add_process(struct export_file *file, const struct process_record *p
     struct json json = open_line(file, "process");
     json_text(&json, "hostname", file->hostname);
     json_integer(&json, "gpu", entry_maker_gpu_index(file->maker, process->gpu));
+    json_text(&json, "mig_uuid", process->mig_uuid);
     json_integer(&json, "pid", process->pid);
     json_text(&json, "name", process->name);
     if (file->has_job && (process->owner == OWNER_JOB || process->owner == OWNER_OTHER))
@@ -98,6 +113,8 @@ static void add_record(struct export_file *file, const struct record *record)
 {
     if (record->type == RECORD_GPU)
         add_gpu(file, &record->gpu);
+    else if (record->type == RECORD_MIG)
+        add_instance(file, &record->mig);
     else if (record->type == RECORD_PROCESS && record->process.has_left != 1)
         add_process(file, &record->process);
     else if (record->type == RECORD_END)

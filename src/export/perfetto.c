@@ -93,11 +93,14 @@ static const char *counter_name(struct trace *trace, const struct entry *entry)
 {
     const char *metric = metrics[entry->point->metric].name;
     const char *subject = entry->name ? entry->name : phase_kind_name(entry->phase_kind);
-    if (!subject && entry->pid == UNKNOWN)
+    if (!subject && entry->pid == UNKNOWN && entry->mig == UNKNOWN)
         return metric;
     struct buffer *name = &trace->name;
     buffer_resize(name, 0);
-    buffer_printf(name, "%s (%s", metric, subject ? subject : "process");
+    if (entry->mig != UNKNOWN)
+        buffer_printf(name, "%s (MIG %" PRId64, metric, entry->mig);
+    else
+        buffer_printf(name, "%s (%s", metric, subject ? subject : "process");
     if (entry->name && entry->phase_kind == PHASE_NVTX)
         buffer_add_text(name, ", nvtx");
     if (entry->pid != UNKNOWN)

@@ -1,6 +1,7 @@
 /* The same readings under dcgm-exporter's names, labels and units, for dashboards made for it. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "export/prometheus.h"
 
@@ -47,18 +48,53 @@ static void add_labels(struct exposition *page, const struct scraped_gpu *gpu)
     exposition_label(page, "device", device);
     exposition_label(page, "modelName", gpu->state->name);
     exposition_label(page, "Hostname", gpu->feed->state.hostname);
-    exposition_label(page, "DCGM_FI_DRIVER_VERSION", gpu->feed->state.driver_version);
+    exposition_label(page, "DCGM_FI_DRIVER_VERSION", gpu->state->driver_version);
+}
+
+/* What instances tell is left out for their GPU, as dcgm-exporter does, or sums would double. */
+static void add_readings(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    bool has_instances = gpu->state->instance_count > 0;
+    for (size_t i = 0; i < COUNT_OF(readings); i++) {
+        bool is_of_instances = mig_metric_for(readings[i].metric) != METRIC_COUNT;
+        bool is_of_whole_gpu = text_ends_with(readings[i].family.name, "GPU_UTIL");
+        if (!(has_instances && is_of_instances) && !(gpu->state->is_instance && is_of_whole_gpu))
+            exposition_add(page, &readings[i].family,
+                           scraped_value(gpu, readings[i].metric) * readings[i].scale);
+    }
+    double total = has_instances ? (double)NAN : number_or_nan(gpu->state->memory_total);
+    exposition_add(page, &memory_free, (total - scraped_value(gpu, METRIC_GPU_MEMORY)) * IN_MIB);
+}
+
+/* One for each GPU instance, whose compute instances share all that is read of it. */
+static void add_instances(struct exposition *page, const struct scraped_gpu *gpu)
+{
+    const struct instance_state *all = gpu->state->instances;
+    size_t mark = exposition_mark(page);
+    for (size_t i = 0; i < gpu->state->instance_count; i++) {
+        struct scraped_gpu instance = scraped_instance(gpu, i);
+        const char *profile = instance.state->name,
+                   *slices = profile ? strstr(profile, "c.") : NULL;
+        bool is_first = all[i].gpu_instance != UNKNOWN;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            is_first &= all[earlier].gpu_instance != all[i].gpu_instance;
+        if (!is_first)
+            continue;
+        exposition_label(page, "GPU_I_PROFILE", slices ? slices + strlen("c.") : profile);
+        exposition_label_number(page, "GPU_I_ID", all[i].gpu_instance);
+        add_readings(page, &instance);
+        exposition_unlabel(page, mark);
+    }
 }
 
 void prometheus_add_dcgm(struct exposition *page, const struct scraped_gpu *gpu)
 {
     const struct gpu_totals *totals = gpu->totals;
+    if (gpu->state->vendor)
+        return;
     add_labels(page, gpu);
-    for (size_t i = 0; i < COUNT_OF(readings); i++)
-        exposition_add(page, &readings[i].family,
-                       scraped_value(gpu, readings[i].metric) * readings[i].scale);
-    double total = number_or_nan(gpu->state->memory_total);
-    exposition_add(page, &memory_free, (total - scraped_value(gpu, METRIC_GPU_MEMORY)) * IN_MIB);
+    add_readings(page, gpu);
+    add_instances(page, gpu);
     if (totals) {
         size_t codes = totals->xid_code_count;
         exposition_add(page, &energy, 1000 * meter_total(&totals->meters[METER_ENERGY], 0));

@@ -11,6 +11,8 @@ static const struct family up = {"gputime_gpu_up", FAMILY_GAUGE,
                                  "1 if the GPU's readings are fresh; with 0 they are left out"};
 static const struct family memory_total = {"gputime_gpu_memory_total_bytes", FAMILY_GAUGE,
                                            "The size of device memory"};
+static const struct family unified = {"gputime_gpu_unified_memory", FAMILY_GAUGE,
+                                      "1 for a GPU whose memory is the host's, and has no size"};
 static const struct family memory_peak = {
     "gputime_gpu_memory_peak_bytes", FAMILY_GAUGE,
     "The most device memory in use within the window, short spikes included"};
@@ -38,10 +40,11 @@ static void add_facts(struct exposition *page, const struct scraped_gpu *gpu)
     size_t mark = exposition_mark(page);
     exposition_label(page, "name", gpu->state->name);
     exposition_label(page, "pci_bus_id", gpu->state->pci_bus_id);
-    exposition_label(page, "driver_version", gpu->feed->state.driver_version);
+    exposition_label(page, "driver_version", gpu->state->driver_version);
     exposition_label(page, "hostname", gpu->feed->state.hostname);
     exposition_add(page, &info, 1);
     exposition_unlabel(page, mark);
+    exposition_add(page, &unified, gpu->state->has_unified_memory ? 1 : (double)NAN);
     exposition_add(page, &up, !gpu->is_stale);
     exposition_add(page, &memory_total, number_or_nan(gpu->state->memory_total));
 }
@@ -57,14 +60,15 @@ static void add_readings(struct exposition *page, const struct scraped_gpu *gpu)
 }
 
 /* Twice the usual scrape intervals, so that no spike falls between two scrapes. */
-static void add_memory_peaks(struct exposition *page, const struct scraped_gpu *gpu)
+void prometheus_add_memory_peaks(struct exposition *page, const struct scraped_gpu *gpu,
+                                 const struct family *family, enum metric_id metric, int64_t owner)
 {
     static const struct {
         const char *name;
         int64_t length;
     } windows[] = {{"30s", 30 * SECOND}, {"2m", 120 * SECOND}};
     const struct history *history = &gpu->feed->history;
-    const struct curve *curve = history_curve(history, METRIC_GPU_MEMORY, gpu->state->index);
+    const struct curve *curve = history_curve(history, metric, owner);
     for (size_t i = 0; curve && i < COUNT_OF(windows); i++) {
         struct series cells =
             history_cells(curve, TIER_OF_SECONDS, gpu->now - windows[i].length, gpu->now);
@@ -72,7 +76,7 @@ static void add_memory_peaks(struct exposition *page, const struct scraped_gpu *
         for (size_t n = 0; n < cells.count; n++)
             peak = larger_known(peak, cells.bins[n].max);
         series_free(&cells);
-        exposition_add_with(page, &memory_peak, "window", windows[i].name, peak);
+        exposition_add_with(page, family, "window", windows[i].name, peak);
     }
 }
 
@@ -128,6 +132,7 @@ static void add_process(struct exposition *page, const struct state *state,
     exposition_add(page, &process_memory, ranked->memory);
     exposition_add(page, &process_utilization,
                    state_process_value(state, process, &process->utilization) / 100);
+    exposition_label(page, "mig_uuid", process->mig_uuid);
     exposition_label(page, "group", process->group);
     prometheus_label_command(page, &process->command);
     exposition_add(page, &process_info, 1);
@@ -161,11 +166,13 @@ void prometheus_add_gpu(struct exposition *page, const struct scraped_gpu *gpu)
     prometheus_label_gpu(page, gpu->state->index, gpu->state->uuid);
     add_facts(page, gpu);
     add_readings(page, gpu);
-    add_memory_peaks(page, gpu);
+    prometheus_add_memory_peaks(page, gpu, &memory_peak, METRIC_GPU_MEMORY, gpu->state->index);
+    prometheus_add_instances(page, gpu);
     if (gpu->totals) {
         for (size_t kind = 0; kind < METER_COUNT; kind++)
             add_meter(page, &gpu->totals->meters[kind], &meter_plans[kind]);
-        add_xids(page, gpu);
+        if (!gpu->state->vendor)
+            add_xids(page, gpu);
     }
     if (!gpu->is_stale && gpu->feed->state.mode == RUN_MACHINE)
         add_processes(page, gpu);

@@ -40,7 +40,8 @@ static const struct family finding =
 static const struct family ended_family = {"gputime_jobs_ended_total", FAMILY_COUNTER,
                                            "Jobs that were seen to end with an exit status"};
 
-static void add_gpu(struct exposition *page, const struct feed *job, const struct gpu_summary *gpu)
+static void add_gpu(struct exposition *page, const struct feed *job, const struct summary *summary,
+                    const struct gpu_summary *gpu)
 {
     const struct gpu_record *facts = &gpu->tally->facts;
     const struct gpu_state *present = state_gpu_numbered(&job->state, facts->number);
@@ -53,6 +54,7 @@ static void add_gpu(struct exposition *page, const struct feed *job, const struc
     exposition_add(page, &memory_peak, gpu->peak_memory.value);
     exposition_add(page, &memory_estimated,
                    gpu->peak_memory.is_estimate || gpu->attribution != ATTRIBUTION_PROCESS);
+    prometheus_add_job_instances(page, job, summary, gpu);
     exposition_unlabel(page, mark);
 }
 
@@ -110,7 +112,7 @@ static void add_measurements(struct exposition *page, const struct feed *job, in
     const struct summary *summary = summary_of(job);
     for (size_t i = 0; i < summary->gpu_count; i++)
         if (summary->gpus[i].use == GPU_USED)
-            add_gpu(page, job, &summary->gpus[i]);
+            add_gpu(page, job, summary, &summary->gpus[i]);
     exposition_add(page, &host_memory, state_host_value(&job->state, METRIC_TREE_MEMORY, now));
     exposition_add(page, &cpu, statistic_sum(&job->tally->host[METRIC_TREE_CPU]));
     add_training(page, job->tally);

@@ -56,8 +56,9 @@ const struct named_metric *prometheus_reading_name(enum metric_id id)
 {
     static struct named_metric names[METRIC_COUNT];
     /* The others' share is the others of one job. */
-    if (metrics[id].group == GROUP_SHARE || metrics[id].reduction == REDUCE_SUM ||
-        !text_starts_with(metrics[id].name, "gpu."))
+    if (metrics[id].group == GROUP_SHARE || metrics[id].group == GROUP_MIG_SHARE ||
+        metrics[id].reduction == REDUCE_SUM ||
+        !(text_starts_with(metrics[id].name, "gpu.") || group_is_of_mig(metrics[id].group)))
         return NULL;
     if (!names[id].family.name)
         names[id] = name_metric(id, false);

@@ -12,13 +12,23 @@
 
 #define LONGEST_RUN (INT64_C(1) << 60)
 
+static int64_t owner_of(const struct state *state, const struct row_record *row)
+{
+    int64_t index = state_gpu_index(state, row->gpu);
+    if (!row_is_of_mig(row))
+        return index;
+    const struct instance_state *instance =
+        instance_state_numbered(state_gpu_numbered(state, row->gpu), row->process);
+    return instance ? instance_curve_owner(index, instance->as_gpu.index) : UNKNOWN;
+}
+
 void feed_take_history(void *context, const struct record *record)
 {
     struct feed *feed = context;
     struct history *history = &feed->history;
     const struct row_record *row = &record->row;
     if (record->type == RECORD_ROW) {
-        if (history_take_row(history, row, state_gpu_index(&feed->state, row->gpu), feed->scope))
+        if (history_take_row(history, row, owner_of(&feed->state, row), feed->scope))
             feed->longest_lag = MAX(feed->longest_lag, feed->state.newest_time - row->start);
     } else if (record->type == RECORD_MARK) {
         history_take_moment(history, &history->marks, record->mark.time, record->mark.name);

@@ -61,7 +61,8 @@ struct history {
 /* A run's own curves, or also those of the GPUs and the machine. */
 enum curve_scope { CURVES_OF_JOB, CURVES_OF_ALL };
 
-/* gpu_index is that of the row's GPU. Returns whether any of the row was of use. */
+/* gpu_index is that of the row's GPU, or instance_curve_owner(). Returns whether any of the row was
+ * of use. */
 bool history_take_row(struct history *history, const struct row_record *row, int64_t gpu_index,
                       enum curve_scope scope);
 void history_take_moment(const struct history *history, struct moments *moments, int64_t time,

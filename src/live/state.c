@@ -34,6 +34,15 @@ static void take_run(struct state *state, const struct run_record *run)
     state->cpu_count = run->cpu_count;
 }
 
+static void free_texts(struct gpu_state *gpu)
+{
+    free(gpu->uuid);
+    free(gpu->name);
+    free(gpu->pci_bus_id);
+    free(gpu->driver_version);
+    free(gpu->vendor);
+}
+
 static void take_gpu(struct state *state, const struct gpu_record *facts)
 {
     if (facts->number < 0 || facts->number >= MAX_GPUS)
@@ -41,21 +50,23 @@ static void take_gpu(struct state *state, const struct gpu_record *facts)
     if (!state->gpus[facts->number])
         state->gpus[facts->number] = alloc_zeroed(sizeof(struct gpu_state));
     struct gpu_state *gpu = state->gpus[facts->number];
+    /* These change with its MIG instances. */
+    gpu->memory_total = facts->uuid || !gpu->uuid ? facts->memory_total : gpu->memory_total;
+    gpu->mig_instances = facts->uuid || !gpu->uuid ? facts->mig_instances : gpu->mig_instances;
     /* It is repeated, and completed if the GPU could not be opened at first. */
     if (gpu->uuid)
         return;
-    free(gpu->name);
-    free(gpu->pci_bus_id);
+    free_texts(gpu);
     gpu->number = facts->number;
     gpu->index = facts->index;
-    gpu->memory_total = facts->memory_total;
     gpu->has_unified_memory = facts->unified_memory == 1;
-    gpu->mig_instances = facts->mig_instances;
-    if (facts->driver_version)
+    if (facts->driver_version && !(facts->vendor && state->driver_version[0]))
         snprintf(state->driver_version, sizeof state->driver_version, "%s", facts->driver_version);
     gpu->uuid = alloc_text(facts->uuid);
     gpu->name = alloc_text(facts->name);
     gpu->pci_bus_id = alloc_text(facts->pci_bus_id);
+    gpu->driver_version = alloc_text(facts->driver_version);
+    gpu->vendor = alloc_text(facts->vendor);
 }
 
 static struct process_state *process_numbered(const struct state *state, int64_t number)
@@ -70,6 +81,7 @@ static void free_process(struct process_state *process)
 {
     free(process->user);
     free(process->group);
+    free(process->mig_uuid);
     text_list_free(&process->command);
     text_list_free(&process->ancestors);
 }
@@ -95,6 +107,7 @@ static void take_process(struct state *state, const struct process_record *facts
     known->user = alloc_text(facts->user);
     known->command = text_list_copy(&facts->command);
     known->group = alloc_text(facts->group);
+    known->mig_uuid = alloc_text(facts->mig_uuid);
     known->ancestors = text_list_copy(&facts->ancestors);
     known->started = facts->started;
     known->started_at = facts->started_at;
@@ -157,9 +170,8 @@ static void read_point(struct reading *reading, const struct point *point,
     reading->span = row->end - row->start;
 }
 
-static void take_row(struct state *state, const struct row_record *row)
+static void take_row(struct state *state, struct gpu_state *gpu, const struct row_record *row)
 {
-    struct gpu_state *gpu = state_gpu_numbered(state, row->gpu);
     struct process_state *process =
         gpu && row->process != NOBODY ? process_numbered(state, row->process) : NULL;
     state->newest_time = MAX(state->newest_time, row->end);
@@ -179,11 +191,24 @@ static void take_row(struct state *state, const struct row_record *row)
     }
 }
 
+static void take_instance_row(struct state *state, const struct row_record *row)
+{
+    struct instance_state *instance =
+        instance_state_numbered(state_gpu_numbered(state, row->gpu), row->process);
+    struct row_record plain = mig_row_as_gpus(row);
+    if (instance)
+        take_row(state, &instance->as_gpu, &plain);
+}
+
 void state_take(void *context, const struct record *record)
 {
     struct state *state = context;
-    if (record->type == RECORD_ROW)
-        take_row(state, &record->row);
+    if (record->type == RECORD_ROW && row_is_of_mig(&record->row))
+        take_instance_row(state, &record->row);
+    else if (record->type == RECORD_ROW)
+        take_row(state, state_gpu_numbered(state, record->row.gpu), &record->row);
+    else if (record->type == RECORD_MIG)
+        instance_state_take(state_gpu_numbered(state, record->mig.gpu), &record->mig);
     else if (record->type == RECORD_RUN)
         take_run(state, &record->run);
     else if (record->type == RECORD_GPU)
@@ -210,9 +235,14 @@ static void end_period_of(struct reading *readings, size_t count)
 void state_end_period(struct state *state)
 {
     end_period_of(state->host, METRIC_COUNT);
-    for (size_t i = 0; i < MAX_GPUS; i++)
-        if (state->gpus[i])
-            end_period_of(state->gpus[i]->of, state->gpus[i]->metric_end);
+    for (size_t i = 0; i < MAX_GPUS; i++) {
+        struct gpu_state *gpu = state->gpus[i];
+        if (!gpu)
+            continue;
+        end_period_of(gpu->of, gpu->metric_end);
+        for (size_t n = 0; n < gpu->instance_count; n++)
+            end_period_of(gpu->instances[n].as_gpu.of, gpu->instances[n].as_gpu.metric_end);
+    }
     for (size_t i = 0; i < state->process_count; i++) {
         end_period_of(&state->processes[i].utilization, 1);
         end_period_of(&state->processes[i].cpu, 1);
@@ -224,9 +254,8 @@ void state_free(struct state *state)
     for (size_t i = 0; i < MAX_GPUS; i++) {
         if (!state->gpus[i])
             continue;
-        free(state->gpus[i]->uuid);
-        free(state->gpus[i]->name);
-        free(state->gpus[i]->pci_bus_id);
+        free_texts(state->gpus[i]);
+        instance_state_free_all(state->gpus[i]);
         free(state->gpus[i]);
     }
     for (size_t i = 0; i < state->process_count; i++)
@@ -291,7 +320,8 @@ double state_gpu_value(const struct state *state, const struct gpu_state *gpu, e
     enum group group = metrics[id].group;
     int64_t life = group == GROUP_SENSORS ? SENSORS_EXPIRE_AFTER : RINGS_EXPIRE_AFTER;
     /* These are the first to be stretched, as far as minutes, and each row lasts since the last. */
-    if (group == GROUP_ACTIVITY || group == GROUP_TRAFFIC)
+    if (group == GROUP_ACTIVITY || group == GROUP_TRAFFIC ||
+        (group == GROUP_UTILIZATION && gpu->is_instance))
         life += MIN(gpu->of[id].span, LONGEST_INTERVAL);
     return value_as_of(state, &gpu->of[id], life, newest_time_of(gpu));
 }

@@ -2,7 +2,7 @@
 #ifndef GPUTIME_LIVE_STATE_H
 #define GPUTIME_LIVE_STATE_H
 
-#include "model/record.h"
+#include "model/mig.h"
 
 #define MAX_STATE_PROBLEMS 16
 
@@ -19,19 +19,28 @@ struct reading {
 
 struct gpu_state {
     int64_t number, index, memory_total;
-    char *uuid, *name, *pci_bus_id;
-    bool has_unified_memory;
+    char *uuid, *name, *pci_bus_id, *driver_version;
+    char *vendor;                     /* NULL for NVIDIA */
+    struct instance_state *instances; /* those that exist now, by index */
+    size_t instance_count;
+    bool has_unified_memory, is_instance;
     int64_t mig_instances;
     int64_t xid_count, xid, xid_time; /* the latest */
     enum metric_id metric_end;        /* none from here on was read, so a refresh need not look */
     struct reading of[METRIC_COUNT];
 };
 
+/* As a GPU, it has its own number, index, size and UUID, and its profile for a name. */
+struct instance_state {
+    int64_t gpu_instance, compute_instance;
+    struct gpu_state as_gpu;
+};
+
 struct process_state {
     int64_t number, gpu, pid;
     char *user;               /* NULL, as is the command, unless the PID is certain to be local */
     struct text_list command; /* masked */
-    char *group;
+    char *group, *mig_uuid;
     struct text_list ancestors;
     int64_t started, started_at, listed_since;
     struct reading memory, utilization, cpu, resident;
@@ -45,7 +54,7 @@ struct problem_state {
 /* A zeroed one is ready. Its size follows what is there now, not what has been. */
 struct state {
     char *hostname;
-    char driver_version[80];
+    char driver_version[80]; /* NVIDIA's, if there are two */
     int64_t mode, started_at, interval, host_memory, cpu_count;
     int64_t newest_time;
     struct reading host[METRIC_COUNT];
@@ -63,6 +72,19 @@ void state_take(void *context, const struct record *record);
 void state_end_period(struct state *state);
 void state_free(struct state *state);
 
+/* instance_state.c. In all of these, gpu may be NULL. */
+void instance_state_take(struct gpu_state *gpu, const struct mig_record *facts);
+struct instance_state *instance_state_numbered(const struct gpu_state *gpu, int64_t number);
+const struct instance_state *instance_state_named(const struct gpu_state *gpu, const char *uuid);
+void instance_state_free_all(struct gpu_state *gpu);
+
+/* Who owns an instance's curves in a history, which outlasts its number. */
+static inline int64_t instance_curve_owner(int64_t gpu_index, int64_t index)
+{
+    bool fits = gpu_index >= 0 && gpu_index < MAX_GPUS && index >= 0 && index < MAX_MIG_INSTANCES;
+    return fits ? gpu_index * MAX_MIG_INSTANCES + index : UNKNOWN;
+}
+
 /* Returns how many there are. */
 size_t state_gpus_by_index(const struct state *state, const struct gpu_state *sorted[MAX_GPUS]);
 
@@ -77,7 +99,15 @@ bool state_gpu_is_stale(const struct state *state, const struct gpu_state *gpu, 
 /* NAN if unknown, or if this reading has stopped while the GPU's others go on. */
 double state_gpu_value(const struct state *state, const struct gpu_state *gpu, enum metric_id id);
 
-/* Likewise, for one of the process's own readings. */
+/* Point readings of an idle GPU miss nothing. */
+static inline bool state_utilization_is_estimate(const struct state *state,
+                                                 const struct gpu_state *gpu)
+{
+    return state_gpu_value(state, gpu, METRIC_GPU_UTILIZATION_POLLED) == 1 &&
+           state_gpu_value(state, gpu, METRIC_GPU_UTILIZATION) > 0;
+}
+
+/* Like state_gpu_value(), for one of the process's own readings. */
 double state_process_value(const struct state *state, const struct process_state *process,
                            const struct reading *reading);
 

@@ -306,7 +306,10 @@ bool os_process_has_loaded(int64_t pid, const char *const *texts);
 /* False where using a GPU leaves no trace among a process's open files, as under WSL. */
 bool os_has_gpu_files(void);
 
-/* Bit N stands for the GPU with minor number N. OS_YES if any is open. */
+/* In place of minor numbers: any vendor's render node, and /dev/kfd, which serves all AMD GPUs. */
+enum { OS_RENDER_NODE = 62, OS_AMD_COMPUTE = 63 };
+
+/* Bit N stands for the GPU with minor number N. OS_YES if any but a render node is open. */
 enum os_answer os_process_open_gpus(int64_t pid, uint64_t *minors);
 void os_process_list(void (*visit)(void *context, int64_t pid), void *context);
 

@@ -46,7 +46,7 @@ struct line {
 
 /* What the filters leave of a scene, in order. */
 struct listing {
-    const struct scene_gpu *gpus[MAX_GPUS];
+    const struct scene_gpu *gpus[4 * MAX_GPUS]; /* and MIG instances */
     size_t gpu_count;
     struct line *lines;
     size_t line_count;
@@ -108,6 +108,9 @@ bool choice_equals(struct choice a, struct choice b);
 
 /* NULL unless a process is chosen, and is still there. */
 const struct scene_process *choice_process(struct choice choice, const struct scene *scene);
+
+/* The GPU or MIG instance that is chosen, or that the chosen process is on. */
+const struct scene_gpu *choice_device(struct choice choice, const struct scene *scene);
 
 /* A column's value, if it is of that kind; otherwise NAN or NULL. */
 double process_number(const struct scene_process *process, enum process_column column);

@@ -3,6 +3,7 @@
 
 #include "base/utf8.h"
 #include "top/draw.h"
+#include "view/text.h"
 
 #define NEARLY_FULL 0.95
 #define HOT_CELSIUS 85
@@ -80,11 +81,15 @@ static double full_share(const struct scene_gpu *gpu)
 static struct quantity figure_of(const struct scene_gpu *gpu, int column)
 {
     const double *of = gpu->of, *extra = of + extras[column].metric;
+    /* The rest is the whole card's. */
+    if (gpu->is_instance && column >= HEAT && column != SM && column != TENSOR)
+        return (struct quantity){""};
     switch (column) {
     case INDEX:
-        return short_number((double)gpu->index, "");
+        return scene_device_label(gpu->index, gpu->mig_index);
     case BUSY:
-        return short_number(of[METRIC_GPU_UTILIZATION], "%");
+        return text_marked((struct measure){of[METRIC_GPU_UTILIZATION], gpu->is_busy_estimated},
+                           short_number(of[METRIC_GPU_UTILIZATION], "%"));
     case MEMORY:
         return pair("", short_bytes(of[METRIC_GPU_MEMORY]), short_bytes(gpu->memory_total));
     case FULL:
@@ -159,6 +164,8 @@ static unsigned place(const struct drawing *drawing, struct text_column *columns
     for (size_t n = 0; n < drawing->listing.gpu_count; n++) {
         const struct scene_gpu *gpu = drawing->listing.gpus[n];
         columns[NAME].widest = MAX(columns[NAME].widest, (int)utf8_width(gpu->name));
+        if (gpu->of[METRIC_GPU_UTILIZATION_POLLED] > 0)
+            columns[BUSY].width = usual[BUSY].width + 1;
         columns[STATUS].widest = MAX(columns[STATUS].widest, (int)strlen(gpu->status));
         for (int i = 0; i < COLUMNS; i++)
             extant |= extras[i].label && !isnan(gpu->of[extras[i].metric]) ? 1u << i : 0;

@@ -15,9 +15,12 @@
 #define FINE_TICK_SPACING 15
 #define COARSE_TICK_SPACING 12
 
-const struct history_diet draw_diet = {
-    {[METRIC_GPU_UTILIZATION] = true, [METRIC_GPU_MEMORY] = true, [METRIC_STEP_TIME] = true},
-    WIDEST_GRAPH + LATE_CELLS};
+const struct history_diet draw_diet = {{[METRIC_GPU_UTILIZATION] = true,
+                                        [METRIC_GPU_MEMORY] = true,
+                                        [METRIC_STEP_TIME] = true,
+                                        [METRIC_MIG_UTILIZATION] = true,
+                                        [METRIC_MIG_MEMORY] = true},
+                                       WIDEST_GRAPH + LATE_CELLS};
 
 struct graph {
     enum metric_id metric;
@@ -34,7 +37,10 @@ struct level {
 static void add_levels(const struct drawing *drawing, const struct graph *graph,
                        const struct scene_gpu *gpu, struct level *levels)
 {
-    const struct curve *curve = history_curve(drawing->history, graph->metric, gpu->index);
+    const struct curve *curve =
+        gpu->is_instance ? history_curve(drawing->history, mig_metric_for(graph->metric),
+                                         instance_curve_owner(gpu->index, gpu->mig_index))
+                         : history_curve(drawing->history, graph->metric, gpu->index);
     bool is_memory = graph->metric == METRIC_GPU_MEMORY;
     double whole = is_memory ? gpu->memory_total : 100;
     /* Unified memory has no total of its own. */
@@ -112,12 +118,14 @@ int draw_graphs(struct drawing *drawing, int y, int rows)
 {
     struct screen *screen = drawing->screen;
     const struct controls *controls = drawing->controls;
-    const struct scene_gpu *const *gpus = drawing->listing.gpus;
-    const struct scene_gpu *chosen = controls->chosen.kind == CHOSE_NOTHING
-                                         ? NULL
-                                         : scene_gpu(drawing->scene, controls->chosen.gpu);
-    int count = (int)drawing->listing.gpu_count, room = rows - FRAME_ROWS;
-    if (rows < FEWEST_GRAPH_ROWS || graphs_most_rows(drawing) == 0)
+    /* A GPU's MIG instances take its place. */
+    const struct scene_gpu *devices[COUNT_OF(drawing->listing.gpus)], *const *gpus = devices;
+    const struct scene_gpu *chosen = choice_device(controls->chosen, drawing->scene);
+    int count = 0, room = rows - FRAME_ROWS;
+    for (size_t i = 0; i < drawing->listing.gpu_count; i++)
+        if (!drawing->listing.gpus[i]->has_instances)
+            devices[count++] = drawing->listing.gpus[i];
+    if (rows < FEWEST_GRAPH_ROWS || graphs_most_rows(drawing) == 0 || count == 0)
         return 0;
     if (count > room && chosen) {
         gpus = &chosen;
@@ -146,7 +154,9 @@ int draw_graphs(struct drawing *drawing, int y, int rows)
             struct text_column gutter = {
                 .width = GUTTER - 1, .is_right = true, .x = graph.x - GUTTER};
             column_draw(screen, &gutter, top + height - 1, INK_FAINT,
-                        bands < count ? "all" : short_number((double)gpus[band]->index, "").text);
+                        bands < count
+                            ? "all"
+                            : scene_device_label(gpus[band]->index, gpus[band]->mig_index).text);
             draw_area(drawing, &graph, top, height, gpus + band, bands < count ? (size_t)count : 1);
         }
         draw_axis(screen, &graph, y + 1 + bands * height);

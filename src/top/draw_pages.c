@@ -92,9 +92,15 @@ static void add_gpu(struct text_page *page, const struct scene_gpu *gpu)
         add(page, "Status", "%s", gpu->status);
     if (gpu->fault[0])
         add(page, "Last fault", "%s", gpu->fault);
-    add(page, "Activity", "kernels %s, SM %s, tensor cores %s, memory bandwidth %s",
-        PERCENT(of[METRIC_GPU_UTILIZATION]), PERCENT(of[METRIC_GPU_SM_ACTIVITY]),
-        PERCENT(of[METRIC_GPU_TENSOR_ACTIVITY]), PERCENT(of[METRIC_GPU_DRAM_ACTIVITY]));
+    add(page, "Activity", "kernels %s%s, SM %s, tensor cores %s, memory bandwidth %s",
+        gpu->is_busy_estimated ? "~" : "", PERCENT(of[METRIC_GPU_UTILIZATION]),
+        PERCENT(of[METRIC_GPU_SM_ACTIVITY]), PERCENT(of[METRIC_GPU_TENSOR_ACTIVITY]),
+        PERCENT(of[METRIC_GPU_DRAM_ACTIVITY]));
+    if (gpu->is_instance) {
+        add(page, "Memory", "%s of %s", units_whole(of[METRIC_GPU_MEMORY] / MIB, "MiB").text,
+            units_whole(gpu->memory_total / MIB, "MiB").text);
+        return;
+    }
     add(page, "Memory", "%s of %s; errors corrected %s, uncorrected %s",
         units_whole(of[METRIC_GPU_MEMORY] / MIB, "MiB").text,
         units_whole(gpu->memory_total / MIB, "MiB").text,
@@ -163,7 +169,7 @@ void draw_details(struct drawing *drawing, int y, int rows)
     struct text_page page = page_for(drawing->screen);
     struct choice chosen = drawing->controls->chosen;
     const struct scene_process *process = choice_process(chosen, drawing->scene);
-    const struct scene_gpu *gpu = scene_gpu(drawing->scene, chosen.gpu);
+    const struct scene_gpu *gpu = choice_device(chosen, drawing->scene);
     if (process)
         add_process(&page, process);
     else if (gpu && chosen.kind == CHOSE_GPU)

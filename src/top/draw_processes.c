@@ -82,7 +82,8 @@ static struct quantity figure_of(const struct scene_process *process, enum proce
     double value = process_number(process, column);
     switch (column) {
     case BY_GPU:
-        return isnan(value) ? (struct quantity){"-"} : short_number(value, "");
+        return isnan(value) ? (struct quantity){"-"}
+                            : scene_device_label(process->gpu, process->mig_index);
     case BY_PID:
         return short_number(value, "");
     case BY_UTILIZATION:

@@ -10,7 +10,7 @@
 
 struct choice choice_of_gpu(const struct scene_gpu *gpu)
 {
-    return (struct choice){CHOSE_GPU, gpu->index};
+    return (struct choice){CHOSE_GPU, gpu->index, gpu->is_instance ? gpu->mig_index : UNKNOWN};
 }
 
 struct choice choice_of_process(const struct scene_process *process)
@@ -28,6 +28,17 @@ const struct scene_process *choice_process(struct choice choice, const struct sc
     for (size_t i = 0; i < scene->process_count; i++)
         if (choice_equals(choice, choice_of_process(&scene->processes[i])))
             return &scene->processes[i];
+    return NULL;
+}
+
+const struct scene_gpu *choice_device(struct choice choice, const struct scene *scene)
+{
+    const struct scene_process *process = choice_process(choice, scene);
+    int64_t mig_index = choice.kind == CHOSE_GPU ? choice.pid : UNKNOWN;
+    mig_index = process ? process->mig_index : mig_index;
+    for (size_t i = 0; i < scene->gpu_count && choice.kind != CHOSE_NOTHING; i++)
+        if (scene->gpus[i].index == choice.gpu && scene->gpus[i].mig_index == mig_index)
+            return &scene->gpus[i];
     return NULL;
 }
 
@@ -185,7 +196,7 @@ static void add_ancestors(struct listing *listing)
 struct listing listing_of(const struct scene *scene, const struct controls *controls)
 {
     struct listing listing = {0};
-    for (size_t i = 0; i < scene->gpu_count; i++)
+    for (size_t i = 0; i < scene->gpu_count && listing.gpu_count < COUNT_OF(listing.gpus); i++)
         if (is_among(buffer_text(&controls->filters[PROMPT_GPUS]), scene->gpus[i].index))
             listing.gpus[listing.gpu_count++] = &scene->gpus[i];
     for (size_t i = 0; i < scene->process_count; i++)

@@ -76,10 +76,14 @@ static void describe_status(struct scene_gpu *shown, const struct state *state,
     buffer_free(&words);
 }
 
-static void add_gpu(struct scene *scene, const struct state *state, const struct gpu_state *gpu)
+static struct scene_gpu *add_gpu(struct scene *scene, const struct state *state,
+                                 const struct gpu_state *gpu)
 {
-    struct scene_gpu *shown = &scene->gpus[scene->gpu_count++];
+    struct scene_gpu *shown = ARRAY_APPEND(scene->gpus, scene->gpu_count);
     shown->index = gpu->index;
+    shown->mig_index = UNKNOWN;
+    shown->has_instances = gpu->instance_count > 0;
+    shown->is_busy_estimated = state_utilization_is_estimate(state, gpu);
     text_copy(shown->name, sizeof shown->name, gpu->name ? gpu->name : "n/a");
     text_copy(shown->uuid, sizeof shown->uuid, gpu->uuid ? gpu->uuid : "n/a");
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
@@ -93,6 +97,37 @@ static void add_gpu(struct scene *scene, const struct state *state, const struct
                  gpu->xid, units_duration(seconds_of(MAX(scene->now - gpu->xid_time, 0))).text,
                  finding_xid_meaning(gpu->xid),
                  units_counted((double)gpu->xid_count, "Xid", "Xids").text);
+    return shown;
+}
+
+static void add_instances(struct scene *scene, const struct state *state,
+                          const struct gpu_state *gpu)
+{
+    for (size_t i = 0; i < gpu->instance_count; i++) {
+        const struct gpu_state *instance = &gpu->instances[i].as_gpu;
+        struct scene_gpu *shown = add_gpu(scene, state, instance);
+        shown->is_instance = true;
+        shown->index = gpu->index;
+        shown->mig_index = instance->index;
+        snprintf(shown->name, sizeof shown->name, "MIG %.80s",
+                 instance->name ? instance->name : "instance");
+    }
+}
+
+struct quantity scene_device_label(int64_t index, int64_t mig_index)
+{
+    struct quantity label = {"n/a"};
+    if (index != UNKNOWN)
+        snprintf(label.text, sizeof label.text, mig_index == UNKNOWN ? "%d" : "%d:%d",
+                 (int)CLAMP(index, -1, INT32_MAX), (int)CLAMP(mig_index, -1, INT32_MAX));
+    return label;
+}
+
+int64_t scene_mig_index(const struct state *state, int64_t gpu_number, const char *mig_uuid)
+{
+    const struct instance_state *instance =
+        instance_state_named(state_gpu_numbered(state, gpu_number), mig_uuid);
+    return instance ? instance->as_gpu.index : UNKNOWN;
 }
 
 struct scene_process *scene_add_process(struct scene *scene, int64_t gpu, int64_t pid)
@@ -102,7 +137,7 @@ struct scene_process *scene_add_process(struct scene *scene, int64_t gpu, int64_
     struct trainer *trainer = &process->trainer;
     process->gpu = gpu;
     process->pid = pid;
-    process->started = trainer->rank = UNKNOWN;
+    process->started = process->mig_index = trainer->rank = UNKNOWN;
     process->memory = process->utilization = process->cpu = process->resident = unknown;
     process->age = process->idle = trainer->allocated = trainer->reserved = trainer->peak = unknown;
     trainer->steps = trainer->step_rate = trainer->since_step = trainer->phase_age = unknown;
@@ -115,6 +150,8 @@ static int64_t idle_time(const struct state *state, const struct process_state *
     const struct gpu_state *gpu = state_gpu_numbered(state, process->gpu);
     const struct reading *own = &process->utilization;
     int64_t idle = state_process_value(state, process, own) == 0 ? own->time - own->zero_since : 0;
+    const struct instance_state *instance = instance_state_named(gpu, process->mig_uuid);
+    gpu = instance ? &instance->as_gpu : gpu;
     if (!gpu || state_gpu_value(state, gpu, METRIC_GPU_UTILIZATION) != 0)
         return idle;
     const struct reading *whole = &gpu->of[METRIC_GPU_UTILIZATION];
@@ -131,6 +168,7 @@ static void add_process(struct scene *scene, const struct state *state,
         text_command(&command, &process->command, LONGEST_COMMAND);
     shown->command = command.data;
     shown->started = process->started;
+    shown->mig_index = scene_mig_index(state, process->gpu, process->mig_uuid);
     shown->user = alloc_text(process->user);
     shown->group = alloc_text(process->group);
     shown->ancestors = text_list_copy(&process->ancestors);
@@ -163,9 +201,10 @@ void scene_take(struct scene *scene, const struct state *state, int64_t now, int
     scene->memory = state_host_value(state, METRIC_MACHINE_MEMORY, now);
     scene->memory_total = state->host_memory > 0 ? (double)state->host_memory : (double)NAN;
     size_t count = state_gpus_by_index(state, gpus);
-    scene->gpus = alloc_zeroed(MAX(count, 1) * sizeof *scene->gpus);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         add_gpu(scene, state, gpus[i]);
+        add_instances(scene, state, gpus[i]);
+    }
     for (size_t i = 0; i < state->process_count; i++)
         add_process(scene, state, &state->processes[i], idle_after);
     for (size_t i = state->problem_count; i-- > 0;) {

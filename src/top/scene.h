@@ -3,15 +3,18 @@
 #define GPUTIME_TOP_SCENE_H
 
 #include "analyze/finding.h"
+#include "base/units.h"
 #include "live/feed.h"
 
 /* Throughout, a double is NAN where unknown, and a duration is in seconds. */
 struct scene_gpu {
     int64_t index;
+    bool is_instance, has_instances; /* a MIG instance follows its GPU, and has that one's index */
+    int64_t mig_index;
     char name[96], uuid[96];
     double of[METRIC_COUNT];
     double memory_total;
-    bool is_stale, is_faulty;
+    bool is_stale, is_faulty, is_busy_estimated;
     char status[160]; /* throttling, faults and the age of old readings, the gravest first */
     char fault[200];  /* the latest Xid, explained */
 };
@@ -37,7 +40,8 @@ struct trainer {
 /* One process on one GPU. A job that is on none has one too, whose GPU is UNKNOWN. */
 struct scene_process {
     int64_t gpu, pid;
-    int64_t started; /* its identity, if that is certain; otherwise UNKNOWN */
+    int64_t mig_index; /* or UNKNOWN */
+    int64_t started;   /* its identity, if that is certain; otherwise UNKNOWN */
     char *user, *command, *group;
     struct text_list ancestors;
     double memory, utilization, cpu, resident, age;
@@ -74,6 +78,12 @@ const char *command_in_brief(const char *command);
 
 /* NULL if there is none of that index. */
 const struct scene_gpu *scene_gpu(const struct scene *scene, int64_t index);
+
+/* "0", or "0:2" for a MIG instance. */
+struct quantity scene_device_label(int64_t index, int64_t mig_index);
+
+/* UNKNOWN unless the GPU has that instance. */
+int64_t scene_mig_index(const struct state *state, int64_t gpu_number, const char *mig_uuid);
 
 /* scene_jobs.c: a job of this machine, or the one whose recording the scene is taken from. */
 void scene_add_job(struct scene *scene, const struct feed *job);

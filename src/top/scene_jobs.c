@@ -277,6 +277,8 @@ void scene_add_recorded_job(struct scene *scene, const struct feed *job)
         struct scene_process *process = scene_add_process(
             scene, state_gpu_index(&job->state, listed->facts.gpu), listed->facts.pid);
         const struct scene_gpu *gpu = scene_gpu(scene, process->gpu);
+        process->mig_index =
+            scene_mig_index(&job->state, listed->facts.gpu, listed->facts.mig_uuid);
         if (gpu && !gpu->is_stale) {
             process->utilization = recent(&listed->utilization, since);
             if (!may_have_moved(&visit, listed))

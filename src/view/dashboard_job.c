@@ -43,6 +43,7 @@ static void put_processes(struct json *json, const struct summary *summary)
         const struct process_tally *process = &tally->processes[i];
         json_open(json, NULL, '{');
         json_integer(json, "gpu", summary_gpu_facts(summary, process->facts.gpu)->index);
+        json_text(json, "migUuid", process->facts.mig_uuid);
         json_integer(json, "pid", process->facts.pid);
         json_text(json, "name", process->facts.name);
         json_integer(json, "owner", process->facts.owner);

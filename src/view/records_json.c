@@ -65,6 +65,10 @@ void records_json(struct record_printer *printer, const struct record *record)
         print_line(printer, "gpu", record->gpu.uuid,
                    INTEGERS(record->gpu.number, record->gpu.index));
         break;
+    case RECORD_MIG:
+        print_line(printer, "mig", record->mig.uuid,
+                   INTEGERS(record->mig.number, record->mig.index));
+        break;
     case RECORD_PROCESS:
         print_line(printer, "process", record->process.name,
                    INTEGERS(record->process.number, record->process.pid));

@@ -1,5 +1,6 @@
 #include "view/status_json.h"
 
+#include "model/vendor.h"
 #include "view/text.h"
 
 #define STATUS_SCHEMA 1
@@ -27,11 +28,33 @@ static void put_processes(struct json *json, const struct state *state, int64_t 
             continue;
         json_open(json, NULL, '{');
         json_integer(json, "pid", process->pid);
+        json_text(json, "mig_uuid", process->mig_uuid);
         json_text(json, "user", process->user);
         status_json_command(json, &process->command);
         json_number(json, "memory_bytes", state_process_value(state, process, &process->memory), 0);
         json_number(json, "utilization_percent",
                     state_process_value(state, process, &process->utilization), 1);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_instances(struct json *json, const struct state *state, const struct gpu_state *gpu)
+{
+    json_open(json, "mig_instances", '[');
+    for (size_t i = 0; i < gpu->instance_count; i++) {
+        const struct gpu_state *instance = &gpu->instances[i].as_gpu;
+        json_open(json, NULL, '{');
+        json_integer(json, "index", instance->index);
+        json_text(json, "uuid", instance->uuid);
+        json_text(json, "profile", instance->name);
+        json_integer(json, "gpu_instance_id", gpu->instances[i].gpu_instance);
+        json_integer(json, "compute_instance_id", gpu->instances[i].compute_instance);
+        json_integer(json, "memory_total_bytes", instance->memory_total);
+        json_number(json, "memory_used_bytes", state_gpu_value(state, instance, METRIC_GPU_MEMORY),
+                    0);
+        json_number(json, "utilization_percent",
+                    state_gpu_value(state, instance, METRIC_GPU_UTILIZATION), 1);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -55,13 +78,17 @@ static void put_gpu(struct json *json, const struct state *state, const struct g
     json_integer(json, "index", gpu->index);
     json_text(json, "uuid", gpu->uuid);
     json_text(json, "name", gpu->name);
+    json_text(json, "vendor", gpu_vendor_name(gpu->vendor, gpu->uuid));
+    json_bool(json, "unified_memory", gpu->has_unified_memory);
     json_number(json, "age_s", seconds_of(state_gpu_age(gpu, now)), 3);
     json_bool(json, "stale", state_gpu_is_stale(state, gpu, now));
     json_integer(json, "memory_total_bytes", gpu->memory_total);
     for (size_t i = 0; i < COUNT_OF(readings); i++)
         json_number(json, readings[i].key, state_gpu_value(state, gpu, readings[i].metric),
                     readings[i].decimals);
+    json_bool(json, "utilization_estimated", state_utilization_is_estimate(state, gpu));
     put_processes(json, state, gpu->number);
+    put_instances(json, state, gpu);
     json_close(json, '}');
 }
 

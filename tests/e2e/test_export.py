@@ -21,7 +21,7 @@ AWKWARD_NAMES = ['=HYPERLINK("x")', "+1", "-2", "@a", " =3", "a;=4", 'b,"c"\nd',
 STEPS = 12
 COLUMNS = (
     "type,time,elapsed_s,duration_s,hostname,gpu,rank,pid,name,source,metric,value,min,max,unit,"
-    "rss_bytes,allocated_bytes,reserved_bytes,message"
+    "rss_bytes,allocated_bytes,reserved_bytes,message,mig"
 )
 
 

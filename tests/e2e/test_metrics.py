@@ -32,17 +32,20 @@ shares_a_machine = pytest.mark.xdist_group("metrics")
 def everything(tmp_path_factory):
     """A machine that has every kind of series, a plain page, and one with dcgm-exporter's names."""
     machine = Machine(tmp_path_factory.mktemp("metrics"))
-    sim = machine.simulate(gpus=3)
+    sim = machine.simulate(gpus=5)
     sim.set_gpu(0, fan_percent=40, temperature_c=61, nvlink_tx=3e9, nvlink_rx=4e9, pcie_tx=5e8)
     sim.set_gpu(0, ecc_corrected=7, throttle_reasons=0x24)
     sim.set_gpu(1, name=HOSTILE_NAME, ring="unsupported", gpm=False, pcie_counter="32")
     sim.set_gpu(1, power_limit_w=None)
     sim.set_gpu(2, lost=True)
+    sim.set_gpu(3, mig=2)
+    sim.set_gpu(4, unified=True)
     for number in range(40):
         sim.neighbour(1, (number + 1) * MIB, pid=4_200_000 + number)
     try:
         start_job(machine, TRAINER + "hold(0, 3 * GIB); load(0, 0.5, 0.02)", "--gpus", "0")
         start_hanging_job(machine)
+        start_job(machine, "hold(3, GIB)", "--gpus", "3")
         servers = serve(machine), serve(machine, "--dcgm-names")
         for server in servers:
             scrape_when(server, lambda page: page("gputime_gpu_up", gpu=0), "a reading")
@@ -108,7 +111,7 @@ def test_what_is_unknown_has_no_series(everything):
     assert {"gputime_gpu_fan_ratio", "gputime_gpu_power_limit_watts"} <= lacking
     assert {"gputime_gpu_sm_activity_seconds_total", "gputime_gpu_nvlink_tx_bytes_total"} <= lacking
     assert page.names(gpu=2) == {"gputime_gpu_info", "gputime_gpu_up", "gputime_problem"}
-    assert page("gputime_gpu_up", gpu=2) == 0 and page("gputime_gpus") == 3
+    assert page("gputime_gpu_up", gpu=2) == 0 and page("gputime_gpus") == 5
     assert page("gputime_problem", gpu=2, problem="gpu-lost") == 1
 
 

@@ -52,8 +52,11 @@ class CudaAllocator(Allocator):
         return self.torch._C._cuda_memoryStats if self.backend == "native" else None
 
     def uuid(self, device: int) -> str:
-        uuid = getattr(self.torch.cuda.get_device_properties(device), "uuid", None)  # since 2.5
-        return f"GPU-{uuid}" if uuid and not self.torch.version.hip else ""
+        properties = self.torch.cuda.get_device_properties(device)
+        if self.torch.version.hip:
+            return name_of_amd_gpu(properties)
+        uuid = getattr(properties, "uuid", None)  # since 2.5
+        return f"GPU-{uuid}" if uuid else ""
 
     def split(self, device: int, peak: int, allocated: int) -> Split:
         try:
@@ -120,6 +123,16 @@ class CudaAllocator(Allocator):
             stack=format_stack(frames),
         )
         library.send_oom(message)
+
+
+def name_of_amd_gpu(properties: Any) -> str:
+    """By its PCI address, which the recorder knows too, or else by its serial number."""
+    if hasattr(properties, "pci_bus_id"):  # since 2.8
+        address = properties.pci_domain_id, properties.pci_bus_id, properties.pci_device_id
+        return "GPU-{:04x}:{:02x}:{:02x}.0".format(*address)
+    # The bytes of HIP's UUID are the serial's 16 digits, and "XX" where a card has none.
+    serial = bytes.fromhex(str(getattr(properties, "uuid", "")).replace("-", ""))
+    return f"GPU-{serial.decode()}" if re.fullmatch(rb"[0-9a-f]{16}", serial) else ""
 
 
 def size_after(label: str, text: str) -> int:

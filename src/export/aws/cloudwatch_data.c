@@ -275,9 +275,11 @@ void cloudwatch_encode(const struct cloudwatch_data *data, const struct batch *b
     struct packer packer = {data, bodies};
     for (const struct cell *cell = NULL; (cell = batch_next(batch, cell));) {
         if (packer.gpu != &batch->gpus[cell->gpu]) {
-            char number[24];
+            char number[48];
             packer.gpu = &batch->gpus[cell->gpu];
-            snprintf(number, sizeof number, "%" PRId64, packer.gpu->index);
+            snprintf(number, sizeof number,
+                     packer.gpu->is_instance ? "%" PRId64 ":%" PRId64 : "%" PRId64,
+                     packer.gpu->index, packer.gpu->mig_index);
             text_list_free(&packer.dimensions);
             packer.dimensions = cloudwatch_dimensions(data, number);
         }

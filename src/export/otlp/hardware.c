@@ -66,8 +66,9 @@ static double figure_of(const struct series *series, const struct batch *batch, 
     const struct cell *cell = batch_find(batch, gpu, series->metric);
     int64_t memory_total = batch->gpus[gpu].memory_total;
     double capacity = memory_total > 0 ? (double)memory_total : (double)NAN;
+    bool has_xids = !batch->gpus[gpu].is_instance && !batch->gpus[gpu].vendor[0];
     if (series->figure == XIDS)
-        return (double)batch->gpus[gpu].xids;
+        return has_xids ? (double)batch->gpus[gpu].xids : (double)NAN;
     if (!cell)
         return (double)NAN;
     const double figures[] = {
@@ -97,10 +98,11 @@ static void add_point(struct message_writer *writer, const struct series *first,
     const struct pushed_gpu *gpu = &batch->gpus[number];
     const struct field attributes = {7, "attributes"};
     double value = figure_of(series, batch, number);
-    char name[32];
+    char name[64];
     if (isnan(value))
         return;
-    snprintf(name, sizeof name, "GPU %" PRId64, gpu->index);
+    snprintf(name, sizeof name, gpu->is_instance ? "GPU %" PRId64 ":%" PRId64 : "GPU %" PRId64,
+             gpu->index, gpu->mig_index);
     message_open(writer, (struct field){1});
     /* The driver's own counts began at a time that we do not know, and not with us. */
     if (first->instrument == LEVEL || (first->instrument == COUNTER && series->figure != LAST))
@@ -115,7 +117,8 @@ static void add_point(struct message_writer *writer, const struct series *first,
         {"hw.id", gpu->uuid[0] ? gpu->uuid : name},
         {"hw.name", name},
         {"hw.type", "gpu"},
-        {"hw.vendor", "NVIDIA"},
+        {"hw.parent", gpu->parent_uuid},
+        {"hw.vendor", gpu->vendor[0] ? gpu->vendor : "NVIDIA"},
         {"hw.model", gpu->name},
         {"hw.driver_version", gpu->driver_version},
         {series->key, series->value},

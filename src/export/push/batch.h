@@ -14,6 +14,11 @@ struct pushed_gpu {
     int64_t index, memory_total;
     int64_t xids; /* so far */
     char uuid[96], name[96], driver_version[80];
+    char vendor[16]; /* empty for NVIDIA */
+    /* A MIG instance has its GPU's index, and its readings under a GPU's metrics. */
+    bool is_instance;
+    int64_t mig_index;
+    char parent_uuid[96];
 };
 
 /* A value, and for how many ticks it held. A briefer spike has none. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "model/mig.h"
 
 /* A row that is longer, as after a sleep, would make a cell for each of its slots. */
 #define LONGEST_ROW (3600 * SECOND)
@@ -20,7 +21,8 @@ struct open_cell {
 
 struct digest_gpu {
     struct pushed_gpu facts;
-    uint32_t place; /* among the digest's */
+    uint32_t place;     /* among the digest's */
+    int64_t mig_number; /* in the present stream */
     struct open_cell *cells[METRIC_COUNT];
 };
 
@@ -119,10 +121,10 @@ static struct digest_gpu *find_gpu(struct digest *digest, int64_t number, const 
     for (size_t i = 0; i < digest->gpu_count && *uuid; i++)
         if (strcmp(digest->gpus[i]->facts.uuid, uuid) == 0)
             return digest->gpus[i];
-    struct digest_gpu *gpu = digest->by_number[number];
+    struct digest_gpu *gpu = gpu_numbered(digest, number);
     if (gpu && !gpu->facts.uuid[0])
         return gpu;
-    if (digest->gpu_count == MAX_GPUS)
+    if (digest->gpu_count == COUNT_OF(digest->gpus))
         return NULL;
     gpu = alloc_zeroed(sizeof *gpu);
     gpu->place = (uint32_t)digest->gpu_count;
@@ -145,6 +147,45 @@ static void take_gpu(struct digest *digest, const struct gpu_record *record)
     snprintf(facts->name, sizeof facts->name, "%s", record->name ? record->name : "");
     snprintf(facts->driver_version, sizeof facts->driver_version, "%s",
              record->driver_version ? record->driver_version : "");
+    text_copy(facts->vendor, sizeof facts->vendor, record->vendor ? record->vendor : "");
+}
+
+static struct digest_gpu *instance_numbered(const struct digest *digest, int64_t number)
+{
+    for (size_t i = 0; i < digest->gpu_count; i++)
+        if (digest->gpus[i]->facts.is_instance && digest->gpus[i]->mig_number == number)
+            return digest->gpus[i];
+    return NULL;
+}
+
+static void take_instance(struct digest *digest, const struct mig_record *record)
+{
+    const struct digest_gpu *parent = gpu_numbered(digest, record->gpu);
+    struct digest_gpu *earlier = instance_numbered(digest, record->number);
+    if (earlier)
+        earlier->mig_number = UNKNOWN;
+    struct digest_gpu *instance =
+        parent && record->uuid ? find_gpu(digest, NOBODY, record->uuid) : NULL;
+    if (!instance || instance == parent)
+        return;
+    struct pushed_gpu *facts = &instance->facts;
+    *facts = parent->facts;
+    instance->mig_number = record->number;
+    facts->is_instance = true;
+    facts->mig_index = record->index;
+    facts->memory_total = record->memory_total;
+    text_copy(facts->parent_uuid, sizeof facts->parent_uuid, parent->facts.uuid);
+    text_copy(facts->uuid, sizeof facts->uuid, record->uuid);
+    snprintf(facts->name, sizeof facts->name, "%.58s MIG %.31s", parent->facts.name,
+             record->profile ? record->profile : "instance");
+}
+
+static void take_row(struct digest *digest, struct digest_gpu *gpu, const struct row_record *row,
+                     int64_t time_zero)
+{
+    for (unsigned i = 0; gpu && i < row->count; i++)
+        if (digest->plan.wants[row->points[i].metric])
+            take_point(digest, gpu, row, &row->points[i], time_zero);
 }
 
 void digest_take(struct digest *digest, const struct record *record, int64_t time_zero)
@@ -159,10 +200,12 @@ void digest_take(struct digest *digest, const struct record *record, int64_t tim
             digest->has_new_xid = true;
         }
     } else if (record->type == RECORD_ROW && row->process == NOBODY) {
-        struct digest_gpu *gpu = gpu_numbered(digest, row->gpu);
-        for (unsigned i = 0; gpu && i < row->count; i++)
-            if (digest->plan.wants[row->points[i].metric])
-                take_point(digest, gpu, row, &row->points[i], time_zero);
+        take_row(digest, gpu_numbered(digest, row->gpu), row, time_zero);
+    } else if (record->type == RECORD_ROW && row_is_of_mig(row)) {
+        struct row_record plain = mig_row_as_gpus(row);
+        take_row(digest, instance_numbered(digest, row->process), &plain, time_zero);
+    } else if (record->type == RECORD_MIG) {
+        take_instance(digest, &record->mig);
     }
 }
 

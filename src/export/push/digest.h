@@ -15,7 +15,7 @@ struct digest_plan {
 /* Zeroed but for its plan, it is ready. */
 struct digest {
     struct digest_plan plan;
-    struct digest_gpu *gpus[MAX_GPUS], *by_number[MAX_GPUS];
+    struct digest_gpu *gpus[4 * MAX_GPUS], *by_number[MAX_GPUS]; /* the first has instances too */
     size_t gpu_count;
     bool has_new_xid;
     struct buffer cells;

@@ -55,6 +55,8 @@ static void encode(const struct batch *batch, struct bodies *bodies)
 {
     struct buffer *lines = ARRAY_APPEND(bodies->items, bodies->count);
     for (size_t gpu = 0; gpu < batch->gpu_count; gpu++) {
+        if (batch->gpus[gpu].is_instance)
+            continue;
         buffer_printf(lines, "%" PRId64, batch->gpus[gpu].index);
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
             const struct cell *cell = batch_find(batch, gpu, columns[i].metric);

@@ -294,10 +294,16 @@ static bool note_gpu_file(void *context, const char *name)
     struct gpu_search *search = context;
     char path[96], target[32] = {0}, *end;
     snprintf(path, sizeof path, "%s/%s", search->directory, name);
-    if (readlink(path, target, sizeof target - 1) > 0 && text_starts_with(target, prefix)) {
+    if (readlink(path, target, sizeof target - 1) <= 0)
+        return true;
+    if (strcmp(target, "/dev/kfd") == 0) {
+        search->minors |= UINT64_C(1) << OS_AMD_COMPUTE;
+    } else if (text_starts_with(target, "/dev/dri/")) {
+        search->minors |= UINT64_C(1) << OS_RENDER_NODE;
+    } else if (text_starts_with(target, prefix)) {
         const char *digits = target + strlen(prefix);
         unsigned long minor = strtoul(digits, &end, 10);
-        if (end != digits && minor < 64)
+        if (end != digits && minor < OS_RENDER_NODE)
             search->minors |= UINT64_C(1) << minor;
     }
     return true;
@@ -305,7 +311,7 @@ static bool note_gpu_file(void *context, const char *name)
 
 bool os_has_gpu_files(void)
 {
-    return access("/dev/nvidiactl", F_OK) == 0;
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/kfd", F_OK) == 0;
 }
 
 enum os_answer os_process_open_gpus(int64_t pid, uint64_t *minors)
@@ -316,7 +322,7 @@ enum os_answer os_process_open_gpus(int64_t pid, uint64_t *minors)
     *minors = search.minors;
     if (!listed)
         return OS_CANNOT_TELL;
-    return search.minors ? OS_YES : OS_NO;
+    return search.minors & ~(UINT64_C(1) << OS_RENDER_NODE) ? OS_YES : OS_NO;
 }
 
 struct pid_visitor {

@@ -151,6 +151,7 @@ struct nv_gpm_query {
     X(uuid, (void *, char *, unsigned), "nvmlDeviceGetUUID") \
     X(minor, (void *, unsigned *), "nvmlDeviceGetMinorNumber") \
     X(pci, (void *, struct nv_pci *), "nvmlDeviceGetPciInfo_v3") \
+    X(numa_node, (void *, unsigned *), "nvmlDeviceGetNumaNodeId") \
     X(mig_mode, (void *, unsigned *, unsigned *), "nvmlDeviceGetMigMode") \
     X(mig_capacity, (void *, unsigned *), "nvmlDeviceGetMaxMigDeviceCount") \
     X(mig_handle, (void *, unsigned, void **), "nvmlDeviceGetMigDeviceHandleByIndex") \

@@ -104,8 +104,10 @@ void nv_read_memory_facts(struct nv_device *device, struct device_facts *facts)
         /* Version 1 counts the reserve, so it is only for drivers that have nothing else. */
         device->uses_memory_v1 = status == NV_OK || !nv.memory_v2;
     }
-    device->is_unified = status == NV_NOT_SUPPORTED && facts->mig_instances == UNKNOWN;
-    facts->memory_total = status == NV_OK ? total : UNKNOWN;
+    /* Some drivers answer for a GB10, but with the figures of the whole machine. */
+    device->is_unified = facts->mig_instances == UNKNOWN &&
+                         (status == NV_NOT_SUPPORTED || text_ends_with(facts->name, " GB10"));
+    facts->memory_total = status == NV_OK && !device->is_unified ? total : UNKNOWN;
     facts->memory_includes_reserve = device->uses_memory_v1;
     facts->unified_memory = device->is_unified;
     for (size_t i = 0; i < device_instance_count(facts); i++)
@@ -115,7 +117,7 @@ void nv_read_memory_facts(struct nv_device *device, struct device_facts *facts)
 static void read_identity(void *handle, struct device_facts *facts)
 {
     struct nv_pci pci;
-    unsigned minor;
+    unsigned minor, node;
     if (NV_CALL(uuid, handle, facts->uuid, sizeof facts->uuid) != NV_OK)
         facts->uuid[0] = '\0';
     if (NV_CALL(name, handle, facts->name, sizeof facts->name) != NV_OK)
@@ -125,6 +127,7 @@ static void read_identity(void *handle, struct device_facts *facts)
         snprintf(facts->pci_bus_id, sizeof facts->pci_bus_id, "%.31s", pci.bus_id);
     if (NV_CALL(minor, handle, &minor) == NV_OK)
         facts->minor = minor;
+    facts->keeps_pages = NV_CALL(numa_node, handle, &node) == NV_OK;
 }
 
 static void *open_device(size_t index, struct device_facts *facts, struct problem *problem)
