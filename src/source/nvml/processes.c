@@ -1,4 +1,5 @@
 /* Who holds the device's memory, and who keeps it busy. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "os/os.h"
@@ -125,7 +126,9 @@ struct task_result nv_read_process_utilization(struct nv_device *device,
     uint64_t last_stamp = device->process_utilization_stamp;
     device->process_utilization_read = now;
     device->process_utilization_stamp = (uint64_t)((now + clock_offset) / MICROSECOND);
-    if (since == 0 && !request->is_for_view)
+    /* Once the wall clock has been set, the last stamp no longer says when we last asked. */
+    int64_t clock_step = clock_offset - ((int64_t)last_stamp * MICROSECOND - since);
+    if (since == 0 ? !request->is_for_view : llabs(clock_step) > SECOND / 2)
         return (struct task_result){0};
     if (since == 0) {
         since = MAX(request->run_start, now - SECOND);

@@ -108,11 +108,12 @@ nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t device,
 static unsigned processes_sample(const struct call *call, unsigned long long last_seen,
                                  nvmlProcessUtilizationSample_t *samples)
 {
-    int64_t end = samples_last_end(call);
-    if (last_seen >= (unsigned long long)(end / MICROSECOND))
+    int64_t end = samples_last_end(call), step = samples_clock_step(call);
+    unsigned long long stamp = (unsigned long long)((end + step) / MICROSECOND);
+    if (last_seen >= stamp)
         return 0;
     int64_t oldest = end - UTILIZATION_RING_DEPTH * samples_period(call);
-    int64_t start = MAX(oldest, (int64_t)last_seen * MICROSECOND);
+    int64_t start = MAX(oldest, (int64_t)last_seen * MICROSECOND - step);
 
     unsigned count = 0;
     for (int i = 0; i < call->state->holding_count && count < PROCESS_SAMPLE_CAPACITY; i++) {
@@ -123,7 +124,7 @@ static unsigned processes_sample(const struct call *call, unsigned long long las
         if (share > 0)
             samples[count++] = (nvmlProcessUtilizationSample_t){
                 .pid = holding_pid(call->state, holding),
-                .timeStamp = (unsigned long long)(end / MICROSECOND),
+                .timeStamp = stamp,
                 .smUtil = round_unsigned(100 * share),
                 .memUtil = round_unsigned(100 * share * MEMORY_ACTIVITY_SHARE),
             };
