@@ -45,6 +45,7 @@ extern const char *const os_nvml_paths[], *const os_curl_names[], *const os_cryp
 
 struct os_file_status {
     bool is_directory, is_regular, is_link, is_our_users;
+    bool is_planted;        /* put by another user in a shared directory such as /tmp */
     int64_t size, modified; /* Unix time */
 };
 

@@ -62,7 +62,7 @@ bool posix_read_text(char *text, size_t capacity, const char *path_format, ...)
 bool posix_reread_text(int *kept, const char *path, char *text, size_t capacity)
 {
     *kept = *kept ? *kept : os_file_open(path);
-    ssize_t size = pread(*kept, text, capacity - 1, 0);
+    ssize_t size = *kept < 0 ? -1 : pread(*kept, text, capacity - 1, 0);
     text[MAX(size, 0)] = '\0';
     if (size <= 0 || *kept > LAST_KEPT_HANDLE)
         os_forget_kept(kept);
