@@ -1,0 +1,97 @@
+"""Everything that starts a thread, or is called from many, under ThreadSanitizer."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY, PROGRAM, ROOT, Machine, c_program, phases_of
+
+MADE_UP = Path(os.environ["GPUSIM_BUILD"]).parent / "made_up_training"
+CHECKED = ["-fsanitize=thread", f"-I{ROOT}/include", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
+
+
+def reports_of(machine):
+    return "".join(path.read_text() for path in machine.directory.glob("race.*"))
+
+
+@pytest.fixture
+def machine(tmp_path):
+    machine = Machine(tmp_path)
+    machine.env["TSAN_OPTIONS"] = f"log_path={tmp_path}/race atexit_sleep_ms=0"
+    yield machine
+    machine.close()
+    assert not reports_of(machine), reports_of(machine)
+
+
+def test_a_race_would_be_reported(machine):
+    racer = "static int shared; static void *race(void *_) { shared++; return usleep(9000), _; }"
+    body = "pthread_t other; pthread_create(&other, NULL, race, NULL); race(NULL); usleep(99000);"
+    machine.call("-q", c_program(machine, body, racer, CHECKED))
+    assert "data race" in reports_of(machine)
+    for path in machine.directory.glob("race.*"):
+        path.unlink()
+    assert all(b"__tsan_write4" in Path(path).read_bytes() for path in (PROGRAM, LIBRARY))
+
+
+def test_the_library_in_threads_that_come_and_go(machine):
+    worker = """
+        #include <gputime.h>
+        static void *work(void *unused) {
+            for (int i = 0; i < 200; i++) {
+                gputime_phase_begin("work");
+                gputime_mark("inside");
+                gputime_phase_end();
+                gputime_step(1);
+            }
+            return unused;
+        }
+    """
+    body = """
+        for (int round = 0; round < 5; round++) {
+            pthread_t threads[8];
+            for (int i = 0; i < 8; i++)
+                pthread_create(&threads[i], NULL, work, NULL);
+            for (int i = 0; i < 8; i++)
+                pthread_join(threads[i], NULL);
+        }
+    """
+    run = machine.run(c_program(machine, body, worker, CHECKED))
+    assert phases_of(run.summary)["work"]["count"] == 8000
+
+
+def test_a_long_recording(machine):
+    path = machine.directory / "long.gputime"
+    subprocess.run([MADE_UP, path, "3000", "8"], check=True)
+    assert path.stat().st_size > 2 * 2**20, "too short for threads to be used"
+    assert machine.call("report", path, "-o", "report.html").returncode == 0
+
+
+def test_an_import(machine):
+    rows = [
+        f"2025/01/01 00:{i // 600:02}:{i % 600 / 10:06.3f}, 0, {i % 101} %" for i in range(36000)
+    ]
+    log = machine.directory / "log.csv"
+    log.write_text("\n".join(["timestamp, index, utilization.gpu [%]", *rows, ""]))
+    assert machine.call("import", log, "-o", "log.gputime").returncode == 0
+
+
+def test_the_ranks_of_a_job_and_their_merge(machine):
+    step = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=1 SLURM_STEP_NUM_TASKS=4".split()
+    ranks = [
+        machine.start("env", *step, f"SLURM_PROCID={rank}", PROGRAM, "-q", "sleep", "1.5")
+        for rank in range(4)
+    ]
+    assert [rank.wait() for rank in ranks] == [0] * 4
+    assert machine.call("report", machine.store, "-o", "report.html").returncode == 0
+    launch = machine.json("show", machine.store)["launch"]
+    assert (launch["merged"], launch["missing_count"]) == (True, 0)
+
+
+def test_a_load_on_several_gpus(machine):
+    machine.simulate(3)
+    machine.env["LD_LIBRARY_PATH"] += f":{machine.env['GPUSIM_BUILD']}/cuda"
+    result = machine.call("load", "--duration", "0.5", "--period", "0.1", "--json")
+    assert len(json.loads(result.stdout)["gpus"]) == 3
