@@ -79,7 +79,7 @@ def test_an_import(machine):
 
 
 def test_the_ranks_of_a_job_and_their_merge(machine):
-    step = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_NODES=1 SLURM_STEP_NUM_TASKS=4".split()
+    step = ["SLURM_JOB_ID=7", "SLURM_STEP_ID=0", "SLURM_STEP_NUM_NODES=1", "SLURM_STEP_NUM_TASKS=4"]
     ranks = [
         machine.start("env", *step, f"SLURM_PROCID={rank}", PROGRAM, "-q", "sleep", "1.5")
         for rank in range(4)

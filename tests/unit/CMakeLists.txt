@@ -43,6 +43,9 @@ target_link_libraries(probes_test PRIVATE probe_rig)
 
 if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
     add_subdirectory(../fuzz fuzz)
+else()
+    # Not built, but clang-tidy learns their flags.
+    add_subdirectory(../fuzz fuzz EXCLUDE_FROM_ALL)
 endif()
 
 if(NVML_INCLUDE_DIR)
