@@ -14,7 +14,7 @@
  */
 static const char *read_word(const char *at, bool is_program, struct buffer *word)
 {
-    buffer_add_text(word, "");
+    buffer_reserve(word, 0);
     for (bool is_quoted = false; *at && (is_quoted || !strchr(BLANKS, *at));) {
         size_t slashes = is_program ? 0 : strspn(at, "\\");
         if (at[slashes] != '"') {

@@ -38,7 +38,7 @@ wchar_t *win32_wide(const char *text)
 
 void win32_add_narrow(struct buffer *out, const wchar_t *wide, size_t count)
 {
-    buffer_add_text(out, "");
+    buffer_reserve(out, 0);
     for (size_t i = 0; i < count; i++) {
         uint32_t character = wide[i];
         if (i + 1 < count && IS_SURROGATE_PAIR(wide[i], wide[i + 1]))
