@@ -41,6 +41,7 @@ static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, 
     int64_t longest = MAX(GAP_IN_PACES * held->pace, SHORTEST_GAP);
     bool is_gap = spacing > longest && held->pace > 0;
     release(rows, gpu, is_gap ? held->last_spacing : spacing);
+    rows->early += spacing < held->last_spacing - held->last_spacing / 4;
     if (!is_gap && spacing > 0)
         held->last_spacing = spacing;
     if (is_gap && gpu == 0)
@@ -94,6 +95,10 @@ bool log_rows_finish(struct log_rows *rows, struct text_list *notes, struct erro
     for (int64_t gpu = 0; gpu < MAX_GPUS; gpu++)
         if (rows->held[gpu].is_there)
             release(rows, gpu, rows->held[gpu].last_spacing);
+    /* Of three machines' rows sorted by time, one in three is early; of two machines', half. */
+    if (rows->early >= 10 && rows->early > rows->count / 4)
+        import_note(notes, "The readings of one GPU are spaced unevenly throughout. If the log "
+                           "mixes several machines, import each one's rows apart.");
     if (rows->gaps.count > 0)
         import_note(notes,
                     "The log has %s, the first before line %" PRId64

@@ -18,6 +18,7 @@ struct log_rows {
         struct log_values values;
     } held[MAX_GPUS];
     int64_t end, count;
+    int64_t early; /* readings that came much sooner than their GPU's last one did */
     struct log_oddity repeats, gaps;
 };
 

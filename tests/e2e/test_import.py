@@ -318,6 +318,14 @@ def test_uneven_rows_are_weighted_by_time_and_gaps_count_for_nothing(machine):
     assert summary["duration_s"] == 1010
 
 
+@pytest.mark.parametrize("starts", [[0], [0, 0.3], [0, 0.2, 0.5]])
+def test_machines_that_are_mixed_in_one_log_are_suspected(machine, starts):
+    times = [second + start + second % 7 / 100 for second in range(30) for start in starts]
+    result = attempt(machine, power_log() + "".join(f"{stamp(at)}, 0, 100\n" for at in times))
+    assert result.returncode == 0
+    assert ("mixes several machines" in result.prose) == (len(starts) > 1)
+
+
 def test_long_log_through_a_pipe(machine):
     rows = [f"{stamp(turn / 10)}, {turn % 100}.25\r\n" for turn in range(20000)]
     log = "".join(["timestamp, power.draw [W]\r\n", *rows]).encode("utf-16")
