@@ -109,7 +109,7 @@ TEST(any_keys_at_any_size_are_drawn_within_the_screen)
     struct buffer typed = {0}, out = {0};
     uint64_t seed = 1;
     for (size_t i = 0; i < COUNT_OF(gpus); i++) {
-        gpus[i] = (struct scene_gpu){(int64_t)i, "模擬 GPU", .memory_total = GIB};
+        gpus[i] = (struct scene_gpu){(int64_t)i, .name = "模擬 GPU", .memory_total = GIB};
         struct row_record row = {
             0, NOBODY, 0, 900 * SECOND, 1, {{METRIC_GPU_MEMORY, MIB, MIB, MIB}}};
         history_take_row(&history, &row, (int64_t)i, CURVES_OF_ALL);
