@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/merge_instances.h"
 #include "base/alloc.h"
 
 /* How far the clocks of a cluster's nodes are assumed to differ at most. */
@@ -208,6 +209,7 @@ void merge_draw(struct merge *merge)
 void merge_free(struct merge *merge)
 {
     for (size_t i = 0; i < merge->node_count; i++) {
+        node_free_instances(&merge->nodes[i]);
         fold_free(&merge->nodes[i].tally);
         free((void *)merge->nodes[i].parts);
     }

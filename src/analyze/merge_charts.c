@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "analyze/merge_instances.h"
+#include "model/mig.h"
+
 static void admit(struct node *node, size_t *gpus, size_t *nodes)
 {
     if (node->first_charted != NOBODY || *gpus + node->summary.gpu_count > MAX_GPUS ||
@@ -24,8 +27,11 @@ void merge_choose_charted(struct merge *merge)
             if (text_is_same(merge->findings.items[i].hostname, node->tally.run.hostname))
                 admit(node, &gpus, &nodes);
     struct gpu_summary *gpu = merge->summary.gpus;
+    int64_t instances = 0;
     for (struct node *node = merge->nodes; node < end; node++) {
         admit(node, &gpus, &nodes);
+        if (node->first_charted != NOBODY)
+            node_number_instances(node, &instances);
         for (size_t i = 0; i < node->summary.gpu_count; i++, gpu++)
             gpu->chart_number = node->first_charted == NOBODY
                                     ? UNKNOWN
@@ -82,10 +88,14 @@ static void take_row(const struct chart_feed *feed, const struct row_record *row
         subject = phase_number(feed, row->process);
     else if (group == GROUP_ALLOCATOR)
         subject = allocator_number(feed, row->process);
+    else if (group_is_of_mig(group))
+        subject = part_charted_instance(feed->part, row);
     else if (row->process == NOBODY)
         gpu = charted_gpu(feed->part, row->gpu, group);
     if (gpu == NOBODY && subject == NOBODY)
         return;
+    if (group_is_of_mig(group))
+        gpu = feed->part->node->first_charted + feed->part->on_node[row->gpu];
     struct record moved;
     moved.type = RECORD_ROW;
     moved.row.gpu = gpu;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/merge.h"
+#include "analyze/merge_instances.h"
 #include "base/alloc.h"
 
 #define FOR_EACH_PART(part, node) \
@@ -132,6 +132,7 @@ static void copy_gpu(struct node *node, size_t number)
                        from->part->start - node->start);
     }
     copy_evidence(node, number, holder);
+    node_gather_instances(node, number);
 }
 
 static const char *place_on_bus(const struct gpu_tally *gpu)

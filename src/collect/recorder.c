@@ -173,6 +173,20 @@ static void finish_probes(struct recorder *recorder)
     probes_finish(&recorder->probes, has_exited ? &recorder->plan->command : NULL);
 }
 
+/* The job's probes name a GPU as their framework does. */
+static void pass_on(void *context, const struct record *record)
+{
+    const struct recorder *recorder = context;
+    if (record->type != RECORD_ALLOCATOR && record->type != RECORD_OOM) {
+        record_send(&recorder->output->sink, record);
+        return;
+    }
+    struct record named = *record;
+    const char **uuid = named.type == RECORD_OOM ? &named.oom.gpu_uuid : &named.allocator.gpu_uuid;
+    *uuid = gpus_uuid_for(&recorder->gpus, *uuid);
+    record_send(&recorder->output->sink, &named);
+}
+
 struct end_record recorder_run(struct recorder_plan *plan, int channel,
                                const struct recorder_output *output)
 {
@@ -181,7 +195,7 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     recorder.channel = channel;
     recorder.output = output;
     recorder.timeline =
-        (struct timeline){output->sink, plan->start, NEVER, plan->interval, output->tap};
+        (struct timeline){{pass_on, &recorder}, plan->start, NEVER, plan->interval, output->tap};
     recorder.end = unknown_end;
     plan->tree.outsider = plan->witness_pid ? plan->witness_pid : plan->server_pid;
     if (plan->launch.shares_node)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "model/mig.h"
 #include "view/packed.h"
 #include "view/series_json.h"
 
@@ -18,11 +19,24 @@ static int64_t position_of(const struct summary *summary, int64_t number, const 
     return UNKNOWN;
 }
 
+static void put_instance(struct json *json, const struct charted *charted,
+                         const struct summary *summary)
+{
+    int64_t position = position_of(summary, charted->gpu, NULL);
+    const struct gpu_tally *gpu = position == UNKNOWN ? NULL : summary->gpus[position].tally;
+    json_integer(json, "gpu", position);
+    for (size_t place = 0; gpu && place < gpu->instance_count; place++)
+        if (gpu->instances[place]->facts.number == charted->subject)
+            json_integer(json, "mig", (int64_t)place);
+}
+
 static void put_owner(struct json *json, const struct charts *charts, const struct charted *charted,
                       const struct summary *summary)
 {
     if (charted->subject == NOBODY) {
         json_integer(json, "gpu", position_of(summary, charted->gpu, NULL));
+    } else if (group_is_of_mig(metrics[charted->metric].group)) {
+        put_instance(json, charted, summary);
     } else if (charted->metric == METRIC_STEP_TIME) {
         json_integer(json, "phase", charted->subject);
     } else if (charts->allocators[charted->subject]) {

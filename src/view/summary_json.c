@@ -6,6 +6,7 @@
 
 #include "analyze/cost.h"
 #include "analyze/merge.h"
+#include "model/vendor.h"
 #include "view/summary_document.h"
 
 #define SCHEMA 1
@@ -147,7 +148,7 @@ static void put_gpu(struct document *document, const struct gpu_summary *gpu)
     json_integer(json, "index", facts->index);
     json_text(json, "uuid", facts->uuid);
     json_text(json, "name", facts->name);
-    json_text(json, "vendor", facts->vendor || !facts->uuid ? facts->vendor : "NVIDIA");
+    json_text(json, "vendor", gpu_vendor_name(facts->vendor, facts->uuid));
     json_text(json, "driver_version", facts->driver_version);
     document_put_maybe(json, "unified_memory", facts->uuid && !is_imported(document),
                        facts->unified_memory == 1);
