@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/variables.h"
-#include "net/transport.h"
 
 bool client_load(struct error *err)
 {

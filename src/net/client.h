@@ -2,25 +2,7 @@
 #ifndef GPUTIME_NET_CLIENT_H
 #define GPUTIME_NET_CLIENT_H
 
-#include "base/buffer.h"
-#include "base/error.h"
-
-struct client_request {
-    const char *method, *url;
-    struct text_list headers;  /* each "Name: value"; sending frees them */
-    const struct buffer *body; /* or NULL */
-    int64_t timeout;
-    bool avoids_proxy;
-    /* Files, or NULL. The server's certificate is verified either way. */
-    const char *authorities, *certificate, *key;
-};
-
-/* Zeroed before use. */
-struct client_response {
-    int status;
-    bool was_sent; /* also if no answer came */
-    struct buffer head, body;
-};
+#include "os/http.h"
 
 bool client_load(struct error *err);
 void client_add_header(struct client_request *request, const char *name, const char *value);

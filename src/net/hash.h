@@ -1,17 +1,2 @@
-/* SHA-256 from the system's own library. Each system has its own hash.c under os/. */
-#ifndef GPUTIME_NET_HASH_H
-#define GPUTIME_NET_HASH_H
-
-#include "base/error.h"
-
-struct hash {
-    unsigned char bytes[32];
-};
-
-/* Before the others. */
-bool hash_load(struct error *err);
-
-struct hash hash_of(const void *bytes, size_t size);
-struct hash hash_keyed(const void *key, size_t key_size, const char *text); /* HMAC */
-
-#endif
+/* Moved. */
+#include "os/hash.h"

@@ -1,20 +1,2 @@
-/* The parts of an http or https address. */
-#ifndef GPUTIME_NET_URL_H
-#define GPUTIME_NET_URL_H
-
-#include "base/buffer.h"
-
-struct url {
-    bool is_secure;
-    char host[272];   /* as in the Host header. Unlike the whole address, it is fit for a log. */
-    char name[272];   /* without port or brackets */
-    const char *path; /* the rest of the text, which may be empty */
-};
-
-bool url_parse(const char *text, struct url *url);
-
-/* Percent-encoding, of all but the unreserved characters and those in also_plain. */
-void url_add_encoded(struct buffer *out, const char *text, const char *also_plain);
-void url_add_decoded(struct buffer *out, const char *text, size_t size);
-
-#endif
+/* Moved. */
+#include "base/url.h"

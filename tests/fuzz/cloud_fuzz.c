@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/dates.h"
+#include "base/url.h"
 #include "export/aws/answers.h"
 #include "export/aws/credential_process.h"
 #include "export/aws/profile.h"
 #include "export/otlp/message.h"
-#include "net/url.h"
 #include "require.h"
 
 static void read_answer(const struct buffer *input)

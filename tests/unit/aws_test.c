@@ -3,12 +3,12 @@
 
 #include "base/dates.h"
 #include "base/json_read.h"
+#include "base/url.h"
 #include "check.h"
 #include "export/aws/answers.h"
 #include "export/aws/credential_process.h"
 #include "export/aws/endpoints.h"
 #include "export/otlp/settings.h"
-#include "net/url.h"
 
 extern char **environ;
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/url.h"
 #include "base/variables.h"
-#include "net/url.h"
 #include "os/socket.h"
 
 #define CONTAINER_ADDRESS "169.254.170.2"

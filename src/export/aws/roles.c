@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/url.h"
 #include "export/aws/answers.h"
 #include "export/aws/endpoints.h"
-#include "net/url.h"
 #include "os/os.h"
 
 static void add_field(struct buffer *form, const char *name, const char *value)

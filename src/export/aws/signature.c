@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "net/hash.h"
-#include "net/url.h"
+#include "base/url.h"
+#include "os/hash.h"
 #include "os/os.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"

@@ -5,13 +5,13 @@
 #include "base/alloc.h"
 #include "base/dates.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "export/otlp/hardware.h"
 #include "export/otlp/message.h"
 #include "export/otlp/settings.h"
 #include "export/push/destination.h"
 #include "net/client.h"
 #include "net/gzip.h"
-#include "net/url.h"
 #include "os/os.h"
 
 static struct otlp_settings settings;

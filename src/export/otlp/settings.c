@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "base/url.h"
 #include "base/variables.h"
-#include "net/url.h"
 #include "os/os.h"
 
 #define USUAL_TIMEOUT (10 * SECOND)

@@ -1,5 +1,5 @@
 /* The host's libcrypto, loaded when first needed. */
-#include "net/hash.h"
+#include "os/hash.h"
 
 #include <string.h>
 

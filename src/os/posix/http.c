@@ -1,6 +1,6 @@
 /* The host's libcurl, loaded when first needed. */
+#include "os/http.h"
 #include "base/variables.h"
-#include "net/transport.h"
 #include "os/os.h"
 
 /* libcurl's numbers, which it has never changed. */
