@@ -6,9 +6,14 @@ import { statistics } from "./series.js";
 import { BYTES, CELSIUS, MEGAHERTZ, PERCENT, WATTS } from "./units.js";
 
 export const HEAT_METRICS = [
-  { label: "Utilization", metric: "gpu.utilization", unit: PERCENT },
+  {
+    label: "Utilization",
+    metric: "gpu.utilization",
+    unit: PERCENT,
+    key: "utilization_mean_percent",
+  },
   { label: "Memory", metric: "gpu.memory.used", unit: BYTES, isLevel: true },
-  { label: "Power", metric: "gpu.power", unit: WATTS },
+  { label: "Power", metric: "gpu.power", unit: WATTS, key: "power_mean_w" },
   { label: "Temperature", metric: "gpu.temperature", unit: CELSIUS, startsAtLeast: true },
   { label: "Clock", metric: "gpu.clock.sm", unit: MEGAHERTZ, startsAtLeast: true },
 ];
@@ -53,7 +58,7 @@ function paintRow(context, row, xs, cells, shades) {
  * @returns {import("./chart.js").Content}
  */
 export function heatContent(run, chart, chosen) {
-  const { label, metric, unit, isLevel, startsAtLeast } = HEAT_METRICS[chosen];
+  const { label, metric, unit, isLevel, startsAtLeast, key } = HEAT_METRICS[chosen];
   const whole = statistics(run.seriesOf(metric), 0, run.duration);
   const [low, high] = [startsAtLeast ? whole.min : 0, unit.top ?? whole.max];
   const rows = run.devices
@@ -65,6 +70,7 @@ export function heatContent(run, chart, chosen) {
     color: "heat-2",
     series: run.seriesOf(metric, [gpu]),
     isLevel,
+    isEstimate: run.hasEstimate([gpu], key),
   }));
   const valuesOf = (/** @type {number} */ row) => chart.drawn.cells[row][isLevel ? "max" : "mean"];
   const shadeOf = (/** @type {number} */ value) => {

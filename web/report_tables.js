@@ -125,6 +125,11 @@ function asText(/** @type {unknown} */ value) {
 export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
   const entriesOf = (/** @type {string} */ list) =>
     list === "mig_instances" ? run.devices.slice(run.gpus.length) : run.summary[list];
+  const labelOf = (/** @type {Json} */ entry, /** @type {string} */ key) => {
+    if (key === "label") return entry.label;
+    if (key !== "gpu" || !entry.mig_uuid) return undefined;
+    return run.devices.find((device) => device.uuid === entry.mig_uuid)?.label;
+  };
   return TABLES.filter(({ list }) => entriesOf(list).length > 0).map(
     ({ title, list, note, columns }) => {
       /** @type {Json[]} */
@@ -146,9 +151,8 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
             element(
               "td",
               align(format),
-              key === "label"
-                ? entry.label
-                : run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText),
+              labelOf(entry, key) ??
+                run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText),
             ),
           ),
         ),

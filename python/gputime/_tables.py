@@ -124,28 +124,30 @@ def spans(path: Path, summary: Summary) -> Iterator[tuple[Any, ...]]:
 
 METRIC_COLUMNS = (
     *("metric", "gpu", "rank", "pid", "phase"),
-    *("start_s", "end_s", "value", "min", "max", "unit"),
+    *("start_s", "end_s", "value", "min", "max", "unit", "mig"),
 )
 
 
 def metrics(path: Path) -> Iterator[tuple[Any, ...]]:
     facts: dict[tuple[str, int], list[Any]] = {}
     indices: dict[int | str, int] = {}  # by number, and by UUID
-    for kind, *fields in records(path, "gpu", "process", "phase", "allocator", "rows"):
+    for kind, *fields in records(path, "gpu", "process", "phase", "allocator", "mig", "rows"):
         if kind == "gpu":
             indices[fields[0]] = indices[fields[2] or ""] = fields[1]
         elif "." not in kind:
             facts[kind, fields[0]] = fields[1:]
         else:
             gpu, subject, start, end, *values = fields
-            family = kind.partition(".")[0].replace("step", "phase")
-            rank = pid = phase = None
+            family = kind.removeprefix("job.").partition(".")[0].replace("step", "phase")
+            rank = pid = phase = mig = None
             if known := facts.get((family, subject)):
                 if family == "process":
                     pid = known[0]
+                elif family == "mig":
+                    mig = known[0]
                 elif family == "phase":
                     rank, _, phase = known
                 else:
                     rank, pid, gpu = known
             times = (start * NANOSECOND, end * NANOSECOND)
-            yield (kind, indices.get(gpu), rank, pid, phase, *times, *values)
+            yield (kind, indices.get(gpu), rank, pid, phase, *times, *values, mig)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ._series import ALLOCATED, DEVICE, HOST, JOB, MACHINE, RESERVED, Levels, Series
-from ._tables import Summary, gpus_of_interest
+from ._tables import Summary, gpus_of_interest, total
 
 
 class Line(NamedTuple):
@@ -35,12 +35,19 @@ def host_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
     yield Line("host, everyone", least_of(machine), most_of(machine), ram)
 
 
+def room_on(gpu: Summary) -> int | None:
+    """What the job had to fit into: the MIG instances that it used, or else the GPU."""
+    used = [each for each in gpu["mig_instances"] if each["used_by_job"]]
+    sizes = {each["gpu_instance_id"]: each["memory_total_bytes"] for each in used}
+    return total(list(sizes.values()) or [gpu["memory_total_bytes"]])
+
+
 def gpu_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
     for gpu in gpus_of_interest(summary):
-        index, capacity = gpu["index"], gpu["memory_total_bytes"]
-        for who, metric, key in (
-            ("job", JOB, "peak_memory_bytes"),
-            ("everyone", DEVICE, "peak_device_memory_bytes"),
+        index = gpu["index"]
+        for who, metric, key, capacity in (
+            ("job", JOB, "peak_memory_bytes", room_on(gpu)),
+            ("everyone", DEVICE, "peak_device_memory_bytes", gpu["memory_total_bytes"]),
         ):
             least = None if gpu[key] is None else least_of(levels.of[metric][index])
             is_estimate = f"gpus[{summary['gpus'].index(gpu)}].{key}" in summary["estimated"]
@@ -48,7 +55,7 @@ def gpu_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
 
 
 def allocator_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
-    capacities = {gpu["uuid"]: gpu["memory_total_bytes"] for gpu in summary["gpus"] if gpu["uuid"]}
+    capacities = {gpu["uuid"]: room_on(gpu) for gpu in summary["gpus"] if gpu["uuid"]}
     allocators = [allocator for rank in summary["ranks"] for allocator in rank["allocators"]]
     for label, metric in (("allocated", ALLOCATED), ("reserved", RESERVED)):
         key, series = f"peak_{label}_bytes", levels.of[metric].values()
