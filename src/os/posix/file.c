@@ -46,6 +46,7 @@ bool os_file_status(const char *path, struct os_file_status *status)
     if (lstat(path, &found) < 0)
         return false;
     status->is_link = S_ISLNK(found.st_mode);
+    status->is_planted = is_planted(path, &found);
     if (status->is_link && stat(path, &found) < 0)
         return false;
     status->is_directory = S_ISDIR(found.st_mode);
