@@ -93,12 +93,14 @@ void host_sample(struct host *host)
     bool is_slow_turn = now >= host->slow_due;
     /* Without a wrapper to inherit them, a process's totals go with it. */
     tree_refresh(host->tree, is_slow_turn || host->tree->wrapper == UNKNOWN);
+    struct usage usage = tree_usage(host->tree);
+    int64_t surveying = host->memory.time_spent; /* which has its own share */
+    sample_tree(host, now, usage.cpu_time);
     /* The lesser of two looks, so that an occasional full scan does not slow the sampling. */
-    int64_t cost = os_cpu_time() - began, typical_cost = MIN(cost, host->cost);
+    int64_t cost = os_cpu_time() - began - (host->memory.time_spent - surveying);
+    int64_t typical_cost = MIN(cost, host->cost);
     host->cost = cost;
 
-    struct usage usage = tree_usage(host->tree);
-    sample_tree(host, now, usage.cpu_time);
     if (is_slow_turn) {
         sample_slowly(host, now, &usage);
         host->slow_due = next_on_grid(host, now, SLOW_PERIOD);
