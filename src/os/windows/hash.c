@@ -1,4 +1,4 @@
-#include "net/hash.h"
+#include "os/hash.h"
 
 #include "os/windows/win32.h"
 

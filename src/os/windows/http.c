@@ -1,6 +1,6 @@
 /* WinHTTP, which verifies servers against the system's store of authorities. */
+#include "os/http.h"
 #include "base/variables.h"
-#include "net/transport.h"
 #include "os/windows/win32.h"
 
 #include <winhttp.h>
