@@ -77,11 +77,16 @@ def test_it_keeps_off_what_is_not_its_own(machine):
     assert "GPU 1 is in use: 2.0 GiB of its memory is taken" in refusal()
     assert "there is no GPU 7" in refusal("--gpus", "0,7")
     assert "with 77.6 GiB of its 80.0 GiB free" in refusal("--force", "--gpus=1", "--memory=99%")
+    assert "put its UUID in CUDA_VISIBLE_DEVICES" in refusal("--gpus", sim.uuid(2, 1))
+    assert loaded("--gpus", sim.uuid(2, 0)) == [(2, False, sim.uuid(2, 0))]
     assert loaded("--force") == [(0, False, None), (1, True, None), (2, False, sim.uuid(2, 0))]
     machine.env["CUDA_VISIBLE_DEVICES"] = sim.uuid(0)
     assert loaded() == [(0, False, None)]
     assert "CUDA does not show GPU 1" in refusal("--force", "--gpus", "1")
     assert "put its UUID in CUDA_VISIBLE_DEVICES" in refusal("--gpus", "2")
+    machine.env["CUDA_VISIBLE_DEVICES"] = sim.uuid(2, 1)
+    assert "GPU 2 is in use by PID" in refusal()
+    assert loaded("--force") == [(2, True, sim.uuid(2, 1))]
 
 
 def test_failures_name_cause_and_remedy(machine):

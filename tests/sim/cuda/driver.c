@@ -34,7 +34,7 @@ struct CUevent_st {
 
 /* One thread at a time uses a context, and it has at most one allocation. */
 struct CUctx_st {
-    int gpu, retained;
+    int gpu, instance, retained;
     uint64_t allocated;
     int64_t queue_end;
     const char *image;
@@ -88,10 +88,15 @@ static void find_devices(void)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     for (int gpu = state->gpu_count; gpu-- > 0;) {
-        char uuid[TEXT_SIZE];
-        state_format_uuid(gpu, NO_INSTANCE, uuid);
-        if (!visible || strstr(visible, uuid))
-            contexts[device_count++].gpu = gpu;
+        int instances = gpu_option(&state->gpus[gpu], GPU_MIG);
+        for (int instance = NO_INSTANCE; instance < instances; instance++) {
+            char uuid[TEXT_SIZE];
+            state_format_uuid(gpu, instance, uuid);
+            if (!visible || strstr(visible, uuid)) {
+                contexts[device_count++] = (struct CUctx_st){gpu, MAX(instance, 0)};
+                break;
+            }
+        }
     }
 }
 
@@ -100,8 +105,11 @@ CUresult cuInit(unsigned flags)
     CALL();
     const char *path = getenv("GPUSIM_STATE");
     REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
-    if (!state && path && (state = state_open(path)))
-        find_devices();
+    if (!state && path) {
+        state = state_open(path);
+        if (state)
+            find_devices();
+    }
     return device_count > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
@@ -125,13 +133,13 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return CUDA_SUCCESS;
 }
 
-/* As in the real one, a GPU in MIG mode answers for its first instance. */
+/* As in the real one, a GPU in MIG mode answers for an instance: the first, or a named one. */
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
 {
     DEVICE_CALL(device);
     char text[TEXT_SIZE];
-    int gpu = contexts[device].gpu;
-    state_format_uuid(gpu, gpu_option(&state->gpus[gpu], GPU_MIG) ? 0 : NO_INSTANCE, text);
+    int gpu = contexts[device].gpu, instance = contexts[device].instance;
+    state_format_uuid(gpu, gpu_option(&state->gpus[gpu], GPU_MIG) ? instance : NO_INSTANCE, text);
     const char *at = strchr(text, '-');
     for (size_t i = 0; i < sizeof uuid->bytes; i++, at += 2) {
         at += *at == '-';
@@ -151,7 +159,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 static CUresult publish_memory(CUcontext context)
 {
     uint64_t pages = (context->allocated + PAGE_BYTES - 1) / PAGE_BYTES;
-    int error = gpusim_hold(context->gpu, 0, CONTEXT_BYTES + pages * PAGE_BYTES, LIST_COMPUTE);
+    int error = gpusim_hold(context->gpu, context->instance, CONTEXT_BYTES + pages * PAGE_BYTES,
+                            LIST_COMPUTE);
     return error ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
@@ -171,7 +180,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device)
     if (--context->retained == 0) {
         gpusim_load(context->gpu, 0, 1);
         gpusim_release(context->gpu);
-        *context = (struct CUctx_st){.gpu = context->gpu};
+        *context = (struct CUctx_st){context->gpu, context->instance};
     }
     return CUDA_SUCCESS;
 }
