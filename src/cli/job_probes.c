@@ -7,19 +7,31 @@
 
 #define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
 
-/* Installed, the program is in bin/, beside lib/. In a build directory it is one level higher. */
+static bool has_file(const char *directory, const char *name)
+{
+    struct os_file_status status;
+    char *path = text_format("%s/%s", directory, name);
+    bool exists = os_file_status(path, &status);
+    free(path);
+    return exists;
+}
+
+/*
+ * Installed, the program is in bin/, beside lib/. In a build directory it is one level higher.
+ * `pip install --user` on Windows puts it one deeper, in Python3XX/Scripts beside site-packages.
+ */
 static char *find_hooks(void)
 {
     char *directory = os_program_directory(), *hooks = NULL;
-    for (int level = 0; directory && !hooks && level < 2; level++) {
-        struct os_file_status status;
-        char *site = text_format("%s/lib/gputime/sitecustomize.py", directory);
-        char *slash = strrchr(directory, '/');
-        if (os_file_status(site, &status))
+    for (int level = 0; directory; level++) {
+        if (has_file(directory, "lib/gputime/sitecustomize.py"))
             hooks = text_format("%s/lib/gputime", directory);
-        if (slash)
-            *slash = '\0';
-        free(site);
+        char *slash = strrchr(directory, '/');
+        bool looks_higher =
+            level == 0 || (level == 1 && has_file(directory, "site-packages/gputime/__init__.py"));
+        if (hooks || !slash || !looks_higher)
+            break;
+        *slash = '\0';
     }
     free(directory);
     return hooks;
