@@ -9,7 +9,7 @@ from pytest import approx
 
 from amd import KERNELS_OWN, Tree
 from format_reader import Recording
-from harness import GIB, MIB, PROGRAM, gpu_job, namespaces, python
+from harness import GIB, MIB, PROGRAM, gpu_job, namespaces, python, wait_until
 from hooked import prepare
 from scraping import scrape_when
 from serving import serve
@@ -139,6 +139,40 @@ def test_a_vulkan_job_is_found_by_its_fdinfo(machine, tree, key):
         prefix=inside(tree),
     )
     assert (run.gpu["peak_memory_bytes"], run.gpu["attribution"]) == (3 * GIB, "process")
+
+
+def test_a_process_is_credited_with_its_engines_time(machine, tree):
+    tree.add()
+    code = """
+card = Card(0); folder = card.root / "fdinfo"; folder.mkdir()
+subprocess.run(["mount", "--bind", folder, f"/proc/{os.getpid()}/fdinfo"], check=True)
+path = folder / str(os.open("/dev/dri/renderD128", os.O_RDONLY))
+write(path, fdinfo(card, 7, GIB)); card.add_to_memory(GIB)
+while True:
+    write(path, fdinfo(card, 7, GIB, time.monotonic_ns() * 3 // 10)); time.sleep(0.02)
+"""
+    drawing = machine.start(*inside(tree), *job(code))
+    wait_until(lambda: list(tree.root.glob("fdinfo/[0-9]*")), "its file")
+    prefix = ["nsenter", f"--target={drawing.pid}", "--mount"]
+    prefix += [] if os.geteuid() == 0 else ["--user", "--preserve-credentials"]
+    serve(machine, prefix=prefix).gpu_when(
+        lambda gpu: (
+            [(each["pid"], each["utilization_percent"]) for each in gpu["processes"]]
+            == [(drawing.pid, approx(30, abs=2))]
+        ),
+        "its share",
+    )
+
+
+def test_a_sensor_that_hangs_costs_nothing_else(machine, tree):
+    card = tree.add()
+    (sensor,) = card.directory.glob("hwmon/*/temp1_input")
+    sensor.unlink(), os.mkfifo(sensor)
+    writer = os.open(sensor, os.O_RDWR)
+    code = "await_gpu(0, lambda gpu: gpu['uuid']); Card(0).hold(GIB); await_peak(0, GIB)"
+    run = machine.run(*job(code), prefix=inside(tree))
+    os.close(writer)
+    assert run.problems == ["driver-hang"] and "amdgpu driver hung" in run.prose
 
 
 def test_in_a_container_the_hosts_pids_are_inferred(machine, tree):
