@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/url.h"
 #include "base/variables.h"
-#include "net/url.h"
 #include "os/os.h"
 
 #define SHORTEST_ID_PREFIX 4
