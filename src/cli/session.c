@@ -11,6 +11,7 @@
 #include "cli/parcels.h"
 #include "cli/push.h"
 #include "cli/report.h"
+#include "record/errand.h"
 #include "record/store.h"
 #include "record/writer.h"
 #include "view/summary_json.h"
@@ -19,6 +20,7 @@
 /* The recorder gives up on the driver before this, and we must be gone within two seconds. */
 #define REPORT_PATIENCE (1650 * MILLISECOND)
 #define HTML_PATIENCE (1800 * MILLISECOND)
+#define SAVE_PATIENCE (1850 * MILLISECOND)
 #define GMON_FILE "gmon_gpu_memory_usage.html"
 #define READ_SIZE (16 * KIB)
 
@@ -272,18 +274,44 @@ static void report_from_file(struct session *session, const struct job_news *new
     tally_free(&tally);
 }
 
-static bool save_summary(const struct session *session)
+struct saving {
+    struct errand errand;
+    const struct session *session;
+    int failure; /* errno, or EEXIST for a file that is no summary */
+};
+
+static void write_summary(void *context)
 {
+    struct saving *saving = context;
+    const struct session *session = saving->session;
     const char *path = session->settings->given[OPTION_SUMMARY];
     const struct buffer *json = &session->parts[PART_JSON];
-    const char *reason = "it now holds something else";
+    if (session->summary_handle < 0 && !may_hold_summary(path))
+        saving->failure = EEXIST;
+    else if (session->summary_handle >= 0
+                 ? !os_write(session->summary_handle, json->data, json->size)
+                 : !os_file_replace(path, json->data, json->size))
+        saving->failure = errno;
+}
+
+/* No signal ends a wait for a stalled file system, so the deadline takes a thread. */
+static bool save_summary(const struct session *session, int64_t deadline)
+{
+    static struct saving saving;
+    const char *path = session->settings->given[OPTION_SUMMARY];
+    const char *reason = "it does not answer";
     if (!path)
         return true;
-    if (session->summary_handle >= 0 || may_hold_summary(path)) {
-        if (session->summary_handle >= 0 ? os_write(session->summary_handle, json->data, json->size)
-                                         : os_file_replace(path, json->data, json->size))
+    saving.session = session;
+    saving.failure = 0;
+    bool has_thread = errand_start(&saving.errand, write_summary, &saving);
+    if (!has_thread)
+        write_summary(&saving);
+    if (!has_thread || errand_await(&saving.errand, deadline)) {
+        if (!saving.failure)
             return true;
-        reason = strerror(errno);
+        reason =
+            saving.failure == EEXIST ? "it now holds something else" : strerror(saving.failure);
     }
     command_fail(0, "cannot write the summary to %s: %s; `gputime show --json` prints it", path,
                  reason);
@@ -323,7 +351,7 @@ bool session_finish(struct session *session, const struct job_news *news, bool p
         report_from_file(session, news);
 
     /* The file first: standard error may be a pipe that nobody empties. */
-    bool is_saved = save_summary(session);
+    bool is_saved = save_summary(session, news ? ended + SAVE_PATIENCE : NEVER);
     const struct buffer *text = &session->parts[PART_TEXT];
     const struct buffer *warnings = &session->parts[PART_WARNINGS];
     if (prints_summary && text->size > 0)

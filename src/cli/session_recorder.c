@@ -11,8 +11,8 @@
 #include "cli/session.h"
 #include "record/decoder.h"
 #include "record/encoder.h"
+#include "record/scribe.h"
 #include "record/store.h"
-#include "record/writer.h"
 #include "view/finding_text.h"
 #include "view/summary_json.h"
 #include "view/summary_text.h"
@@ -21,6 +21,10 @@
 
 /* From the job's end. The wrapper waits only a little longer for the summary. */
 #define LAST_PUSH_DEADLINE (1500 * MILLISECOND)
+#define LAST_WRITE_DEADLINE (1550 * MILLISECOND)
+
+/* A recorder that is late itself must not blame the file system. */
+#define LEAST_WRITE_TIME (130 * MILLISECOND)
 
 struct recording {
     const struct session *session;
@@ -29,9 +33,10 @@ struct recording {
     struct decoder decoder;
     struct tally tally;
     struct charts *charts; /* NULL unless a report is wanted */
-    struct writer writer;
+    struct scribe scribe;
+    struct text_list notices;
     struct pusher *pusher;
-    bool is_open, is_ready, has_ended;
+    bool is_open, has_told_path, is_ready, has_ended, is_in_file;
 };
 
 static void send_part(const struct recording *recording, enum report_part part, const char *text)
@@ -79,7 +84,7 @@ static void say_for_pusher(void *context, const char *sentence)
 {
     struct recording *recording = context;
     if (recording->has_ended) {
-        text_list_add(&recording->writer.notices, sentence, strlen(sentence));
+        text_list_add(&recording->notices, sentence, strlen(sentence));
         return;
     }
     struct buffer line = {0};
@@ -110,34 +115,67 @@ static void take_decoded(void *context, const struct record *record)
         send_alert(recording);
 }
 
+static void tell_path(struct recording *recording)
+{
+    const char *path = recording->has_told_path ? NULL : scribe_path(&recording->scribe);
+    if (path)
+        send_part(recording, PART_PATH, path);
+    recording->has_told_path |= path != NULL;
+}
+
 static void flush(void *context)
 {
     struct recording *recording = context;
     const struct session *session = recording->session;
     if (!recording->is_open) {
-        writer_open(&recording->writer, session->settings->given[OPTION_OUTPUT], session->plan.id,
-                    session->plan.started_at, session->plan.launch.record.label);
-        send_part(recording, PART_PATH, recording->writer.path ? recording->writer.path : "");
-        recording->is_open = true;
+        /* The senders are forked first, so that they inherit no lock from the scribe's thread. */
         pusher_start(recording->pusher, session->plan.start);
+        scribe_open(&recording->scribe,
+                    (struct scribe_plan){session->settings->given[OPTION_OUTPUT], session->plan.id,
+                                         session->plan.started_at,
+                                         session->plan.launch.record.label});
+        recording->is_open = true;
     }
+    tell_path(recording);
     if (!recording->has_ended)
         pusher_turn(recording->pusher);
     struct buffer *frames = &recording->encoder.frames;
     encoder_flush(&recording->encoder);
     if (frames->size == 0)
         return;
-    writer_append(&recording->writer, frames);
+    scribe_append(&recording->scribe, frames);
     decoder_feed(&recording->decoder, frames->data, frames->size);
     buffer_resize(frames, 0);
 }
 
-static void add_footer(struct buffer *text, const struct recording *recording, int64_t duration)
+static void close_file(struct recording *recording, int64_t duration)
+{
+    /* Counting a crowded store must not slow a short job down. */
+    bool has_footer = !recording->session->settings->given[OPTION_QUIET];
+    scribe_close(&recording->scribe,
+                 has_footer ? CLAMP(duration / 100, MILLISECOND / 10, 100 * MILLISECOND) : 0);
+}
+
+static void await_file(struct recording *recording, int64_t deadline)
+{
+    static const char late[] = "The recording is not written yet; its file system may be stalled. "
+                               "`gputime show` will have it once that answers.";
+    const struct writer *writer = &recording->scribe.writer;
+    if (!scribe_await(&recording->scribe, deadline)) {
+        text_list_add(&recording->notices, late, strlen(late));
+        return;
+    }
+    tell_path(recording);
+    recording->is_in_file = writer->is_file;
+    for (size_t i = 0; i < writer->notices.count; i++)
+        text_list_add(&recording->notices, writer->notices.items[i],
+                      strlen(writer->notices.items[i]));
+}
+
+static void add_footer(struct buffer *text, const struct recording *recording)
 {
     const struct session *session = recording->session;
-    /* Counting a crowded store must not slow a short job down. */
-    int64_t size =
-        store_size_of_runs(os_now() + CLAMP(duration / 100, MILLISECOND / 10, 100 * MILLISECOND));
+    int64_t size = recording->scribe.store_size;
     buffer_add_text(text, text_ends_with(text->data, "\n\n") ? "" : "\n");
     if (size > LARGE_STORE) {
         char *sentence = text_format("Recordings take up %s or more. To clear old ones:",
@@ -157,12 +195,12 @@ static void add_footer(struct buffer *text, const struct recording *recording, i
 static void send_report(const struct recording *recording, const struct summary *summary)
 {
     const struct session *session = recording->session;
-    const struct text_list *notices = &recording->writer.notices;
+    const struct text_list *notices = &recording->notices;
     struct buffer text = {0}, json = {0}, warnings = {0};
     if (!session->settings->given[OPTION_QUIET]) {
         summary_text(&text, &session->style, summary, notices);
-        if (recording->writer.is_file)
-            add_footer(&text, recording, recording->tally.end.duration);
+        if (recording->is_in_file)
+            add_footer(&text, recording);
     }
     if (session->settings->given[OPTION_SUMMARY])
         summary_json(&(struct json){.out = &json}, summary);
@@ -218,9 +256,12 @@ void session_record(void *context, int channel)
     }
     take(&recording, &end);
     flush(&recording);
-    writer_close(&recording.writer);
-    pusher_finish(recording.pusher, session->plan.start + end.end.duration + LAST_PUSH_DEADLINE);
+    close_file(&recording, end.end.duration);
+    int64_t ended = session->plan.start + end.end.duration;
+    pusher_finish(recording.pusher, ended + LAST_PUSH_DEADLINE);
+    await_file(&recording, MAX(ended + LAST_WRITE_DEADLINE, os_now() + LEAST_WRITE_TIME));
     send_report(&recording, &summary);
     if (session->html)
         save_html(&recording, &summary);
+    scribe_await(&recording.scribe, NEVER);
 }
