@@ -120,7 +120,7 @@ struct stored_jobs siblings_group(const struct stored_runs *runs)
     struct siblings launched = {0};
     for (const struct stored_run *run = runs->items; run < runs->items + runs->count; run++) {
         const struct stored_run **last = launched.count ? &launched.runs[launched.count - 1] : NULL;
-        if (!has_peers(&run->outline))
+        if (!has_peers(&run->outline) || run->is_planted)
             add_job(&jobs, run);
         else if (!last || strcmp((*last)->outline.id, run->outline.id) != 0)
             add_run(&launched, run);
@@ -167,7 +167,8 @@ static bool find_job(const char *directory, const char *name, struct job_files *
     const struct siblings *found = NULL;
     for (const struct siblings *job = jobs.items; job < jobs.items + jobs.count; job++)
         for (size_t i = 0; i < job->count; i++)
-            found = is_called(&job->runs[i]->outline, name) ? job : found;
+            if (!job->runs[i]->is_planted && is_called(&job->runs[i]->outline, name))
+                found = job;
     for (size_t i = 0; found && i < found->count; i++)
         text_list_add(&files->paths, found->runs[i]->path, strlen(found->runs[i]->path));
     files->is_launched = found && found->is_launched;

@@ -181,6 +181,7 @@ static bool scan_entry(void *context, const char *name)
     struct stored_run run = {.path = text_format("%s/%s", scan->directory, name)};
     bool is_file = os_file_status(run.path, &status) && status.is_regular;
     run.is_link = status.is_link;
+    run.is_planted = status.is_planted;
     run.size = status.size;
     run.modified = status.modified;
     scan->bytes += is_file && !run.is_link ? run.size : 0;
@@ -244,8 +245,9 @@ static struct stored_runs list_since(const char *directory, int64_t since)
 {
     struct stored_runs runs = {0};
     char *usual = store_directory(), *fallback = os_temporary_directory();
-    add_runs(&runs, directory ? directory : usual, since);
-    if (!directory && strcmp(usual, fallback) != 0 && os_directory_is_private(fallback))
+    if (directory || strcmp(usual, fallback) != 0)
+        add_runs(&runs, directory ? directory : usual, since);
+    if (!directory && os_directory_is_private(fallback))
         add_runs(&runs, fallback, since);
     free(usual);
     free(fallback);
@@ -286,12 +288,12 @@ void stored_runs_free(struct stored_runs *runs)
 static char *resolve_latest(const char *directory, struct error *err)
 {
     struct stored_runs runs = store_list(directory);
-    size_t latest = 0;
+    const struct stored_run *latest = NULL;
     /* An agent's recording is the answer only where there is no job's. */
-    for (size_t i = 0; i < runs.count; i++)
-        if (runs.items[latest].is_agents || !runs.items[i].is_agents)
-            latest = i;
-    char *path = runs.count > 0 ? alloc_text(runs.items[latest].path) : NULL;
+    for (const struct stored_run *run = runs.items; run < runs.items + runs.count; run++)
+        if (!run->is_planted && (!latest || latest->is_agents || !run->is_agents))
+            latest = run;
+    char *path = latest ? alloc_text(latest->path) : NULL;
     stored_runs_free(&runs);
     if (!path) {
         char *usual = store_directory();

@@ -38,6 +38,7 @@ int64_t store_size_of_runs(int64_t deadline);
 struct stored_run {
     char *path;
     bool is_link;
+    bool is_planted;    /* as in struct os_file_status; it counts only when it is named */
     bool is_ours;       /* a file under the name that gputime gave it, and so ours to delete */
     bool is_agents;     /* and so not a job's */
     bool is_own_agents; /* of this user on this machine, under the name that the agent gave it */
