@@ -8,7 +8,8 @@
 #include "base/alloc.h"
 #include "os/traits.h"
 
-#define MOST_PIDS_TRIED_BLINDLY 256
+/* Trying a PID that is gone costs a tenth of listing one that is there. */
+#define MOST_PIDS_TRIED_BLINDLY 8192
 #define DEEPEST_ANCESTRY 256
 #define FULL_SCAN_PERIOD (30 * SECOND)
 #define FULL_SCAN_STRETCH 3000
@@ -93,7 +94,8 @@ static void discover(struct tree *tree)
         return;
     } else if (newest > search.after && newest - search.after <= MOST_PIDS_TRIED_BLINDLY) {
         for (int64_t pid = search.after + 1; pid <= newest; pid++)
-            adopt(tree, pid);
+            if (os_process_exists(pid))
+                adopt(tree, pid);
     } else {
         os_process_list(adopt_if_in_range, &search);
     }
@@ -140,6 +142,9 @@ static void reread(struct tree *tree, struct member *member, bool with_disk)
         return;
     tree->changes += process.is_plain_fork != member->process.is_plain_fork ||
                      process.has_ended != member->process.has_ended;
+    member->has_changed |= process.own_cpu_time != member->process.own_cpu_time ||
+                           process.page_faults != member->process.page_faults ||
+                           process.resident != member->process.resident;
     member->process = process;
     if (with_disk)
         read_disk(tree, member);

@@ -13,6 +13,8 @@ struct member {
     int64_t disk_read, disk_written;
     bool is_gone, is_folded; /* folded: a living ancestor's totals now include its own */
 
+    bool has_changed; /* it has run, or its size has moved; tree_memory.c clears this */
+
     /* tree_memory.c's */
     struct {
         bool is_known, shares_with_parent;
