@@ -89,6 +89,9 @@ static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
         gpu->power = (struct measure){energy->sum / energy->covered, gpu->energy.is_estimate};
     else
         gpu->power = summary_gpu_mean(summary, gpu, METRIC_GPU_POWER);
+    /* Without the rings, a reading of power is the mean of the second before, and so lags. */
+    bool has_rings = !isnan(gpu->utilization.value) && !gpu->utilization.is_estimate;
+    gpu->power.is_estimate |= gpu->energy.is_estimate && !has_rings;
     const struct statistic *power = &gpu->tally->of[METRIC_GPU_POWER];
     if (summary->tally->run.mode == RUN_IMPORTED && power->covered > 0)
         gpu->energy = (struct measure){power->integral, true};
