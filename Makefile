@@ -41,7 +41,9 @@ demo: all
 		export PYTHONPATH=tests/sim GPUTIME_DIR=$(BUILD)/demo && \
 		env $$($(BIN)/python -c 'import gpusim; sim = gpusim.Sim("$(BUILD)/demo"); \
 			print(*(f"{name}={value}" for name, value in sim.env.items()))') \
-			$(GPUTIME_PROGRAM) $(PYTHON) examples/simulated_job.py; \
+			$(GPUTIME_PROGRAM) $(PYTHON) examples/simulated_job.py && \
+		printf '\nThis run is kept apart from real ones. For its charts:\n  %s\n' \
+			'GPUTIME_DIR=build/demo build/release/gputime report'; \
 	fi
 
 test-tools: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) fleet-tools
