@@ -106,9 +106,16 @@ int witness_handle(void)
 
 bool witness_saw(const siginfo_t *info, bool job_is_in_our_group)
 {
+    static struct inquiry last_seen;
+    /* Slurm ends a step with two TERMs in a row, which a witness may have had as one. */
+    bool is_echo = info->si_signo == last_seen.number && info->si_pid == last_seen.sender &&
+                   info->si_signo < SIGRTMIN && os_now() < last_seen.deadline;
     struct inquiry inquiry = {info->si_signo, info->si_pid, os_now() + SENDERS_ROUND};
-    return ask(nearest.channel, &inquiry) && inquiry.has_reached_group &&
-           (job_is_in_our_group || inquiry.has_reached_all);
+    if (!ask(nearest.channel, &inquiry) || !inquiry.has_reached_group ||
+        !(job_is_in_our_group || inquiry.has_reached_all))
+        return is_echo;
+    last_seen = (struct inquiry){inquiry.number, inquiry.sender, os_now() + SENDERS_ROUND};
+    return true;
 }
 
 void witness_dismiss(void)
