@@ -38,7 +38,7 @@ static _Noreturn void wrap(struct session *session, const struct job_probes *pro
     struct launch launch = session_launch(settings, RUN_WRAPPED);
     os_job_prepare();
     if (launch.is_supervised && !settings->given[OPTION_NO_FORWARD])
-        session->plan.witness_pid = os_job_tell_signals_apart();
+        session->plan.tree.witness = os_job_tell_signals_apart();
     session_start_recorder(session);
 
     launch_announce(&launch);

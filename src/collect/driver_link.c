@@ -39,7 +39,8 @@ static const char *const step_names[STEP_NONE] = {
 
 static void report(struct driver_link *link, const struct problem *problem)
 {
-    struct message message = {.kind = MESSAGE_PROBLEM, .gpu = NOBODY, .time = os_now()};
+    struct message message = {MESSAGE_HEAD_SIZE + sizeof *problem, MESSAGE_PROBLEM, NOBODY,
+                              os_now()};
     message.problem = *problem;
     link->listener.take(link->listener.context, &message);
 }

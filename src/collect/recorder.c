@@ -197,7 +197,7 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
     recorder.timeline =
         (struct timeline){{pass_on, &recorder}, plan->start, NEVER, plan->interval, output->tap};
     recorder.end = unknown_end;
-    plan->tree.outsider = plan->witness_pid ? plan->witness_pid : plan->server_pid;
+    plan->tree.outsider = plan->server_pid;
     if (plan->launch.shares_node)
         recorder.gpus.link.hub = driver_hub_name(plan->launch.record.key, plan->gpus);
     /* First, so that the GPUs are seen as they were before the job. */

@@ -17,7 +17,6 @@ struct recorder_plan {
     int64_t start, started_at; /* monotonic and Unix time */
     int64_t detach_at;         /* or NEVER; the sink may bring it forward */
     int64_t server_pid;        /* of `--serve`, or 0 */
-    int64_t witness_pid;       /* the wrapper's other child, or 0 */
     bool wrapper_leads_group;
     struct launch launch; /* the recorder's process fills it in */
     struct tree tree;

@@ -46,8 +46,9 @@ static bool adopt(struct tree *tree, int64_t pid)
     bool is_ours;
     while (!(is_ours = tree_find(tree, pid)) && depth < COUNT_OF(line)) {
         struct os_process *process = &line[depth];
-        if (pid == os_own_pid() || pid == tree->outsider || !os_process_read(pid, process) ||
-            process->is_thread || process->started < tree->earliest_start)
+        if (pid == os_own_pid() || pid == tree->outsider || pid == tree->witness ||
+            !os_process_read(pid, process) || process->is_thread ||
+            process->started < tree->earliest_start)
             break;
         pid = line[depth++].parent;
     }
