@@ -50,7 +50,7 @@ struct cost cost_draw(const struct summary *summary)
     if (summary->absence != ABSENCE_NONE && summary->absence != ABSENCE_CERTAIN)
         return cost;
 
-    struct measure hours = {0, summary->merge->missing_count > 0}, idle = hours;
+    struct measure hours = {0, summary->merge->is_partial}, idle = hours;
     for (size_t i = 0; i < summary->merge->node_count; i++) {
         struct cost node = cost_of_node(summary_node(summary, i));
         hours.is_estimate |= node.gpu_hours.is_estimate || isnan(node.gpu_hours.value);

@@ -98,6 +98,9 @@ static void find_missing(struct merge *merge)
     int64_t parts = (int64_t)merge->part_count, nodes = (int64_t)merge->node_count, next = 0;
     merge->missing_count = launch->size > 0 ? MAX(launch->size - parts, 0) : UNKNOWN;
     merge->missing_nodes = launch->node_count > 0 ? MAX(launch->node_count - nodes, 0) : UNKNOWN;
+    merge->is_partial = merge->missing_count > 0;
+    for (const struct part *at = merge->parts; at < merge->parts + parts; at++)
+        merge->is_partial |= !at->tally.has_end && !at->tally.is_running && parts > 1;
     if (merge->missing_count == 0)
         merge->missing_nodes = 0;
     if (merge->missing_count <= 0 || launch->rank < 0)
@@ -153,7 +156,7 @@ static void draw_totals(struct merge *merge)
     struct level_sum on_gpus = {0}, on_host = {0};
     struct measure single = {0}, energy = {0};
     double fullest_node = 0;
-    bool lacks_runs = merge->missing_count > 0, lacks_gpus = lacks_runs;
+    bool lacks_runs = merge->is_partial, lacks_gpus = lacks_runs;
     int64_t doubt = merge->node_count > 1 ? CLOCK_DOUBT : 0;
     for (const struct node *at = merge->nodes; at < merge->nodes + merge->node_count; at++) {
         const struct summary *node = &at->summary;

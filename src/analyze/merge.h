@@ -47,6 +47,7 @@ struct merge {
     size_t node_count, charted_node_count;
     struct buffer missing;                /* such as "3, 8-15" */
     int64_t missing_count, missing_nodes; /* UNKNOWN if the launcher did not say how many */
+    bool is_partial; /* a run is missing, or was cut short while others may have gone on */
     struct findings findings;
     struct tally tally;
     struct summary summary;

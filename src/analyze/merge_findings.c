@@ -8,7 +8,7 @@
 #include "analyze/merge.h"
 
 /* Hardware is worth naming piece by piece. */
-#define MOST_GPUS_NAMED 8
+#define MOST_GPUS_NAMED 4
 
 struct gathering {
     const struct merge *merge;

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,6 +106,17 @@ static void add_json(struct json *json, const struct siblings *job)
     free(path);
 }
 
+static void add_job_name(struct buffer *out, const struct siblings *job)
+{
+    const struct launch_record *launch = &job->runs[0]->outline.launch;
+    buffer_printf(out, "[%s%s%zu", launch->job ? launch->job : "", launch->job ? ", " : "",
+                  job->count);
+    if (launch->size > (int64_t)job->count)
+        buffer_printf(out, " of %" PRId64, launch->size);
+    buffer_printf(out, " %s%s] ", launch->is_whole_node == 1 ? "node" : "rank",
+                  job->count > 1 || launch->size > 1 ? "s" : "");
+}
+
 static void add_row(struct table *table, const struct siblings *job)
 {
     const struct outline *outline = &job->runs[0]->outline;
@@ -118,10 +130,7 @@ static void add_row(struct table *table, const struct siblings *job)
         summary_outcome(headline.has_end ? &headline.end : NULL, headline.is_running);
     const char *signal = strstr(outcome.text, "SIG");
     if (job->is_launched)
-        buffer_printf(&command, "[%s%s%zu %s%s] ", outline->launch.job ? outline->launch.job : "",
-                      outline->launch.job ? ", " : "", job->count,
-                      outline->launch.is_whole_node == 1 ? "node" : "rank",
-                      job->count > 1 ? "s" : "");
+        add_job_name(&command, job);
     text_command(&command, &outline->command, SIZE_MAX);
 
     table_cell(table, id);

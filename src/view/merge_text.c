@@ -206,11 +206,19 @@ static void add_nodes_remarks(struct writing *writing, const struct merge *merge
     free(remarks.items);
 }
 
-void merge_remarks(struct buffer *out, const struct text_style *style, const struct merge *merge)
+void merge_remark_on_runs(struct buffer *out, const struct text_style *style,
+                          const struct merge *merge)
 {
     struct writing writing = {out, .style = style};
     warn_of_missing(&writing, merge);
     warn_of_failures(&writing, merge);
+    buffer_free(&writing.sentence);
+}
+
+void merge_remarks(struct buffer *out, const struct text_style *style, const struct merge *merge)
+{
+    struct writing writing = {out, .style = style};
+    merge_remark_on_runs(out, style, merge);
     add_nodes_remarks(&writing, merge);
     note_clocks(&writing, merge);
     buffer_free(&writing.sentence);

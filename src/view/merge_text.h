@@ -11,4 +11,8 @@ void merge_describe(struct buffer *out, const struct summary *summary);
 /* In place of a run's remarks: the job's own, and then the nodes', each said once. */
 void merge_remarks(struct buffer *out, const struct text_style *style, const struct merge *merge);
 
+/* Only those of them about runs that are missing or have failed. */
+void merge_remark_on_runs(struct buffer *out, const struct text_style *style,
+                          const struct merge *merge);
+
 #endif

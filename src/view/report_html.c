@@ -10,6 +10,7 @@
 #define TITLE_WIDTH 80
 #define COMMAND_WIDTH 4000
 #define NOTE_LEAD "  - "
+#define WARNING_LEAD "  ! "
 
 static void put_chart_limits(struct json *json, const struct merge *merge)
 {
@@ -28,23 +29,34 @@ static void put_chart_limits(struct json *json, const struct merge *merge)
     buffer_free(&note);
 }
 
-/* What `show` says about its figures, in its words. */
-static void put_notes(struct json *json, const struct summary *summary)
+/* Frees the text. */
+static void put_lines(struct json *json, struct buffer *text, const char *lead)
 {
-    struct buffer text = {0};
-    buffer_reserve(&text, 0);
-    summary_remarks(&text, &(struct text_style){.width = INT32_MAX, .has_unicode = true}, summary,
-                    NULL, false);
-    json_open(json, "notes", '[');
-    for (char *line = text.data, *end; line && (end = strchr(line, '\n')); line = end + 1) {
+    for (char *line = text->data, *end; text->size && (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
-        if (text_starts_with(line, NOTE_LEAD))
-            json_text(json, NULL, line + strlen(NOTE_LEAD));
+        if (text_starts_with(line, lead))
+            json_text(json, NULL, line + strlen(lead));
     }
-    if (summary->merge)
+    buffer_free(text);
+}
+
+/* What `show` says about its figures, in its words. The page words a run's warnings itself. */
+static void put_remarks(struct json *json, const struct summary *summary)
+{
+    static const struct text_style unbroken = {.width = INT32_MAX, .has_unicode = true};
+    struct buffer notes = {0}, warnings = {0};
+    buffer_reserve(&notes, 0);
+    summary_remarks(&notes, &unbroken, summary, NULL, false);
+    json_open(json, "notes", '[');
+    put_lines(json, &notes, NOTE_LEAD);
+    if (summary->merge) {
         put_chart_limits(json, summary->merge);
+        merge_remark_on_runs(&warnings, &unbroken, summary->merge);
+    }
     json_close(json, ']');
-    buffer_free(&text);
+    json_open(json, "warnings", '[');
+    put_lines(json, &warnings, WARNING_LEAD);
+    json_close(json, ']');
 }
 
 static void put_charts(struct buffer *out, const struct summary *summary,
@@ -66,7 +78,7 @@ static void put_charts(struct buffer *out, const struct summary *summary,
         &json, "outcome",
         summary_outcome(tally->end.duration != UNKNOWN ? &tally->end : NULL, tally->is_running)
             .text);
-    put_notes(&json, summary);
+    put_remarks(&json, summary);
     charts_json(&json, charts, summary);
     json_close(&json, '}');
     buffer_free(&command);

@@ -215,9 +215,9 @@ static void note_peers(struct remarks *remarks)
     if (!launch_has_peers(&run->launch) || !run->id)
         return;
     buffer_printf(&remarks->sentence,
-                  "These are one %s's figures, to which the others are neighbours. `gputime show "
-                  "%.8s` merges the whole job",
-                  run->launch.is_whole_node == 1 ? "node" : "rank", run->id);
+                  "`gputime show %.8s` merges the whole job. These figures are one %s", run->id,
+                  run->launch.is_whole_node == 1 ? "node's"
+                                                 : "rank's, to which the others are neighbours");
     note(remarks, ".");
 }
 

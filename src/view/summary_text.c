@@ -112,7 +112,7 @@ static void add_instance_rows(struct page *page, struct table *table, const stru
 {
     for (size_t place = 0; place < gpu->tally->instance_count; place++) {
         const struct mig_record *facts = &gpu->tally->instances[place]->facts;
-        struct gpu_summary instance = instance_summary(page->summary, gpu, place);
+        struct gpu_summary instance = instance_summary(gpu->node, gpu, place);
         struct measure busy = instance.utilization;
         char label[96];
         if (gpu->use == GPU_USED && instance.use != GPU_USED)
