@@ -7,6 +7,7 @@ from faults import exit_delay, loss_at_kill
 from hooks import hooks
 from importing import importing
 from library import c_calls
+from merging import merging
 from peers import peers
 from report import report
 from rig import run_benchmarks
@@ -26,6 +27,7 @@ BENCHMARKS = [
     hooks,
     report,
     show,
+    merging,
     live_clients,
     live_processes,
     top,

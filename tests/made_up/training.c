@@ -1,8 +1,9 @@
 /*
  * Writes the recording of a made-up training run, of any length and in seconds:
  *
- *     made_up_training FILE SECONDS GPUS
+ *     made_up_training FILE SECONDS GPUS [NODE NODES [SECONDS_AHEAD]]
  *
+ * With NODES it is one of a Slurm job's, numbered from 0, whose clock may be ahead.
  * Its rows come as often and are as noisy as the recorder's. At fixed shares of its length it has
  * what a report must not lose: see the constants below, which tests/e2e/test_report_long.py knows.
  */
@@ -38,6 +39,7 @@ static struct {
     struct encoder encoder;
     struct ration spans;
     int64_t length, gpus, now;
+    int64_t node, nodes, clock_offset;
     uint64_t seed;
     double temperature[MAX_GPUS];
     struct turns unsent[MAX_GPUS * PHASES_OF_RANK];
@@ -254,10 +256,15 @@ static void send_probes(void)
     run.probes_sent_at = run.now;
 }
 
+static int64_t rank_of(int64_t gpu)
+{
+    return run.node * run.gpus + gpu;
+}
+
 static void send_mark(const char *name, int64_t time)
 {
-    send((struct record){RECORD_MARK,
-                         .mark = {time, 0, 4000, name, 12 * GIB, 4 * WEIGHTS, reserved(0)}});
+    send((struct record){
+        RECORD_MARK, .mark = {time, rank_of(0), 4000, name, 12 * GIB, 4 * WEIGHTS, reserved(0)}});
 }
 
 static void send_step(void)
@@ -306,7 +313,7 @@ static void advance_job(void)
 
 static void name_gpu(char uuid[32], int64_t gpu)
 {
-    snprintf(uuid, 32, "GPU-5d3c%04d", (int)gpu);
+    snprintf(uuid, 32, "GPU-5d3c%04d", (int)rank_of(gpu));
 }
 
 static void send_events(void)
@@ -322,7 +329,7 @@ static void send_events(void)
     send((struct record){RECORD_PEAK, .peak = {0, time, allocated(0), run.steps, "backward",
                                                WEIGHTS, WEIGHTS, 2 * WEIGHTS, 0}});
     send((struct record){
-        RECORD_OOM, .oom = {time, 0, 4000, run.steps, uuid, "backward",
+        RECORD_OOM, .oom = {time, rank_of(0), 4000, run.steps, uuid, "backward",
                             "  File \"train.py\", line 88, in step\n    loss.backward()\n", 4 * GIB,
                             allocated(0), reserved(0), 80 * GIB - SPIKE - 479 * MIB, UNKNOWN}});
     ration_catch_up(&run.spans);
@@ -332,14 +339,17 @@ static void send_definitions(void)
 {
     static const char *const names[] = {NULL,        "data", "forward",   "backward",
                                         "optimizer", "eval", "checkpoint"};
-    char ranks[32], uuid[32];
+    char ranks[32], uuid[32], id[32], host[32];
+    struct launch_record launch = {"slurm", "5eed", "4242.0", host, run.node, run.nodes, run.nodes};
+    snprintf(id, sizeof id, "5eed%04xc0ffee00", (unsigned)run.node);
+    snprintf(host, sizeof host, run.nodes ? "node%03d" : "made-up", (int)run.node);
     snprintf(ranks, sizeof ranks, "--nproc-per-node=%d", (int)run.gpus);
     char *command[] = {"torchrun", ranks, "train.py", "--batch-size", "32"};
-    send((struct record){RECORD_RUN, .run = {.id = "5eed0000c0ffee00",
+    send((struct record){RECORD_RUN, .run = {.id = id,
                                              .version = GPUTIME_VERSION,
-                                             .hostname = "made-up",
+                                             .hostname = host,
                                              .command = {command, COUNT_OF(command)},
-                                             .started_at = 1790000000 * SECOND,
+                                             .started_at = 1790000000 * SECOND + run.clock_offset,
                                              .mode = RUN_WRAPPED,
                                              .interval = TICK,
                                              .pid = 3999,
@@ -347,7 +357,8 @@ static void send_definitions(void)
                                              .cpu_count = 12 * run.gpus,
                                              .recorder_pid = UNKNOWN,
                                              .recorder_started = UNKNOWN,
-                                             .has_hooks = 1}});
+                                             .has_hooks = 1,
+                                             .launch = run.nodes ? launch : NO_LAUNCH}});
     for (int64_t gpu = 0; gpu < run.gpus; gpu++) {
         name_gpu(uuid, gpu);
         run.temperature[gpu] = 34;
@@ -355,13 +366,13 @@ static void send_definitions(void)
                                                  "580.0", 80 * GIB, 0, 0}});
         send((struct record){RECORD_PROCESS,
                              .process = {gpu, gpu, 4000 + gpu, OWNER_JOB, "python"}});
-        send((struct record){RECORD_ALLOCATOR,
-                             .allocator = {gpu, gpu, 4000 + gpu, "PyTorch", "native", uuid}});
+        send((struct record){RECORD_ALLOCATOR, .allocator = {gpu, rank_of(gpu), 4000 + gpu,
+                                                             "PyTorch", "native", uuid}});
         for (int64_t phase = 0; phase < PHASES_OF_RANK; phase++) {
             int64_t kind = phase < EVAL ? PHASE_AUTOMATIC : PHASE_MANUAL;
             kind = phase == STEP ? STEPS_OPTIMIZER : kind;
-            send((struct record){RECORD_PHASE,
-                                 .phase = {gpu * PHASES_OF_RANK + phase, gpu, kind, names[phase]}});
+            send((struct record){RECORD_PHASE, .phase = {gpu * PHASES_OF_RANK + phase, rank_of(gpu),
+                                                         kind, names[phase]}});
         }
     }
 }
@@ -377,12 +388,15 @@ int main(int argc, char **argv)
 {
     static const struct ration_rule rule = {
         200000, 600, 60 * SECOND, sizeof(struct span_record), 2048, send_span};
-    run.length = argc == 4 ? strtol(argv[2], NULL, 10) * SECOND : 0;
-    run.gpus = argc == 4 ? strtol(argv[3], NULL, 10) : 0;
+    int64_t *const numbers[] = {&run.length, &run.gpus, &run.node, &run.nodes, &run.clock_offset};
+    for (size_t i = 0; i < COUNT_OF(numbers) && i + 2 < (size_t)argc; i++)
+        *numbers[i] = strtol(argv[i + 2], NULL, 10);
+    run.length *= SECOND;
+    run.clock_offset *= SECOND;
     FILE *file =
         run.length > 0 && run.gpus > 0 && run.gpus <= MAX_GPUS ? fopen(argv[1], "wb") : NULL;
     if (!file) {
-        fputs("usage: made_up_training FILE SECONDS GPUS\n", stderr);
+        fputs("usage: made_up_training FILE SECONDS GPUS [NODE NODES [SECONDS_AHEAD]]\n", stderr);
         return 2;
     }
     run.spans = ration_start(&rule, NULL, 0);
