@@ -1,2 +1,0 @@
-/* Moved. */
-#include "os/http.h"
