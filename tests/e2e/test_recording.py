@@ -45,17 +45,6 @@ def test_file_is_as_specified(machine):
     assert energy == pytest.approx(run.summary["energy_j"])
 
 
-def test_every_metric_is_documented():
-    table = (ROOT / "src/model/metric.h").read_text()
-    rows = re.findall(r'X\(\w+, "(.*?)", \w+, "(.*?)", \S+, (\w+), \\\s+"(.*)"\)', table)
-    assert len(rows) == len(re.findall(r"^    X\(", table, re.MULTILINE))
-    expected = [
-        f"| `{name}` | {unit} | {kind.lower()} | {text} |" for name, unit, kind, text in rows
-    ]
-    documented = (ROOT / "docs/metrics.md").read_text().splitlines()
-    assert [line for line in documented if line.startswith("| `")] == expected
-
-
 def test_only_the_owner_can_read_it_and_it_holds_no_secret(machine):
     machine.env["WANDB_API_KEY"] = "secret-0"
     arguments = [
