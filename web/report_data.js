@@ -104,6 +104,8 @@ export class Run extends Embedded {
   /** @type {Json[]} */
   gpus = this.summary.gpus;
   devices = devicesOf(this.gpus);
+  hasNodes = this.summary.nodes.length > 1;
+  #uncharted = new Set(this.charts.unchartedGpus);
   /** @type {number} */
   duration = this.summary.duration_s ?? 0;
   /** @type {Phase[]} */
@@ -163,7 +165,13 @@ export class Run extends Embedded {
   }
 
   gpuName(/** @type {number} */ gpu) {
-    return `GPU ${this.devices[gpu].label}`;
+    const { label, parent } = this.devices[gpu];
+    return `${this.hasNodes ? `${this.gpus[parent].hostname?.split(".")[0]} ` : ""}GPU ${label}`;
+  }
+
+  /** A job of many nodes has charts of only some. */
+  isCharted(/** @type {number} */ device) {
+    return !this.#uncharted.has(this.devices[device].parent);
   }
 
   /**
@@ -213,9 +221,12 @@ export class Run extends Embedded {
    * @param {Json} entry
    * @returns {Moment | null}
    */
-  momentOf({ time, gpu: index, rank }) {
+  momentOf({ time, gpu: index, rank, hostname }) {
     if (typeof time !== "number" || this.summary.started_at === null) return null;
-    const gpu = this.gpus.findIndex((each) => index != null && each.index === index);
+    const gpu = this.gpus.findIndex(
+      (each, at) =>
+        index != null && each.index === index && each.hostname === hostname && this.isCharted(at),
+    );
     const since = Math.min(Math.max(time - this.summary.started_at, 0), this.duration);
     return { time: since, gpu: gpu < 0 ? null : gpu, rank };
   }

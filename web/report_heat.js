@@ -63,6 +63,7 @@ export function heatContent(run, chart, chosen) {
   const [low, high] = [startsAtLeast ? whole.min : 0, unit.top ?? whole.max];
   const rows = run.devices
     .map((_, at) => at)
+    .filter((at) => run.isCharted(at))
     .filter((at) => at < run.gpus.length || run.seriesOf(metric, [at]).length > 0);
   rows.sort((a, b) => run.devices[a].parent - run.devices[b].parent);
   const lines = rows.map((gpu) => ({
@@ -80,7 +81,10 @@ export function heatContent(run, chart, chosen) {
   return {
     unit,
     lines,
-    rows: lines.map((line) => line.label),
+    // There is little room, and hosts' names differ at the end.
+    rows: lines.map(({ label: name }) =>
+      run.hasNodes ? name.replace(" GPU", "").slice(-7) : name,
+    ),
     height: ROW_PX * lines.length,
     note: `${isLevel ? "everyone's " : ""}${label.toLowerCase()}, ${unit.format(low)} to ${unit.format(high)}`,
     under: [

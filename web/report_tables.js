@@ -138,7 +138,9 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
         entries.some(
           (entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null,
         );
-      const shown = columns.filter(isKnown);
+      /** @type {Column[]} */
+      const host = run.hasNodes ? [["Host", "hostname"]] : [];
+      const shown = [...host, ...columns].filter(isKnown);
       const align = (/** @type {unknown} */ format) => ({ class: format ? "number" : "text" });
       const headings = shown.map(([heading, , format]) =>
         element("th", { scope: "col", ...align(format) }, heading),

@@ -27,6 +27,28 @@ export function zoomTools(/** @type {import("./axis.js").TimeAxis} */ axis) {
   return element("div", { class: "tools" }, range, out, closer, reset);
 }
 
+/**
+ * Several nodes have too many GPUs for a row of buttons.
+ * @param {import("./report_data.js").Run} run
+ * @param {string} all The label for none in particular.
+ * @param {(at: number) => void} choose Is given 0 for all, or one more than a device's position.
+ */
+function menuOfGpus(run, all, choose) {
+  const options = run.devices.map(
+    (_, at) => run.isCharted(at) && element("option", { value: `${at + 1}` }, run.gpuName(at)),
+  );
+  const charted = run.mainGpus.filter((gpu) => run.isCharted(gpu)).length;
+  const first = charted < run.mainGpus.length ? `${charted} of ${run.mainGpus.length} GPUs` : all;
+  const menu = element(
+    "select",
+    { "aria-label": "GPU" },
+    element("option", { value: "0" }, first),
+    ...options,
+  );
+  menu.addEventListener("change", () => choose(Number(menu.value)));
+  return menu;
+}
+
 export class Timeline {
   root = element("section", { class: "timeline", "aria-label": "Timeline" });
   /** Null for all of the job's. @type {number | null} */
@@ -49,10 +71,13 @@ export class Timeline {
     this.#events = eventOverlay(run);
     this.#lanes = new Lanes(run, axis, run.ranks[0] ?? 0);
     const all = run.mainGpus.length < run.gpus.length ? "The job's GPUs" : "All GPUs";
-    this.#gpuChoice = choice("GPU", [all, ...run.devices.map((device) => device.label)], (at) => {
+    const chooseGpu = (/** @type {number} */ at) => {
       this.#gpu = at > 0 ? at - 1 : null;
       this.#chooseRank(run.seriesOf("allocator.allocated", [at - 1]).at(0)?.rank);
-    });
+    };
+    this.#gpuChoice = run.hasNodes
+      ? menuOfGpus(run, all, chooseGpu)
+      : choice("GPU", [all, ...run.devices.map((device) => device.label)], chooseGpu);
     const ranks = run.ranks.map((rank) => element("option", { value: `${rank}` }, `Rank ${rank}`));
     this.#rankChoice = element("select", { "aria-label": "Rank" }, ...ranks);
     this.#rankChoice.addEventListener("change", () =>
@@ -74,7 +99,10 @@ export class Timeline {
 
   goTo(/** @type {import("./report_data.js").Moment} */ { time, gpu, rank }) {
     const reach = Math.min(AROUND_MOMENT_S, this.run.duration / 8);
-    if (gpu != null && this.run.gpus.length > 1)
+    if (gpu != null && this.#gpuChoice instanceof HTMLSelectElement) {
+      this.#gpuChoice.value = `${gpu + 1}`;
+      this.#gpuChoice.dispatchEvent(new Event("change"));
+    } else if (gpu != null && this.run.gpus.length > 1)
       this.#gpuChoice.querySelectorAll("button")[gpu + 1].click();
     if (rank != null) this.#chooseRank(rank);
     this.axis.zoom(time - reach, time + reach);
@@ -134,7 +162,10 @@ export class Timeline {
     });
     const events = this.#events;
     this.#add(plan.title, plan.isWide ? "wide" : "half", [plan.hasPercent && units], () => {
-      const gpus = this.#gpu === null ? run.mainGpus : [run.devices[this.#gpu].parent];
+      const gpus =
+        this.#gpu === null
+          ? run.mainGpus.filter((gpu) => run.isCharted(gpu))
+          : [run.devices[this.#gpu].parent];
       const instance = this.#gpu === gpus[0] ? null : this.#gpu;
       const content = plan.content({ run, gpus, instance, isAll: this.#gpu === null, inPercent });
       const lines = content.lines.filter((line) => line.series.length > 0);

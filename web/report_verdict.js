@@ -281,7 +281,13 @@ export function runFacts(/** @type {Run} */ run) {
       dateStyle: "medium",
       timeStyle: "short",
     });
-  const facts = [formatDuration(summary.duration_s), ...hardware(run), charts.hostname, start];
+  const facts = [
+    formatDuration(summary.duration_s),
+    charts.job,
+    ...hardware(run),
+    charts.hostname,
+    start,
+  ];
   const tags = Object.entries(summary.tags).map(([key, value]) =>
     element("span", { class: "badge" }, `${key}=${value}`),
   );
