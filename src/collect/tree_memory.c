@@ -42,13 +42,18 @@ static const struct member *origin_of(struct tree *tree, const struct member *fo
 
 static void read_sizes(struct tree *tree, struct member *member)
 {
+    /* Most of a large job's processes are waiting. */
+    bool has_run_exec = member->memory.shares_with_parent && !member->process.is_plain_fork;
+    if (member->memory.is_known && !member->has_changed && !has_run_exec &&
+        tree_is_live(tree, member))
+        return;
+    member->has_changed = false;
     if (!tree_is_live(tree, member) ||
         !os_process_memory(member->process.pid, &member->memory.resident,
                            &member->memory.anonymous)) {
         member->memory.resident = member->memory.anonymous = 0;
         return;
     }
-    bool has_run_exec = member->memory.shares_with_parent && !member->process.is_plain_fork;
     if (member->memory.is_known && !has_run_exec)
         return;
 
