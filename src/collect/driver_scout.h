@@ -1,0 +1,35 @@
+/*
+ * A call that keeps hanging stays out of the driver process, where it would hold up every GPU,
+ * until it has worked in a process on the side.
+ */
+#ifndef GPUTIME_COLLECT_DRIVER_SCOUT_H
+#define GPUTIME_COLLECT_DRIVER_SCOUT_H
+
+#include "collect/driver_protocol.h"
+#include "os/os.h"
+
+/* A zeroed one is ready. */
+struct driver_scout {
+    struct suspect {
+        int64_t due, delay;
+        int64_t pid;            /* of its last scout, until that has left the kernel */
+        unsigned hanging_steps; /* as bits; the next scout passes them by */
+    } suspects[MAX_GPUS];
+
+    bool is_out;
+    size_t gpu;
+    struct os_helper process;
+    struct driver_board *board;
+    int64_t started_at, opening_at;
+};
+
+/* After a hang. What the orders avoid for a time they now avoid until a scout has tried it. */
+void driver_scout_withhold(struct driver_scout *scout, struct driver_orders *orders);
+
+/*
+ * A few times a second. The plan is the driver process's, whose context is its orders. Returns
+ * true if those have changed, so that it must be replaced.
+ */
+bool driver_scout_turn(struct driver_scout *scout, const struct os_helper_plan *plan);
+
+#endif
