@@ -84,7 +84,9 @@ def test_the_verdict_is_the_summarys_and_nothing_is_fetched(run, open_page):
     assert f"{total} on all 2 at once" in tile(page, "Peak GPU memory").inner_text()
     assert tile(page, "GPU utilization").locator("strong").inner_text() == busy
     assert tile(page, "GPU energy").locator("strong").inner_text() == energy
-    assert f"{power} on average" in tile(page, "GPU energy").inner_text()
+    # The page adds up the JSON's figures, which are rounded.
+    watts = re.search(r"(\d+) W on average", tile(page, "GPU energy").inner_text())[1]
+    assert abs(int(watts) - int(power.removesuffix(" W"))) <= 1
     assert f"median {tile(page, 'Step time').locator('strong').inner_text()}" in run.result.stderr
     assert "GPU 0: shared with other processes." in page.locator(".findings").inner_text()
 
