@@ -44,11 +44,15 @@ LINES = {
 }
 
 # Each binds Ctrl+T to print the line between << and >> and to clear it.
+BASH_KEY = r"""bind -x '"\C-t": printf "<%s>\n" "<$READLINE_LINE>"; READLINE_LINE='"""
 SHELLS = {
     "bash": (
         ["bash", "--noprofile", "--norc"],
-        f"source {BASH_COMPLETION}; complete -W --epochs trainer;"
-        r""" bind -x '"\C-t": printf "<%s>\n" "<$READLINE_LINE>"; READLINE_LINE='""",
+        f"source {BASH_COMPLETION}; complete -W --epochs trainer; {BASH_KEY}",
+    ),
+    "bash alone": (
+        ["bash", "--noprofile", "--norc"],
+        f"source $XDG_DATA_DIRS/bash-completion/completions/gputime; {BASH_KEY}",
     ),
     "zsh": (
         ["zsh", "-f"],
@@ -105,7 +109,9 @@ def env(prefix, tmp_path):
 @pytest.mark.parametrize("name", SHELLS)
 def test_tab(name, env):
     command, setup = SHELLS[name]
-    require(shutil.which(name) and BASH_COMPLETION.exists(), f"{name} and bash-completion")
+    require(shutil.which(command[0]) and BASH_COMPLETION.exists(), f"{name} and bash-completion")
+    # Without that package, a job's own options are not known.
+    unknown = [line for line in LINES if name == "bash alone" and line.endswith("--ep")]
     shell = pexpect.spawn(
         command[0], command[1:], env=env, cwd=env["HOME"], encoding="utf-8", dimensions=(50, 300)
     )
@@ -123,7 +129,7 @@ def test_tab(name, env):
             assert "not found" not in shell.before
     finally:
         shell.close(force=True)
-    assert completed == LINES
+    assert completed == LINES | {line: line for line in unknown}
 
 
 def test_every_subcommand_is_offered_its_own_options(env, helps):
