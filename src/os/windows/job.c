@@ -65,7 +65,7 @@ static LONG WINAPI after_crash(EXCEPTION_POINTERS *crash)
 static void after_abort(int number)
 {
     (void)number;
-    exit_with_job(); /* NOLINT(bugprone-signal-handler): abort() calls it like any function */
+    exit_with_job();
 }
 
 static void survive_crashes(void)
@@ -85,15 +85,33 @@ void os_job_prepare(void)
     free(wake);
 }
 
+static HANDLE inheritable(int number)
+{
+    HANDLE system = win32_handle(number)->system;
+    SetHandleInformation(system, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
+    return system;
+}
+
+static STARTUPINFOW setup_like_ours(void)
+{
+    /* It has the descriptors above 2 that a C runtime passes on. */
+    STARTUPINFOW setup;
+    GetStartupInfoW(&setup);
+    setup.lpReserved = NULL;
+    /* By itself, Windows gives a job without a console no standard handles. */
+    setup.dwFlags = (setup.dwFlags & ~(DWORD)STARTF_USEHOTKEY) | STARTF_USESTDHANDLES;
+    setup.hStdInput = inheritable(OS_STDIN);
+    setup.hStdOutput = inheritable(OS_STDOUT);
+    setup.hStdError = inheritable(OS_STDERR);
+    return setup;
+}
+
 int64_t os_job_start(char *const *command)
 {
     struct invocation invocation;
     if (!win32_invocation_prepare(&invocation, command))
         return -1;
-    /* Ours has the descriptors above 2 that a C runtime passes on. */
-    STARTUPINFOW setup;
-    GetStartupInfoW(&setup);
-    setup.lpReserved = NULL;
+    STARTUPINFOW setup = setup_like_ours();
     PROCESS_INFORMATION started;
     /* Without a console of ours to share, the job would get a window. */
     DWORD flags = CREATE_SUSPENDED | (GetConsoleCP() ? 0 : DETACHED_PROCESS);

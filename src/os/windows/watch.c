@@ -53,7 +53,7 @@ static BOOL WINAPI note_console_event(DWORD event)
 static void note_signal(int number)
 {
     signal(number, note_signal);
-    SetEvent(interrupt); /* NOLINT(bugprone-signal-handler): only raise() sends it */
+    SetEvent(interrupt);
 }
 
 int os_interrupt_handle(void)
