@@ -34,12 +34,17 @@ static const struct {
     {WSAEADDRNOTAVAIL, EADDRNOTAVAIL},
 };
 
-bool win32_fail_with(DWORD error)
+int win32_reason(DWORD error)
 {
-    errno = FIRST_SYSTEM_REASON + (int)(error & 0xFFFF);
     for (size_t i = 0; i < COUNT_OF(translations); i++)
         if (translations[i].error == error)
-            errno = translations[i].reason;
+            return translations[i].reason;
+    return FIRST_SYSTEM_REASON + (int)(error & 0xFFFF);
+}
+
+bool win32_fail_with(DWORD error)
+{
+    errno = win32_reason(error);
     return false;
 }
 

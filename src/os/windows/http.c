@@ -136,11 +136,24 @@ static bool receive(HINTERNET transfer, struct client_response *response, int64_
     return true;
 }
 
+static bool is_about_certificate(int reason)
+{
+    static const DWORD errors[] = {
+        ERROR_WINHTTP_SECURE_FAILURE,           ERROR_WINHTTP_SECURE_INVALID_CA,
+        ERROR_WINHTTP_SECURE_INVALID_CERT,      ERROR_WINHTTP_SECURE_CERT_CN_INVALID,
+        ERROR_WINHTTP_SECURE_CERT_DATE_INVALID, ERROR_WINHTTP_SECURE_CERT_REVOKED,
+        ERROR_WINHTTP_SECURE_CERT_WRONG_USAGE,
+    };
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (reason == win32_reason(errors[i]))
+            return true;
+    return false;
+}
+
 static bool explain(const char *host, struct error *err)
 {
     int reason = errno;
-    win32_fail_with(ERROR_WINHTTP_SECURE_FAILURE);
-    if (reason == errno)
+    if (is_about_certificate(reason))
         return error_set(err,
                          "the certificate of %s cannot be verified; if a private authority signed "
                          "it, add that authority to the Windows certificate store",

@@ -24,6 +24,8 @@ enum { SIGNAL_ILL = 4, SIGNAL_ABRT = 6, SIGNAL_KILL = 9, SIGNAL_SEGV = 11 };
 /* Reasons of our own, beside errno's. */
 enum { REASON_BATCH_ARGUMENT = 900, REASON_NO_SIGNALS };
 
+int win32_reason(DWORD error); /* as a value of errno */
+
 /* Both set errno, the second from GetLastError(), and return false. */
 bool win32_fail_with(DWORD error);
 bool win32_fail(void);
