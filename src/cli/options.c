@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "os/traits.h"
 #include "view/text.h"
 
 #define USAGE_WIDTH 24
@@ -18,7 +19,7 @@ static const struct option {
 };
 
 /* Sets *attached to a value that is part of the argument, as in -oFILE or --tag=a=b. */
-static const struct option *find_option(const char *argument, const char **attached)
+static const struct option *find_option(char *argument, char **attached)
 {
     bool is_long = argument[1] == '-';
     size_t size = strcspn(argument + 2, "=");
@@ -39,7 +40,7 @@ static const struct option *find_option(const char *argument, const char **attac
 /* Advances *at past a value that is an argument of its own. */
 static bool take_option(struct settings *settings, char ***at, uint64_t accepted, struct error *err)
 {
-    const char *argument = **at, *value = NULL;
+    char *argument = **at, *value = NULL;
     const struct option *option = find_option(argument, &value);
     if (!option || !(accepted >> (option - options) & 1))
         return error_set(err, "unknown option %s", argument);
@@ -50,6 +51,8 @@ static bool take_option(struct settings *settings, char ***at, uint64_t accepted
     if (option->value_name && (!value || !*value))
         return error_set(err, "--%s needs a value: --%s %s", option->name, option->name,
                          option->value_name);
+    if (option->value_name && strcmp(option->value_name, "FILE") == 0)
+        os_path_respell(value);
     settings->given[option - options] = value ? value : "";
     return options_take_value(settings, (enum option_id)(option - options), err);
 }
@@ -67,6 +70,9 @@ bool options_parse(struct settings *settings, char **arguments, uint64_t accepte
             if (!take_option(settings, &at, accepted | TAKES(HELP), err))
                 return false;
         } else {
+            /* Any operand but a job's command may be a path. */
+            if (!end_at_first_operand)
+                os_path_respell(*at);
             arguments[settings->operand_count++] = *at;
             in_options &= !end_at_first_operand;
         }

@@ -71,8 +71,13 @@ static bool imports_library(const char *stack)
     const char *line = body;
     while (line > stack && line[-1] != '\n')
         line--;
-    const char *packages = strstr(line, "-packages/"), *standard = strstr(line, "/lib/python");
-    return (packages && packages < body) || (standard && standard < body);
+    static const char *const libraries[] = {"-packages/", "/lib/python", "/Lib/"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+        const char *library = strstr(line, libraries[i]);
+        if (library && library < body)
+            return true;
+    }
+    return false;
 }
 
 /* torchrun, while it only watches its ranks. */

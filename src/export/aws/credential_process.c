@@ -5,9 +5,17 @@
 #include "base/alloc.h"
 #include "export/aws/answers.h"
 #include "os/os.h"
+#include "os/traits.h"
 
 #define PATIENCE (60 * SECOND)
 #define LARGEST_OUTPUT (64 * KIB)
+
+static bool can_escape(char next, char quote)
+{
+    if (!os_traits.has_posix_quoting)
+        return next == '"';
+    return next && (!quote || (quote == '"' && strchr("\"\\", next)));
+}
 
 struct text_list aws_split_command(const char *line)
 {
@@ -16,9 +24,9 @@ struct text_list aws_split_command(const char *line)
     char quote = '\0';
     while (*(line += strspn(line, " \t"))) {
         for (; *line && (quote || !strchr(" \t", *line)); line++) {
-            bool escapes =
-                *line == '\\' && line[1] && (!quote || (quote == '"' && strchr("\"\\", line[1])));
-            if (quote ? *line == quote : *line == '"' || *line == '\'')
+            bool escapes = *line == '\\' && can_escape(line[1], quote);
+            if (quote ? *line == quote
+                      : *line == '"' || (*line == '\'' && os_traits.has_posix_quoting))
                 quote = (char)(quote ? '\0' : *line);
             else
                 buffer_add(&word, line += escapes, 1);

@@ -1,8 +1,11 @@
 #include "os/traits.h"
 
+#include <string.h>
+
 const struct os_traits os_traits = {
     .list_separator = ':',
     .probe_library = "libgputime.so",
+    .has_posix_quoting = true,
     .longest_scan_pause = NEVER,
 };
 
@@ -16,3 +19,14 @@ const char *const os_cuda_paths[] = {
     "/.singularity.d/libs/libcuda.so.1",
     NULL,
 };
+
+void os_path_respell(char *path) /* NOLINT(readability-non-const-parameter) */
+{
+    (void)path;
+}
+
+const char *os_path_last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

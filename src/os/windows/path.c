@@ -1,3 +1,4 @@
+#include "os/traits.h"
 #include "os/windows/win32.h"
 
 #define LONG_PREFIX "\\\\?\\"
@@ -41,8 +42,7 @@ char *win32_path_text(const wchar_t *path)
         text = text_format("/%s", rest + strlen("UNC"));
     else
         text = alloc_text(rest != given && rest[0] && rest[1] == ':' ? rest : given);
-    for (char *at = text; (at = strchr(at, '\\'));)
-        *at = '/';
+    os_path_respell(text);
     free(given);
     return text;
 }

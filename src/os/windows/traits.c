@@ -11,3 +11,16 @@ const struct os_traits os_traits = {
 };
 
 const char *const os_cuda_paths[] = {"nvcuda.dll", NULL};
+
+void os_path_respell(char *path)
+{
+    while ((path = strchr(path, '\\')))
+        *path = '/';
+}
+
+const char *os_path_last_part(const char *path)
+{
+    for (const char *separator; (separator = strpbrk(path, "/\\"));)
+        path = separator + 1;
+    return path;
+}
