@@ -62,10 +62,15 @@ static void *carry_orders(struct parcel *parcel, void *context)
     return orders;
 }
 
+static struct os_helper_plan plan_of(struct driver_link *link)
+{
+    return (struct os_helper_plan){"gputime-driver", driver_process_run, &link->orders, -1, true,
+                                   carry_orders};
+}
+
 static void start_process(struct driver_link *link)
 {
-    struct os_helper_plan plan = {"gputime-driver", driver_process_run, &link->orders, -1, true,
-                                  carry_orders};
+    struct os_helper_plan plan = plan_of(link);
     link->started_at = link->checked_at = os_now();
     link->stuck_for = 0;
     if (!link->orders.board)
@@ -189,6 +194,7 @@ static void handle_hang(struct driver_link *link)
     release_process(link, 20 * MILLISECOND);
     note_fault(link, "driver-hang",
                was_reading_amd(link) ? "The amdgpu driver hung" : "The NVIDIA driver hung");
+    driver_scout_withhold(&link->scout, &link->orders);
 }
 
 void driver_link_receive(struct driver_link *link)
@@ -236,8 +242,18 @@ static bool is_hung(struct driver_link *link)
     return link->stuck_for > (step == STEP_OPEN_DEVICE ? LONGEST_DEVICE_OPEN : LONGEST_CALL);
 }
 
+static void renew_process(struct driver_link *link)
+{
+    os_process_kill(link->process.pid);
+    release_process(link, 20 * MILLISECOND);
+    link->restart_due = os_now();
+}
+
 void driver_link_supervise(struct driver_link *link)
 {
+    struct os_helper_plan plan = plan_of(link);
+    if (driver_scout_turn(&link->scout, &plan) && link->process.channel >= 0 && !link->is_stopping)
+        renew_process(link);
     bool has_room = false;
     for (size_t i = 0; i < MAX_UNREAPED; i++) {
         struct os_exit how;

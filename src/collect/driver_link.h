@@ -2,8 +2,7 @@
 #ifndef GPUTIME_COLLECT_DRIVER_LINK_H
 #define GPUTIME_COLLECT_DRIVER_LINK_H
 
-#include "collect/driver_protocol.h"
-#include "os/os.h"
+#include "collect/driver_scout.h"
 
 #define MAX_UNREAPED 4
 
@@ -29,6 +28,7 @@ struct driver_link {
     int64_t started_at, restart_due, restart_delay;
     unsigned gpu_faults[MAX_GPUS], step_faults[STEP_NONE];
     int64_t unreaped[MAX_UNREAPED]; /* killed, but stuck in the kernel */
+    struct driver_scout scout;
 };
 
 void driver_link_open(struct driver_link *link, int64_t run_start, const char *chosen_gpus,
