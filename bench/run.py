@@ -11,6 +11,7 @@ from merging import merging
 from peers import peers
 from report import report
 from rig import run_benchmarks
+from scale import scale
 from scrape import scrape
 from show import show
 from top import top
@@ -21,6 +22,7 @@ BENCHMARKS = [
     spikes,
     start_up,
     steady_state,
+    scale,
     exit_delay,
     loss_at_kill,
     c_calls,
