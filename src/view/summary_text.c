@@ -40,6 +40,8 @@ struct quantity summary_outcome(const struct end_record *end, bool is_running)
         snprintf(outcome.text, sizeof outcome.text, "killed by %s", signal);
     else if (end->signal != UNKNOWN)
         snprintf(outcome.text, sizeof outcome.text, "killed by signal %" PRId64, end->signal);
+    else if (end->exit_code > INT32_MAX) /* Windows's statuses are known in hexadecimal */
+        snprintf(outcome.text, sizeof outcome.text, "exit 0x%" PRIX64, (uint64_t)end->exit_code);
     else if (end->exit_code != UNKNOWN)
         snprintf(outcome.text, sizeof outcome.text, "exit %" PRId64, end->exit_code);
     else if (end->detached == DETACHED_AT_END_OF_LOG)
