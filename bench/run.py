@@ -13,6 +13,7 @@ from report import report
 from rig import run_benchmarks
 from scale import scale
 from scrape import scrape
+from sharing import sharing
 from show import show
 from top import top
 from truth import spikes, waves
@@ -30,6 +31,7 @@ BENCHMARKS = [
     report,
     show,
     merging,
+    sharing,
     live_clients,
     live_processes,
     top,

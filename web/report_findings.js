@@ -23,14 +23,20 @@ const SHOWN_AT_FIRST = 5;
 export const joined = (/** @type {unknown[]} */ parts, separator = " · ") =>
   parts.filter(Boolean).join(separator);
 
-const onGpu = (/** @type {Json} */ entry) => (entry.gpu == null ? "" : ` on GPU ${entry.gpu}`);
+function onGpu(/** @type {Run} */ run, /** @type {Json} */ entry) {
+  const place = joined(
+    [run.hasNodes && entry.hostname, entry.gpu != null && `GPU ${entry.gpu}`],
+    " ",
+  );
+  return place && ` on ${place}`;
+}
 
 /** @returns {Finding} */
 function oomFinding(/** @type {Run} */ run, /** @type {Json} */ oom) {
   const amount = (/** @type {string} */ kind) =>
     oom[`${kind}_bytes`] !== null && `${formatBytes(oom[`${kind}_bytes`])} ${kind}`;
   const where = [
-    `Out of memory${onGpu(oom)}`,
+    `Out of memory${onGpu(run, oom)}`,
     oom.phase && `in ${oom.phase}`,
     oom.step !== null && `step ${formatCount(oom.step)}`,
     run.ranks.length > 1 && `rank ${oom.rank}`,
@@ -55,6 +61,7 @@ function findingsOf(/** @type {Run} */ run) {
   const tellsOf = (kind, finding, entry) =>
     finding.id.startsWith(kind) &&
     finding.time === entry.time &&
+    finding.hostname === entry.hostname &&
     (finding.gpu ?? entry.gpu) === entry.gpu;
   /** @type {(kind: string, list: Json[]) => Json[]} */
   const untold = (kind, list) =>
@@ -70,11 +77,16 @@ function findingsOf(/** @type {Run} */ run) {
           "\n",
         )
       : summary.ooms.find((/** @type {Json} */ oom) => tellsOf("oom-", finding, oom))?.stack;
+  const recordings = summary.launch.merged ? summary.recordings : [summary];
   return [
+    ...run.charts.warnings.map((/** @type {string} */ message) => ({
+      severity: "warning",
+      message,
+    })),
     ...summary.findings.map((/** @type {Json} */ each) => ({ ...each, stack: stackOf(each) })),
     ...untold("oom-", summary.ooms).map((oom) => oomFinding(run, oom)),
     ...warnings(untold("gpu-fault", summary.xids), (xid) => ({
-      message: `Xid ${xid.xid}${onGpu(xid)}${xid.count > 1 ? `, ${xid.count} times in all` : ""}.`,
+      message: `Xid ${xid.xid}${onGpu(run, xid)}${xid.count > 1 ? `, ${xid.count} times in all` : ""}.`,
       advice: "dmesg has the driver's report.",
     })),
     ...warnings(untold("gpu-fault", summary.problems), (problem) => ({
@@ -82,12 +94,12 @@ function findingsOf(/** @type {Run} */ run) {
     })),
     ...warnings(summary.hooks.notices, (notice) => ({ message: notice.message ?? notice.id })),
     ...warnings(summary.survivors, (survivor) => ({
-      message: `${survivor.name ?? "A process"} still held memory${onGpu(survivor)} after the job.`,
+      message: `${survivor.name ?? "A process"} still held memory${onGpu(run, survivor)} after the job.`,
       advice: `PID ${survivor.pid ?? "n/a"} · ${formatBytes(survivor.memory_bytes)}`,
     })),
     ...only(summary.damaged, "The recording is damaged. This is what could be read of it."),
     ...only(
-      !summary.complete && !summary.running,
+      !summary.running && recordings.some((/** @type {Json} */ each) => !each.complete),
       "The recording has no end: gputime was killed, the disk was full or the machine went down. " +
         "This is the run up to then.",
     ),

@@ -4,7 +4,10 @@
  * the checking.
  */
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "analyze/merge_charts.h"
+#include "base/alloc.h"
 #include "base/utf8.h"
 #include "check.h"
 #include "json_syntax.h"
@@ -247,12 +250,73 @@ TEST(random_payloads_are_summarised)
     assert_summarises(recording_with_noise);
 }
 
+static void decode_all(const struct buffer *frames, struct record_sink sink)
+{
+    struct decoder decoder = {.sink = sink};
+    decoder_feed(&decoder, frames->data, frames->size);
+    decoder_free(&decoder);
+}
+
+static void start_part(struct part *part, const struct buffer *frames, uint64_t *seed)
+{
+    tally_start(&part->tally);
+    levels_start(&part->levels, 3, random_below(seed, 2));
+    decode_all(frames, (struct record_sink){part_take, part});
+    struct launch_record *launch = &part->tally.run.launch;
+    *launch = (struct launch_record){.key = "job"};
+    const char **texts[] = {&launch->launcher, &launch->job, &launch->label};
+    int64_t *numbers[] = {&launch->rank, &launch->size, &launch->node_count,
+                          &launch->is_whole_node};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = odd_text(seed);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *numbers[i] = odd_integer(seed);
+}
+
+TEST(records_with_extreme_fields_are_merged)
+{
+    for (uint64_t round = 0; round < ROUNDS / 3; round++) {
+        struct buffer frames[3], text = {0}, json = {0}, page = {0};
+        struct merge *merge = alloc_zeroed(sizeof *merge);
+        struct chart_feed feed = {charts_new()};
+        uint64_t seed = round;
+        merge->part_count = COUNT_OF(frames);
+        merge->parts = alloc_zeroed(COUNT_OF(frames) * sizeof *merge->parts);
+        for (size_t i = 0; i < COUNT_OF(frames); i++) {
+            /* Two that are alike share a node and its GPUs. */
+            frames[i] = odd_recording(i > 0 && round % 2 ? &(uint64_t){round} : &seed);
+            start_part(&merge->parts[i], &frames[i], &seed);
+        }
+        merge_draw(merge);
+        merge_choose_charted(merge);
+        for (size_t i = 0; i < COUNT_OF(frames); i++) {
+            if (chart_feed_turn_to(&feed, &merge->parts[i]))
+                decode_all(&frames[i], (struct record_sink){chart_feed_take, &feed});
+            buffer_free(&frames[i]);
+        }
+        charts_finish(feed.charts);
+        report_html(&page, &merge->summary, feed.charts);
+        summary_text(&text, &(struct text_style){80}, &merge->summary, NULL);
+        summary_json(&(struct json){.out = &json, .one_line = true}, &merge->summary);
+
+        if (!is_safe_for_a_terminal(text.data) || !json_is_well_formed(json.data))
+            fail_msg("seed %" PRIu64 " gives a summary that is unfit to print", round);
+        charts_free(feed.charts);
+        merge_free(merge);
+        free(merge);
+        buffer_free(&text);
+        buffer_free(&json);
+        buffer_free(&page);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_with_extreme_fields_are_summarised),
         cmocka_unit_test(mutated_payloads_are_summarised),
         cmocka_unit_test(random_payloads_are_summarised),
+        cmocka_unit_test(records_with_extreme_fields_are_merged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
