@@ -1,5 +1,7 @@
 #include "collect/unhooked.h"
 
+#include "os/traits.h"
+
 #define SHORTEST_PERIOD (400 * MILLISECOND)
 #define LONGEST_PERIOD (30 * SECOND)
 #define COST_STRETCH 2000
@@ -35,8 +37,7 @@ bool unhooked_python_ran(const struct text_list *command, int64_t pid,
                          const struct channel *channel)
 {
     const char *program = command->count > 0 ? command->items[0] : "";
-    const char *slash = strrchr(program, '/');
-    if (pid <= 0 || !text_starts_with(slash ? slash + 1 : program, "python") ||
+    if (pid <= 0 || !text_starts_with(os_path_last_part(program), "python") ||
         has_checked_in(channel, pid))
         return false;
     /* The program may be a script of that name, which starts the real one. */
