@@ -1,0 +1,75 @@
+/* A pipe that nobody empties blocks its writer as a stalled file system does. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "check.h"
+#include "os/os.h"
+#include "record/scribe.h"
+#include "record/wire.h"
+
+#define PIECE_SIZE (256 * KIB)
+
+/* Piece n is made of the byte n. Returns how many came out, each whole and in order. */
+static size_t write_during_stall(struct scribe *scribe, size_t pieces)
+{
+    char directory[] = "/tmp/gputime-scribe-XXXXXX";
+    char *path = text_format("%s/pipe", mkdtemp(directory));
+    assert_int_equal(mkfifo(path, 0600), 0);
+    int reader = open(path, O_RDONLY | O_NONBLOCK);
+    scribe_open(scribe, (struct scribe_plan){path, "0"});
+    while (!scribe_path(scribe))
+        os_sleep(MILLISECOND);
+    assert_string_equal(scribe_path(scribe), path);
+
+    struct buffer piece = {0};
+    for (size_t n = 0; n < pieces; n++) {
+        buffer_resize(&piece, 0);
+        buffer_add_repeated(&piece, (char)n, PIECE_SIZE);
+        scribe_append(scribe, &piece);
+    }
+    scribe_close(scribe, 0);
+    assert_false(scribe_await(scribe, os_now() + 20 * MILLISECOND));
+
+    fcntl(reader, F_SETFL, 0);
+    assert_true(os_read_exactly(reader, piece.data, FILE_HEADER_SIZE));
+    size_t count = 0;
+    for (int last = -1; os_read_exactly(reader, piece.data, PIECE_SIZE); count++) {
+        assert_memory_equal(piece.data, piece.data + 1, PIECE_SIZE - 1);
+        assert_true((unsigned char)piece.data[0] > last);
+        last = (unsigned char)piece.data[0];
+    }
+    assert_true(scribe_await(scribe, NEVER));
+    buffer_free(&piece);
+    os_close(reader);
+    remove(path);
+    remove(directory);
+    free(path);
+    return count;
+}
+
+TEST(a_stall_loses_nothing)
+{
+    static struct scribe scribe;
+    assert_int_equal(write_during_stall(&scribe, 8), 8);
+    assert_int_equal(scribe.writer.notices.count, 0);
+}
+
+TEST(a_long_stall_takes_bounded_memory_and_is_admitted)
+{
+    static struct scribe scribe;
+    /* As much again as may wait can be in the write that blocks. */
+    assert_in_range(write_during_stall(&scribe, 160), 64, 128);
+    assert_int_equal(scribe.writer.notices.count, 1);
+    assert_non_null(strstr(scribe.writer.notices.items[0], "Part of the run is missing"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stall_loses_nothing),
+        cmocka_unit_test(a_long_stall_takes_bounded_memory_and_is_admitted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
