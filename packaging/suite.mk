@@ -1,5 +1,5 @@
 # The sdist and the wheels, in dist/. Each wheel is built from the sdist, and tested as built.
-PACKAGING_PACKAGES := clang lld ninja-build qemu-user
+PACKAGING_PACKAGES := clang gcc-mingw-w64-x86-64-win32 lld ninja-build qemu-user
 PACKAGING := $(BUILD)/packaging
 SYSROOTS := $(PACKAGING)/sysroots
 VERSION := $(shell sed -n 's/^project.gputime VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
@@ -7,10 +7,11 @@ VERSION := $(shell sed -n 's/^project.gputime VERSION \([0-9.]*\).*/\1/p' CMakeL
 SDIST := dist/gputime-$(VERSION).tar.gz
 # The older tag is for the pip of old systems.
 linux_wheel = dist/gputime-$(VERSION)-py3-none-manylinux2014_$(1).manylinux_2_17_$(1).whl
+WINDOWS_WHEEL := dist/gputime-$(VERSION)-py3-none-win_amd64.whl
 
-.PHONY: dist packaging-tools test-wheels test-arm lint-workflow
+.PHONY: dist packaging-tools test-wheels test-arm test-windows-wheel lint-workflow
 
-dist: $(SDIST) $(call linux_wheel,x86_64) $(call linux_wheel,aarch64)
+dist: $(SDIST) $(call linux_wheel,x86_64) $(call linux_wheel,aarch64) $(WINDOWS_WHEEL)
 
 packaging-tools: $(VENV)/packaging/requirements.txt $(SYSROOTS)/made $(PACKAGING)/arm-python/made \
 	$(PACKAGING)/actionlint/made
@@ -36,6 +37,10 @@ $(call linux_wheel,aarch64): CPU = aarch64
 $(call linux_wheel,x86_64) $(call linux_wheel,aarch64): $(SDIST) $(SYSROOTS)/made
 	$(call build_wheel,$(CPU),manylinux2014_$(CPU) manylinux_2_17_$(CPU),SYSROOTS=$(SYSROOTS) \
 		ARCHITECTURE=$(CPU) CMAKE_TOOLCHAIN_FILE=$(CURDIR)/packaging/glibc-2.17.cmake)
+
+$(WINDOWS_WHEEL): $(SDIST)
+	$(call build_wheel,windows,win_amd64,CMAKE_TOOLCHAIN_FILE=$(CURDIR)/cmake/mingw-w64.cmake \
+		CMAKE_EXE_LINKER_FLAGS=-s CMAKE_SHARED_LINKER_FLAGS=-s)
 
 # Adds test programs to the directory in which a wheel was built, so that nothing compiles twice.
 define add_to_build
@@ -64,6 +69,10 @@ test-arm: $(call linux_wheel,aarch64) $(VENV)/tests/requirements.txt $(PACKAGING
 	cd $(PACKAGING)/aarch64 && QEMU_SET_ENV=LD_LIBRARY_PATH=$(PACKAGING)/arm-python/lib \
 		$(CTEST) -j $(JOBS) --output-on-failure -E '$(ARM_SKIPPED)'
 	$(PACKAGING_TESTS) tests/wheels/test_arm.py
+
+# Wine and its Python are those of tests/windows/suite.mk.
+test-windows-wheel: $(WINDOWS_WHEEL) windows-tools $(VENV)/tests/requirements.txt all
+	$(WINE) $(PACKAGING_TESTS) tests/wheels/test_windows.py
 
 lint-workflow: $(PACKAGING)/actionlint/made
 	$(PACKAGING)/actionlint/bin/actionlint .github/workflows/*.yml

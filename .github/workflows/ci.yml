@@ -9,6 +9,10 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   linux:
     runs-on: ubuntu-24.04
@@ -31,7 +35,7 @@ jobs:
           apt-get update -qq
           apt-get install -qq -y --no-install-recommends cmake ninja-build
       - run: .ci/run
-      - run: make dist
+      - run: make dist test-windows-wheel
       - uses: actions/upload-artifact@v4
         with:
           name: dist
@@ -57,31 +61,57 @@ jobs:
           pip install --no-index dist/*aarch64.whl
           gputime python -c "import gputime; gputime.mark('here')"
           gputime show --json | jq --exit-status '.marks[0].name == "here"'
-      - run: make test-sanitized
-      - name: Test the probes
+      - run: sudo apt-get update -qq && sudo apt-get install -qq -y clang libclang-rt-dev
+      - run: make all test-sanitized
+      - name: Test the probes, without PyTorch
         run: |
           build/venv/bin/pip install nvidia-nvtx playwright psutil pytest
-          GPUSIM_BUILD=build/release/sim build/venv/bin/pytest tests/e2e/test_{c_api,channel}.py
+          GPUSIM_BUILD=build/release/sim build/venv/bin/pytest tests/e2e/test_{c_api,channel}.py \
+            -k "not trainer_behind_a_launcher"
+
+  # Real Windows, for the wheel that mingw-w64 has built.
+  windows-wheel:
+    needs: linux
+    runs-on: windows-2022
+    timeout-minutes: 15
+    steps:
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.9"
+      - uses: actions/download-artifact@v4
+        with:
+          name: dist
+          path: dist
+      - name: Run the wheel
+        run: |
+          pip install --no-index dist/*win_amd64.whl
+          status=0
+          gputime python -c "import gputime; gputime.mark('here'); exit(3)" || status=$?
+          test "$status" = 3
+          gputime show --json | jq --exit-status '.marks[0].name == "here"'
 
   windows-msvc:
     runs-on: windows-2022
     timeout-minutes: 30
-    defaults:
-      run:
-        shell: bash
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - name: Build with MSVC
-        run: pip install --verbose -Ccmake.define.GPUTIME_UPLOT=EMBED .
-      - name: Record a job
+      - name: Install from the source, with MSVC
         run: |
-          status=0
-          gputime python -c "import gputime; gputime.mark('here'); exit(3)" || status=$?
-          test "$status" = 3
-          gputime show --json | jq --exit-status '.exit_code == 3 and .marks[0].name == "here"'
-          gputime report -o report.html
-      - name: Open a recording from Linux
-        run: gputime show --json tests/e2e/recordings/format-1.gputime | jq --exit-status .complete
+          pip install --verbose -Cbuild-dir=build/msvc -Ccmake.define.GPUTIME_UPLOT=EMBED .
+          gputime python -c "import gputime; gputime.mark('here')"
+          gputime show --json | jq --exit-status '.marks[0].name == "here"'
+      - name: Build the stand-in driver, with GCC
+        run: |
+          pip install ninja -r tests/windows/requirements.txt
+          pip install --target build/headers -r tests/sim/requirements.txt
+          cmake -S tests/windows -B build/stand-in -G Ninja -DCMAKE_C_COMPILER=gcc \
+            -DNVML_INCLUDE_DIR="$GITHUB_WORKSPACE/build/headers/nvidia/cu13/include"
+          cmake --build build/stand-in
+      - name: Run the tests that Wine runs
+        run: python -m pytest -n 2 tests/windows/native
+        env:
+          GPUTIME_WINDOWS_BUILD: ${{ github.workspace }}/build/msvc
+          GPUSIM_BUILD: ${{ github.workspace }}/build/stand-in/sim
