@@ -13,7 +13,8 @@ C_FILES = $(shell find include lib src tests bench -name '*.[ch]')
 WINDOWS_C_FILES = $(filter src/os/windows/% lib/windows% tests/windows/%,$(C_FILES))
 
 # Warnings are errors in CI only, so that a newer compiler never stops a user's build.
-CONFIGURE = $(CMAKE) -S . -G "Unix Makefiles" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
+CONFIGURE = $(CMAKE) -S . -G "Unix Makefiles" --log-level=WARNING \
+	-DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF \
 	-DGPUTIME_WERROR=$(if $(CI),ON,OFF) -DGPUTIME_UPLOT=$(if $(CI),EMBED,AUTO) \
 	-DCMAKE_PREFIX_PATH=$(BUILD)/cmocka/usr \
 	-DNVML_INCLUDE_DIR=$(dir $(shell find $(VENV)/ -name nvml.h | head -n 1))
@@ -25,7 +26,7 @@ export AWS_EC2_METADATA_DISABLED := true
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all demo test test-gallery test-sanitized fuzz lint lint-c lint-scripts format bench \
-	test-tools lint-tools unit-programs sanitized-programs clean
+	test-tools lint-tools web-tools debian-packages unit-programs sanitized-programs clean
 
 all: $(VENV)/tests/sim/requirements.txt
 	@$(CONFIGURE) -B $(BUILD)/release
@@ -48,6 +49,13 @@ demo: all
 
 test-tools: $(VENV)/tests/requirements.txt $(OLDEST_PYTHON) fleet-tools
 lint-tools: $(VENV)/.ci/requirements.txt
+web-tools: $(WEB_TOOLS)
+
+# Each suite names its own in a variable that ends like this one.
+TEST_PACKAGES := chromium fonts-liberation pkg-config clang libclang-rt-dev
+debian-packages:
+	@echo $(sort $(foreach name,$(filter %_PACKAGES,$(.VARIABLES)), \
+		$(if $(filter file,$(origin $(name))),$($(name)))))
 
 test: test-tools unit-programs
 	$(call unit_tests,release)
