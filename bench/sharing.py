@@ -22,7 +22,7 @@ def calls_and_cpu(ranks: int) -> tuple[float, float]:
         for rank in range(ranks):
             machine.env["SLURM_PROCID"] = str(rank)
             job = f"for gpu in range({rank}, {GPUS}, {ranks}): gpusim.hold(gpu, 2**35)\n"
-            wrappers.append(machine.start(f"{job}time.sleep({WARM_UP_S + WINDOW_S + 2})"))
+            wrappers.append(machine.start(f"{job}time.sleep(600)"))
         time.sleep(WARM_UP_S)
         pids = [pid for wrapper in wrappers for pid in our_processes(wrapper.pid)]
         machine.sim.reset_calls()
@@ -31,6 +31,7 @@ def calls_and_cpu(ranks: int) -> tuple[float, float]:
         calls = sum(count for count, _ in machine.sim.calls().values())
         cpu = cpu_seconds(pids) - cpu
         for wrapper in wrappers:
+            wrapper.terminate()
             wrapper.communicate()
     return calls / WINDOW_S, 100 * cpu / WINDOW_S
 
