@@ -4,7 +4,7 @@ WINDOWS := $(BUILD)/windows
 WINDOWS_PYTHON := $(BUILD)/windows-python
 WINE := tests/windows/wine.sh $(BUILD)/wine
 
-.PHONY: windows windows-tools test-windows test-windows-native test-windows-from-linux lint-windows
+.PHONY: windows windows-tools test-windows lint-windows
 
 windows-tools: $(WINDOWS_PYTHON)/made
 
@@ -21,18 +21,13 @@ $(WINDOWS_PYTHON)/made: tests/windows/requirements.txt | $(BIN)/python
 	$(BIN)/pip install -q --target $(@D)/Lib/site-packages -r $<
 	touch $@
 
-test-windows: test-windows-native test-windows-from-linux
-
-test-windows-native test-windows-from-linux: export GPUTIME_WINDOWS_BUILD = $(WINDOWS)
-
 # Wine's drive Z: is the root.
-test-windows-native: windows windows-tools
-	GPUSIM_BUILD=Z:$(WINDOWS)/sim $(WINE) wine $(WINDOWS_PYTHON)/python.exe -m pytest -n 3 \
+test-windows: export GPUTIME_WINDOWS_BUILD = $(WINDOWS)
+test-windows: export GPUTIME_WINDOWS_PYTHON = Z:$(WINDOWS_PYTHON)/python.exe
+test-windows: windows windows-tools $(VENV)/tests/requirements.txt all
+	GPUSIM_BUILD=Z:$(WINDOWS)/sim $(WINE) wine $$GPUTIME_WINDOWS_PYTHON -m pytest -n 3 \
 		-p no:cacheprovider tests/windows/native
-
-test-windows-from-linux: windows windows-tools $(VENV)/tests/requirements.txt all
-	GPUTIME_WINDOWS_PYTHON=Z:$(WINDOWS_PYTHON)/python.exe $(WINE) $(BIN)/pytest -n 3 \
-		-o pythonpath="tests/sim tests/e2e" tests/windows/from_linux
+	$(WINE) $(BIN)/pytest -n 3 -o pythonpath="tests/sim tests/e2e" tests/windows/from_linux
 
 # Parsing every vector instruction for windows.h would take three quarters of the time. Windows
 # calls a signal handler like any function, and passes numbers as handles.

@@ -24,7 +24,7 @@ class Windows:
     """Shares the machine's directory and variables, and has one idle GPU of its own."""
 
     def __init__(self, machine):
-        self.machine = machine
+        self.machine, self.proxies = machine, {}
         shutil.copy(BUILD / "sim/nvml.dll", machine.directory)
         shutil.copytree(BUILD / "lib/gputime", machine.directory / "lib/gputime")
         self.program = shutil.copy(BUILD / "gputime.exe", machine.directory)
@@ -35,7 +35,7 @@ class Windows:
             for name, value in self.machine.env.items()
             if name != "GPUSIM_STATE" and not name.lower().endswith("_proxy")
         }
-        env.update(PYTHONPATH=f"Z:{BUILD}/python")
+        env.update(PYTHONPATH=f"Z:{BUILD}/python", **self.proxies)
         options = {"input": "", "capture_output": True, "text": True, "timeout": 120}
         command = ["wine", self.program, *arguments]
         result = subprocess.run(command, env=env, cwd=self.machine.directory, **options)
@@ -114,6 +114,14 @@ def test_otlp_decodes_and_outlasts_a_refusal(machine, windows, endpoint):
     export = Export(receiver.accepted[-1])
     assert export.value("hw.gpu.memory.limit") == 80 * GIB
     assert export.value("hw.power") == pytest.approx(70)
+
+
+def test_a_proxy_variable_is_followed(machine, windows, endpoint):
+    receiver, proxy = endpoint(), endpoint()
+    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
+    windows.proxies = {"HTTP_PROXY": proxy.url}
+    windows.push("--otlp")
+    assert proxy.accepted[0].path == f"{receiver.url}/v1/metrics" and not receiver.requests
 
 
 def test_nothing_goes_to_a_server_that_cannot_be_verified(machine, windows, endpoint):

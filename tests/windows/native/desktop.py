@@ -1,6 +1,7 @@
 """A Windows machine for a test: the program as installed, simulated GPUs, and a home for runs."""
 
 import _winapi
+import ctypes
 import json
 import os
 import shutil
@@ -14,6 +15,8 @@ import gpusim
 
 MIB = 2**20
 GIB = 2**30
+NOT_SUPPORTED = 3
+SNAPSHOT_OF_PROCESSES = 2
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ["GPUTIME_WINDOWS_BUILD"]).resolve()
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -85,10 +88,33 @@ class Watched:
         _winapi.TerminateProcess(self.handle, 1)
 
 
+class ProcessEntry(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_uint32) for name in ("size", "usage", "pid")),
+        ("heap", ctypes.c_void_p),
+        *((name, ctypes.c_uint32) for name in ("module", "threads", "parent", "priority", "flags")),
+        ("program", ctypes.c_char * 260),
+    )
+
+
+def recorder_of(wrapper):
+    kernel, entry = ctypes.windll.kernel32, ProcessEntry(ctypes.sizeof(ProcessEntry))
+    processes = kernel.CreateToolhelp32Snapshot(SNAPSHOT_OF_PROCESSES, 0)
+    step = kernel.Process32First
+    while step(processes, ctypes.byref(entry)):
+        if (entry.parent, entry.program) == (wrapper.pid, b"gputime.exe"):
+            return Watched(entry.pid)
+        step = kernel.Process32Next
+    raise AssertionError("there is no recorder")
+
+
 class Desktop:
     def __init__(self, directory, program):
         self.directory, self.program, self.started = directory, program, []
         self.sim = gpusim.Sim(directory / "sim")
+        for only_on_linux in ("MinorNumber", "SupportedEventTypes"):
+            self.sim.fault(f"nvmlDeviceGet{only_on_linux}", NOT_SUPPORTED)
+        self.sim.fault("nvmlDeviceRegisterEvents", NOT_SUPPORTED)
         self.env = {
             **{
                 name: value

@@ -49,6 +49,8 @@ def test_top_shows_the_gpus_until_it_is_told_to_leave(desktop, console, key):
 def test_ctrl_c_ends_the_agent_with_a_whole_recording(desktop, console):
     window = console("agent")
     window.shows("gputime: ")
+    second = desktop.call("agent")
+    assert "already running" in second.stderr and "as PID" in second.stderr
     window.press_ctrl_c()
     assert window.wait() == 0
     (recording,) = desktop.directory.glob("local/**/*.gputime")

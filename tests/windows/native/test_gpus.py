@@ -15,7 +15,7 @@ def test_under_wddm_the_jobs_memory_is_the_rise(desktop):
     assert (gpu["attribution"], gpu["used_by_job"], gpu["shared"]) == ("device", True, True)
     assert (gpu["peak_memory_bytes"], gpu["peak_device_memory_bytes"]) == (6 * GIB, 7 * GIB)
     assert "peak_gpu_memory_bytes" in run.summary["estimated"]
-    assert "rise" in run.prose
+    assert "rise" in run.prose and run.summary["problems"] == []
 
 
 def test_under_wddm_the_desktops_growth_is_not_charged_to_an_unlisted_job(desktop):

@@ -1,5 +1,6 @@
 """The job comes first: its arguments, streams, status and processes are as without gputime."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -8,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from desktop import MIB, Watched, python
+from desktop import MIB, Watched, python, recorder_of
 
 ECHO = "import json, sys; print(json.dumps(sys.argv[1:]))"
 HARD_WORDS = [
@@ -39,6 +40,8 @@ def test_a_batch_file_is_found_and_its_arguments_are_not_commands(desktop):
     )
     desktop.env["PATH"] += f';"{desktop.directory}\\my tools"'
     words = ["plain", "a b", "", "a&echo>made", "x|y", "dir\\", "lr=0.1,2"]
+    # Wine's cmd.exe has rules of its own for percent signs.
+    words += [] if hasattr(ctypes.windll.ntdll, "wine_get_version") else ["100%", "%OS%"]
     assert json.loads(desktop.run("train", *words, status=7).stdout) == words
     assert not (desktop.directory / "made").exists()
     assert "line break" in desktop.run("train", "a\necho>made", status=126).stderr
@@ -124,6 +127,29 @@ def test_attach_follows_a_process_to_its_end(desktop):
     job.stdin.close()
     assert follower.wait(60) == 0
     assert desktop.json("show")["exit_code"] == 5
+
+
+def test_the_job_outlives_its_recorder(desktop):
+    wrapper = desktop.start(*python("input(); exit(8)"))
+    desktop.latest_when(lambda summary: summary["gpus"], "the recording")
+    recorder_of(wrapper).kill()
+    _, said = wrapper.communicate("\n", timeout=60)
+    assert wrapper.returncode == 8
+    assert "The recorder was killed" in said
+
+
+def test_the_ranks_of_torchrun_are_merged(desktop):
+    desktop.env.update(TORCHELASTIC_RUN_ID="x", WORLD_SIZE="2", LOCAL_WORLD_SIZE="2")
+    desktop.env.update(GROUP_WORLD_SIZE="1", GPUTIME_DIR=str(desktop.directory / "runs"))
+    ranks = []
+    for rank in "01":
+        desktop.env.update(RANK=rank, LOCAL_RANK=rank)
+        ranks.append(desktop.start(*python("input()")))
+    desktop.latest_when(lambda now: len(now["recordings"]) == 2 and now["gpus"], "both ranks")
+    assert [rank.communicate("\n", timeout=60) and rank.returncode for rank in ranks] == [0, 0]
+    job = desktop.json("show", ".\\runs\\")
+    assert (job["launch"]["merged"], job["complete"], len(job["gpus"])) == (True, True, 1)
+    assert job["problems"] == []
 
 
 def test_runs_nest(desktop):
