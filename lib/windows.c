@@ -41,7 +41,7 @@ BOOL WINAPI DllMain(HINSTANCE module, DWORD event, void *reserved)
     int reason = errno;
     /* Threads that end call into it, so it is never unloaded. */
     GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
-                       (const wchar_t *)(void *)module, &module);
+                       (const wchar_t *)module, &module);
     thread_key = FlsAlloc(at_thread_end);
     library_start();
     errno = reason;

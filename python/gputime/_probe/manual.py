@@ -19,7 +19,7 @@ _calls: ModuleType | None = None
 
 # A child that is forked while another thread imports a module waits for that module for ever.
 _loading = RLock()
-if hasattr(os, "fork"):
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(
         before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
     )

@@ -99,6 +99,6 @@ def after_fork() -> None:
 
 
 atexit.register(memory.finish)
-if hasattr(os, "fork"):
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=after_fork)
 follow_imports()

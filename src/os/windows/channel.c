@@ -52,7 +52,7 @@ int win32_channel_adopt(HANDLE in, HANDLE out)
 
 int win32_channel_make(HANDLE far_end[2])
 {
-    HANDLE in, out;
+    HANDLE in = NULL, out = NULL;
     if (!make_pipe(&in, &far_end[1]))
         return -1;
     if (make_pipe(&far_end[0], &out))

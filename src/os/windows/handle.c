@@ -76,9 +76,9 @@ const struct handle *win32_handle(int number)
 
 bool os_close(int handle)
 {
-    struct handle closed = *win32_handle(handle);
-    if (closed.kind == HANDLE_UNUSED)
+    if (handle < 0 || handle >= MOST_HANDLES)
         return true;
+    struct handle closed = handles[handle];
     win32_memory_forget_handle(handle);
     handles[handle] = (struct handle){0};
     return close_system(&closed) || win32_fail();

@@ -39,7 +39,7 @@ static uint64_t own_build(void)
 {
     const char *image = (const char *)GetModuleHandleW(NULL);
     const IMAGE_NT_HEADERS *headers =
-        (const void *)(image + ((const IMAGE_DOS_HEADER *)(const void *)image)->e_lfanew);
+        (const void *)(image + ((const IMAGE_DOS_HEADER *)image)->e_lfanew);
     return (uint64_t)(headers->FileHeader.TimeDateStamp ^ headers->OptionalHeader.CheckSum) << 32 |
            headers->OptionalHeader.SizeOfCode;
 }

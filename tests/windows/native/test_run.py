@@ -103,7 +103,9 @@ def test_what_the_job_leaves_running_lives_on(desktop):
         nothing = dict(stdin=s.DEVNULL, stdout=s.DEVNULL, stderr=s.DEVNULL)
         print(s.Popen({python("import time; time.sleep(300)")}, **nothing).pid)
     """
-    daemon = Watched(desktop.run(*python(job)).stdout)
+    wrapper = desktop.start(*python(job))
+    daemon = Watched(wrapper.stdout.readline())
+    assert wrapper.wait(60) == 0
     assert not daemon.ends_within(0.5)
     daemon.kill()
 
