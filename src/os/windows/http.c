@@ -7,16 +7,29 @@
 
 #define READ_SIZE 16384
 
-/* One for all requests, so that connections are kept. */
-static HINTERNET session;
+/* The system's route is what `netsh winhttp` has set. Nothing is looked for on the network. */
+enum route { ROUTE_SYSTEM, ROUTE_DIRECT, ROUTE_HTTP_PROXY, ROUTE_HTTPS_PROXY, ROUTE_COUNT };
+
+/* Each serves all requests that go its way, so that connections are kept. */
+static HINTERNET sessions[ROUTE_COUNT];
+
+static HINTERNET session_for(enum route route, const char *proxy, struct error *err)
+{
+    DWORD access =
+        route == ROUTE_SYSTEM ? WINHTTP_ACCESS_TYPE_DEFAULT_PROXY : WINHTTP_ACCESS_TYPE_NO_PROXY;
+    wchar_t *wide = proxy ? win32_wide(proxy) : NULL;
+    if (!sessions[route])
+        sessions[route] = WinHttpOpen(
+            L"" USER_AGENT, proxy ? WINHTTP_ACCESS_TYPE_NAMED_PROXY : access, wide, NULL, 0);
+    if (!sessions[route])
+        error_set(err, "WinHTTP does not start (%s)", strerror(win32_reason(GetLastError())));
+    free(wide);
+    return sessions[route];
+}
 
 bool transport_load(struct error *err)
 {
-    /* The default is what `netsh winhttp` has set. Nothing is looked for on the network. */
-    if (!session)
-        session = WinHttpOpen(L"" USER_AGENT, WINHTTP_ACCESS_TYPE_DEFAULT_PROXY, NULL, NULL, 0);
-    return session || win32_fail() ||
-           error_set(err, "WinHTTP does not start (%s)", strerror(errno));
+    return session_for(ROUTE_DIRECT, NULL, err);
 }
 
 static bool is_exempt_from_proxy(const char *host)
@@ -34,30 +47,30 @@ static bool is_exempt_from_proxy(const char *host)
 }
 
 /* The variables that libcurl goes by come before the system's setting. */
-static bool choose_proxy(HINTERNET transfer, const struct client_request *request,
-                         const struct url *url, struct error *err)
+static HINTERNET choose_session(const struct client_request *request, const struct url *url,
+                                struct error *err)
 {
     const char *given =
         variable_or(url->is_secure ? "HTTPS_PROXY" : "HTTP_PROXY", variable("ALL_PROXY"));
-    WINHTTP_PROXY_INFO proxy = {WINHTTP_ACCESS_TYPE_NO_PROXY};
-    if (!request->avoids_proxy && !is_exempt_from_proxy(url->name)) {
-        struct url parsed;
-        if (!given)
-            return true;
-        char *address = strstr(given, "://") ? alloc_text(given) : text_format("http://%s", given);
-        bool is_usable = !strchr(address, '@') && url_parse(address, &parsed) && !parsed.is_secure;
-        free(address);
-        if (!is_usable)
-            return error_set(err, "on Windows a proxy variable must be http://HOST:PORT, without a "
-                                  "password; change it, or name the endpoint in NO_PROXY");
-        proxy = (WINHTTP_PROXY_INFO){WINHTTP_ACCESS_TYPE_NAMED_PROXY, win32_wide(parsed.host)};
-    }
-    WinHttpSetOption(transfer, WINHTTP_OPTION_PROXY, &proxy, sizeof proxy);
-    free(proxy.lpszProxy);
-    return true;
+    if (request->avoids_proxy || is_exempt_from_proxy(url->name))
+        return session_for(ROUTE_DIRECT, NULL, err);
+    if (!given)
+        return session_for(ROUTE_SYSTEM, NULL, err);
+
+    struct url proxy;
+    HINTERNET session = NULL;
+    char *address = strstr(given, "://") ? alloc_text(given) : text_format("http://%s", given);
+    if (!strchr(address, '@') && url_parse(address, &proxy) && !proxy.is_secure)
+        session =
+            session_for(url->is_secure ? ROUTE_HTTPS_PROXY : ROUTE_HTTP_PROXY, proxy.host, err);
+    else
+        error_set(err, "on Windows a proxy variable must be http://HOST:PORT, without a "
+                       "password; change it, or name the endpoint in NO_PROXY");
+    free(address);
+    return session;
 }
 
-static HINTERNET connect_to(const struct url *url)
+static HINTERNET connect_to(HINTERNET session, const struct url *url)
 {
     const char *colon = strrchr(url->host, ':');
     bool has_port = colon && !strchr(colon, ']');
@@ -153,6 +166,11 @@ static bool is_about_certificate(int reason)
 static bool explain(const char *host, struct error *err)
 {
     int reason = errno;
+    if (reason == win32_reason(ERROR_WINHTTP_SECURE_CHANNEL_ERROR))
+        return error_set(err,
+                         "%s does not speak TLS, or its certificate cannot be verified; check the "
+                         "address, and the Windows certificate store",
+                         host);
     if (is_about_certificate(reason))
         return error_set(err,
                          "the certificate of %s cannot be verified; if a private authority signed "
@@ -171,10 +189,12 @@ bool transport_send(const struct client_request *request, const struct url *url,
                          "the system's store and unset its variable, or push through a collector",
                          url->host);
     int64_t deadline = os_now() + request->timeout;
-    HINTERNET server = connect_to(url);
+    HINTERNET session = choose_session(request, url, err);
+    if (!session)
+        return false;
+    HINTERNET server = connect_to(session, url);
     HINTERNET transfer = server ? open_transfer(server, request, url) : NULL;
     bool ok = transfer || win32_fail() || explain(url->host, err);
-    ok = ok && choose_proxy(transfer, request, url, err);
     response->was_sent = ok && send_request(transfer, request);
     ok = ok &&
          ((response->was_sent && receive(transfer, response, deadline)) || explain(url->host, err));

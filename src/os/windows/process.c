@@ -260,7 +260,8 @@ bool os_in_pid_namespace(void)
     return false;
 }
 
-/* A start is a time of day, so a process is not mistaken for one of an earlier boot. */
+/* A start is a time of day, so a process is not mistaken for one of an earlier boot. Readers know a
+ * recording from Windows by the first word. */
 const char *os_pid_space(void)
 {
     static char *space;

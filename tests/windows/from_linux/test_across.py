@@ -116,12 +116,18 @@ def test_otlp_decodes_and_outlasts_a_refusal(machine, windows, endpoint):
     assert export.value("hw.power") == pytest.approx(70)
 
 
-def test_a_proxy_variable_is_followed(machine, windows, endpoint):
+@pytest.mark.parametrize("exempt", ["example.org", "example.org, localhost"])
+def test_the_proxy_variables_are_followed(machine, windows, endpoint, exempt):
     receiver, proxy = endpoint(), endpoint()
-    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
-    windows.proxies = {"HTTP_PROXY": proxy.url}
+    url = machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url.replace(
+        "127.0.0.1", "localhost"
+    )
+    windows.proxies = {"ALL_PROXY": proxy.url, "NO_PROXY": exempt}
     windows.push("--otlp")
-    assert proxy.accepted[0].path == f"{receiver.url}/v1/metrics" and not receiver.requests
+    if "localhost" in exempt:
+        assert receiver.accepted and not proxy.requests
+    else:
+        assert proxy.accepted[0].path == f"{url}/v1/metrics" and not receiver.requests
 
 
 def test_nothing_goes_to_a_server_that_cannot_be_verified(machine, windows, endpoint):

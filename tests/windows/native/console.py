@@ -73,7 +73,7 @@ def start_in(console, command, env, directory):
 class Console:
     def __init__(self, command, env, directory):
         self.directory, self.screen = directory, pyte.Screen(COLUMNS, ROWS)
-        self.handle = c_void_p()
+        self.handle, self.output = c_void_p(), b""
         (its_input, self.keys), (output, its_output) = os.pipe(), os.pipe()
         ends = (c_void_p(msvcrt.get_osfhandle(end)) for end in (its_input, its_output))
         assert kernel.CreatePseudoConsole(ROWS << 16 | COLUMNS, *ends, 0, byref(self.handle)) == 0
@@ -85,6 +85,7 @@ class Console:
     def follow(self, output):
         stream = pyte.ByteStream(self.screen)
         while chunk := os.read(output, 65536):
+            self.output += chunk
             stream.feed(chunk)
 
     @property

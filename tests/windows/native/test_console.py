@@ -1,7 +1,7 @@
 """At a console: Ctrl+C, and top."""
 
 import pytest
-from desktop import python
+from desktop import python, wait_until
 
 ENDED_BY_CTRL_C = 0xC000013A
 
@@ -41,7 +41,8 @@ def test_a_job_that_ctrl_c_ends_keeps_that_status(desktop, console):
 def test_top_shows_the_gpus_until_it_is_told_to_leave(desktop, console, key):
     desktop.sim.set_gpu(0, name="Simulated Ž")
     window = console("top")
-    window.shows("Simulated Ž")
+    # Wine takes escape sequences for text, which scrambles the screen.
+    wait_until(lambda: "Ž".encode() in window.output, "the GPU's name")
     window.type(key) if key == "q" else window.press_ctrl_c()
     assert window.wait() == 0
 
