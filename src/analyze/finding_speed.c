@@ -237,6 +237,15 @@ static bool burns_cpu_while_waiting(const struct summary *summary, double share,
     return evidence_mean(&tally->evidence, &tally->evidence.cores) > explained + ranks * share / 2;
 }
 
+/* One process beside the ranks is their launcher; but on Windows a worker cannot be told from it.
+ */
+static bool lacks_workers(const struct tally *tally)
+{
+    bool is_windows = tally->run.pid_space && text_starts_with(tally->run.pid_space, "windows ");
+    return tally->host[METRIC_TREE_PROCESSES].max <=
+           (double)tally->evidence.rank_count + !is_windows;
+}
+
 static void explain_loader(struct finding *finding, const struct summary *summary, double share)
 {
     const struct tally *tally = summary->tally;
@@ -263,8 +272,7 @@ static void explain_loader(struct finding *finding, const struct summary *summar
         buffer_printf(out, read >= FAST_DISK ? " (%s/s read)." : ".", BYTES(read));
         buffer_add_text(&finding->advice, "Copy the data to a local disk, pack small files "
                                           "together, or overlap more reads with more workers.");
-    } else if (isnan(workers) &&
-               tally->host[METRIC_TREE_PROCESSES].max <= (double)evidence->rank_count + 1) {
+    } else if (isnan(workers) && lacks_workers(tally)) {
         buffer_add_text(out, " The loader has no workers, so the loop makes each batch itself.");
         advise_on_cores(&finding->advice, tally, "Give the DataLoader workers (num_workers)");
     } else {
