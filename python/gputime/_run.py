@@ -7,12 +7,13 @@ import importlib
 import json
 import math
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _plot, _tables, _text
-from ._program import PRIVATE, Error, call
+from ._program import PRIVATE, Error, call, complaint, start
 from ._series import Levels
 from ._tables import Mark, Summary
 
@@ -22,9 +23,18 @@ if TYPE_CHECKING:
 
 
 def open(recording: str | os.PathLike[str] | None = None) -> Run:
-    """Opens a file, a directory's latest job, a run by its id, or by default the latest job."""
+    """Opens a file, a directory's latest job, a run by its id, or by default the latest job.
+
+    Of a job with several recordings it opens the lowest rank's, with a warning.
+    """
     name = [] if recording is None else [os.fspath(recording)]
-    run = Run(Path(os.fsdecode(call(PRIVATE, "find", "--", *name))).absolute())
+    with start(PRIVATE, "find", "--", *name) as process:
+        path, remark = process.communicate()
+    if not path:
+        raise Error(complaint(remark))
+    if remark:
+        warnings.warn(complaint(remark), stacklevel=2)
+    run = Run(Path(os.fsdecode(path)).absolute())
     run.summary  # noqa: B018, so that a file which is no recording fails here
     return run
 

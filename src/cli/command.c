@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/utf8.h"
 #include "os/os.h"
 #include "record/reader.h"
+#include "record/siblings.h"
 
 int command_fail(int status, const char *format, ...)
 {
@@ -32,6 +34,23 @@ int command_print(struct buffer *text, int status)
         status = command_fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
     buffer_free(text);
     return status;
+}
+
+char *command_find_recording(const char *name, struct error *err)
+{
+    struct job_files files;
+    if (!siblings_resolve(name, &files, err))
+        return NULL;
+    bool has_others = files.paths.count > 1;
+    /* Through any link, which may stand for the whole job. */
+    char *path = (has_others ? os_path_resolved : alloc_text)(files.paths.items[0]);
+    if (has_others)
+        command_fail(0,
+                     "that job has %zu recordings, and this is only %s; name a file for another. "
+                     "`gputime show` and `gputime report` merge them",
+                     files.paths.count, path);
+    text_list_free(&files.paths);
+    return path;
 }
 
 bool command_read_recording(const char *path, struct tally *tally, struct error *err)

@@ -37,6 +37,12 @@ int command_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Prints and frees the text. Returns status, or EXIT_FAILED if standard output does not take it. */
 int command_print(struct buffer *text, int status);
 
+/*
+ * The path for a command that takes one recording, which the caller frees. Of a job with several it
+ * is the lowest rank's, and standard error says so.
+ */
+char *command_find_recording(const char *name, struct error *err);
+
 /* Starts the tally, which the caller frees either way, and fills it from a file. */
 bool command_read_recording(const char *path, struct tally *tally, struct error *err);
 

@@ -1,10 +1,11 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
 #include "cli/output.h"
 #include "export/file.h"
 #include "os/os.h"
-#include "record/siblings.h"
+#include "record/reader.h"
 
 #define WRITE_SIZE (64 * KIB)
 #define LONGEST_SIGNATURE 64
@@ -85,17 +86,10 @@ int command_export(const struct settings *settings)
 
     struct error err;
     bool met_damage = false;
-    struct job_files files;
-    bool ok = siblings_resolve(settings->operands[0], &files, &err);
-    const char *recording = ok ? files.paths.items[0] : NULL;
-    if (files.paths.count > 1)
-        ok = error_set(&err,
-                       "an export has one recording's rows, and that job has %zu, which overlap; "
-                       "name one, such as %s",
-                       files.paths.count, recording);
-    ok = ok && write_export(recording, format, path, &met_damage, &err);
+    char *recording = command_find_recording(settings->operands[0], &err);
+    bool ok = recording && write_export(recording, format, path, &met_damage, &err);
     if (ok && met_damage)
         command_fail(0, "%s is damaged; the export has what could be read of it", recording);
-    text_list_free(&files.paths);
+    free(recording);
     return ok ? EXIT_OK : command_fail(EXIT_FAILED, "%s", err.text);
 }

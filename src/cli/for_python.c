@@ -11,7 +11,7 @@
 #include "cli/parcels.h"
 #include "cli/session.h"
 #include "live/snapshot.h"
-#include "record/store.h"
+#include "record/reader.h"
 #include "view/records_json.h"
 #include "view/status_json.h"
 
@@ -117,7 +117,7 @@ static int print_path(const char *name)
 {
     struct error err;
     struct buffer out = {0};
-    char *path = store_resolve(name, &err);
+    char *path = command_find_recording(name, &err);
     if (!path)
         return command_fail(EXIT_FAILED, "%s", err.text);
     buffer_add_text(&out, path);

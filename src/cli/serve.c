@@ -4,7 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/push.h"
-#include "record/store.h"
 
 #define UPDATE_PERIOD SECOND
 #define READ_PERIOD (250 * MILLISECOND)
@@ -65,7 +64,7 @@ void service_stop(struct service *service)
 static bool open_recording(struct service *service, const char *name, struct error *err)
 {
     static struct playback playback;
-    char *path = store_resolve(name, err);
+    char *path = command_find_recording(name, err);
     service->playback = &playback;
     playback_start(&playback);
     bool is_open = path && playback_open(&playback, path, err);

@@ -160,6 +160,8 @@ bool session_prepare(struct session *session, const struct settings *settings, e
     struct launch launch = session_launch(settings, mode);
     if (launch_has_peers(&launch.record))
         session_name_for_rank(session, &launch.record);
+    else
+        session_take_name_from_ranks(session);
     clear_the_way(session, mode);
     session->plan = session_plan(settings, mode);
     return true;

@@ -70,6 +70,9 @@ struct recorder_plan session_plan(const struct settings *settings, enum run_mode
 /* session_names.c: for one of a job's several runs. It replaces the settings with a copy. */
 void session_name_for_rank(struct session *session, const struct launch_record *launch);
 
+/* For a run alone, which would otherwise follow an earlier job's link and pass for its rank. */
+void session_take_name_from_ranks(const struct session *session);
+
 /* session_recorder.c: the recorder process's whole life. Its context is the session. */
 void session_record(void *context, int channel);
 

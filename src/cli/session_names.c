@@ -1,20 +1,20 @@
 /*
- * The ranks of a job are all given the same names for their files. Each adds its label, and the
+ * The ranks of a job are all given the same name for their recordings. Each adds its label, and the
  * name as given becomes a link. So a name that was made for one rank still leads to that rank's.
  */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/report.h"
 #include "cli/session.h"
-#include "record/store.h"
+#include "record/siblings.h"
 #include "record/writer.h"
 
 static bool names_one_file(const char *path)
 {
     struct os_file_status status;
-    return path && !os_path_names_handle(path) && !text_ends_with(path, "/") &&
+    return path && !text_ends_with(path, "/") &&
            (!os_file_status(path, &status) || status.is_regular);
 }
 
@@ -33,44 +33,55 @@ static bool leads_to_first_rank(const char *path, const struct launch_record *la
     return is_first;
 }
 
-static void link_name(const char *path, const char *own, const struct launch_record *launch,
-                      bool holds_recording)
+/* Returns false if no link can be made there. */
+static bool link_name(const char *path, const char *own, const struct launch_record *launch)
 {
-    struct os_file_status status;
-    os_file_status(path, &status);
-    if (status.is_link && launch->rank > 0 && leads_to_first_rank(path, launch))
-        return;
-    if (holds_recording && !status.is_link && status.size > 0)
-        writer_move_aside(path);
-    else
-        remove(path);
     const char *slash = strrchr(own, '/'), *name = slash ? slash + 1 : own;
-    if (!os_file_link(name, path) && launch->rank == 0 && remove(path) == 0)
-        os_file_link(name, path);
+    /* Rank 0 tries again if another rank was quicker. */
+    for (int attempt = 0; attempt < (launch->rank == 0 ? 2 : 1); attempt++) {
+        struct os_file_status status;
+        bool exists = os_file_status(path, &status);
+        if (status.is_link && launch->rank > 0 && leads_to_first_rank(path, launch))
+            return true;
+        if (status.is_link || (exists && status.size == 0))
+            remove(path);
+        else if (exists)
+            writer_move_aside(path);
+        if (os_file_link(name, path))
+            return true;
+        if (errno != EEXIST)
+            return false;
+    }
+    return true;
 }
 
-static const char *own_name(const char *path, const struct launch_record *launch,
-                            bool holds_recording)
+static const char *own_name(const char *path, const struct launch_record *launch)
 {
     if (!names_one_file(path))
         return path;
     char *own = store_labelled(path, launch->label);
-    link_name(path, own, launch, holds_recording);
-    return own;
+    if (link_name(path, own, launch))
+        return own;
+    /* The writer then numbers the ranks' files, and the name as given exists all the same. */
+    free(own);
+    return path;
 }
 
 void session_name_for_rank(struct session *session, const struct launch_record *launch)
 {
     static struct settings own;
-    struct error ignored;
     own = *session->settings;
     session->settings = &own;
-    own.given[OPTION_OUTPUT] = own_name(own.given[OPTION_OUTPUT], launch, true);
-    own.given[OPTION_SUMMARY] = own_name(own.given[OPTION_SUMMARY], launch, false);
-    if (session->html && report_accepts(session->html, &ignored))
-        session->html = own_name(session->html, launch, false);
+    own.given[OPTION_OUTPUT] = own_name(own.given[OPTION_OUTPUT], launch);
     /* Nodes that were started one by one have a terminal each. */
     session->is_silent = launch->rank > 0 && !launch->is_whole_node;
     if (session->is_silent)
         own.given[OPTION_QUIET] = "";
+}
+
+void session_take_name_from_ranks(const struct session *session)
+{
+    const char *path = session->settings->given[OPTION_OUTPUT];
+    if (path && siblings_made_link(path))
+        remove(path);
 }

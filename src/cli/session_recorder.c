@@ -9,6 +9,7 @@
 #include "cli/push.h"
 #include "cli/report.h"
 #include "cli/session.h"
+#include "collect/driver_hub.h"
 #include "record/decoder.h"
 #include "record/encoder.h"
 #include "record/scribe.h"
@@ -123,13 +124,23 @@ static void tell_path(struct recording *recording)
     recording->has_told_path |= path != NULL;
 }
 
+static void start_pusher(struct pusher *pusher, const struct recorder_plan *plan)
+{
+    pusher_start(pusher, plan->start);
+    if (pusher->count == 0 || !plan->launch.shares_node)
+        return;
+    char *readers = driver_hub_name(plan->launch.record.key, plan->gpus);
+    pusher_share(pusher, readers);
+    free(readers);
+}
+
 static void flush(void *context)
 {
     struct recording *recording = context;
     const struct session *session = recording->session;
     if (!recording->is_open) {
         /* The senders are forked first, so that they inherit no lock from the scribe's thread. */
-        pusher_start(recording->pusher, session->plan.start);
+        start_pusher(recording->pusher, &session->plan);
         scribe_open(&recording->scribe,
                     (struct scribe_plan){session->settings->given[OPTION_OUTPUT], session->plan.id,
                                          session->plan.started_at,

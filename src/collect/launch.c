@@ -127,13 +127,24 @@ static bool is_option(const char *word, size_t size, const char *name)
     return at == size && !name[at];
 }
 
-/* The place after torchrun's name in the command, or 0. */
+static bool starts_elsewhere(const char *program)
+{
+    static const char *const launchers[] = {"srun", "mpirun", "mpiexec", "pdsh"};
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (strcmp(program, launchers[i]) == 0)
+            return true;
+    return false;
+}
+
+/* The place after torchrun's name in the command, or 0 unless it runs as this one node. */
 static size_t find_torchrun(const struct text_list *command)
 {
     for (size_t i = 0; i < command->count; i++) {
         const char *word = command->items[i], *slash = strrchr(word, '/');
-        if (strcmp(slash ? slash + 1 : word, "torchrun") == 0 ||
-            strcmp(word, "torch.distributed.run") == 0)
+        const char *program = slash ? slash + 1 : word;
+        if (starts_elsewhere(program))
+            return 0;
+        if (strcmp(program, "torchrun") == 0 || strcmp(word, "torch.distributed.run") == 0)
             return i + 1;
     }
     return 0;
@@ -204,9 +215,23 @@ static bool find_torchrun_node(struct launch *launch, const struct text_list *co
     return true;
 }
 
-static char *task_name(const struct launch_record *record)
+/* Inside a gputime that stands for the same rank, this is of another job: that of the inner runs.
+ */
+static void step_inside(struct launch *launch)
 {
-    return text_format("%s/%" PRId64, record->key, record->rank);
+    struct launch_record *record = &launch->record;
+    char *task = text_format("%s/%" PRId64 "/", record->key, record->rank);
+    const char *outer = variable_or(TASK_VARIABLE, "");
+    int64_t depth = text_starts_with(outer, task) ? MAX(number_in(outer + strlen(task)), 0) : 0;
+    launch->task = text_format("%s%" PRId64, task, depth + 1);
+    free(task);
+    if (depth == 0)
+        return;
+    struct buffer key = {0};
+    buffer_printf(&key, "%s/%" PRId64, record->key, depth);
+    record->key = finish_key(&key);
+    record->job = NULL;
+    launch->is_remote = false;
 }
 
 struct launch launch_detect(const struct text_list *command)
@@ -214,25 +239,19 @@ struct launch launch_detect(const struct text_list *command)
     struct launch launch = {NO_LAUNCH};
     /* The innermost launcher first. */
     bool is_task = find_torchrun_worker(&launch) || find_slurm_task(&launch);
-    bool is_supervised = is_task || variable("SLURM_JOB_ID");
+    launch.is_supervised = is_task || variable("SLURM_JOB_ID");
     if (!launch_has_peers(&launch.record))
         find_torchrun_node(&launch, command);
-    /* Inside a gputime that stands for the same rank, this is a run of its own. */
-    char *task = launch.record.key ? task_name(&launch.record) : NULL;
-    if (task && strcmp(task, variable_or(TASK_VARIABLE, "")) == 0)
-        launch = (struct launch){NO_LAUNCH};
-    free(task);
-    launch.is_supervised = is_supervised;
+    if (launch.record.key)
+        step_inside(&launch);
     return launch;
 }
 
 void launch_announce(const struct launch *launch)
 {
-    if (!launch->record.key)
+    if (!launch->task)
         return;
-    char *task = task_name(&launch->record);
-    os_set_variable(TASK_VARIABLE, task);
-    free(task);
+    os_set_variable(TASK_VARIABLE, launch->task);
     /* An outer gputime's channel has a PID in its path, which here may be another rank's. */
     if (launch->is_remote && variable(CHANNEL_VARIABLE))
         os_set_variable(CHANNEL_VARIABLE, "");

@@ -6,6 +6,7 @@
 
 struct launch {
     struct launch_record record;
+    const char *task;   /* for launch_announce(), or NULL */
     bool shares_node;   /* other runs of the job may be on this one */
     bool is_remote;     /* its environment was copied from wherever the launcher ran */
     bool is_supervised; /* by something that may signal all of the job's processes */

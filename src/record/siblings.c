@@ -192,6 +192,52 @@ static bool find_by_name(const char *name, struct job_files *files)
     return is_found;
 }
 
+static const char *name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static bool is_labelled_from(const char *given, const char *file)
+{
+    struct outline outline = {0};
+    struct error ignored;
+    bool has_label =
+        reader_outline(file, &outline, &ignored) && has_peers(&outline) && outline.launch.label;
+    char *labelled = has_label ? store_labelled(name_of(given), outline.launch.label) : NULL;
+    bool is_from = labelled && strcmp(labelled, name_of(file)) == 0;
+    free(labelled);
+    outline_free(&outline);
+    return is_from;
+}
+
+bool siblings_made_link(const char *path)
+{
+    struct os_file_status status;
+    if (!os_file_status(path, &status) || !status.is_link || !status.is_regular)
+        return false;
+    char *target = os_path_resolved(path);
+    bool is_theirs = is_labelled_from(path, target);
+    free(target);
+    return is_theirs;
+}
+
+/* A name that only one rank was given stands for that rank. */
+static void find_job_by_link(const char *link, const char *id, struct job_files *files)
+{
+    char *target = os_path_resolved(link), *beside = directory_of(target);
+    size_t namesakes = 0;
+    find_job(beside, id, files);
+    for (size_t i = 0; i < files->paths.count && namesakes < 2; i++)
+        namesakes += is_labelled_from(link, files->paths.items[i]);
+    if (namesakes < 2) {
+        text_list_free(&files->paths);
+        *files = (struct job_files){0};
+    }
+    free(beside);
+    free(target);
+}
+
 bool siblings_resolve(const char *name, struct job_files *files, struct error *err)
 {
     struct os_file_status status = {0};
@@ -205,14 +251,13 @@ bool siblings_resolve(const char *name, struct job_files *files, struct error *e
 
     struct outline outline = {0};
     struct error ignored;
-    bool is_link_to_file = status.is_link && status.is_regular;
-    if ((!exists || status.is_directory || is_link_to_file) &&
-        reader_outline(path, &outline, &ignored) && has_peers(&outline)) {
-        char *target = os_path_resolved(path), *beside = directory_of(target);
-        const char *directory = exists ? name : NULL;
-        find_job(is_link_to_file ? beside : directory, outline.id, files);
-        free(beside);
-        free(target);
+    bool is_link = exists && siblings_made_link(name);
+    if ((!exists || status.is_directory || is_link) && reader_outline(path, &outline, &ignored) &&
+        has_peers(&outline)) {
+        if (is_link)
+            find_job_by_link(name, outline.id, files);
+        else
+            find_job(exists ? name : NULL, outline.id, files);
     }
     if (files->paths.count == 0)
         text_list_add(&files->paths, path, strlen(path));

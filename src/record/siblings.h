@@ -25,9 +25,12 @@ struct job_files {
 };
 
 /*
- * As store_resolve(), but a whole job unless the name is that of a file. It may also be a link to
- * one of a job's files, Slurm's name for the job, or such a name or an id after a directory.
+ * As store_resolve(), but a whole job unless the name is that of a file. It may also be the -o that
+ * several ranks were given, Slurm's name for the job, or such a name or an id after a directory.
  */
 bool siblings_resolve(const char *name, struct job_files *files, struct error *err);
+
+/* Whether it is the link that a rank left under the name that it was given. */
+bool siblings_made_link(const char *path);
 
 #endif

@@ -168,8 +168,8 @@ def test_wrapper_around_srun_and_inside_it(slurm):
     job = gpu_job(RANK + "take(GIB); meet('held'); settle()")
     slurm.do(PROGRAM, "srun", "--nodes=2", PROGRAM, PROGRAM, "-q", *job)
     runs = slurm.json("list")
-    # The outer run, the job, and the inner run of each rank.
-    assert sorted(len(run["paths"]) for run in runs) == [1, 1, 1, 2]
+    # The outer run, the job, and that of the inner runs.
+    assert sorted(len(run["paths"]) for run in runs) == [1, 2, 2]
     [ranks] = [run for run in runs if run["job"]]
     assert slurm.json("show", ranks["id"])["peak_gpu_memory_bytes"] == 2 * GIB
     assert slurm.json("show", runs[0]["id"])["peak_gpu_memory_bytes"] is None

@@ -1,6 +1,8 @@
 """Ranks of one node, each under its own gputime."""
 
+import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,8 +10,9 @@ import subprocess
 import psutil
 import pytest
 
-from harness import GIB, PROGRAM, gpu_job, helper_of, is_alive, python, wait_until
+from harness import GIB, PROGRAM, c_program, gpu_job, helper_of, is_alive, python, wait_until
 from ranks import as_task, finish, rank_job, run_ranks, start_ranks
+from test_otlp import Export
 
 HOST = socket.gethostname().split(".")[0]
 
@@ -118,19 +121,98 @@ def test_without_a_driver_the_reason_is_given_once(machine):
     assert (summary["peak_gpu_memory_bytes"], summary["exit_code"]) == (None, 0)
 
 
-def test_named_files_get_a_label_each(machine):
-    names = ["-o", "run.gputime", "--summary", "run.json", "--html", "run.html"]
+def test_recordings_of_one_name_get_a_label_each(machine):
     for step in 0, 1:
-        run_ranks(machine, 2, *names, "true", step=step, RESTART_COUNT=step)
+        run_ranks(machine, 2, "-o", "run.gputime", "true", step=step, RESTART_COUNT=step)
     labels = [
         f"job77.{step}.{HOST}.rank{n}" for step in ("step0", "step1.restart1") for n in (0, 1)
     ]
-    for suffix in "gputime", "json", "html":
-        found = {path.name for path in machine.directory.glob(f"run*.{suffix}")}
-        assert found == {f"run.{suffix}", *(f"run.{label}.{suffix}" for label in labels)}
-        assert ".step1." in os.readlink(machine.directory / f"run.{suffix}")
+    found = {path.name for path in machine.directory.glob("run*.gputime")}
+    assert found == {"run.gputime", *(f"run.{label}.gputime" for label in labels)}
+    assert ".step1." in os.readlink(machine.directory / "run.gputime")
     assert len(machine.json("show", "run.gputime")["recordings"]) == 2
     assert [run["job"] for run in machine.json("list")] == ["77.0", "77.1"]
+    # These are links in the store, and each is still one rank.
+    paths = [each["path"] for each in machine.json("show")["recordings"]]
+    assert [machine.json("show", path)["launch"]["rank"] for path in paths] == [0, 1]
+
+    machine.call("-o", "run.gputime", "sleep", "0")
+    assert not (machine.directory / "run.gputime").is_symlink()
+    assert {path.name for path in machine.directory.glob("run*.gputime")} == found
+
+
+def test_names_that_a_script_gave_each_rank_stay_that_ranks(machine):
+    for rank in 0, 1:
+        names = ["-o", f"{rank}.gputime", "--summary", f"{rank}.json", "--html", f"{rank}.html"]
+        run_ranks(machine, 2, *names, "true", only=[rank])
+    for suffix in "json", "html":
+        found = {path.name: path.is_symlink() for path in machine.directory.glob(f"*.{suffix}")}
+        assert found == {f"0.{suffix}": False, f"1.{suffix}": False}
+    assert [machine.json("show", f"{rank}.gputime")["launch"]["rank"] for rank in (0, 1)] == [0, 1]
+    assert len(machine.json("show", ".")["recordings"]) == 2
+
+
+def test_a_summary_is_there_when_any_rank_has_ended(machine):
+    job = rank_job("meet('ready'); rank or await_file('go')")
+    first, second = start_ranks(machine, 2, "--summary", "run.json", *job, only=[0, 1])
+    try:
+        finish([second])
+        assert json.loads((machine.directory / "run.json").read_text())["launch"]["rank"] == 1
+    finally:
+        (machine.directory / "go").touch()
+    finish([first])
+
+
+def test_the_name_as_given_exists_where_no_link_can(machine):
+    refusal = """#include <errno.h>
+        int symlink(const char *target, const char *path) { errno = EPERM; return -1; }"""
+    machine.env["LD_PRELOAD"] = str(c_program(machine, "", refusal, ["-shared", "-fPIC"]))
+    for rank in 0, 1:
+        run_ranks(machine, 2, "-o", "run.gputime", "true", only=[rank])
+    assert machine.json("show", "run.gputime")["command"] == ["true"]
+    assert len(machine.json("show", ".")["recordings"]) == 2
+
+
+def test_one_rank_pushes_a_nodes_gpus_and_another_goes_on(machine, endpoint):
+    receiver = endpoint()
+    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
+    job = ["--otlp", "--push-interval", "1", *rank_job("await_file(f'leave.{rank}')")]
+
+    def pushers():
+        return {Export(each).resource["service.instance.id"] for each in list(receiver.requests)}
+
+    ranks = start_ranks(machine, 3, *job, only=[0])
+    try:
+        receiver.await_accepted(1)
+        ranks += start_ranks(machine, 3, *job, only=[1, 2])
+        receiver.await_accepted(5)
+        [first] = pushers()
+        (machine.directory / "leave.0").touch()
+        finish(ranks[:1])
+        receiver.await_accepted(len(receiver.requests) + 3)
+        [second] = pushers() - {first}
+    finally:
+        for rank in range(3):
+            (machine.directory / f"leave.{rank}").touch()
+    finish(ranks[1:])
+    energy = {
+        export.resource["service.instance.id"]: export.point("hw.energy")
+        for export in map(Export, receiver.requests)
+    }
+    assert energy[second].start_time_unix_nano >= energy[first].time_unix_nano
+    [gpu] = machine.json("show")["gpus"]
+    assert 0.5 < (energy[first].as_double + energy[second].as_double) / gpu["energy_j"] < 1.05
+
+
+def test_ranks_with_series_of_their_own_all_push(machine, endpoint):
+    receiver = endpoint()
+    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
+    job, ranks = rank_job("await_first_list(); meet('ready'); time.sleep(1); meet('done')"), []
+    for rank in 0, 1:
+        machine.env["OTEL_RESOURCE_ATTRIBUTES"] = f"rank={rank}"
+        ranks += start_ranks(machine, 2, "--otlp", *job, only=[rank])
+    finish(ranks)
+    assert sorted(Export(each).resource["rank"] for each in receiver.requests) == ["0", "1"]
 
 
 def test_a_missing_rank_is_stated_and_fails_a_gate(machine):
@@ -164,6 +246,31 @@ def test_nested_wrappers_each_see_the_whole_job(machine):
     assert outer.summary["peak_gpu_memory_bytes"] == inner["peak_gpu_memory_bytes"] == GIB
 
 
+def test_wrappers_inside_the_ranks_are_a_job_of_their_own(machine):
+    said = run_ranks(machine, 3, PROGRAM, PROGRAM, "true")
+    assert [text.count("gputime: ") for text in said] == [3, 0, 0]
+    runs = machine.json("list")
+    assert [(run["job"], len(run["paths"])) for run in runs] == [("77.0", 3), (None, 3), (None, 3)]
+
+
+def test_a_wrapper_around_a_launcher_is_no_node(machine):
+    (machine.directory / "srun").symlink_to(shutil.which("true"))
+    summary = machine.run("./srun", "torchrun", "--nnodes=2", "train.py").summary
+    assert (summary["launch"]["launcher"], machine.json("show")["complete"]) == (None, True)
+
+
+def test_a_signal_for_all_that_are_called_gputime_reaches_the_job(machine):
+    job = python("import time; print(flush=True); time.sleep(60)")
+    wrapper = machine.start("env", "SLURM_JOB_ID=77", PROGRAM, "-q", *job, stdout=subprocess.PIPE)
+    wrapper.stdout.readline()
+    wait_until(lambda: len(helpers([wrapper], "signal-witness")) == 2, "the witnesses")
+    family = psutil.Process(wrapper.pid).children(recursive=True)
+    for process in [each for each in family if "gputime" in each.name()]:
+        process.terminate()
+    wrapper.terminate()
+    assert wrapper.wait(timeout=20) == -signal.SIGTERM
+
+
 # Real-time signals are queued, so that two never look like one. Lower numbers come first.
 COUNT_SIGNALS = """
 import os, signal, sys
@@ -185,7 +292,7 @@ def test_a_schedulers_signal_arrives_once(machine, sent_to, job_is):
     command = [*as_task(0, 1), PROGRAM, "-q", *python(COUNT_SIGNALS), job_is]
     wrapper = machine.start(*command, stdout=subprocess.PIPE, start_new_session=True)
     assert wrapper.stdout.readline() == "ready\n"
-    wait_until(lambda: len(helpers([wrapper], "gputime-witness")) == 2, "the witnesses")
+    wait_until(lambda: len(helpers([wrapper], "signal-witness")) == 2, "the witnesses")
     if sent_to == "descendants":
         for process in psutil.Process(wrapper.pid).children(recursive=True):
             process.send_signal(signal.SIGRTMIN)
@@ -207,7 +314,7 @@ def test_two_signals_in_a_row_do_not_become_three(machine):
     wrapper = machine.start(*command, stdout=subprocess.PIPE, start_new_session=True)
     assert wrapper.stdout.readline() == "ready\n"
     # It is as slow as on a busy node, so the two signals become one there.
-    witness = helper_of(wrapper.pid, "gputime-witness")
+    witness = helper_of(wrapper.pid, "signal-witness")
     witness.suspend()
     wait_until(lambda: witness.status() == psutil.STATUS_STOPPED, "the witness to stop")
     for _ in range(2):

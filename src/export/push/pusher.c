@@ -108,9 +108,24 @@ void pusher_start(struct pusher *pusher, int64_t start)
     }
 }
 
+void pusher_share(struct pusher *pusher, const char *readers)
+{
+    seat_open(&pusher->seat, readers, &pusher->options);
+}
+
+/* Totals count from now, since the last holder's have all that came before. */
+static void take_over(struct pusher *pusher, int64_t now)
+{
+    pusher->started_at = pusher->time_zero + (now - pusher->start);
+    for (size_t i = 0; i < pusher->count; i++)
+        pusher->links[i]->batch_start = now;
+}
+
 void pusher_take(void *context, const struct record *record)
 {
     struct pusher *pusher = context;
+    if (pusher->seat.is_awaited && (record->type == RECORD_ROW || record->type == RECORD_EVENT))
+        return;
     for (size_t i = 0; i < pusher->count; i++)
         digest_take(&pusher->links[i]->digest, record, pusher->time_zero);
 }
@@ -198,6 +213,8 @@ void pusher_turn(struct pusher *pusher)
     /* The time of day was set, or the machine slept. */
     if (llabs(time_zero - pusher->time_zero) > 100 * MILLISECOND)
         pusher->time_zero = time_zero;
+    if (seat_inherit(&pusher->seat))
+        take_over(pusher, now);
     for (size_t i = 0; i < pusher->count; i++) {
         struct push_link *link = pusher->links[i];
         if (link->sender.channel < 0 && now >= link->restart_due)

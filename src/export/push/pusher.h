@@ -6,6 +6,7 @@
 #define GPUTIME_EXPORT_PUSH_PUSHER_H
 
 #include "export/push/destination.h"
+#include "export/push/seat.h"
 
 #define MAX_DESTINATIONS 3
 
@@ -20,6 +21,7 @@ struct pusher {
     struct push_link *links[MAX_DESTINATIONS];
     size_t count;
     int64_t start, started_at, time_zero;
+    struct seat seat;
 };
 
 /* Checks the options, while refusing them still costs nothing. */
@@ -27,6 +29,9 @@ bool pusher_prepare(struct pusher *pusher, struct error *err);
 
 /* start is the monotonic time from which the records' times count. */
 void pusher_start(struct pusher *pusher, int64_t start);
+
+/* After pusher_start(), for one of several ranks that read the same GPUs: see seat.h. */
+void pusher_share(struct pusher *pusher, const char *readers);
 
 /* A record sink, whose context is the pusher. It wants a row for each of the driver's samples. */
 void pusher_take(void *context, const struct record *record);

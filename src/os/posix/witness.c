@@ -34,7 +34,8 @@ static struct os_helper fork_witness(void)
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        posix_set_title("gputime-witness");
+        /* Without our name, or `pkill gputime` would pass for a signal that the job had. */
+        posix_set_title("signal-witness");
         posix_blank_standard_handles(STDERR_FILENO);
         posix_close_others(STDERR_FILENO + 1, &ends[1], 1);
         return (struct os_helper){0, ends[1]};
