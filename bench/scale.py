@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import time
@@ -19,7 +18,7 @@ RANKS_AND_WORKERS = 500
 WARM_UP_S = 10
 
 # Long enough for a full scan of /proc on a quiet machine, and for the routine lists.
-WINDOW_S = float(os.environ.get("BENCH_WINDOW_S", 60))
+WINDOW_S = 60
 
 # Each ends with its input. Others start and end 50 times a second, as on a login node.
 CROWD = f"""
@@ -103,8 +102,9 @@ def cost_of_machine(name: str, most_cpu: float | None) -> Iterator[Figure]:
 def scale() -> Iterator[Figure]:
     quiet = list(cost_of_machine(f"{GPUS} GPUs", None))
     yield from quiet
-    # The scans of /proc may take 0.03 % of a core, and the looks at a job's tree 0.2 %.
-    most_cpu = 1.2 * quiet[0].value + 0.03
+    # The first scan of /proc falls in the window; the later ones take 0.03 % of a core over time.
+    # The looks at a job's tree may take 0.2 %.
+    most_cpu = 1.2 * quiet[0].value + 0.1
     with crowd():
         name = f"Among {STRANGERS} others"
         yield from cost_of_machine(name, most_cpu)
