@@ -11,10 +11,10 @@ struct job {
     int64_t kept_steps; /* as spans at the start; after that, one stretch in a hundred */
     int ranks, gpus, slow_rank;
     bool is_split;
-    const char *given;
+    const char *given, *pid_space;
     double busy, sm_activity, clock_when_slowed, slowed_share;
     uint64_t slowdown;
-    double cores, workers;
+    double cores, workers, processes;
     int64_t gpu_leak, host_leak, leak_ends;
 };
 
@@ -64,6 +64,7 @@ static void start(const struct job *job)
                                              .interval = SECOND / 5,
                                              .host_memory = 512 * GIB,
                                              .cpu_count = 8,
+                                             .pid_space = job->pid_space,
                                              .given_gpus = job->given}});
     for (int gpu = 0; gpu < job->gpus; gpu++)
         take((struct record){RECORD_GPU, .gpu = {gpu, gpu, uuids[gpu], .memory_total = CAPACITY}});
@@ -118,6 +119,8 @@ static int64_t play(const struct job *job)
         take_devices(job, from, to, (double)step >= (1 - job->slowed_share) * (double)job->steps);
         ROW(NOBODY, NOBODY, from, to, {METRIC_TREE_CPU, job->cores * seconds_of(job->step_time)},
             {METRIC_TREE_ANONYMOUS, (double)(GIB + leaked * job->host_leak)});
+        if (job->processes > 0)
+            ROW(NOBODY, NOBODY, from, to, {METRIC_TREE_PROCESSES, job->processes});
         if (job->workers > 0)
             ROW(NOBODY, NOBODY, from, to, {METRIC_LOADER_WORKERS, job->workers},
                 {METRIC_LOADER_RUNNING, 0});
@@ -206,6 +209,20 @@ TEST(storage_is_not_blamed_while_the_job_computes)
     assert_says("of the time. Try more workers");
     job.busy = 0.5;
     assert_job(job, "input-bound warning");
+}
+
+TEST(on_windows_a_second_process_may_be_a_worker)
+{
+    struct job job = healthy();
+    job.steps = 100;
+    job.data_time = 400 * MILLISECOND;
+    job.busy = 20;
+    job.processes = 2;
+    assert_job(job, "input-bound warning");
+    assert_says("The loader has no workers");
+    job.pid_space = "windows desk/0";
+    assert_job(job, "input-bound warning");
+    assert_says("Try more workers (num_workers)");
 }
 
 TEST(a_leak_that_takes_months_is_a_note)
@@ -385,6 +402,7 @@ int main(void)
         cmocka_unit_test(leaks_are_measured_though_most_spans_are_missing),
         cmocka_unit_test(waiting_for_data_counts_only_while_the_gpu_idles),
         cmocka_unit_test(storage_is_not_blamed_while_the_job_computes),
+        cmocka_unit_test(on_windows_a_second_process_may_be_a_worker),
         cmocka_unit_test(a_leak_that_takes_months_is_a_note),
         cmocka_unit_test(one_slow_loader_among_four_is_a_straggler),
         cmocka_unit_test(only_a_gpu_that_was_given_can_be_idle),
