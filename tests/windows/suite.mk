@@ -11,7 +11,7 @@ windows-tools: $(WINDOWS_PYTHON)/made
 # Unoptimised, which takes a third of the time.
 $(WINDOWS)/build.ninja: $(VENV)/tests/sim/requirements.txt
 	@$(CONFIGURE) -B $(WINDOWS) -G Ninja -DCMAKE_TOOLCHAIN_FILE=cmake/mingw-w64.cmake \
-		-DCMAKE_BUILD_TYPE=None
+		-DCMAKE_BUILD_TYPE=None --no-warn-unused-cli
 
 windows: $(WINDOWS)/build.ninja
 	@$(CMAKE) --build $(WINDOWS) -j $(JOBS) -- --quiet
