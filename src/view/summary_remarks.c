@@ -150,11 +150,22 @@ static bool is_amd(const struct gpu_summary *gpu)
     return gpu->use == GPU_USED && gpu->tally->facts.vendor;
 }
 
+static bool is_shared_by_device(const struct gpu_summary *gpu)
+{
+    return is_shared(gpu) && gpu->attribution == ATTRIBUTION_DEVICE;
+}
+
+static bool is_shared_by_process(const struct gpu_summary *gpu)
+{
+    return is_shared(gpu) && !is_shared_by_device(gpu);
+}
+
 static const struct {
     bool (*applies)(const struct gpu_summary *gpu);
     const char *text;
 } about_gpus[] = {
-    {is_shared,
+    {is_shared_by_device, ": shared with other processes, so the figures are the whole device's."},
+    {is_shared_by_process,
      ": shared with other processes. The memory is the job's own; the other figures are the whole "
      "device's."},
     {is_inferred, ": the driver lists the host's PIDs, so the job's were inferred."},
