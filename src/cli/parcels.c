@@ -51,6 +51,7 @@ void *parcel_session(struct parcel *parcel, void *context)
     session->html = parcel_text(parcel, session->html);
     carry_plan(parcel, &session->plan);
     if (parcel->is_unpacking) {
+        session->plan.launch = session_launch(session->settings, session->plan.mode);
         session->pusher = (struct pusher){.options.run_id = session->plan.id,
                                           .is_discreet = session->pusher.is_discreet};
         push_prepare(&session->pusher, session->settings, &ignored);

@@ -35,13 +35,12 @@ static _Noreturn void wrap(struct session *session, const struct job_probes *pro
     struct job_news news = {.end = {{UNKNOWN, UNKNOWN}, UNKNOWN, UNKNOWN}};
     tree_open(&session->plan.tree, os_own_pid(), true);
     session->plan.wrapper_leads_group = os_leads_process_group();
-    struct launch launch = session_launch(settings, RUN_WRAPPED);
     os_job_prepare();
-    if (launch.is_supervised && !settings->given[OPTION_NO_FORWARD])
+    if (session->plan.launch.is_supervised && !settings->given[OPTION_NO_FORWARD])
         session->plan.tree.witness = os_job_tell_signals_apart();
     session_start_recorder(session);
 
-    launch_announce(&launch);
+    launch_announce(&session->plan.launch);
     job_probes_announce(probes, os_own_pid());
     news.pid = os_job_start(settings->operands);
     bool has_started = news.pid > 0;
@@ -86,8 +85,7 @@ static int become_job(struct session *session, const struct job_probes *probes)
         session_finish(session, NULL, !session->settings->given[OPTION_QUIET]);
         os_job_exit_alike((struct os_exit){EXIT_OK, UNKNOWN});
     }
-    struct launch launch = session_launch(session->settings, RUN_EXEC);
-    launch_announce(&launch);
+    launch_announce(&plan->launch);
     if (side < 0)
         command_fail(0, "cannot start the recorder (%s), so the job runs unrecorded",
                      strerror(errno));

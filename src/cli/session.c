@@ -164,6 +164,7 @@ bool session_prepare(struct session *session, const struct settings *settings, e
         session_take_name_from_ranks(session);
     clear_the_way(session, mode);
     session->plan = session_plan(settings, mode);
+    session->plan.launch = launch;
     return true;
 }
 

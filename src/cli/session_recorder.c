@@ -240,7 +240,6 @@ void session_record(void *context, int channel)
     static struct recording recording;
     static struct summary summary;
     struct session *session = context;
-    session->plan.launch = session_launch(session->settings, session->plan.mode);
     recording.session = session;
     recording.channel = channel;
     recording.charts = session->html ? charts_new() : NULL;

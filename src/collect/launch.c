@@ -7,6 +7,7 @@
 
 #include "base/variables.h"
 #include "model/channel.h"
+#include "os/console.h"
 #include "os/os.h"
 
 #define TASK_VARIABLE "GPUTIME_TASK"
@@ -52,12 +53,34 @@ static const char *finish_label(struct buffer *label, const struct launch_record
     return label->data;
 }
 
+/* A job that was submitted from inside a step has that step's variables. slurmstepd knows better.
+ */
+static bool is_batch_script(void)
+{
+    struct os_process task;
+    struct text_list title = {0};
+    int64_t pid = number_of("SLURM_TASK_PID");
+    if (pid > 0 && os_process_read(pid, &task))
+        os_process_command(task.parent, &title);
+    bool is_batch = title.count > 0 && text_starts_with(title.items[0], "slurmstepd") &&
+                    strstr(title.items[0], ".batch");
+    text_list_free(&title);
+    return is_batch;
+}
+
+/* The tasks of an srun that was typed there inherit the port, but not the terminal. */
+static bool is_typed_into_pty_shell(void)
+{
+    return variable("SLURM_PTY_PORT") && number_of("SLURM_TASK_PID") != os_own_pid() &&
+           (os_is_terminal(OS_STDIN) || os_is_terminal(OS_STDERR));
+}
+
 /* Returns false outside a step. The port tells apart clusters, and job numbers that came round. */
 static bool describe_step(struct launch_record *record, struct buffer *key, struct buffer *label)
 {
     int64_t job = number_of("SLURM_JOB_ID"), step = number_of("SLURM_STEP_ID");
     int64_t restarts = number_of("SLURM_RESTART_COUNT");
-    if (job == UNKNOWN || step == UNKNOWN)
+    if (job == UNKNOWN || step == UNKNOWN || is_batch_script())
         return false;
     record->job = text_format("%" PRId64 ".%" PRId64, job, step);
     add_variables(key, (const char *[]){"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID",
@@ -73,6 +96,17 @@ static bool is_rank_of(int64_t rank, int64_t size)
     return rank >= 0 && rank < size;
 }
 
+/* A job that a worker submitted starts with its variables. This one differs for every worker. */
+static bool was_submitted_by_worker(void)
+{
+    static const char name[] = "TORCHELASTIC_ERROR_FILE";
+    int64_t task = number_of("SLURM_TASK_PID");
+    char *at_start = task > 0 && variable(name) ? os_process_variable(task, name) : NULL;
+    bool is_inherited = at_start && strcmp(at_start, variable(name)) == 0;
+    free(at_start);
+    return is_inherited;
+}
+
 /* `torchrun --no-python gputime ...` */
 static bool find_torchrun_worker(struct launch *launch)
 {
@@ -80,7 +114,8 @@ static bool find_torchrun_worker(struct launch *launch)
                                    .size = number_of("WORLD_SIZE"),
                                    .node_count = number_of("GROUP_WORLD_SIZE")};
     struct buffer key = {0}, label = {0};
-    if (!variable("TORCHELASTIC_RUN_ID") || !is_rank_of(record.rank, record.size))
+    if (!variable("TORCHELASTIC_RUN_ID") || !is_rank_of(record.rank, record.size) ||
+        was_submitted_by_worker())
         return false;
     buffer_add_text(&label, describe_step(&record, &key, &label) ? ".torchrun" : "torchrun");
     add_variables(&key, (const char *[]){"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT",
@@ -106,8 +141,7 @@ static bool find_slurm_task(struct launch *launch)
         .node_count = number_of("SLURM_STEP_NUM_NODES"),
     };
     struct buffer key = {0}, label = {0};
-    /* What is typed into the shell of `srun --pty` is no task. */
-    if (variable("SLURM_PTY_PORT") || !is_rank_of(record.rank, record.size) ||
+    if (is_typed_into_pty_shell() || !is_rank_of(record.rank, record.size) ||
         !describe_step(&record, &key, &label))
         return false;
     record.key = finish_key(&key);

@@ -304,10 +304,13 @@ static void print_cost(struct page *page)
     const struct summary *summary = page->summary;
     struct cost cost = cost_draw(summary);
     struct buffer line = {0};
+    /* A merged job's nodes each count for their own time. */
+    double most_hours = (double)cost.gpu_count * summary->extent.seconds / 3600;
     if (cost.gpu_count > 0)
-        buffer_printf(&line, "%s GPU-hours (%s for %s)",
+        buffer_printf(&line, "%s GPU-hours (%s for %s%s)",
                       page_marked(page, cost.gpu_hours, units_amount(cost.gpu_hours.value)).text,
                       units_counted((double)cost.gpu_count, "GPU", "GPUs").text,
+                      cost.gpu_hours.value < 0.99 * most_hours ? "up to " : "",
                       units_duration(summary->extent.seconds).text);
     if (!isnan(cost.idle_percent.value))
         buffer_printf(

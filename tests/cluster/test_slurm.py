@@ -173,3 +173,22 @@ def test_wrapper_around_srun_and_inside_it(slurm):
     [ranks] = [run for run in runs if run["job"]]
     assert slurm.json("show", ranks["id"])["peak_gpu_memory_bytes"] == 2 * GIB
     assert slurm.json("show", runs[0]["id"])["peak_gpu_memory_bytes"] is None
+
+
+def test_an_interactive_shell_is_no_task_but_those_that_it_starts_are(slurm):
+    typed = f"{PROGRAM} echo typed; srun --overlap --ntasks=2 {PROGRAM} echo task"
+    # Only the first task's shell has the terminal.
+    slurm.do("script", "-qec", f"srun --ntasks=2 --pty sh -c 'test -t 0 || exit 0; {typed}'")
+    runs = [(run["command"][1], bool(run["job"]), len(run["paths"])) for run in slurm.json("list")]
+    assert runs == [("typed", False, 1), ("task", True, 2)]
+
+
+def test_a_job_that_a_worker_submitted_does_not_take_its_place(slurm):
+    (slurm.directory / "next.sh").write_text(
+        f"#!/bin/sh\n{PROGRAM} echo script\nsrun {PROGRAM} echo task\n"
+    )
+    worker = "RANK=1 WORLD_SIZE=8 TORCHELASTIC_RUN_ID=none TORCHELASTIC_ERROR_FILE=1/error.json"
+    submitter = f"test $SLURM_PROCID = 1 || {worker} sbatch --parsable --ntasks=3 next.sh"
+    await_end(slurm, slurm.do("srun", "--ntasks=2", "sh", "-c", submitter).stdout.strip())
+    launches = [slurm.json("show", run["id"])["launch"] for run in slurm.json("list")]
+    assert [(each["launcher"], each["size"]) for each in launches] == [(None, None), ("slurm", 3)]

@@ -31,7 +31,8 @@ def test_nodes_add_up_with_their_clocks_corrected(machine, job):
         (rank, f"node00{rank // 2}") for rank in range(6)
     ]
     assert {xid["time"] for xid in merged["xids"]} == {one["xids"][0]["time"]}
-    assert "node001's clock is about 40.0 s ahead" in machine.call("show", job).stdout
+    text = machine.call("show", job).stdout
+    assert "node001's clock is about 40.0 s ahead" in text and "(6 GPUs for 1 min" in text
 
 
 def test_copies_and_strangers_are_left_out(machine, job):
@@ -52,7 +53,8 @@ def test_a_node_that_went_down_leaves_estimates(machine, job):
     merged = machine.json("show", job)
     assert (merged["complete"], merged["exit_code"]) == (False, None)
     assert [node["clock_offset_s"] for node in merged["nodes"]] == [0, 40, None]
-    assert "clocks are taken to agree" in machine.call("show", job).stdout
+    text = machine.call("show", job).stdout
+    assert "clocks are taken to agree" in text and "(6 GPUs for up to " in text
     assert [each["complete"] for each in merged["recordings"]] == [True, True, False]
     assert 0.7 * whole["energy_j"] < merged["energy_j"] < 0.95 * whole["energy_j"]
     assert {"energy_j", "peak_gpu_memory_bytes"} <= set(merged["estimated"])

@@ -231,12 +231,19 @@ def test_a_task_that_runs_two_commands_has_two_jobs(machine):
     assert [(run["command"][0], len(run["paths"])) for run in runs] == [("true", 2), ("sleep", 2)]
 
 
-@pytest.mark.parametrize(
-    "variables", [{"PTY_PORT": 1}, {"STEP_ID": 4294967290}, {"PROCID": 2}, {"PROCID": "x/.."}]
-)
+@pytest.mark.parametrize("variables", [{"STEP_ID": 4294967290}, {"PROCID": 2}, {"PROCID": "x/.."}])
 def test_what_is_no_task_is_a_run_of_its_own(machine, variables):
     run = machine.run("true", prefix=as_task(1, 2, **variables))
     assert run.summary["launch"]["launcher"] is None and "gputime: true" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("task", "launcher"), [(os.getpid(), "torchrun"), ("$$", None)], ids=["own", "inherited"]
+)
+def test_a_workers_variables_count_unless_the_task_started_with_them(machine, task, launcher):
+    worker = "RANK=0 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none TORCHELASTIC_ERROR_FILE=0/error.json"
+    prefix = ["env", *worker.split(), "sh", "-c", f'SLURM_TASK_PID={task} exec "$@"', "sh"]
+    assert machine.run("true", prefix=prefix).summary["launch"]["launcher"] == launcher
 
 
 def test_nested_wrappers_each_see_the_whole_job(machine):
