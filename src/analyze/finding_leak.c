@@ -65,7 +65,8 @@ static void find_gpu_leak(struct findings *findings, const struct summary *summa
             gpu ? instance_of_process(summary->tally, gpu->tally->facts.number,
                                       memory.tally ? memory.tally->facts.pid : UNKNOWN)
                 : NULL;
-        const struct gpu_tally *device = instance ? &instance->as_gpu : gpu ? gpu->tally : NULL;
+        const struct gpu_tally *whole = gpu ? gpu->tally : NULL;
+        const struct gpu_tally *device = instance ? &instance->as_gpu : whole;
         double capacity = device ? number_or_nan(device->facts.memory_total) : (double)NAN;
         if (!rank_leaks(at, capacity, FEWEST_STEPS, &growth) || growth.per_step <= worst.per_step)
             continue;

@@ -166,6 +166,14 @@ static void add_row(struct chapter *chapter, const struct record *record)
     encoder_add(&chapter->encoder, &part);
 }
 
+static int64_t number_of(const struct record *introduction)
+{
+    if (introduction->type == RECORD_GPU)
+        return introduction->gpu.number;
+    return introduction->type == RECORD_MIG ? introduction->mig.number
+                                            : introduction->process.number;
+}
+
 void chapters_take(void *context, const struct record *record)
 {
     struct chapters *chapters = context;
@@ -184,10 +192,7 @@ void chapters_take(void *context, const struct record *record)
         if (event.event.kind != EVENT_PROBLEM || problem_is_news(&chapter->problems, &event.event))
             encoder_add(&chapter->encoder, &event);
     } else {
-        remember(chapters, record,
-                 record->type == RECORD_GPU   ? record->gpu.number
-                 : record->type == RECORD_MIG ? record->mig.number
-                                              : record->process.number);
+        remember(chapters, record, number_of(record));
         encoder_add(&current->encoder, record);
     }
 }
