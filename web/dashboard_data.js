@@ -23,7 +23,7 @@ import { firstReaching, unpackSeries } from "./series.js";
  * @typedef {Record<Reading | "memory_total_bytes" | "power_limit_w" | "age_s", number | null>
  *   & Record<"stale" | "unified_memory" | "utilization_estimated", boolean>
  *   & {index: number, name: string | null, processes: GpuProcess[] | null}
- *   & {mig_instances: Instance[], instance?: Instance}} Gpu One with an instance stands for that.
+ *   & {mig_instances: Instance[]?, instance?: Instance}} Gpu One with an instance stands for that.
  */
 
 /**
@@ -94,7 +94,7 @@ const MAX_MIG_INSTANCES = 16;
 export function devicesOf(/** @type {Gpu[]} */ gpus) {
   return gpus.flatMap((gpu) => [
     gpu,
-    ...gpu.mig_instances.map((instance) => ({
+    ...(gpu.mig_instances ?? []).map((instance) => ({
       ...gpu,
       instance,
       name: `MIG ${instance.profile ?? "instance"}`,
@@ -109,7 +109,7 @@ export function devicesOf(/** @type {Gpu[]} */ gpus) {
 /** Puts its MIG instances in the place of a GPU that has any. */
 export const narrowed = (/** @type {Gpu[]} */ gpus) =>
   gpus.flatMap((gpu) =>
-    gpu.instance || gpu.mig_instances.length === 0 ? [gpu] : devicesOf([gpu]).slice(1),
+    gpu.instance || !gpu.mig_instances?.length ? [gpu] : devicesOf([gpu]).slice(1),
   );
 
 /** "0", or "0:2" for an instance. */

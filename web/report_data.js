@@ -81,7 +81,7 @@ function devicesOf(/** @type {Json[]} */ gpus) {
     parent: at,
   }));
   const instances = gpus.flatMap((gpu, at) =>
-    gpu.mig_instances.map((/** @type {Json} */ instance, /** @type {number} */ place) => ({
+    (gpu.mig_instances ?? []).map((/** @type {Json} */ instance, /** @type {number} */ place) => ({
       ...instance,
       label: `${whole[at].label}:${instance.index}`,
       path: `gpus[${at}].mig_instances[${place}]`,

@@ -37,7 +37,7 @@ def host_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
 
 def room_on(gpu: Summary) -> int | None:
     """What the job had to fit into: the MIG instances that it used, or else the GPU."""
-    used = [each for each in gpu["mig_instances"] if each["used_by_job"]]
+    used = [each for each in gpu["mig_instances"] or [] if each["used_by_job"]]
     sizes = {each["gpu_instance_id"]: each["memory_total_bytes"] for each in used}
     return total(list(sizes.values()) or [gpu["memory_total_bytes"]])
 

@@ -38,8 +38,19 @@ static void put_instance(struct document *document, const struct mig_record *fac
     json_close(json, '}');
 }
 
+/* Not of a GPU that could not be opened, nor in a log; and earlier releases only counted them. */
+static bool are_known(const struct tally *tally, const struct gpu_tally *gpu)
+{
+    return gpu->instance_count > 0 ||
+           (gpu->facts.uuid && tally->run.mode != RUN_IMPORTED && gpu->facts.mig_instances <= 0);
+}
+
 void document_put_instances(struct document *document, const struct gpu_summary *gpu)
 {
+    if (!are_known(document->summary->tally, gpu->tally)) {
+        json_null(document->json, "mig_instances");
+        return;
+    }
     size_t size = strlen(document->path);
     json_open(document->json, "mig_instances", '[');
     for (size_t place = 0; place < gpu->tally->instance_count; place++) {

@@ -41,6 +41,11 @@ static void put_processes(struct json *json, const struct state *state, int64_t 
 
 static void put_instances(struct json *json, const struct state *state, const struct gpu_state *gpu)
 {
+    bool are_known = gpu->uuid && state->mode != RUN_IMPORTED && gpu->mig_instances <= 0;
+    if (gpu->instance_count == 0 && !are_known) {
+        json_null(json, "mig_instances");
+        return;
+    }
     json_open(json, "mig_instances", '[');
     for (size_t i = 0; i < gpu->instance_count; i++) {
         const struct gpu_state *instance = &gpu->instances[i].as_gpu;

@@ -32,10 +32,11 @@ def write(path, value):
 class Card:
     """A job makes its own with Card(number), and the test's machine has made the files."""
 
-    def __init__(self, number, root=None):
+    def __init__(self, number, root=None, function=0):
+        """With a function, it shares its slot with an earlier card, as under SR-IOV."""
         self.root = Path(root or os.environ["AMD_TREE"])
-        self.number, self.bus = number, 0xC1 + number
-        self.address = f"0000:{self.bus:02x}:00.0"
+        self.number, self.bus = number, 0xC1 + number - function
+        self.address = f"0000:{self.bus:02x}:00.{function}"
         self.serial = 0x0AB1_0000_0000_0000 + number
         self.uuid = f"GPU-{self.serial:016x}"
         self.directory = self.root / "sys/devices/pci0000:c0" / self.address
@@ -108,8 +109,8 @@ class Tree:
         write(directory / "class", f"0x{kind:06x}")
         (self.root / "sys/bus/pci/devices" / address).symlink_to(directory)
 
-    def add(self, partitions=1, has_serial=True, **files):
-        card = Card(len(self.cards), self.root)
+    def add(self, partitions=1, has_serial=True, function=0, **files):
+        card = Card(len(self.cards), self.root, function)
         self.cards.append(card)
         self.plug_in(card.address, 0x1002)
         (self.root / "sys/bus/pci/drivers/amdgpu" / card.address).symlink_to(card.directory)
@@ -137,13 +138,15 @@ class Tree:
         }
         card.set(**{**usual, **files})
         for partition in range(partitions):
+            minor = 128 + card.number + 16 * partition
+            (self.root / f"dev/dri/renderD{minor}").touch()
             self.add_node(
                 card.gpu_id(partition),
                 cpu_cores_count=0,
                 vendor_id=0x1002,
-                location_id=card.bus << 8 | partition,
+                location_id=card.bus << 8 | function | partition,
                 domain=0,
-                drm_render_minor=128 + card.number,
+                drm_render_minor=minor,
                 unique_id=card.serial if has_serial else 0,
             )
         return card

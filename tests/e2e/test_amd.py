@@ -109,6 +109,36 @@ def test_what_cards_lack_or_garble_is_unknown(machine, tree):
     assert apu["memory_used_bytes"] == 3 * GIB + KERNELS_OWN
 
 
+def test_a_die_without_a_power_sensor_does_not_draw_nothing(machine, tree):
+    tree.add(power1_average=0, power1_cap=0)
+    run = machine.run(*job("Card(0).hold(GIB); await_peak(0, GIB)"), prefix=inside(tree))
+    assert [run.gpu["power_mean_w"], run.gpu["energy_j"], run.summary["energy_j"]] == [None] * 3
+
+
+def test_cards_in_one_slot_and_a_container_with_one_partition(machine, tree):
+    cards = tree.add(), tree.add(function=1), tree.add(partitions=2)
+    cards[2].render_node.unlink()
+    for card, partition in zip(cards, (0, 0, 1)):
+        card.hold((card.number + 1) * GIB, pid=os.getpid(), partition=partition)
+    gpus = one_reading(machine, tree)["gpus"]
+    assert [gpu["uuid"] for gpu in gpus] == [card.uuid for card in cards]
+    sizes = [[each["memory_bytes"] for each in gpu["processes"]] for gpu in gpus]
+    assert sizes == [[GIB], [2 * GIB], [3 * GIB]]
+
+
+def test_a_card_that_may_sleep_is_read_once_work_begins(machine, tree):
+    """With so long a delay, no glance by the clock comes to the rescue."""
+    tree.add(power_control="auto", power_autosuspend_delay_ms=2**31 - 2)
+    code = """
+await_gpu(0, lambda gpu: gpu["uuid"]); card = Card(0)
+time.sleep(1.3); card.set(temp1_input=90_000); time.sleep(1.2); card.set(temp1_input=60_000)
+card.set(gpu_busy_percent=80); card.add_to_memory(GIB)
+await_gpu(0, lambda gpu: (gpu["utilization_mean_percent"] or 0) > 20)
+"""
+    gpu = machine.run(*job(code), prefix=inside(tree)).gpu
+    assert gpu["temperature_max_c"] == 60, "it is left alone while it is idle"
+
+
 def test_partitions_add_up_and_a_lost_card_is_told(machine, tree):
     tree.add(partitions=4), tree.add()
     run = machine.run(

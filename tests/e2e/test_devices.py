@@ -215,6 +215,22 @@ def test_instances_are_chosen_and_followed(machine):
     server.gpu_when(lambda gpu: len(gpu["mig_instances"]) == 2, "their lines to go")
 
 
+def test_a_gpu_that_cannot_be_read_may_have_instances(machine, open_page):
+    machine.simulate(3).set_gpu(0, mig=2, no_permission=True)
+    machine.sim.set_gpu(2, mig=1)
+
+    def counts(told):
+        lists = [gpu["mig_instances"] for gpu in told["gpus"]]
+        return [None if each is None else len(each) for each in lists]
+
+    run = machine.run(*gpu_job("hold(2, GIB, instance=0); settle()"))
+    assert counts(run.summary) == counts(machine.json("top", "--once")) == [None, 0, 1]
+    assert machine.call("report", "-o", "report.html").returncode == 0
+    report = open_page((machine.directory / "report.html").as_uri())
+    assert [row["Instance"] for row in table(report, "MIG instances")] == ["2:0"]
+    expect(open_page(serve(machine).url).locator(".tile.instance")).to_have_count(1, timeout=30_000)
+
+
 def test_ranks_that_each_see_one_instance_are_merged(machine, open_page):
     sim, ranks = split_h100(machine), []
     for rank, (place, size) in enumerate([(1, 2), (1, 3), (3, 4)]):

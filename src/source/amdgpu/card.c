@@ -9,9 +9,9 @@
 #include "base/alloc.h"
 #include "os/os.h"
 
-#define DRIVER_DIRECTORY "/sys/bus/pci/drivers/amdgpu"
 #define MI300A 0x74A0
 #define FIRST_GLANCE (1100 * MILLISECOND)
+#define SIGN_OF_WORK MIB
 #define NAMES_SIZE (128 * KIB)
 
 static struct amd_card *cards;
@@ -23,10 +23,14 @@ static bool note_card(void *context, const char *name)
     char directory[96], node[32];
     if (!strchr(name, ':') || strlen(name) >= sizeof cards->address || card_count == MAX_GPUS)
         return true;
-    /* A container sees all the host's cards here, but only its own in /dev. */
+    /*
+     * A container sees all the host's cards here, but only its own in /dev. Partitions after the
+     * first have render nodes that only KFD tells.
+     */
     snprintf(directory, sizeof directory, DRIVER_DIRECTORY "/%.20s/drm", name);
     sysfs_find_entry(node, sizeof node, directory, "renderD");
-    if (!node[0] || !sysfs_exists("/dev/dri", node)) {
+    if ((!node[0] || !sysfs_exists("/dev/dri", node)) &&
+        amd_compute_side(name).partition_count == 0) {
         ++*withheld;
         return true;
     }
@@ -87,6 +91,7 @@ static void *open_device(size_t index, struct device_facts *facts, struct proble
     card->is_integrated = sysfs_exists(card->hwmon, "in1_input") || device == MI300A;
     card->compute = amd_compute_side(card->address);
     card->awake_until = os_now() + FIRST_GLANCE;
+    card->last_used = UNKNOWN;
 
     if (card->compute.serial)
         snprintf(facts->uuid, sizeof facts->uuid, "GPU-%016" PRIx64, card->compute.serial);
@@ -112,6 +117,9 @@ static int64_t read_memory(void *state, const struct outlet *outlet)
 {
     struct amd_card *card = state;
     int64_t used = amd_memory_used(card);
+    if (card->last_used != UNKNOWN && used >= card->last_used + SIGN_OF_WORK)
+        amd_note_work(card);
+    card->last_used = used;
     if (used == UNKNOWN && !card->is_gone && !sysfs_exists(card->directory, "device")) {
         struct problem problem;
         problem_set(&problem, "gpu-lost",

@@ -30,6 +30,7 @@ struct amd_card {
     struct amd_clients clients;
 
     int64_t awake_until; /* up to which our readings may keep it from sleeping */
+    int64_t last_used;   /* bytes, or UNKNOWN */
     int64_t read_at[TASK_COUNT];
     unsigned rejected_readings;
 };
@@ -37,6 +38,9 @@ struct amd_card {
 /* processes.c */
 int64_t amd_memory_used(const struct amd_card *card);
 void amd_read_processes(struct amd_card *card, struct process_list *list);
+
+/* Somebody else keeps the card awake, so that for a while reading it does no harm. */
+void amd_note_work(struct amd_card *card);
 
 /* readings.c, but for the last */
 typedef struct task_result amd_task(struct amd_card *card, const struct task_request *request);

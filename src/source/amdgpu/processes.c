@@ -195,6 +195,8 @@ struct task_result amd_read_process_utilization(struct amd_card *card,
         int64_t busy = MAX(client->engine_time[0] - client->counted_time[0],
                            client->engine_time[1] - client->counted_time[1]);
         double percent = 100 * (double)busy / (double)MAX(now - since, 1);
+        if (busy > 0)
+            amd_note_work(card);
         memcpy(client->counted_time, client->engine_time, sizeof client->counted_time);
         process_values_add(&percents,
                            (struct process_value){client->pid, nearest_integer(MIN(percent, 100))});

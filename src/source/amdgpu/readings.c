@@ -42,6 +42,11 @@ static enum access access_to(const struct amd_card *card, int64_t now)
     return now % (GLANCE + delay + TIME_TO_FALL_ASLEEP) < GLANCE ? MAY_READ : LEAVE_ALONE;
 }
 
+void amd_note_work(struct amd_card *card)
+{
+    card->awake_until = os_now() + 2 * GLANCE;
+}
+
 /* Begins the task's next sample. After time in which it could not be read, that has no length. */
 static enum access begin(struct amd_card *card, enum task task, const struct task_request *request,
                          struct sample *sample)
@@ -87,7 +92,7 @@ struct task_result amd_read_utilization(struct amd_card *card, const struct task
                        read_scaled(card, card->directory, "mem_busy_percent", 1, 100));
     }
     if (busy >= WORKING_PERCENT)
-        card->awake_until = sample.end + 2 * GLANCE;
+        amd_note_work(card);
     sample_set(&sample, METRIC_GPU_UTILIZATION, busy);
     if (sample.present)
         sample_set(&sample, METRIC_GPU_UTILIZATION_POLLED, 1);
@@ -99,9 +104,10 @@ struct task_result amd_read_power(struct amd_card *card, const struct task_reque
     struct sample sample = {.group = GROUP_POWER};
     if (begin(card, TASK_POWER, request, &sample) == MAY_READ) {
         double watts = read_scaled(card, card->hwmon, "power1_average", 1e6, 5000);
-        sample_set(&sample, METRIC_GPU_POWER,
-                   isnan(watts) ? read_scaled(card, card->hwmon, "power1_input", 1e6, 5000)
-                                : watts);
+        watts = watts > 0 ? watts : read_scaled(card, card->hwmon, "power1_input", 1e6, 5000);
+        /* The second die of an MI250 has no sensor, which some kernels tell as 0. */
+        if (watts > 0)
+            sample_set(&sample, METRIC_GPU_POWER, watts);
     }
     return finish(request, &sample, POWER_PERIOD);
 }

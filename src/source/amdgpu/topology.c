@@ -18,7 +18,7 @@
 
 struct agents {
     struct agent {
-        char slot[24]; /* a partition has its own number in place of the function that follows */
+        char address[24]; /* its card's; a partition's ends before the function */
         int64_t id;
         uint64_t serial;
     } items[MAX_GPUS];
@@ -43,9 +43,12 @@ static void find_agents(struct agents *agents)
         if (agent.id <= 0 || !sysfs_read_text(properties, sizeof properties, node, "properties"))
             continue;
         unsigned location = (unsigned)property(properties, "location_id");
-        snprintf(agent.slot, sizeof agent.slot, "%04x:%02x:%02x.",
+        snprintf(agent.address, sizeof agent.address, "%04x:%02x:%02x.%x",
                  (unsigned)property(properties, "domain"), location >> 8 & 0xFF,
-                 location >> 3 & 0x1F);
+                 location >> 3 & 0x1F, location & 7);
+        /* A partition has its own number in place of the function. */
+        if (!sysfs_exists(DRIVER_DIRECTORY, agent.address))
+            agent.address[strlen(agent.address) - 1] = '\0';
         agent.serial = property(properties, "unique_id");
         snprintf(render_node, sizeof render_node, "renderD%u",
                  (unsigned)property(properties, "drm_render_minor"));
@@ -60,7 +63,7 @@ struct amd_compute_side amd_compute_side(const char *address)
     struct amd_compute_side side = {0};
     find_agents(&agents);
     for (const struct agent *at = agents.items; at < agents.items + agents.count; at++) {
-        if (!text_starts_with(address, at->slot) || side.partition_count == MAX_PARTITIONS)
+        if (!text_starts_with(address, at->address) || side.partition_count == MAX_PARTITIONS)
             continue;
         side.serial = side.serial ? side.serial : at->serial;
         side.partition_ids[side.partition_count++] = at->id;
@@ -116,7 +119,7 @@ int64_t amd_is_given(const char *address)
     if (hip)
         pick(&agents, hip);
     for (size_t i = 0; i < agents.count; i++)
-        if (text_starts_with(address, agents.items[i].slot))
+        if (text_starts_with(address, agents.items[i].address))
             return 1;
     return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "base/common.h"
 
+#define DRIVER_DIRECTORY "/sys/bus/pci/drivers/amdgpu"
+
 /* An MI300X in CPX mode is eight devices to ROCm. */
 #define MAX_PARTITIONS 8
 
