@@ -6,6 +6,7 @@ import contextlib
 import json
 import math
 import random
+import shutil
 import signal
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rig import PROGRAM, Figure, Rig, rig
+from terminal import on_terminal
 from usage import cpu_seconds, family, mebibytes
 
 HERE = Path(__file__).parent
@@ -26,14 +28,18 @@ LOGGERS = {
     "nvitop, 1 s": ["nvitop", "1"],
 }
 MONITORS = ["gputime", *LOGGERS]
+# It keeps no log, so only its costs can be compared.
+SCREENS = ["nvtop"] if shutil.which("nvtop") else []
+EVERY_MONITOR = MONITORS + SCREENS
 WAVES = [(0.3, 1.0), (0.1, 2.0), (0.5, 0.07)]  # duty and period
 WAVE_S = 8
 SPIKES_S = (0.01, 0.05, 0.2)
 SPIKE_COUNT = 15
 HALF_A_SPIKE = 2**29
-ROUNDS, STUDENTS_T = 6, 2.571  # for 95 %
+ROUNDS, STUDENTS_T = 12, 2.201  # for 95 %
 SETTLING_S, TURN_S = 0.6, 1.0
 DRIVER_WINDOW_S = 20
+STARTS = 5
 
 
 class Reading(NamedTuple):
@@ -59,12 +65,9 @@ class Job:
 
 
 class Monitor:
-    """It has taken its first reading by the time that it is made."""
-
     def __init__(self, machine: Rig, name: str, job: Job) -> None:
         self.name, self.env = name, machine.env
         self.path = machine.directory / f"{time.time_ns()}.gputime"
-        began = time.perf_counter()
         if name in LOGGERS:
             command = [sys.executable, str(HERE / "peers_logger.py"), *LOGGERS[name]]
             with self.path.open("w") as log:
@@ -72,9 +75,12 @@ class Monitor:
         else:
             command = [PROGRAM, "attach", "-q", "-o", str(self.path), str(job.process.pid)]
             self.process = subprocess.Popen(command, env=self.env)
+
+    def await_reading(self) -> None:
+        began = time.perf_counter()
         while not (self.path.exists() and self.readings()[1]):
             if self.process.poll() is not None or time.perf_counter() > began + 30:
-                sys.exit(f"{name} gave no reading.")
+                sys.exit(f"{self.name} gave no reading.")
             time.sleep(0.02)
 
     def close(self) -> None:
@@ -100,6 +106,21 @@ class Monitor:
         return series("gpu.utilization", "value"), series("gpu.memory.used", "max")
 
 
+@contextlib.contextmanager
+def running(machine: Rig, name: str | None, job: Job, *, awaited: bool = True) -> Iterator[int]:
+    """Gives the monitor's PID, or 0 for none."""
+    if name is None:
+        yield 0
+    elif name in SCREENS:
+        with on_terminal(machine, [name]) as pid:
+            yield pid
+    else:
+        with contextlib.closing(Monitor(machine, name, job)) as monitor:
+            if awaited:
+                monitor.await_reading()
+            yield monitor.process.pid
+
+
 def overlap(reading: Reading, start: float, end: float) -> float:
     return min(reading.end, end) - max(reading.start, start)
 
@@ -116,11 +137,14 @@ def all_at_once(machine: Rig, job: Job) -> Iterator[Figure]:
             stack.enter_context(contextlib.closing(Monitor(machine, name, job)))
             for name in MONITORS
         ]
+        others = [stack.enter_context(running(machine, name, job)) for name in SCREENS]
+        for monitor in monitors:
+            monitor.await_reading()
         time.sleep(1)
-        families = [family(monitor.process.pid) for monitor in monitors]
+        families = [family(pid) for pid in [each.process.pid for each in monitors] + others]
         began, before = time.monotonic(), [cpu_seconds(pids) for pids in families]
         waves = [job.ask("wave", *shape, WAVE_S) for shape in WAVES]
-        for name, pids, cpu in zip(MONITORS, families, before):
+        for name, pids, cpu in zip(EVERY_MONITOR, families, before):
             share = (cpu_seconds(pids) - cpu) / (time.monotonic() - began)
             yield Figure(f"{name}: CPU", 100 * share, "%")
             yield Figure(f"{name}: memory (PSS)", mebibytes(pids, "Pss"), "MiB")
@@ -147,28 +171,38 @@ def all_at_once(machine: Rig, job: Job) -> Iterator[Figure]:
 def slowdown(machine: Rig, job: Job) -> Iterator[Figure]:
     """Each monitor and none take turns in a new order every round, so that drift cancels."""
     chance = random.Random(1)
-    losses: dict[str, list[float]] = {name: [] for name in MONITORS}
+    losses: dict[str, list[float]] = {name: [] for name in EVERY_MONITOR}
     for _ in range(ROUNDS):
         speeds = {}
-        for name in chance.sample([None, *MONITORS], len(MONITORS) + 1):
-            with (
-                contextlib.closing(Monitor(machine, name, job))
-                if name
-                else contextlib.nullcontext()
-            ):
+        for name in chance.sample([None, *EVERY_MONITOR], len(EVERY_MONITOR) + 1):
+            with running(machine, name, job):
                 job.ask("train", SETTLING_S)
                 speeds[name] = job.ask("train", TURN_S)
-        for name in MONITORS:
+        for name in EVERY_MONITOR:
             losses[name].append(100 * (1 - speeds[name] / speeds[None]))
     for name, percents in losses.items():
         margin = STUDENTS_T * statistics.stdev(percents) / math.sqrt(ROUNDS)
         yield Figure(f"{name}: slowdown, 95 % within {margin:.1f}", statistics.fmean(percents), "%")
 
 
+def milliseconds_to_start(machine: Rig, name: str, job: Job) -> float:
+    """Until the stand-in is first asked for the memory in use."""
+    machine.sim.reset_calls()
+    began = time.perf_counter()
+    with running(machine, name, job, awaited=False):
+        while not any("GetMemoryInfo" in call for call in machine.sim.calls()):
+            if time.perf_counter() > began + 30:
+                sys.exit(f"{name} never read the memory.")
+            time.sleep(0.0005)
+        return 1000 * (time.perf_counter() - began)
+
+
 def driver_use(machine: Rig, job: Job) -> Iterator[Figure]:
     """One at a time, since the stand-in counts the calls of all processes together."""
-    for name in MONITORS:
-        with contextlib.closing(Monitor(machine, name, job)):
+    for name in EVERY_MONITOR:
+        starts = [milliseconds_to_start(machine, name, job) for _ in range(STARTS)]
+        yield Figure(f"{name}: start-up, median of {STARTS}", statistics.median(starts), "ms")
+        with running(machine, name, job):
             job.ask("wave", *WAVES[0], 2)
             machine.sim.reset_calls()
             job.ask("wave", *WAVES[0], DRIVER_WINDOW_S)

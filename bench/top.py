@@ -2,53 +2,34 @@
 
 from __future__ import annotations
 
-import os
-import pty
-import select
+import contextlib
 import shutil
 import statistics
 import subprocess
 import sys
-import termios
 import time
 from collections.abc import Iterator
 
 from cost import GPUS
 from rig import PROGRAM, Figure, Rig, rig
+from terminal import on_terminal
 from usage import cpu_seconds, family, mebibytes
 
 WARM_UP_S = 5
 WINDOW_S = 60
-SIZE = (50, 160)
 NVITOP = [sys.executable, "-m", "nvitop"]
-
-
-def drain(terminals: list[int], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while (left := deadline - time.monotonic()) > 0:
-        for terminal in select.select(terminals, [], [], left)[0]:
-            os.read(terminal, 65536)
 
 
 def side_by_side(
     machine: Rig, commands: list[list[str]], seconds: float
 ) -> list[tuple[float, float, float]]:
     """Percent of a core, and PSS and RSS in MiB. All run at once, so they share the noise."""
-    env = {**machine.env, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8"}
-    env["HOME"] = str(machine.directory)
-    monitors, terminals = [], []
-    try:
-        for command in commands:
-            master, slave = pty.openpty()
-            termios.tcsetwinsize(master, SIZE)
-            terminals.append(master)
-            command = ["setsid", "--ctty", *command]
-            monitors.append(subprocess.Popen(command, env=env, stdin=slave, stdout=slave))
-            os.close(slave)
-        drain(terminals, WARM_UP_S)
-        families = [family(monitor.pid) for monitor in monitors]
+    with contextlib.ExitStack() as stack:
+        monitors = [stack.enter_context(on_terminal(machine, command)) for command in commands]
+        time.sleep(WARM_UP_S)
+        families = [family(monitor) for monitor in monitors]
         before = [cpu_seconds(pids) for pids in families]
-        drain(terminals, seconds)
+        time.sleep(seconds)
         return [
             (
                 100 * (cpu_seconds(pids) - cpu) / seconds,
@@ -57,11 +38,6 @@ def side_by_side(
             )
             for pids, cpu in zip(families, before)
         ]
-    finally:
-        for monitor, terminal in zip(monitors, terminals):
-            monitor.kill()
-            monitor.wait()
-            os.close(terminal)
 
 
 def milliseconds_of(machine: Rig, command: list[str]) -> float:
