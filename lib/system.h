@@ -21,7 +21,7 @@ void library_thread_ended(void *ended);
 void system_watch_thread(void *thread);
 void system_lock(void);
 void system_unlock(void);
-void *system_allocate(size_t size); /* zeroed, or NULL */
+void *system_allocate(size_t size); /* zeroed, or NULL; free() takes it back */
 const char *system_variable(const char *name);
 void *system_symbol(const char *name); /* of the program, or NULL */
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <psapi.h>
+#include <stdlib.h>
 
 #include "system.h"
 
@@ -68,7 +69,9 @@ void system_unlock(void)
 void *system_allocate(size_t size)
 {
     DWORD error = GetLastError();
-    void *memory = HeapAlloc(GetProcessHeap(), HEAP_ZERO_MEMORY, size);
+    int reason = errno;
+    void *memory = calloc(1, size);
+    errno = reason;
     SetLastError(error);
     return memory;
 }

@@ -88,12 +88,48 @@ def test_the_module_runs_the_program(desktop):
     assert (result.returncode, result.stdout) == (0xC0000409, "out\n")
 
 
-def test_the_c_library_records_and_offers_itself_to_nvtx(desktop):
+def test_the_c_library_records(desktop):
     job = """
         import ctypes, os
         library = ctypes.CDLL(os.environ["NVTX_INJECTION64_PATH"])
-        assert library.InitializeInjectionNvtx2 and library.gputime_is_recording()
+        assert library.gputime_is_recording()
         library.gputime_phase_begin(b"from C")
         library.gputime_phase_end()
     """
     assert counts_of(desktop.run(*python(job)).summary) == {"from C": 1}
+
+
+def test_nvtx_takes_utf_16_and_a_name_that_is_registered_twice(desktop):
+    """The second name is freed. Windows ends a process that gives it to the wrong heap."""
+    job = """
+        import os
+        from ctypes import *
+        library = CDLL(os.environ["NVTX_INJECTION64_PATH"])
+        CORE, DOMAINS, SLOTS = 1, 5, 16
+        slots = {module: (c_void_p * SLOTS)() for module in (CORE, DOMAINS)}
+        tables = {
+            module: (c_void_p * SLOTS)(*(addressof(row) + 8 * i for i in range(SLOTS)))
+            for module, row in slots.items()
+        }
+
+        @CFUNCTYPE(c_int, c_int, POINTER(c_void_p), POINTER(c_uint))
+        def get_table(module, table, size):
+            table[0], size[0] = addressof(tables[module]), SLOTS
+            return 1
+
+        exports = (c_void_p * 2)(16, cast(get_table, c_void_p))
+        get_exports = CFUNCTYPE(c_void_p, c_uint)(lambda _: addressof(exports))
+        assert library.InitializeInjectionNvtx2(get_exports)
+
+        create_domain = CFUNCTYPE(c_void_p, c_char_p)(slots[DOMAINS][12])
+        domain = create_domain(b"NCCL")
+        assert create_domain(b"NCCL") == domain
+        # Wine forgives, so ask the heap. Visual Studio's runtime has none of its own.
+        if hasattr(windll.ntdll, "wine_get_version"):
+            cdll.msvcrt._get_heap_handle.restype = c_void_p
+            heap = c_void_p(cdll.msvcrt._get_heap_handle())
+            assert windll.kernel32.HeapValidate(heap, 0, c_void_p(domain))
+        CFUNCTYPE(c_int, c_wchar_p)(slots[CORE][10])("größe 😀")
+        CFUNCTYPE(c_int)(slots[CORE][11])()
+    """
+    assert counts_of(desktop.run(*python(job)).summary) == {"größe 😀": 1}
