@@ -24,7 +24,12 @@ endfunction()
 
 # A cluster may have npm and no network, so this gives up soon.
 function(fetch_uplot)
-    find_program(NPM_PROGRAM npm)
+    # The plain npm beside it is a shell script, which Windows cannot run.
+    if(CMAKE_HOST_WIN32)
+        find_program(NPM_PROGRAM npm.cmd)
+    else()
+        find_program(NPM_PROGRAM npm)
+    endif()
     if(NPM_PROGRAM)
         file(COPY "${web}/package.json" "${web}/package-lock.json"
              DESTINATION "${PROJECT_BINARY_DIR}/npm")

@@ -7,6 +7,8 @@ if(MSVC)
             message(FATAL_ERROR "C11's atomics need Visual Studio 2022 17.5 or later.")
         endif()
         add_compile_options(/experimental:c11atomics)
+        # Not every release that has the atomics knows this keyword.
+        add_compile_options("/D_Thread_local=__declspec(thread)")
     endif()
     # The runtime is linked in, so that nothing has to be installed beside the program.
     set(CMAKE_MSVC_RUNTIME_LIBRARY "MultiThreaded$<$<CONFIG:Debug>:Debug>")

@@ -14,7 +14,7 @@ set_target_properties(libgputime PROPERTIES
 target_include_directories(libgputime PUBLIC ../include PRIVATE . ../src)
 if(WIN32)
     target_sources(libgputime PRIVATE windows.c windows_stack.c)
-    set_target_properties(libgputime PROPERTIES PREFIX lib PDB_NAME libgputime)
+    set_target_properties(libgputime PROPERTIES PREFIX lib)
 else()
     target_sources(libgputime PRIVATE posix.c stack.c)
     target_compile_definitions(libgputime PRIVATE _GNU_SOURCE)
@@ -70,7 +70,8 @@ install(TARGETS libgputime LIBRARY DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR}
 install(FILES ${PROJECT_SOURCE_DIR}/include/gputime.h
         DESTINATION ${prefix}${CMAKE_INSTALL_INCLUDEDIR})
 
-file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+# On Windows, CMake takes no lone slash for a full path.
+file(RELATIVE_PATH prefix_from_pkgconfig /prefix/${CMAKE_INSTALL_LIBDIR}/pkgconfig /prefix)
 configure_file(gputime.pc.in gputime.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gputime.pc
         DESTINATION ${prefix}${CMAKE_INSTALL_LIBDIR}/pkgconfig)
