@@ -8,6 +8,7 @@
 #include "cli/checkup.h"
 #include "cli/command.h"
 #include "cli/session.h"
+#include "os/traits.h"
 #include "record/store.h"
 
 /* Long enough for two turns of the slowest readings. */
@@ -229,6 +230,14 @@ static void check_host(struct checkup *checkup)
     }
 }
 
+static void check_platform(struct checkup *checkup)
+{
+    for (const char *const *gap = os_traits.gaps; gap && *gap; gap++) {
+        buffer_add_text(&checkup->sentence, *gap);
+        checkup_conclude(checkup, "platform", VERDICT_NOTE);
+    }
+}
+
 static void check_store(struct checkup *checkup)
 {
     char *directory = store_directory();
@@ -274,6 +283,7 @@ int command_doctor(const struct settings *settings)
     }
     check_gpus(&checkup);
     check_host(&checkup);
+    check_platform(&checkup);
     check_store(&checkup);
     if (checkup.accuracy)
         checkup_check_accuracy(&checkup);

@@ -15,6 +15,9 @@ extern const struct os_traits {
 
     /* For any trouble with NVIDIA's driver. NULL where each cause has a remedy of its own. */
     const char *driver_remedy;
+
+    /* Sentences for doctor, on what is not done here and why. NULL, or they end with NULL. */
+    const char *const *gaps;
 } os_traits;
 
 /* Gives a path from the user the forward slashes that the rest of the program looks for. */

@@ -67,9 +67,10 @@ def test_the_driver_is_found_in_its_old_folder_and_never_in_the_working_director
     desktop.env["PROGRAMW6432"] = str(tmp_path / "programs")
     verdict = desktop.call("doctor")
     assert verdict.returncode == 1
-    assert "No NVIDIA driver found (nvml.dll). Install or repair" in " ".join(
-        verdict.stdout.split()
-    )
+    said = " ".join(verdict.stdout.split())
+    assert "No NVIDIA driver found (nvml.dll). Install or repair" in said
+    assert "note AMD's GPUs are not seen, since" in said
+    assert "note Xid errors are not seen, since" in said
 
     folder = tmp_path / "programs/NVIDIA Corporation/NVSMI"
     folder.mkdir(parents=True)
