@@ -64,6 +64,10 @@ void checkup_check_accuracy(struct checkup *checkup)
         checkup_conclude(checkup, "accuracy", VERDICT_FAILED);
         return;
     }
+    for (size_t i = 0; i < accuracy->load.left_out.count; i++) {
+        buffer_printf(sentence, "%s.", accuracy->load.left_out.items[i]);
+        checkup_conclude(checkup, "accuracy", VERDICT_NOTE);
+    }
     for (size_t place = 0; place < accuracy->load.gpu_count; place++) {
         const struct loaded_gpu *gpu = &accuracy->load.gpus[place];
         struct accuracy_comparison all[ACCURACY_COMPARISONS];

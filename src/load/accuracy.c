@@ -68,7 +68,8 @@ void accuracy_take(struct accuracy *accuracy, const struct record *record)
     struct row_record row = is_of_instance ? mig_row_as_gpus(&record->row) : record->row;
     struct accuracy_subject subject = {row.gpu, is_of_instance ? record->row.process : NOBODY};
     for (const struct point *point = row.points; point < row.points + row.count; point++)
-        if (point->metric == METRIC_GPU_UTILIZATION || point->metric == METRIC_JOB_MEMORY)
+        if (point->metric == METRIC_GPU_UTILIZATION || point->metric == METRIC_JOB_MEMORY ||
+            point->metric == METRIC_GPU_MEMORY)
             *ARRAY_APPEND(accuracy->readings, accuracy->reading_count) =
                 (struct accuracy_reading){subject, point->metric, row.start, row.end, point->value};
 }
@@ -113,6 +114,15 @@ static bool never_gives(const struct gpu_tally *seen, enum metric_id metric)
     return seen && !(statistic_max(&seen->of[metric]) > 0);
 }
 
+/* Where the driver tells no process's memory, a job's figure is the rise of the device's. */
+static enum metric_id memory_metric_of(const struct gpu_tally *seen)
+{
+    bool is_by_device =
+        never_gives(seen, METRIC_JOB_MEMORY) &&
+        statistic_max(&seen->of[METRIC_JOB_ATTRIBUTION]) >= (double)ATTRIBUTION_DEVICE;
+    return is_by_device ? METRIC_GPU_MEMORY : METRIC_JOB_MEMORY;
+}
+
 /* NAN unless the readings cover half of the stage's middle. */
 static double mean_during(const struct accuracy *accuracy, struct accuracy_subject subject,
                           enum metric_id metric, const struct wave_outcome *stage, int64_t start)
@@ -145,13 +155,14 @@ void accuracy_compare(const struct accuracy *accuracy, size_t place, const struc
             UTILIZATION_TOLERANCE,
             wave_busy_percent(&outcomes[i]),
             never_gives(seen, METRIC_GPU_UTILIZATION)};
-    double context = mean_during(accuracy, gpu, METRIC_JOB_MEMORY, &outcomes[0], start);
+    enum metric_id memory = memory_metric_of(seen);
+    double context = mean_during(accuracy, gpu, memory, &outcomes[0], start);
     for (size_t i = 1; i < ACCURACY_STAGES; i++)
         *comparisons++ = (struct accuracy_comparison){
             METRIC_JOB_MEMORY,
             (double)stages[i].memory,
-            mean_during(accuracy, gpu, METRIC_JOB_MEMORY, &outcomes[i], start) - context,
+            mean_during(accuracy, gpu, memory, &outcomes[i], start) - context,
             MEMORY_TOLERANCE,
             (double)stages[i].memory,
-            never_gives(seen, METRIC_JOB_MEMORY)};
+            never_gives(seen, memory)};
 }

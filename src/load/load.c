@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/units.h"
@@ -64,6 +65,8 @@ bool load_choose(struct load *load, const struct census *census, const char *cho
             explain_hidden(&found->facts, err);
             if (chosen)
                 return false;
+            if (found->facts.vendor[0])
+                text_list_add(&load->left_out, err->text, strlen(err->text));
             continue;
         }
         gpu->is_shared = !occupancy_is_free(occupancy, &why);

@@ -2,6 +2,7 @@
 #ifndef GPUTIME_LOAD_LOAD_H
 #define GPUTIME_LOAD_LOAD_H
 
+#include "base/buffer.h"
 #include "load/census.h"
 #include "load/wave.h"
 
@@ -27,7 +28,8 @@ struct loaded_gpu {
 struct load {
     struct loaded_gpu gpus[MAX_GPUS];
     size_t gpu_count;
-    atomic_bool stop; /* any thread may set it; a failure on one GPU does */
+    struct text_list left_out; /* why, for each GPU that no load can run on */
+    atomic_bool stop;          /* any thread may set it; a failure on one GPU does */
 };
 
 /*

@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from harness import GIB, MIB, PROGRAM, require
+import gpusim
+from amd import Tree
+from harness import GIB, MIB, PROGRAM, namespaces, require
 
 CONTEXT = 416 * MIB  # the stand-in's
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -89,6 +91,15 @@ def test_it_keeps_off_what_is_not_its_own(machine):
     assert loaded("--force") == [(2, True, sim.uuid(2, 1))]
 
 
+def test_it_says_that_it_leaves_amds_gpu_out(machine):
+    with_cuda(machine)
+    tree = Tree(machine, has_nvidia_library=True)
+    tree.add()
+    result = machine.call("load", "--duration", "0.01", "--json", prefix=namespaces(tree.mounts))
+    assert [gpu["index"] for gpu in json.loads(result.stdout)["gpus"]] == [0]
+    assert result.stderr == "gputime: GPU 1 is not NVIDIA's, and a load runs only on CUDA\n"
+
+
 def test_failures_name_cause_and_remedy(machine):
     with_cuda(machine, 2)
     for options, fault, status, text in [
@@ -129,6 +140,10 @@ def test_accuracy_and_a_driver_that_hangs(machine):
         machine.start(PROGRAM, "doctor", "--accuracy", "--gpus", *options.split(), **PIPES)
         for options in ("0 --json", "1", "2 --json", "3")
     )
+    as_under_wsl = gpusim.Sim(machine.directory / "wsl", process_memory="unavailable")
+    as_under_wsl.neighbour(0, GIB, listed=False)
+    state = f"GPUSIM_STATE={as_under_wsl.env['GPUSIM_STATE']}"
+    by_device = machine.start("env", state, PROGRAM, "doctor", "--accuracy", "--force", **PIPES)
     machine.env["GPUSIM_CUDA_FAULT"] = "cuDevicePrimaryCtxRelease_v2:hang"
     hung = machine.start(PROGRAM, "load", "--gpus", "4", **PIPES)
     assert "busy 100 %" in hung.stdout.readline()
@@ -147,5 +162,8 @@ def test_accuracy_and_a_driver_that_hangs(machine):
     text = " ".join(wrong.stdout.read().split())
     assert "failed GPU 1 utilization: asked 100.0 %" in text and "do not trust" in text
     assert "ok GPU 1 memory: asked 512 MiB, measured 512 MiB." in text
+    assert "ok GPU 0 memory: asked 512 MiB, measured 512 MiB." in " ".join(
+        by_device.stdout.read().split()
+    )
     assert "not measured: GPU 3 is in use by PID" in " ".join(busy.stdout.read().split())
     assert [process.wait() for process in (good, wrong, lacking, busy)] == [0, 1, 0, 1]
