@@ -246,7 +246,8 @@ const char *command_in_brief(const char *command)
     if (!command || *command == '\'' || *command == '"')
         return command;
     const char *end = command + strcspn(command, " "), *name = end;
-    while (name > command && name[-1] != '/')
+    bool has_drive = end - command > 2 && command[1] == ':';
+    while (name > command && name[-1] != '/' && !(has_drive && name[-1] == '\\'))
         name--;
     return name < end ? name : command;
 }

@@ -147,6 +147,13 @@ TEST(any_keys_at_any_size_are_drawn_within_the_screen)
     buffer_free(&out);
 }
 
+TEST(a_command_loses_its_directory_with_either_kind_of_slash)
+{
+    assert_string_equal(command_in_brief("/opt/bin/python a/b.py"), "python a/b.py");
+    assert_string_equal(command_in_brief("C:\\envs\\python.exe a\\b.py"), "python.exe a\\b.py");
+    assert_string_equal(command_in_brief("odd\\name"), "odd\\name");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -154,6 +161,7 @@ int main(void)
         cmocka_unit_test(a_pid_that_is_now_anothers_gets_no_signal),
         cmocka_unit_test(a_day_of_slow_steps_stays_small_and_a_long_phase_is_still_told),
         cmocka_unit_test(a_sequence_may_come_in_pieces),
+        cmocka_unit_test(a_command_loses_its_directory_with_either_kind_of_slash),
         cmocka_unit_test(any_keys_at_any_size_are_drawn_within_the_screen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
