@@ -87,15 +87,19 @@ static void apply_survey(struct tree *tree)
 
 /*
  * A page that one process after another maps during a survey counts whole in the first, half in
- * the second, and so on, which adds up to more than a page.
+ * the second, and so on, which adds up to more than a page. So does one whose sharers end one
+ * after another.
  */
-static bool has_mapped_meanwhile(const struct tree_memory *memory, const struct tree *tree)
+static bool have_shares_moved(const struct tree_memory *memory, const struct tree *tree)
 {
     int64_t mapped = 0, truth = 0, resident, anonymous;
     for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
         truth += at->memory.proportional;
-        if (at->memory.resident > 0 && os_process_memory(at->process.pid, &resident, &anonymous))
-            mapped += resident - anonymous;
+        if (at->memory.proportional == 0)
+            continue;
+        if (!os_process_memory(at->process.pid, &resident, &anonymous) || resident == 0)
+            return true;
+        mapped += resident - anonymous;
     }
     return llabs(mapped - memory->surveyed_mapped) > truth * TOLERATED_MAPPING_PERCENT / 100;
 }
@@ -117,7 +121,7 @@ static void continue_survey(struct tree_memory *memory, struct tree *tree)
     memory->is_surveying = is_valid && memory->surveyed < tree->count;
     if (!is_valid || memory->is_surveying)
         return;
-    if (has_mapped_meanwhile(memory, tree))
+    if (have_shares_moved(memory, tree))
         memory->surveyed_changes--; /* so that another is due */
     else
         apply_survey(tree);

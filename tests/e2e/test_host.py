@@ -89,6 +89,22 @@ time.sleep(0.5)
     assert host["peak_processes"] == 5
 
 
+def test_workers_that_end_during_a_survey_count_once(machine):
+    """Each that has ended leaves a larger share to those that are surveyed after it."""
+    host = host_of(
+        machine,
+        """
+data = bytearray(b"x") * (300 * MIB)
+until = time.monotonic() + 3
+while time.monotonic() < until:
+    for pid in [fork(lambda: time.sleep(0.02)) for _ in range(4)]:
+        os.waitpid(pid, 0)
+""",
+        "--interval=0.05",
+    )
+    assert host["peak_memory_bytes"] == approx(310 * MIB, abs=20 * MIB)
+
+
 def test_separate_processes_add_up(machine):
     one = "import time; data = b'x' * (200 << 20); time.sleep(3)"
     host = host_of(
