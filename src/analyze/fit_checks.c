@@ -12,6 +12,7 @@
 #define LARGEST_VALUE 1e15
 #define EXIT_OF_TIMEOUT 124
 #define EXIT_OF_SIGNAL 128
+#define EXIT_OF_WINDOWS_CTRL_C 0xC000013A
 
 bool fit_refuse(struct fit *fit, const char *id, const char *format, ...)
 {
@@ -58,7 +59,8 @@ static bool was_stopped(const struct end_record *end)
 {
     int64_t code = end->exit_code;
     return end->signal == SIGINT || end->signal == SIGTERM || code == EXIT_OF_TIMEOUT ||
-           code == EXIT_OF_SIGNAL + SIGINT || code == EXIT_OF_SIGNAL + SIGTERM;
+           code == EXIT_OF_SIGNAL + SIGINT || code == EXIT_OF_SIGNAL + SIGTERM ||
+           code == EXIT_OF_WINDOWS_CTRL_C;
 }
 
 static bool has_true_peak(struct fit *fit, const struct tally *tally, char name)

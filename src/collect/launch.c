@@ -9,6 +9,7 @@
 #include "model/channel.h"
 #include "os/console.h"
 #include "os/os.h"
+#include "os/traits.h"
 
 #define TASK_VARIABLE "GPUTIME_TASK"
 #define LONGEST_HOST_IN_NAME 63
@@ -174,11 +175,11 @@ static bool starts_elsewhere(const char *program)
 static size_t find_torchrun(const struct text_list *command)
 {
     for (size_t i = 0; i < command->count; i++) {
-        const char *word = command->items[i], *slash = strrchr(word, '/');
-        const char *program = slash ? slash + 1 : word;
+        const char *word = command->items[i], *program = os_path_last_part(word);
         if (starts_elsewhere(program))
             return 0;
-        if (strcmp(program, "torchrun") == 0 || strcmp(word, "torch.distributed.run") == 0)
+        if (strcmp(program, "torchrun") == 0 || strcmp(program, "torchrun.exe") == 0 ||
+            strcmp(word, "torch.distributed.run") == 0)
             return i + 1;
     }
     return 0;

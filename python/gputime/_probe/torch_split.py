@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from time import monotonic
+from time import perf_counter
 from typing import Any
 
 from . import progress
@@ -54,7 +54,7 @@ class Splitter:
     def split(self, device: int, peak: int, allocated: int) -> Split:
         """For a peak that lies between the last boundary and this one."""
         phase = progress.loop().automatic
-        began = monotonic()
+        began = perf_counter()
         is_fresh = (
             self.walks < FREE_WALKS or began >= self.next_walk or (device, phase) not in self.latest
         )
@@ -63,7 +63,7 @@ class Splitter:
             with self.torch._C.DisableTorchFunction():
                 self.latest[device, phase] = self.measure(device)
             self.walks += bool(models or optimizers)
-            self.next_walk = began + (monotonic() - began) / SHARE_OF_TIME
+            self.next_walk = began + (perf_counter() - began) / SHARE_OF_TIME
         split = self.latest[device, phase]
 
         if phase == b"backward" and allocated < peak and split.gradients > 0:
