@@ -227,7 +227,7 @@ def test_a_gpu_that_cannot_be_read_may_have_instances(machine, open_page):
     assert counts(run.summary) == counts(machine.json("top", "--once")) == [None, 0, 1]
     assert machine.call("report", "-o", "report.html").returncode == 0
     report = open_page((machine.directory / "report.html").as_uri())
-    assert [row["Instance"] for row in table(report, "MIG instances")] == ["2:0"]
+    assert [row["Instance"] for row in table(report, "MIG instances")] == ["2:1"], "as NVML counts"
     expect(open_page(serve(machine).url).locator(".tile.instance")).to_have_count(1, timeout=30_000)
 
 
