@@ -23,6 +23,15 @@ static bool is_key(const struct json_node *node, const char *key)
     return node->key && strcmp(node->key, key) == 0;
 }
 
+static bool misses_xids(const struct json_node *summary)
+{
+    const struct json_node *gpus = json_member(summary, "gpus");
+    for (size_t i = 0; i < gpus->count; i++)
+        if (json_member_is(&gpus->items[i], "xids_watched", "false"))
+            return true;
+    return false;
+}
+
 /*
  * Whether a list has all the events of its kind, so that none in it means that none happened.
  * Any other list holds measurements, and an entry that is missing there was not measured.
@@ -32,6 +41,8 @@ static bool has_every_event(const struct json_node *summary, const struct json_n
     if (is_key(list, "ooms"))
         return list->count > 0 ||
                json_member_is(json_member(summary, "hooks"), "status", "attached");
+    if (is_key(list, "xids") && misses_xids(summary))
+        return list->count > 0;
     if (is_key(list, "xids") || is_key(list, "survivors"))
         return list->count > 0 || json_member(summary, "gpus")->count > 0;
     return is_key(list, "findings") || is_key(list, "problems") || is_key(list, "notices") ||

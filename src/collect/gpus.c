@@ -76,7 +76,7 @@ static void describe(const struct gpus *gpus, const struct watched_gpu *gpu)
                 text_or_null(facts->pci_bus_id), text_or_null(facts->driver_version),
                 facts->memory_total, facts->unified_memory || facts->is_integrated,
                 facts->mig_instances, text_or_null(facts->vendor),
-                facts->vendor[0] ? amd_is_given(facts->pci_bus_id) : UNKNOWN},
+                facts->vendor[0] ? amd_is_given(facts->pci_bus_id) : UNKNOWN, facts->misses_xids},
     };
     record_send(&gpus->timeline->sink, &record);
 }

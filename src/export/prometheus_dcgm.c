@@ -98,7 +98,9 @@ void prometheus_add_dcgm(struct exposition *page, const struct scraped_gpu *gpu)
     if (totals) {
         size_t codes = totals->xid_code_count;
         exposition_add(page, &energy, 1000 * meter_total(&totals->meters[METER_ENERGY], 0));
-        exposition_add(page, &latest_xid, codes ? number_or_nan(totals->xids[codes - 1].code) : 0);
+        if (gpu->state->tells_xids)
+            exposition_add(page, &latest_xid,
+                           codes ? number_or_nan(totals->xids[codes - 1].code) : 0);
     }
     exposition_unlabel(page, 0);
 }

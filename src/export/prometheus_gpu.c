@@ -171,7 +171,7 @@ void prometheus_add_gpu(struct exposition *page, const struct scraped_gpu *gpu)
     if (gpu->totals) {
         for (size_t kind = 0; kind < METER_COUNT; kind++)
             add_meter(page, &gpu->totals->meters[kind], &meter_plans[kind]);
-        if (!gpu->state->vendor)
+        if (gpu->state->tells_xids)
             add_xids(page, gpu);
     }
     if (!gpu->is_stale && gpu->feed->state.mode == RUN_MACHINE)

@@ -67,6 +67,7 @@ static void take_gpu(struct state *state, const struct gpu_record *facts)
     gpu->pci_bus_id = alloc_text(facts->pci_bus_id);
     gpu->driver_version = alloc_text(facts->driver_version);
     gpu->vendor = alloc_text(facts->vendor);
+    gpu->tells_xids = gpu_tells_xids(facts);
 }
 
 static struct process_state *process_numbered(const struct state *state, int64_t number)

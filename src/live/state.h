@@ -25,6 +25,7 @@ struct gpu_state {
     size_t instance_count;
     bool has_unified_memory, is_instance;
     int64_t mig_instances;
+    bool tells_xids;
     int64_t xid_count, xid, xid_time; /* the latest */
     enum metric_id metric_end;        /* none from here on was read, so a refresh need not look */
     struct reading of[METRIC_COUNT];

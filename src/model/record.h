@@ -86,7 +86,13 @@ struct gpu_record {
     int64_t memory_total, unified_memory, mig_instances;
     const char *vendor; /* NULL for NVIDIA */
     int64_t is_given;   /* AMD only: whether ROCm's variables, if any is set, leave it to the job */
+    int64_t misses_xids; /* 1 if the driver would not tell them */
 };
+
+static inline bool gpu_tells_xids(const struct gpu_record *gpu)
+{
+    return !gpu->vendor && gpu->misses_xids != 1;
+}
 
 /* A MIG instance. Its rows have its GPU's number, and its own in place of a process's. */
 struct mig_record {

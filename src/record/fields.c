@@ -54,6 +54,7 @@ static const struct field fields[] = {
     FIELD(GPU, 9, INTEGER, gpu.mig_instances),
     FIELD(GPU, 10, TEXT, gpu.vendor),
     FIELD(GPU, 11, INTEGER, gpu.is_given),
+    FIELD(GPU, 12, INTEGER, gpu.misses_xids),
 
     FIELD(MIG, 1, INTEGER, mig.number),
     FIELD(MIG, 2, INTEGER, mig.gpu),

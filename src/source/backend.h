@@ -36,6 +36,7 @@ struct device_facts {
     bool is_integrated; /* its memory is the host's too, but has a level that can be polled */
     bool keeps_pages;   /* the kernel manages its memory, and the level counts freed pages too */
     bool memory_includes_reserve;
+    bool misses_xids;     /* the driver gives no events */
     bool lists_host_pids; /* even to a caller in a container */
     /* As many as mig_instances. Elsewhere, an instance's place is its place here. */
     struct mig_facts instances[MAX_MIG_INSTANCES];

@@ -152,6 +152,10 @@ static void put_gpu(struct document *document, const struct gpu_summary *gpu)
     json_text(json, "driver_version", facts->driver_version);
     document_put_maybe(json, "unified_memory", facts->uuid && !is_imported(document),
                        facts->unified_memory == 1);
+    document_put_maybe(json, "xids_watched",
+                       facts->uuid && !facts->vendor && facts->misses_xids != UNKNOWN &&
+                           !is_imported(document),
+                       gpu_tells_xids(facts));
     document_put_maybe(json, "used_by_job", gpu->use != GPU_USE_UNKNOWN, gpu->use == GPU_USED);
     json_text(json, "attribution", attribution_name(gpu->attribution));
     json_integer(json, "memory_total_bytes", facts->memory_total);

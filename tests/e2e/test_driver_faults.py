@@ -9,6 +9,8 @@ from pytest import approx
 
 from format_reader import Recording
 from harness import GIB, PROGRAM, gpu_job, helper_of, is_alive
+from scraping import scrape_when
+from serving import serve
 
 JOB = ["sh", "-c", "echo out; sleep 0.3; exit 3"]
 
@@ -250,6 +252,19 @@ def test_energy_counter_that_drops_or_goes(machine, fault):
     assert min(point.value for point in points) >= 0
     assert run.summary["energy_j"] == approx(machine.sim.true_energy(0, *run.span), rel=0.05)
     assert "energy_j" in run.summary["estimated"]
+
+
+def test_xids_that_cannot_be_seen_are_not_none(machine):
+    machine.simulate(2).fault("nvmlDeviceRegisterEvents", 3, gpu=1)
+    run = machine.run(*gpu_job("await_first_list()"))
+    assert [gpu["xids_watched"] for gpu in run.summary["gpus"]] == [True, False]
+    gate = machine.call("show", "--fail-if", "xids")
+    assert (gate.returncode, "was not measured" in gate.stderr) == (3, True)
+
+    heat = "gputime_gpu_temperature_celsius"
+    page = scrape_when(serve(machine, "--dcgm-names"), lambda page: len(page.find(heat)) == 2, heat)
+    for name in ("gputime_gpu_xids_total", "DCGM_FI_DEV_XID_ERRORS"):
+        assert [labels["gpu"] for labels in page.labels(name)] == ["0"]
 
 
 def test_same_xid_twice_is_two_events(machine):

@@ -66,7 +66,7 @@ static double figure_of(const struct series *series, const struct batch *batch, 
     const struct cell *cell = batch_find(batch, gpu, series->metric);
     int64_t memory_total = batch->gpus[gpu].memory_total;
     double capacity = memory_total > 0 ? (double)memory_total : (double)NAN;
-    bool has_xids = !batch->gpus[gpu].is_instance && !batch->gpus[gpu].vendor[0];
+    bool has_xids = !batch->gpus[gpu].is_instance && batch->gpus[gpu].tells_xids;
     if (series->figure == XIDS)
         return has_xids ? (double)batch->gpus[gpu].xids : (double)NAN;
     if (!cell)

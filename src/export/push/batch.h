@@ -12,6 +12,7 @@
 
 struct pushed_gpu {
     int64_t index, memory_total;
+    bool tells_xids;
     int64_t xids; /* so far */
     char uuid[96], name[96], driver_version[80];
     char vendor[16]; /* empty for NVIDIA */

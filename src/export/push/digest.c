@@ -148,6 +148,7 @@ static void take_gpu(struct digest *digest, const struct gpu_record *record)
     snprintf(facts->driver_version, sizeof facts->driver_version, "%s",
              record->driver_version ? record->driver_version : "");
     text_copy(facts->vendor, sizeof facts->vendor, record->vendor ? record->vendor : "");
+    facts->tells_xids = gpu_tells_xids(record);
 }
 
 static struct digest_gpu *instance_numbered(const struct digest *digest, int64_t number)

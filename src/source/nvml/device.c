@@ -153,6 +153,7 @@ static void *open_device(size_t index, struct device_facts *facts, struct proble
     if (NV_CALL(events_create, &device->events) != NV_OK ||
         NV_CALL(events_register, handle, NV_EVENT_XID, device->events) != NV_OK)
         device->events = NULL;
+    facts->misses_xids = !device->events;
     return device;
 }
 
