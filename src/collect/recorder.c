@@ -212,6 +212,7 @@ struct end_record recorder_run(struct recorder_plan *plan, int channel,
         os_watch_open(&plan->watch, plan->tree.root);
     }
     send_run(&recorder, plan->tree.root);
+    output->flush(output->sink.context);
     host_start(&recorder.host, &recorder.timeline, &plan->tree);
     probes_start(&recorder.probes, &recorder.timeline, &plan->tree, &plan->probes);
     follow_job(&recorder);

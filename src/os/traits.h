@@ -13,6 +13,12 @@ extern const struct os_traits {
 
     const char *lacks_exec; /* the reason, or NULL where it works */
 
+    /*
+     * As os_file_create(), but the file has these bytes before it has its name. It is NULL, or
+     * fails, where a file cannot be without a name.
+     */
+    int (*create_filled)(const char *path, const char *bytes, size_t size);
+
     /* For any trouble with NVIDIA's driver. NULL where each cause has a remedy of its own. */
     const char *driver_remedy;
 } os_traits;

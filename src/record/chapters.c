@@ -116,19 +116,21 @@ void chapters_begin(struct chapters *chapters, int64_t time, int64_t unix_time)
     struct opening opening = {chapter, .started_at = unix_time};
     snprintf(opening.id, sizeof opening.id, "%016" PRIx64,
              os_random() * UINT64_C(0x9E3779B97F4A7C15));
-    char *path = store_agent_path(chapters->directory, opening.id, unix_time);
-    os_directory_make(chapters->directory);
-    writer_open_alone(&chapter->writer, path);
-    if (!chapter->writer.path)
-        note_failure(chapters, errno);
-    free(path);
     for (size_t i = 0; i < chapters->introduction_count; i++) {
         const struct introduction *one = &chapters->introductions[i];
         const unsigned char *bytes = (const unsigned char *)one->payload.data;
         fields_decode(one->type, (struct cursor){bytes, bytes + one->payload.size},
                       &(struct record_sink){introduce, &opening});
     }
-    write_frames(chapter);
+    struct buffer *frames = &chapter->encoder.frames;
+    char *path = store_agent_path(chapters->directory, opening.id, unix_time);
+    if (os_directory_make(chapters->directory))
+        writer_open_alone(&chapter->writer, path, frames);
+    if (!chapter->writer.path)
+        note_failure(chapters, errno);
+    free(path);
+    chapter->size = (int64_t)frames->size;
+    buffer_resize(frames, 0);
 }
 
 static void remember(struct chapters *chapters, const struct record *record, int64_t number)

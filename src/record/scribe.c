@@ -9,10 +9,11 @@
 /* About eight hours of eight GPUs. */
 #define MOST_WAITING (16 * MIB)
 
-static void open_file(struct scribe *scribe)
+static void open_file(struct scribe *scribe, const struct buffer *frames)
 {
     const struct scribe_plan *plan = &scribe->plan;
-    writer_open(&scribe->writer, plan->wanted, plan->id, plan->started_at, plan->label);
+    writer_open(&scribe->writer, plan->wanted, plan->id, plan->started_at, plan->label, frames);
+    scribe->is_open = true;
     os_counter_take(scribe->lock);
     scribe->path = alloc_text(scribe->writer.path ? scribe->writer.path : "");
     os_counter_give(scribe->lock);
@@ -38,7 +39,9 @@ static bool write_waiting(struct scribe *scribe)
     scribe->waiting = (struct buffer){0};
     os_counter_give(scribe->lock);
 
-    if (frames.size > 0)
+    if (!scribe->is_open)
+        open_file(scribe, &frames);
+    else if (frames.size > 0)
         writer_append(&scribe->writer, &frames);
     buffer_free(&frames);
     if (is_closing)
@@ -49,7 +52,6 @@ static bool write_waiting(struct scribe *scribe)
 static void write_until_closed(void *context)
 {
     struct scribe *scribe = context;
-    open_file(scribe);
     do
         os_counter_take(scribe->work);
     while (write_waiting(scribe));
@@ -67,8 +69,6 @@ void scribe_open(struct scribe *scribe, struct scribe_plan plan)
 {
     *scribe = (struct scribe){.plan = plan, .lock = os_counter_new(1), .work = os_counter_new(0)};
     scribe->has_thread = errand_start(&scribe->errand, write_until_closed, scribe);
-    if (!scribe->has_thread)
-        open_file(scribe);
 }
 
 void scribe_append(struct scribe *scribe, const struct buffer *frames)

@@ -25,10 +25,12 @@ struct scribe {
     int64_t counting_time;
 
     /* The thread's, until scribe_await() has returned true */
+    bool is_open;
     struct writer writer;
     int64_t store_size;
 };
 
+/* The file is made when the first frames come. */
 void scribe_open(struct scribe *scribe, struct scribe_plan plan);
 void scribe_append(struct scribe *scribe, const struct buffer *frames);
 

@@ -6,11 +6,13 @@
 #include <string.h>
 
 #include "os/os.h"
+#include "os/traits.h"
 #include "record/store.h"
 #include "record/wire.h"
 
 /* About half an hour of eight GPUs. */
 #define MAX_BACKLOG MIB
+#define COPY_SIZE (256 * KIB)
 #define SYNC_PERIOD (4 * SECOND)
 
 static void add_notice(struct writer *writer, char *sentence)
@@ -67,12 +69,32 @@ static bool stays_empty(const char *path)
     return os_file_status(path, &status) && status.size == 0;
 }
 
+/* A place counts only if it has room for the start. */
+static int write_start(int handle, const char *path, bool is_file, const struct buffer *start)
+{
+    if (handle < 0 || os_write(handle, start->data, start->size))
+        return handle;
+    int reason = errno;
+    if (is_file)
+        remove(path);
+    os_close(handle);
+    errno = reason;
+    return -1;
+}
+
+static int create_with(const char *path, const struct buffer *start)
+{
+    int handle =
+        os_traits.create_filled ? os_traits.create_filled(path, start->data, start->size) : -1;
+    return handle >= 0 ? handle : write_start(os_file_create(path), path, true, start);
+}
+
 static int open_chosen(struct writer *writer, const char *path, bool *is_file)
 {
     /* Several ranks may be racing for the name. */
     for (int attempt = 0; attempt < 100; attempt++) {
         struct os_file_status status;
-        int handle = os_file_create(path);
+        int handle = create_with(path, &writer->backlog);
         if (handle >= 0 || errno != EEXIST)
             return handle;
         if (!os_file_status(path, &status))
@@ -82,7 +104,7 @@ static int open_chosen(struct writer *writer, const char *path, bool *is_file)
             handle = os_file_append_to(path);
             if (handle >= 0 && status.is_regular)
                 os_file_make_private(handle);
-            return handle;
+            return write_start(handle, path, status.is_regular, &writer->backlog);
         }
         if (!move_aside(writer, path) && errno != ENOENT)
             return -1;
@@ -90,23 +112,16 @@ static int open_chosen(struct writer *writer, const char *path, bool *is_file)
     return -1;
 }
 
-/* Takes the handle and the path. A place counts only if it has room for the header. */
+/* Takes the handle and the path. */
 static bool begin_file(struct writer *writer, int handle, char *path, bool is_file)
 {
-    struct buffer header = {0};
-    wire_add_file_header(&header);
-    bool ok = handle >= 0 && os_write(handle, header.data, header.size);
     int reason = errno;
-    buffer_free(&header);
-    if (ok) {
+    if (handle >= 0) {
         writer->handle = handle;
         writer->path = path;
         writer->is_file = is_file;
         return true;
     }
-    if (handle >= 0 && is_file)
-        remove(path);
-    os_close(handle);
     free(path);
     errno = reason;
     return false;
@@ -117,7 +132,8 @@ static bool begin_in(struct writer *writer, const char *directory, const char *i
     char *usual = store_path_in(directory, id, started);
     char *path = store_labelled(usual, writer->label);
     free(usual);
-    return begin_file(writer, os_directory_make(directory) ? os_file_create(path) : -1, path, true);
+    int handle = os_directory_make(directory) ? create_with(path, &writer->backlog) : -1;
+    return begin_file(writer, handle, path, true);
 }
 
 static bool begin_wanted(struct writer *writer, const char *wanted, const char *id, int64_t started)
@@ -141,11 +157,19 @@ static bool begin_wanted(struct writer *writer, const char *wanted, const char *
     return ok;
 }
 
+/* Until a place is found, the file's start waits as the backlog. */
+static void prepare_start(struct writer *writer, const struct buffer *first_frames)
+{
+    wire_add_file_header(&writer->backlog);
+    buffer_add(&writer->backlog, first_frames->data, first_frames->size);
+}
+
 void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at,
-                 const char *label)
+                 const char *label, const struct buffer *first_frames)
 {
     *writer = (struct writer){
         .handle = -1, .opened = os_now(), .id = id, .label = label, .started_at = started_at};
+    prepare_start(writer, first_frames);
     char *usual = store_directory(), *fallback = os_temporary_directory();
     bool as_planned = wanted ? begin_wanted(writer, wanted, id, started_at)
                              : begin_in(writer, usual, id, started_at);
@@ -161,24 +185,42 @@ void writer_open(struct writer *writer, const char *wanted, const char *id, int6
             add_notice(writer, text_format("Cannot write to %s (%s), so there is no recording.%s",
                                            place, reason, remedy));
     }
+    buffer_free(&writer->backlog);
     free(usual);
     free(fallback);
 }
 
-void writer_open_alone(struct writer *writer, const char *path)
+void writer_open_alone(struct writer *writer, const char *path, const struct buffer *first_frames)
 {
     *writer = (struct writer){.handle = -1, .opened = os_now()};
-    begin_file(writer, os_file_create(path), text_format("%s", path), true);
+    prepare_start(writer, first_frames);
+    char *own = text_format("%s", path);
+    begin_file(writer, create_with(path, &writer->backlog), own, true);
+    int reason = errno;
+    buffer_free(&writer->backlog);
+    errno = reason;
 }
 
-static bool copy_file(int from, int to)
+/* Returns the copy's handle, or -1. */
+static int copy_file(int from, const char *path)
 {
-    char bytes[16 * KIB];
+    struct buffer piece = {0};
+    int to = -1;
+    bool ok = true;
     int64_t count;
-    while ((count = os_read(from, bytes, sizeof bytes)) > 0)
-        if (!os_write(to, bytes, (size_t)count))
-            return false;
-    return count == 0;
+    while (ok && (count = os_read(from, buffer_reserve(&piece, COPY_SIZE), COPY_SIZE)) > 0) {
+        buffer_resize(&piece, (size_t)count);
+        if (to < 0)
+            ok = (to = create_with(path, &piece)) >= 0;
+        else
+            ok = os_write(to, piece.data, piece.size);
+        buffer_resize(&piece, 0);
+    }
+    buffer_free(&piece);
+    if (ok && count == 0)
+        return to;
+    os_close(to);
+    return -1;
 }
 
 /* Jobs often clear their output directory as they start. What was written is still open here. */
@@ -187,9 +229,9 @@ static void move_to_store(struct writer *writer)
     char *directory = store_directory();
     char *path = store_path_in(directory, writer->id, writer->started_at);
     remove(path); /* the link */
-    int from = os_file_reopen(writer->handle), to = os_file_create(path);
+    int from = os_file_reopen(writer->handle), to = copy_file(from, path);
     writer->is_outside_store = false;
-    if (to >= 0 && copy_file(from, to)) {
+    if (to >= 0) {
         add_notice(writer, text_format("%s was deleted during the run, so the recording is %s.",
                                        writer->path, path));
         os_close(writer->handle);
@@ -198,7 +240,6 @@ static void move_to_store(struct writer *writer)
         writer->path = path;
         writer->is_syncing = false;
     } else {
-        os_close(to);
         free(path);
     }
     os_close(from);

@@ -24,16 +24,17 @@ bool writer_accepts(const char *path, struct error *err);
 
 /*
  * Tries wanted (a file, a directory or NULL), then the store, then a temporary directory. A
- * label, unless NULL, goes into a generated name.
+ * label, unless NULL, goes into a generated name. The file appears with its first frames in it, so
+ * that it opens whenever we are killed.
  */
 void writer_open(struct writer *writer, const char *wanted, const char *id, int64_t started_at,
-                 const char *label);
+                 const char *label, const struct buffer *first_frames);
 
 /* Renames an earlier recording to the first free NAME.N.gputime. */
 void writer_move_aside(const char *path);
 
 /* Only this new file, which no listing learns of. Without it, path is NULL and errno says why. */
-void writer_open_alone(struct writer *writer, const char *path);
+void writer_open_alone(struct writer *writer, const char *path, const struct buffer *first_frames);
 void writer_append(struct writer *writer, const struct buffer *frames);
 
 /* Adds a notice unless the file holds everything. */

@@ -23,7 +23,6 @@ COMMANDS = [
     RANK,
 ]
 SERIES = ("gpu.memory.used", "gpu.utilization", "gpu.power")
-HEADER_SIZE = 12
 ORDERS = f"hold 0 2\nload 0 {DUTY}\n"
 
 
@@ -100,11 +99,7 @@ def check_remains(machine, killed_at, began, allowed, phase, names):
     for path in machine.directory.glob("s.json"):
         json.loads(path.read_text())
     recordings = {path.resolve() for path in files if path.suffix == ".gputime"}
-    if killed_at - began < allowed:
-        # Between a file's creation and its first record there is nothing to open.
-        recordings = {path for path in recordings if path.stat().st_size > HEADER_SIZE}
-    else:
-        assert recordings, names
+    assert recordings or killed_at - began < allowed, names
     lost = None
     for path in recordings:
         summary = machine.json("show", path)

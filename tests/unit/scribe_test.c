@@ -19,11 +19,13 @@ static size_t write_during_stall(struct scribe *scribe, size_t pieces)
     assert_int_equal(mkfifo(path, 0600), 0);
     int reader = open(path, O_RDONLY | O_NONBLOCK);
     scribe_open(scribe, (struct scribe_plan){path, "0"});
+    struct buffer piece = {0};
+    buffer_add_text(&piece, "first");
+    scribe_append(scribe, &piece);
     while (!scribe_path(scribe))
         os_sleep(MILLISECOND);
     assert_string_equal(scribe_path(scribe), path);
 
-    struct buffer piece = {0};
     for (size_t n = 0; n < pieces; n++) {
         buffer_resize(&piece, 0);
         buffer_add_repeated(&piece, (char)n, PIECE_SIZE);
@@ -33,7 +35,7 @@ static size_t write_during_stall(struct scribe *scribe, size_t pieces)
     assert_false(scribe_await(scribe, os_now() + 20 * MILLISECOND));
 
     fcntl(reader, F_SETFL, 0);
-    assert_true(os_read_exactly(reader, piece.data, FILE_HEADER_SIZE));
+    assert_true(os_read_exactly(reader, piece.data, FILE_HEADER_SIZE + strlen("first")));
     size_t count = 0;
     for (int last = -1; os_read_exactly(reader, piece.data, PIECE_SIZE); count++) {
         assert_memory_equal(piece.data, piece.data + 1, PIECE_SIZE - 1);

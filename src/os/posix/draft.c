@@ -17,17 +17,54 @@ static char *temporary_name(const char *beside)
     return text_format("%s.%08x.tmp", beside, (unsigned)os_random());
 }
 
+static int open_nameless(const char *beside, mode_t mode)
+{
+    if (access(OWN_HANDLES, X_OK) < 0)
+        return -1;
+    const char *slash = strrchr(beside, '/');
+    char *directory = text_format("%.*s.", slash ? (int)(slash - beside) + 1 : 0, beside);
+    int handle = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    free(directory);
+    return handle;
+}
+
+/* Fails if the name is taken. */
+static bool link_nameless(int handle, const char *path)
+{
+    char own[48];
+    snprintf(own, sizeof own, OWN_HANDLES "/%d", handle);
+    return linkat(AT_FDCWD, own, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* lsof would otherwise go on showing the file as deleted. */
+static int reopen_by_name(int handle, const char *path)
+{
+    struct stat ours, found;
+    int named = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    bool is_same = named >= 0 && fstat(handle, &ours) == 0 && fstat(named, &found) == 0 &&
+                   ours.st_dev == found.st_dev && ours.st_ino == found.st_ino;
+    int kept = is_same ? named : handle;
+    os_close(is_same ? handle : named);
+    fcntl(kept, F_SETFL, O_APPEND);
+    return kept;
+}
+
+int posix_create_filled(const char *path, const char *bytes, size_t size)
+{
+    int handle = open_nameless(path, 0600);
+    if (handle >= 0 && os_write(handle, bytes, size) && link_nameless(handle, path))
+        return reopen_by_name(handle, path);
+    os_close(handle);
+    return -1;
+}
+
 bool os_draft_open(struct os_draft *draft, const char *beside, bool is_private)
 {
     *draft = (struct os_draft){-1};
     if (posix_is_planted(beside))
         return false;
     mode_t mode = is_private ? 0600 : 0666;
-    const char *slash = strrchr(beside, '/');
-    char *directory = text_format("%.*s.", slash ? (int)(slash - beside) + 1 : 0, beside);
-    if (access(OWN_HANDLES, X_OK) == 0)
-        draft->handle = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
-    free(directory);
+    draft->handle = open_nameless(beside, mode);
     if (draft->handle >= 0)
         return true;
 
@@ -43,9 +80,8 @@ bool os_draft_open(struct os_draft *draft, const char *beside, bool is_private)
 
 static bool give_name(struct os_draft *draft, const char *beside)
 {
-    char handle[48], *path = temporary_name(beside);
-    snprintf(handle, sizeof handle, OWN_HANDLES "/%d", draft->handle);
-    if (linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+    char *path = temporary_name(beside);
+    if (link_nameless(draft->handle, path))
         draft->path = path;
     else
         free(path);
@@ -55,6 +91,11 @@ static bool give_name(struct os_draft *draft, const char *beside)
 bool os_draft_publish(struct os_draft *draft, const char *path)
 {
     struct stat earlier;
+    /* A free name needs no temporary one, which a kill would leave behind. */
+    if (!draft->path && link_nameless(draft->handle, path)) {
+        os_draft_discard(draft);
+        return true;
+    }
     if (stat(path, &earlier) == 0 && !posix_is_planted(path))
         fchmod(draft->handle, earlier.st_mode & 0777);
     bool ok = draft->path || give_name(draft, path);

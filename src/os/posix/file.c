@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -136,7 +137,12 @@ bool os_file_replace(const char *path, const char *bytes, size_t size)
 
 bool os_file_move(const char *from, const char *to)
 {
-    /* Claiming the name first works on file systems that have no hard links. */
+#ifdef SYS_renameat2
+    enum { NEVER_REPLACING = 1 };
+    if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, NEVER_REPLACING) == 0)
+        return true;
+#endif
+    /* Claiming the name first works everywhere, though a kill can leave the claim behind. */
     int claim = os_file_create(to);
     if (claim < 0)
         return false;

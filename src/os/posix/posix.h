@@ -24,6 +24,9 @@ void posix_blank_standard_handles(int last);
  */
 bool posix_is_planted(const char *path);
 
+/* See struct os_traits. */
+int posix_create_filled(const char *path, const char *bytes, size_t size);
+
 bool posix_has_terminal(void);
 bool posix_may_lend_terminal(void);
 

@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "os/posix/posix.h"
+
 const struct os_traits os_traits = {
     .list_separator = ':',
     .probe_library = "libgputime.so",
     .has_posix_quoting = true,
     .longest_scan_pause = NEVER,
+    .create_filled = posix_create_filled,
 };
 
 const char *const os_cuda_paths[] = {
