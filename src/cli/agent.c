@@ -18,8 +18,11 @@
 #define SMALLEST_KEEP (32 * KIB)
 #define LONGEST_KEEP_S 1e9
 
-/* The rings keep every sample for longer. Watching memory as for a job would triple the cost. */
-#define PACE SECOND
+/*
+ * A kill loses this and the rings' unfinished bin of 0.2 s, which must stay under a second.
+ * Watching memory as for a job would triple the cost.
+ */
+#define PACE (750 * MILLISECOND)
 
 #define FILE_CHECK_PERIOD (5 * SECOND)
 #define PROBLEMS_RETOLD_AFTER (86400 * SECOND)

@@ -108,6 +108,15 @@ static void finish(struct monitor *monitor)
     track_finish(timeline, &monitor->cpu_track);
 }
 
+/* Reading /proc each second would be much of a slow monitor's cost. It rides on a driver's report.
+ */
+static int64_t host_period_of(const struct monitor_plan *plan)
+{
+    if (plan->pace <= HOST_PERIOD / 2)
+        return HOST_PERIOD;
+    return (2 * HOST_PERIOD + plan->pace / 2) / plan->pace * plan->pace;
+}
+
 int64_t monitor_run(const struct monitor_plan *plan, int stop, const struct recorder_output *output)
 {
     enum { STOP = 1, DRIVER = 2 };
@@ -115,8 +124,7 @@ int64_t monitor_run(const struct monitor_plan *plan, int stop, const struct reco
     struct driver_link *link = &monitor.gpus.link;
     start(&monitor, plan, output);
 
-    /* Reading /proc each second would be much of what a slow view costs. */
-    int64_t host_due = 0, host_period = plan->pace >= SECOND ? 2 * HOST_PERIOD : HOST_PERIOD;
+    int64_t host_due = 0, host_period = host_period_of(plan);
     for (unsigned ready = 0; !(ready & STOP);) {
         if (ready & DRIVER)
             driver_link_receive(link);

@@ -23,6 +23,7 @@ COMMANDS = [
     RANK,
 ]
 SERIES = ("gpu.memory.used", "gpu.utilization", "gpu.power")
+MOST_LOST_S = 1
 ORDERS = f"hold 0 2\nload 0 {DUTY}\n"
 
 
@@ -59,8 +60,6 @@ def end(front, is_agent):
 def trial(machine, command, phase, delay, victim):
     """Returns the seconds lost, if the recording was cut off while the job ran."""
     is_agent = command == ("agent",)
-    # The agent empties the rings once a second, and their newest bin is 0.2 s old at worst.
-    allowed = 1.3 if is_agent else 1
     if command == RANK:
         machine.env.update(pair.split("=") for pair in slurm_task(id(machine), 0).split())
     front = machine.start(PROGRAM, *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
@@ -88,7 +87,7 @@ def trial(machine, command, phase, delay, victim):
     elif not is_agent:
         assert (status, output) == (STATUS, ORDERS + "done\n"), names
     patiently(lambda: not machine.processes(), f"all processes to end after {names}")
-    return check_remains(machine, killed_at, began, allowed + starved, phase, names)
+    return check_remains(machine, killed_at, began, MOST_LOST_S + starved, phase, names)
 
 
 def check_remains(machine, killed_at, began, allowed, phase, names):
