@@ -221,9 +221,9 @@ static enum absence explain_absence(const struct summary *summary)
         const struct statistic *count = &gpu->tally->of[METRIC_OTHERS_COUNT];
         const struct statistic *memory = &gpu->tally->of[METRIC_OTHERS_MEMORY];
         others_grew |= count->max > count->first || memory->max > memory->first + OTHERS_GROWTH;
-        /* A server that was loaded already takes up the work without growing. */
+        /* A loaded server takes up the work without growing. Without lists, so may the job. */
         const struct statistic *busy = &gpu->tally->of[METRIC_GPU_UTILIZATION];
-        others_grew |= busy->first < 10 && busy->max > 50;
+        others_grew |= count->rows > 0 && busy->first < 10 && busy->max > 50;
         any_is_measured |= !isnan(gpu->peak_memory.value);
         any_could_hide |= could_hide_job(gpu);
     }

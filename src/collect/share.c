@@ -105,7 +105,13 @@ static struct figure judge_figure(struct share *share, struct gpu_share *gpu,
                                   const struct waiting_reading *reading)
 {
     struct figure figure = reading->figure;
-    if (hidden_has_lasted(gpu, reading)) {
+    bool is_in_doubt = gpu->may_hide_job && !share->job_was_listed;
+    if (is_in_doubt && figure.at_most != UNKNOWN)
+        figure.at_most = MAX(figure.at_most, reading->used);
+    if (is_in_doubt && gpu->may_be_job_alone && figure.other_count == 0) {
+        figure.others = UNKNOWN;
+        figure.lacks_others = true;
+    } else if (hidden_has_lasted(gpu, reading)) {
         bool may_be_managed = figure.job_is_listed && figure.hidden_rise > DRIVER_OVERHEAD;
         if (may_be_managed && figure.at_most != UNKNOWN)
             figure.at_most += figure.hidden_rise;
@@ -133,7 +139,8 @@ static void hold_figure(struct share *share, const struct waiting_reading *readi
         sample_set(&sample, METRIC_JOB_MEMORY_AT_MOST, number_or_nan(figure->at_most));
         sample_set(&sample, METRIC_JOB_ATTRIBUTION, figure->attribution);
         sample_set(&sample, METRIC_OTHERS_MEMORY, number_or_nan(figure->others));
-        sample_set(&sample, METRIC_OTHERS_COUNT, (double)figure->other_count);
+        if (!figure->lacks_others)
+            sample_set(&sample, METRIC_OTHERS_COUNT, (double)figure->other_count);
     }
     track_hold(share->timeline, &gpu->track, &sample, reading->continues);
 }

@@ -25,6 +25,7 @@ struct figure {
     enum attribution attribution;
     int64_t job, at_least, at_most, others;
     size_t other_count;
+    bool lacks_others; /* nobody can tell if there are any */
     bool job_is_listed;
     bool has_hidden;     /* memory that no listed process explains */
     int64_t hidden_rise; /* of that, since the start */
@@ -38,6 +39,8 @@ struct gpu_share {
     size_t waiting;
     int64_t start_level, start_listed, start_unlisted, unlisted;
     bool rose_unlisted, keeps_pages;
+    bool may_hide_job;     /* what was there at the start may be the job's, or replaced by it */
+    bool may_be_job_alone; /* so nothing shows that anybody else was there */
     int64_t hidden_counts_from; /* 0 while nothing is hidden */
 };
 

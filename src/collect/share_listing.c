@@ -31,6 +31,32 @@ static enum attribution attribution_of(struct share *share, struct gpu_share *gp
     return gpu->rose_unlisted ? ATTRIBUTION_UNLISTED : ATTRIBUTION_NONE;
 }
 
+static bool job_is_in_any_list(const struct share *share)
+{
+    bool is_listed = share->job_was_listed;
+    for (size_t i = 0; i < share->gpu_count && !is_listed; i++)
+        is_listed = owners_split(share->owners, (int64_t)i).job_count > 0;
+    return is_listed;
+}
+
+/*
+ * A job shows in no rise if it got there first, or if it took the place of a neighbour that left.
+ * Where no list shows it either, only its open files can clear it.
+ */
+static void note_doubt(struct share *share, struct gpu_share *gpu, const struct device_facts *facts,
+                       const struct listing *listing, const struct list_outcome *list)
+{
+    bool is_first = !gpu->listing.exists;
+    bool has_fallen = list->level_after > SMALLEST_CONTEXT &&
+                      list->level_after < gpu->start_level - DRIVER_OVERHEAD;
+    bool is_blind =
+        list->is_supported ? is_first && share->owners->is_attached : is_first || has_fallen;
+    if (gpu->may_hide_job || !is_blind || !listing->has_hidden || job_is_in_any_list(share))
+        return;
+    gpu->may_hide_job = owners_job_has_open(share->owners, facts) != OS_NO;
+    gpu->may_be_job_alone = gpu->may_hide_job && is_first;
+}
+
 struct listing share_listing_of(struct share *share, struct gpu_share *gpu,
                                 const struct device_facts *facts, const struct list_outcome *list)
 {
@@ -66,5 +92,6 @@ struct listing share_listing_of(struct share *share, struct gpu_share *gpu,
     listing.has_hidden = listing.others > explained && !split.other_is_unmeasured;
     if (listing.has_hidden && listing.attribution < ATTRIBUTION_DEVICE)
         listing.hidden_rise = MAX(gpu->unlisted - gpu->start_unlisted, 0);
+    note_doubt(share, gpu, facts, &listing, list);
     return listing;
 }

@@ -22,11 +22,9 @@ def simulate(machine, driver):
     return sim
 
 
-def run_job(machine, midway=lambda: None, first_call=None):
+def run_job(machine, midway=lambda: None):
     """Long enough for the slowest readings, and for a hang to be given up on."""
-    job = Job(machine)
-    patiently(lambda: not first_call or first_call in machine.sim.calls(), first_call)
-    job.train((0, 1))
+    job = Job(machine).train((0, 1))
     time.sleep(1)
     midway()
     job.hold(1, 7)
@@ -48,9 +46,7 @@ def trial(machine, driver, function, action, is_midway):
     sim = simulate(machine, driver)
     if not is_midway:
         sim.fault(function, action)
-    # Without a list the job is known by a rise. No real one has a context before the first look.
-    first_call = function if function == "nvmlDeviceGetComputeRunningProcesses" else None
-    job, summary = run_job(machine, lambda: is_midway and sim.fault(function, action), first_call)
+    job, summary = run_job(machine, lambda: is_midway and sim.fault(function, action))
     assert (summary["exit_code"], summary["complete"]) == (3, True)
     assert_true_or_absent(summary, job)
     assert {finding["id"] for finding in summary["findings"]} <= {"gpu-fault"}
@@ -62,7 +58,8 @@ def trial(machine, driver, function, action, is_midway):
 def test_every_function_in_turn(each, is_soak):
     actions = [UNKNOWN_ERROR, "hang", "crash"]
     actions += [NOT_SUPPORTED, NO_PERMISSION, TIMEOUT, GPU_LOST] if is_soak else []
-    cases, known = [], set()
+    cases = [("current", "nvmlDeviceGetComputeRunningProcesses", NOT_SUPPORTED, False)]
+    known = set()
     seen = each(functions_called, [(driver,) for driver in DRIVERS])
     for driver, (called, repeated) in zip(DRIVERS, seen, strict=True):
         for function in sorted(called if is_soak else called - known):

@@ -1,6 +1,7 @@
 #include "collect/share.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "check.h"
 #include "rows.h"
@@ -36,6 +37,7 @@ static void begin_run(size_t gpus)
     rows_free(&rows);
     timeline = (struct timeline){rows_sink(&rows), START, NEVER, 200 * MILLISECOND};
     owners_of_run = (struct owners){0};
+    memset(splits, 0, sizeof splits);
     job_has_gpu_open = OS_NO;
     share_start(&share, &timeline, &owners_of_run);
     for (size_t i = 0; i < gpus; i++)
@@ -263,6 +265,43 @@ TEST(without_lists_a_job_that_was_there_first_is_unknown)
     assert_true(isnan(peak(METRIC_TOTAL_MEMORY)));
 }
 
+TEST(without_lists_only_closed_files_clear_the_job_of_what_was_there_first)
+{
+    for (int can_tell = 0; can_tell <= 1; can_tell++) {
+        begin_run(1);
+        job_has_gpu_open = can_tell ? OS_NO : OS_CANNOT_TELL;
+        sweep(0, 5 * GIB);
+        fail_to_list(5);
+        sweep(2000, 5 * GIB);
+        assert_exactly(peak(METRIC_JOB_MEMORY_AT_MOST), can_tell ? 0 : 5 * GIB);
+        assert_true(can_tell ? peak(METRIC_OTHERS_COUNT) == 1 : isnan(peak(METRIC_OTHERS_COUNT)));
+    }
+}
+
+TEST(without_lists_the_job_may_have_taken_the_place_of_a_larger_neighbour)
+{
+    begin_run(1);
+    sweep(0, 9 * GIB);
+    fail_to_list(5);
+    job_has_gpu_open = OS_YES;
+    sweep(20, 4 * GIB);
+    fail_to_list(25);
+    assert_exactly(peak(METRIC_JOB_MEMORY_AT_MOST), 4 * GIB);
+}
+
+TEST(an_empty_list_does_not_clear_an_attached_job_that_has_the_gpu_open)
+{
+    for (int is_listed_elsewhere = 0; is_listed_elsewhere <= 1; is_listed_elsewhere++) {
+        begin_run(GPUS);
+        owners_of_run.is_attached = true;
+        job_has_gpu_open = OS_YES;
+        splits[1] = (struct split){.job_count = (size_t)is_listed_elsewhere};
+        sweep(0, 5 * GIB);
+        list(0, 5, 0, 0);
+        assert_exactly(peak(METRIC_JOB_MEMORY_AT_MOST), is_listed_elsewhere ? 0 : 5 * GIB);
+    }
+}
+
 TEST(an_unlisted_rise_is_the_jobs_only_if_it_has_the_gpu_open)
 {
     for (int is_open = 0; is_open <= 1; is_open++) {
@@ -294,6 +333,9 @@ int main(void)
         cmocka_unit_test(without_lists_the_job_is_the_rise_since_the_start),
         cmocka_unit_test(a_process_listed_without_memory_is_the_rise_less_its_neighbours),
         cmocka_unit_test(without_lists_a_job_that_was_there_first_is_unknown),
+        cmocka_unit_test(without_lists_only_closed_files_clear_the_job_of_what_was_there_first),
+        cmocka_unit_test(without_lists_the_job_may_have_taken_the_place_of_a_larger_neighbour),
+        cmocka_unit_test(an_empty_list_does_not_clear_an_attached_job_that_has_the_gpu_open),
         cmocka_unit_test(an_unlisted_rise_is_the_jobs_only_if_it_has_the_gpu_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
