@@ -124,6 +124,7 @@ static void avoid(struct driver_link *link, int step, int gpu)
 {
     int64_t (*avoid_until)[STEP_OPEN_DEVICE + 1] = link->orders.avoid_until;
     unsigned on_gpu = ++link->gpu_faults[gpu], in_step = ++link->step_faults[step];
+    link->met_gpus |= UINT64_C(1) << gpu;
     bool is_repeat = avoid_until[gpu][step] != 0;
     avoid_until[gpu][step] = avoidance_after(MAX(on_gpu, in_step));
     if (on_gpu > 1 && !is_repeat)
@@ -194,7 +195,7 @@ static void handle_hang(struct driver_link *link)
     release_process(link, 20 * MILLISECOND);
     note_fault(link, "driver-hang",
                was_reading_amd(link) ? "The amdgpu driver hung" : "The NVIDIA driver hung");
-    driver_scout_withhold(&link->scout, &link->orders);
+    driver_scout_withhold(&link->scout, &link->orders, link->met_gpus);
 }
 
 void driver_link_receive(struct driver_link *link)
@@ -221,6 +222,8 @@ void driver_link_receive(struct driver_link *link)
             break;
         memcpy(&message, inbox->data + used, message.size);
         used += message.size;
+        if (message.kind == MESSAGE_DEVICE && message.gpu >= 0 && message.gpu < MAX_GPUS)
+            link->met_gpus |= UINT64_C(1) << message.gpu;
         link->listener.take(link->listener.context, &message);
     }
     buffer_drop_front(inbox, used);

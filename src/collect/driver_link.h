@@ -29,6 +29,7 @@ struct driver_link {
     unsigned gpu_faults[MAX_GPUS], step_faults[STEP_NONE];
     int64_t unreaped[MAX_UNREAPED]; /* killed, but stuck in the kernel */
     struct driver_scout scout;
+    uint64_t met_gpus; /* as bits; the others do not exist, or were not chosen */
 };
 
 void driver_link_open(struct driver_link *link, int64_t run_start, const char *chosen_gpus,

@@ -7,11 +7,11 @@
 #define LONGEST_DRIVER_OPEN (30 * SECOND)
 #define LONGEST_DELAY (600 * SECOND)
 
-void driver_scout_withhold(struct driver_scout *scout, struct driver_orders *orders)
+void driver_scout_withhold(struct driver_scout *scout, struct driver_orders *orders, uint64_t gpus)
 {
     int64_t now = os_now();
     for (size_t gpu = 0; gpu < MAX_GPUS; gpu++) {
-        for (size_t step = 0; step < STEPS; step++) {
+        for (size_t step = 0; step < STEPS && gpus >> gpu & 1; step++) {
             int64_t *until = &orders->avoid_until[gpu][step];
             if (*until <= now || *until == NEVER)
                 continue;

@@ -23,8 +23,11 @@ struct driver_scout {
     int64_t started_at, opening_at;
 };
 
-/* After a hang. What the orders avoid for a time they now avoid until a scout has tried it. */
-void driver_scout_withhold(struct driver_scout *scout, struct driver_orders *orders);
+/*
+ * After a hang. What the orders avoid for a time on these GPUs, given as bits, they now avoid until
+ * a scout has tried it.
+ */
+void driver_scout_withhold(struct driver_scout *scout, struct driver_orders *orders, uint64_t gpus);
 
 /*
  * A few times a second. The plan is the driver process's, whose context is its orders. Returns
