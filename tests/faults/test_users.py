@@ -129,6 +129,20 @@ def test_a_name_that_another_user_got_to_first_gets_none_of_our_data(host, plant
         theirs.unlink(missing_ok=True)
 
 
+def test_another_users_link_to_a_directory_is_not_followed(host):
+    host.do(OWNER, "mkdir ~/private; gputime -q true")
+    host.do(NEIGHBOUR, f"ln -s {host.home(OWNER)}/private out")
+    for command in [
+        *(line.replace(" out", " out/name") for line in OUTPUTS.values()),
+        "gputime -o out true",
+        "gputime -o out/ true",
+        "GPUTIME_DIR=out/runs gputime true",
+        "timeout 20 gputime agent -o out",
+    ]:
+        assert re.search(r"Permission\s+denied", host.do(OWNER, f"{command}; true")), command
+        assert list((host.home(OWNER) / "private").iterdir()) == [], command
+
+
 def test_a_shared_directory_never_gives_another_users_run_for_ours(host):
     shared = f"export GPUTIME_DIR={host.directory};"
     host.do(OWNER, f"{shared} {slurm_task(7, 0)} gputime -q echo ours")

@@ -51,7 +51,7 @@ static int reopen_by_name(int handle, const char *path)
 
 int posix_create_filled(const char *path, const char *bytes, size_t size)
 {
-    int handle = open_nameless(path, 0600);
+    int handle = posix_is_diverted(path) ? -1 : open_nameless(path, 0600);
     if (handle >= 0 && os_write(handle, bytes, size) && link_nameless(handle, path))
         return reopen_by_name(handle, path);
     os_close(handle);

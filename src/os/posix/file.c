@@ -31,13 +31,37 @@ static bool is_planted(const char *path, const struct stat *entry)
            shared.st_uid != entry->st_uid;
 }
 
-bool posix_is_planted(const char *path)
+bool posix_is_diverted(const char *path)
+{
+    char *way = alloc_text(path);
+    bool is_diverted = false;
+    for (char *slash = way; *slash && !is_diverted && (slash = strchr(slash + 1, '/'));) {
+        struct stat entry;
+        *slash = '\0';
+        is_diverted = lstat(way, &entry) == 0 && S_ISLNK(entry.st_mode) && is_planted(way, &entry);
+        *slash = '/';
+    }
+    free(way);
+    if (is_diverted)
+        errno = EACCES;
+    return is_diverted;
+}
+
+/* A name that is free now may be another user's by the time that it is used. */
+static bool exists_unplanted(const char *path)
 {
     struct stat entry;
-    if (lstat(path, &entry) < 0 || !is_planted(path, &entry))
+    if (posix_is_diverted(path) || lstat(path, &entry) < 0)
         return false;
-    errno = EACCES;
-    return true;
+    bool is_foreign = is_planted(path, &entry);
+    if (is_foreign)
+        errno = EACCES;
+    return !is_foreign;
+}
+
+bool posix_is_planted(const char *path)
+{
+    return !exists_unplanted(path) && errno == EACCES;
 }
 
 bool os_file_status(const char *path, struct os_file_status *status)
@@ -65,12 +89,14 @@ int os_file_open(const char *path)
 
 int os_file_create(const char *path)
 {
+    if (posix_is_diverted(path))
+        return -1;
     return open(path, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | OPEN_FLAGS, 0600);
 }
 
 int os_file_append_to(const char *path)
 {
-    if (posix_is_planted(path))
+    if (!exists_unplanted(path))
         return -1;
     /* Opening a pipe that nobody reads must fail rather than hold up the job. */
     int handle = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | OPEN_FLAGS);
@@ -82,9 +108,9 @@ int os_file_append_to(const char *path)
 int os_file_open_log(const char *path)
 {
     int flags = O_WRONLY | O_APPEND | O_CREAT | OPEN_FLAGS;
-    int handle = open(path, flags | O_EXCL, 0644);
-    return handle >= 0 || errno != EEXIST || posix_is_planted(path) ? handle
-                                                                    : open(path, flags, 0644);
+    if (exists_unplanted(path))
+        return open(path, flags, 0644);
+    return errno == ENOENT ? open(path, flags | O_EXCL, 0644) : -1;
 }
 
 void os_file_make_private(int handle)
@@ -137,6 +163,8 @@ bool os_file_replace(const char *path, const char *bytes, size_t size)
 
 bool os_file_move(const char *from, const char *to)
 {
+    if (posix_is_diverted(to))
+        return false;
 #ifdef SYS_renameat2
     enum { NEVER_REPLACING = 1 };
     if (syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, NEVER_REPLACING) == 0)
@@ -157,7 +185,7 @@ bool os_file_move(const char *from, const char *to)
 
 bool os_file_link(const char *target, const char *link_path)
 {
-    return symlink(target, link_path) == 0;
+    return !posix_is_diverted(link_path) && symlink(target, link_path) == 0;
 }
 
 bool os_file_seek(int handle, int64_t offset)
@@ -293,7 +321,11 @@ bool os_directory_make(const char *path)
     char *temporary = os_temporary_directory();
     bool is_temporary = strcmp(path, temporary) == 0;
     free(temporary);
-    return make_with_parents(path) && (!is_temporary || os_directory_is_private(path));
+    char *way = text_format("%s/", path);
+    bool is_diverted = posix_is_diverted(way);
+    free(way);
+    return !is_diverted && make_with_parents(path) &&
+           (!is_temporary || os_directory_is_private(path));
 }
 
 bool os_directory_is_private(const char *path)
@@ -359,7 +391,7 @@ char *os_temporary_directory(void)
 
 char *os_path_resolved(const char *path)
 {
-    char *resolved = posix_is_planted(path) ? NULL : realpath(path, NULL);
+    char *resolved = exists_unplanted(path) ? realpath(path, NULL) : NULL;
     return resolved ? resolved : alloc_text(path);
 }
 

@@ -19,10 +19,14 @@ void posix_close_others(int first, const int *keep, size_t count);
 void posix_blank_standard_handles(int last);
 
 /*
- * Whether another user has put this name in a shared directory such as /tmp; then errno is EACCES.
- * Linux has the same rule, but only if fs.protected_* is set, and not for all that we do.
+ * Whether another user has put this name, or a link on the way to it, in a shared directory such as
+ * /tmp; then errno is EACCES. Linux has the same rule, but only if fs.protected_* is set, and not
+ * for all that we do.
  */
 bool posix_is_planted(const char *path);
+
+/* The same for the links on the way alone. */
+bool posix_is_diverted(const char *path);
 
 /* See struct os_traits. */
 int posix_create_filled(const char *path, const char *bytes, size_t size);
