@@ -114,5 +114,25 @@ def keeps_hanging(machine, function):
     assert [problem["id"] for problem in job.finish()["problems"]] == ["driver-hang"]
 
 
+def test_a_call_that_hung_on_every_gpu_is_tried_only_on_those_that_exist(machine):
+    def count_drivers():
+        clocks.leap += SECOND
+        drivers.update(pid for pid, name in machine.processes().items() if name == "gputime-driver")
+        return len(drivers)
+
+    sim, clocks, drivers = machine.simulate(2), shifted_clocks(machine), set()
+    sim.fault("nvmlDeviceGetFanSpeed", "hang")
+    job = Job(machine).train((0, 1))
+    patiently(lambda: count_drivers() >= 4, "two hangs on one GPU and one on the other")
+    sim.clear_faults()
+    clocks.leap += 600 * SECOND
+    patiently(lambda: count_drivers() >= 5, "a scout's return")
+    job.settle()
+    count_drivers()
+    job.settle()
+    assert count_drivers() <= 6, "more than one restart for each GPU"
+    job.finish()
+
+
 def test_a_gpu_that_keeps_hanging_is_tried_on_the_side_until_it_works(each):
     each(keeps_hanging, [("*",), ("nvmlDeviceGetFanSpeed",)])

@@ -2,8 +2,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "check.h"
+#include "os/draft.h"
 #include "os/os.h"
 #include "record/retention.h"
 #include "record/store.h"
@@ -103,6 +106,27 @@ TEST(a_file_whose_time_ends_on_a_full_disk_waits_for_room)
     clear(&chapters);
 }
 
+TEST(a_death_at_the_first_write_leaves_no_file)
+{
+    char directory[] = "/tmp/gputime-chapters-XXXXXX";
+    struct chapters chapters = {mkdtemp(directory), complain};
+    int status;
+    /* A file system without nameless files cannot promise this. */
+    struct os_draft draft;
+    bool is_nameless = os_draft_open(&draft, directory, true) && !draft.path;
+    os_draft_discard(&draft);
+    if (fork() == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        fill_disk(true);
+        signal(SIGXFSZ, SIG_DFL);
+        chapters_take(&chapters, &(struct record){RECORD_RUN, .run = {.mode = RUN_MACHINE}});
+        _exit(0);
+    }
+    wait(&status);
+    assert_true(WIFSIGNALED(status));
+    assert_true(remove(directory) == 0 || !is_nameless);
+}
+
 TEST(a_file_that_is_deleted_to_make_room_is_let_go)
 {
     struct chapters chapters;
@@ -135,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lasting_problem_is_in_each_file_once),
         cmocka_unit_test(a_file_whose_time_ends_on_a_full_disk_waits_for_room),
+        cmocka_unit_test(a_death_at_the_first_write_leaves_no_file),
         cmocka_unit_test(a_file_that_is_deleted_to_make_room_is_let_go),
         cmocka_unit_test(a_file_without_an_end_is_deleted_but_not_an_open_one),
     };
