@@ -19,6 +19,7 @@
 #include "view/summary_text.h"
 
 #define LARGE_STORE GIB
+#define USUAL_OPEN_TIME (20 * MILLISECOND)
 
 /* From the job's end. The wrapper waits only a little longer for the summary. */
 #define LAST_PUSH_DEADLINE (1500 * MILLISECOND)
@@ -37,7 +38,7 @@ struct recording {
     struct scribe scribe;
     struct text_list notices;
     struct pusher *pusher;
-    bool is_open, has_told_path, is_ready, has_ended, is_in_file;
+    bool is_open, has_told_path, has_readings, is_ready, has_ended, is_in_file;
 };
 
 static void send_part(const struct recording *recording, enum report_part part, const char *text)
@@ -49,6 +50,19 @@ static void send_part(const struct recording *recording, enum report_part part, 
     buffer_free(&message);
 }
 
+/* Whoever waits for the readings needs the path by then. */
+static void tell_path(struct recording *recording)
+{
+    const char *path = recording->has_told_path ? NULL : scribe_path(&recording->scribe);
+    if (path)
+        send_part(recording, PART_PATH, path);
+    recording->has_told_path |= path != NULL;
+    if (recording->has_told_path && recording->has_readings && !recording->is_ready) {
+        send_part(recording, PART_READY, "ready");
+        recording->is_ready = true;
+    }
+}
+
 static void take(void *context, const struct record *record)
 {
     struct recording *recording = context;
@@ -57,9 +71,13 @@ static void take(void *context, const struct record *record)
         pusher_take(recording->pusher, record);
     bool is_from_driver = record->type == RECORD_GPU ||
                           (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM);
-    if (is_from_driver && !recording->is_ready && recording->session->plan.mode == RUN_SELF) {
-        send_part(recording, PART_READY, "ready");
-        recording->is_ready = true;
+    if (is_from_driver && !recording->has_readings && recording->session->plan.mode == RUN_SELF) {
+        recording->has_readings = true;
+        /* The caller is waiting, and the next flush may be far off. */
+        for (int64_t deadline = os_now() + USUAL_OPEN_TIME;
+             !scribe_path(&recording->scribe) && os_now() < deadline;)
+            os_sleep(MILLISECOND / 4);
+        tell_path(recording);
     }
 }
 
@@ -114,14 +132,6 @@ static void take_decoded(void *context, const struct record *record)
         charts_take(recording->charts, record);
     if (record->type == RECORD_EVENT && record->event.kind == EVENT_HANG)
         send_alert(recording);
-}
-
-static void tell_path(struct recording *recording)
-{
-    const char *path = recording->has_told_path ? NULL : scribe_path(&recording->scribe);
-    if (path)
-        send_part(recording, PART_PATH, path);
-    recording->has_told_path |= path != NULL;
 }
 
 static void start_pusher(struct pusher *pusher, const struct recorder_plan *plan)

@@ -4,10 +4,11 @@ import os
 import shutil
 import signal
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
-from harness import GIB, require
+from harness import BUILD, GIB, python, require
 from trial import Job, assert_true_or_absent, patiently
 
 
@@ -69,6 +70,17 @@ def trial(machine, place, is_from_start, lasts):
 def test_a_stall_only_delays_the_recording(each):
     places = [("store", True), ("store", False), ("-o", False)]
     each(trial, [(*place, lasts) for place in places for lasts in (False, True)])
+
+
+def test_a_python_block_learns_the_path_of_a_file_that_is_slow_to_make(machine):
+    mount = Mount(machine)
+    machine.env.update(GPUTIME_DIR=str(mount.mounted), PYTHONPATH=str(BUILD / "python"))
+    mount.stall()
+    code = "import gputime\nwith gputime.record() as run: print(run.path.name)"
+    caller = machine.start(*mount.prefix, *python(code), stdout=PIPE)
+    machine.await_calls("MemoryInfo", 3)
+    mount.resume()
+    assert caller.communicate(timeout=60)[0].split() == os.listdir(mount.served)
 
 
 def for_output(machine, option, words):
