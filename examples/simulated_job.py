@@ -3,9 +3,13 @@
 It is busy 30 % of each second, and its memory spikes for 50 ms. Polling misses both.
 """
 
+import sys
 import time
 
-import gpusim
+try:
+    import gpusim
+except ModuleNotFoundError:
+    sys.exit("This job needs the stand-in driver. `make demo` builds that and runs it.")
 
 GIB = 2**30
 
