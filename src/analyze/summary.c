@@ -84,13 +84,15 @@ static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
     /* Every run's ends are bridged with power; more than that makes it an estimate. */
     gpu->energy.is_estimate |=
         integrated->sum > energy->sum * (integrated->nonzero_time > 0.5 ? 0.02 : 0.25);
-    /* Power readings cover a quarter of the time on some cards; the counter covers all of it. */
-    if (energy->covered >= 5)
+    /*
+     * Power readings cover a quarter of the time on some cards; the counter covers all of it.
+     * Without the rings, a reading of power is the mean of the second before, and so lags.
+     */
+    bool has_rings = !isnan(gpu->utilization.value) && !gpu->utilization.is_estimate;
+    if (energy->covered >= (has_rings ? 5 : 1))
         gpu->power = (struct measure){energy->sum / energy->covered, gpu->energy.is_estimate};
     else
         gpu->power = summary_gpu_mean(summary, gpu, METRIC_GPU_POWER);
-    /* Without the rings, a reading of power is the mean of the second before, and so lags. */
-    bool has_rings = !isnan(gpu->utilization.value) && !gpu->utilization.is_estimate;
     gpu->power.is_estimate |= gpu->energy.is_estimate && !has_rings;
     const struct statistic *power = &gpu->tally->of[METRIC_GPU_POWER];
     if (summary->tally->run.mode == RUN_IMPORTED && power->covered > 0)

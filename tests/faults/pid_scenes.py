@@ -1,7 +1,6 @@
 """What test_pid_reuse.py runs inside its namespace. The argument names the scene."""
 
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -68,7 +67,7 @@ def after_a_worker():
     worker = helper_of(wrapper.pid, "trainer")
     ours = [helper_of(wrapper.pid, name) for name in ("gputime-record", "gputime-driver")]
     stop(*ours)
-    worker.send_signal(signal.SIGINT)
+    worker.kill()
     stranger = stranger_with(worker.pid)
     for process in ours:
         process.resume()

@@ -2,6 +2,8 @@
 
 import time
 
+from pytest import approx
+
 from clocks import SECOND, shifted_clocks
 from harness import GIB
 from trial import Job, assert_true_or_absent, patiently
@@ -52,6 +54,10 @@ def trial(machine, driver, function, action, is_midway):
     assert {finding["id"] for finding in summary["findings"]} <= {"gpu-fault"}
     if action in ("hang", "crash") and not is_midway:
         assert summary["problems"], "nothing tells of the fault"
+    if function == "nvmlDeviceGetSamples" and not is_midway and not summary["problems"]:
+        for gpu in (gpu for gpu in summary["gpus"] if gpu["energy_j"]):
+            joules = gpu["power_mean_w"] * summary["duration_s"]
+            assert joules == approx(gpu["energy_j"], rel=0.02), "power lags behind the counter"
     assert machine.json("show") == summary
 
 
