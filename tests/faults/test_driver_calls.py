@@ -2,6 +2,8 @@
 
 import time
 
+from pytest import approx
+
 from clocks import SECOND, shifted_clocks
 from harness import GIB
 from trial import Job, assert_true_or_absent, patiently
@@ -22,11 +24,9 @@ def simulate(machine, driver):
     return sim
 
 
-def run_job(machine, midway=lambda: None, first_call=None):
+def run_job(machine, midway=lambda: None):
     """Long enough for the slowest readings, and for a hang to be given up on."""
-    job = Job(machine)
-    patiently(lambda: not first_call or first_call in machine.sim.calls(), first_call)
-    job.train((0, 1))
+    job = Job(machine).train((0, 1))
     time.sleep(1)
     midway()
     job.hold(1, 7)
@@ -48,21 +48,24 @@ def trial(machine, driver, function, action, is_midway):
     sim = simulate(machine, driver)
     if not is_midway:
         sim.fault(function, action)
-    # Without a list the job is known by a rise. No real one has a context before the first look.
-    first_call = function if function == "nvmlDeviceGetComputeRunningProcesses" else None
-    job, summary = run_job(machine, lambda: is_midway and sim.fault(function, action), first_call)
+    job, summary = run_job(machine, lambda: is_midway and sim.fault(function, action))
     assert (summary["exit_code"], summary["complete"]) == (3, True)
     assert_true_or_absent(summary, job)
     assert {finding["id"] for finding in summary["findings"]} <= {"gpu-fault"}
     if action in ("hang", "crash") and not is_midway:
         assert summary["problems"], "nothing tells of the fault"
+    if function == "nvmlDeviceGetSamples" and not is_midway and not summary["problems"]:
+        for gpu in (gpu for gpu in summary["gpus"] if gpu["energy_j"]):
+            joules = gpu["power_mean_w"] * summary["duration_s"]
+            assert joules == approx(gpu["energy_j"], rel=0.02), "power lags behind the counter"
     assert machine.json("show") == summary
 
 
 def test_every_function_in_turn(each, is_soak):
     actions = [UNKNOWN_ERROR, "hang", "crash"]
     actions += [NOT_SUPPORTED, NO_PERMISSION, TIMEOUT, GPU_LOST] if is_soak else []
-    cases, known = [], set()
+    cases = [("current", "nvmlDeviceGetComputeRunningProcesses", NOT_SUPPORTED, False)]
+    known = set()
     seen = each(functions_called, [(driver,) for driver in DRIVERS])
     for driver, (called, repeated) in zip(DRIVERS, seen, strict=True):
         for function in sorted(called if is_soak else called - known):
@@ -115,6 +118,26 @@ def keeps_hanging(machine, function):
     patiently(lambda: leap(600) or pids("gputime-driver") - driver, "the GPU's return")
     until_peak(9)
     assert [problem["id"] for problem in job.finish()["problems"]] == ["driver-hang"]
+
+
+def test_a_call_that_hung_on_every_gpu_is_tried_only_on_those_that_exist(machine):
+    def count_drivers():
+        clocks.leap += SECOND
+        drivers.update(pid for pid, name in machine.processes().items() if name == "gputime-driver")
+        return len(drivers)
+
+    sim, clocks, drivers = machine.simulate(2), shifted_clocks(machine), set()
+    sim.fault("nvmlDeviceGetFanSpeed", "hang")
+    job = Job(machine).train((0, 1))
+    patiently(lambda: count_drivers() >= 4, "two hangs on one GPU and one on the other")
+    sim.clear_faults()
+    clocks.leap += 600 * SECOND
+    patiently(lambda: count_drivers() >= 5, "a scout's return")
+    job.settle()
+    count_drivers()
+    job.settle()
+    assert count_drivers() <= 6, "more than one restart for each GPU"
+    job.finish()
 
 
 def test_a_gpu_that_keeps_hanging_is_tried_on_the_side_until_it_works(each):

@@ -23,7 +23,7 @@ COMMANDS = [
     RANK,
 ]
 SERIES = ("gpu.memory.used", "gpu.utilization", "gpu.power")
-HEADER_SIZE = 12
+MOST_LOST_S = 1
 ORDERS = f"hold 0 2\nload 0 {DUTY}\n"
 
 
@@ -60,8 +60,6 @@ def end(front, is_agent):
 def trial(machine, command, phase, delay, victim):
     """Returns the seconds lost, if the recording was cut off while the job ran."""
     is_agent = command == ("agent",)
-    # The agent empties the rings once a second, and their newest bin is 0.2 s old at worst.
-    allowed = 1.3 if is_agent else 1
     if command == RANK:
         machine.env.update(pair.split("=") for pair in slurm_task(id(machine), 0).split())
     front = machine.start(PROGRAM, *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
@@ -89,7 +87,7 @@ def trial(machine, command, phase, delay, victim):
     elif not is_agent:
         assert (status, output) == (STATUS, ORDERS + "done\n"), names
     patiently(lambda: not machine.processes(), f"all processes to end after {names}")
-    return check_remains(machine, killed_at, began, allowed + starved, phase, names)
+    return check_remains(machine, killed_at, began, MOST_LOST_S + starved, phase, names)
 
 
 def check_remains(machine, killed_at, began, allowed, phase, names):
@@ -100,11 +98,7 @@ def check_remains(machine, killed_at, began, allowed, phase, names):
     for path in machine.directory.glob("s.json"):
         json.loads(path.read_text())
     recordings = {path.resolve() for path in files if path.suffix == ".gputime"}
-    if killed_at - began < allowed:
-        # Between a file's creation and its first record there is nothing to open.
-        recordings = {path for path in recordings if path.stat().st_size > HEADER_SIZE}
-    else:
-        assert recordings, names
+    assert recordings or killed_at - began < allowed, names
     lost = None
     for path in recordings:
         summary = machine.json("show", path)
