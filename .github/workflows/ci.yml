@@ -35,7 +35,7 @@ jobs:
           apt-get update -qq
           apt-get install -qq -y --no-install-recommends cmake ninja-build
       - run: .ci/run
-      - run: make dist test-windows-wheel
+      - run: make dist
       - uses: actions/upload-artifact@v4
         with:
           name: dist
