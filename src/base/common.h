@@ -24,12 +24,18 @@
 #define OUT_OF_LINE __attribute__((noinline))
 #define IN_LINE static inline __attribute__((always_inline))
 #define PREFETCH(address) __builtin_prefetch(address)
+#ifdef __x86_64__ /* where the builtin ignores the purpose, unless built for newer processors */
+#define PREFETCH_TO_WRITE(address) __asm__("prefetchw (%0)" : : "r"(address))
+#else
+#define PREFETCH_TO_WRITE(address) __builtin_prefetch(address, 1)
+#endif
 #else
 #define PRINTF_LIKE(format_at, first_at)
 #define UNLIKELY(condition) (condition)
 #define OUT_OF_LINE
 #define IN_LINE static inline
 #define PREFETCH(address) ((void)0)
+#define PREFETCH_TO_WRITE(address) ((void)0)
 #endif
 
 /* Times are nanoseconds unless their name says otherwise. */

@@ -46,10 +46,21 @@ static inline size_t batch_row_size(unsigned point_count)
 }
 
 /* A batch goes from one core's cache to another's, which takes longer than a row does. */
+enum { BATCH_LOOK_AHEAD = 2048, BATCH_CACHE_LINE = 64 };
+
 static inline void batch_look_ahead(const char *at)
 {
-    PREFETCH(at + 1024);
-    PREFETCH(at + 1024 + 64);
+    PREFETCH(at + BATCH_LOOK_AHEAD);
+    PREFETCH(at + BATCH_LOOK_AHEAD + BATCH_CACHE_LINE);
+    PREFETCH(at + BATCH_LOOK_AHEAD + BATCH_CACHE_LINE + BATCH_CACHE_LINE);
+}
+
+/* Fetched only for reading, a line would have to be claimed from the other core a second time. */
+static inline void batch_claim_ahead(const char *at)
+{
+    PREFETCH_TO_WRITE(at + BATCH_LOOK_AHEAD);
+    PREFETCH_TO_WRITE(at + BATCH_LOOK_AHEAD + BATCH_CACHE_LINE);
+    PREFETCH_TO_WRITE(at + BATCH_LOOK_AHEAD + BATCH_CACHE_LINE + BATCH_CACHE_LINE);
 }
 
 /* For a batch that is not full. */

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "os/os.h"
 
-#define BATCHES 8
+#define BATCHES 16
 #define BATCH_SIZE (256 * KIB) /* waking a thread costs as much as a hundred rows */
 #define UNSHARED_BATCH_SIZE (16 * KIB)
 

@@ -230,7 +230,7 @@ bool row_decoder_take_rows(struct row_decoder *decoder, struct cursor bits, uint
     const char *full = filler->batch->data + filler->full_size;
     for (uint64_t number = 0; count > 0; count--) {
         uint64_t flags;
-        batch_look_ahead(out);
+        batch_claim_ahead(out);
         struct track *track = read_head(decoder, &in, &number, &flags);
         if (UNLIKELY(!track || !read_row(track, &in, decoder->short_changes, flags, (void *)out)))
             break;
