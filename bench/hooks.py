@@ -49,14 +49,14 @@ def hooks_on(machine: Rig) -> Iterator[Figure]:
 
 def step_figures(costs: dict[str, float], is_simulated: bool) -> Iterator[Figure]:
     name = f"Hooks in a step of {MODULES} modules"
-    # The stand-in builds its dictionary in Python, so its time says nothing about PyTorch's.
+    # The stand-in builds its dictionary in Python, so its time is only a guess at PyTorch's.
     case = "less the allocator's" if "read" in costs else "without CUDA"
     yield Figure(f"{name}, {case}", costs["step"], "us", 100)
     yield Figure("The same between the fastest steps", costs["fastest step"], "us")
     if "read" not in costs:
         return
-    if not is_simulated:
-        yield Figure(f"{name}, with the allocator's", costs["whole step"], "us", 100)
+    whose = "the stand-in's" if is_simulated else "the allocator's"
+    yield Figure(f"{name}, with {whose}", costs["whole step"], "us", 100)
     yield Figure("Added four times a second, to report", costs["report"], "us")
     yield Figure("One read of the allocator, in a loop", costs["read"], "us")
     yield Figure(f"The same within a step, of {READS_A_STEP}", costs["read in a step"], "us")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import math
 import random
 import shutil
 import signal
@@ -36,8 +35,9 @@ WAVE_S = 8
 SPIKES_S = (0.01, 0.05, 0.2)
 SPIKE_COUNT = 15
 HALF_A_SPIKE = 2**29
-ROUNDS, STUDENTS_T = 12, 2.201  # for 95 %
-SETTLING_S, TURN_S = 0.6, 1.0
+# By the sign test, the median lies among the inner eight of twelve with a confidence of 96 %.
+ROUNDS, OUTLIERS = 12, 2
+SETTLING_S, TURN_S = 0.4, 1.0
 DRIVER_WINDOW_S = 20
 STARTS = 5
 
@@ -107,11 +107,9 @@ class Monitor:
 
 
 @contextlib.contextmanager
-def running(machine: Rig, name: str | None, job: Job, *, awaited: bool = True) -> Iterator[int]:
-    """Gives the monitor's PID, or 0 for none."""
-    if name is None:
-        yield 0
-    elif name in SCREENS:
+def running(machine: Rig, name: str, job: Job, *, awaited: bool = True) -> Iterator[int]:
+    """Gives the monitor's PID."""
+    if name in SCREENS:
         with on_terminal(machine, [name]) as pid:
             yield pid
     else:
@@ -169,20 +167,22 @@ def all_at_once(machine: Rig, job: Job) -> Iterator[Figure]:
 
 
 def slowdown(machine: Rig, job: Job) -> Iterator[Figure]:
-    """Each monitor and none take turns in a new order every round, so that drift cancels."""
+    """Each turn is held against the unwatched ones on both sides, so that drift cancels."""
     chance = random.Random(1)
     losses: dict[str, list[float]] = {name: [] for name in EVERY_MONITOR}
+    before = job.ask("train", TURN_S)
     for _ in range(ROUNDS):
-        speeds = {}
-        for name in chance.sample([None, *EVERY_MONITOR], len(EVERY_MONITOR) + 1):
+        for name in chance.sample(EVERY_MONITOR, len(EVERY_MONITOR)):
             with running(machine, name, job):
                 job.ask("train", SETTLING_S)
-                speeds[name] = job.ask("train", TURN_S)
-        for name in EVERY_MONITOR:
-            losses[name].append(100 * (1 - speeds[name] / speeds[None]))
+                watched = job.ask("train", TURN_S)
+            after = job.ask("train", TURN_S)
+            losses[name].append(100 * (1 - 2 * watched / (before + after)))
+            before = after
     for name, percents in losses.items():
-        margin = STUDENTS_T * statistics.stdev(percents) / math.sqrt(ROUNDS)
-        yield Figure(f"{name}: slowdown, 95 % within {margin:.1f}", statistics.fmean(percents), "%")
+        inner = sorted(percents)[OUTLIERS:-OUTLIERS]
+        label = f"{name}: slowdown, 95 % in {inner[0]:.1f} to {inner[-1]:.1f}"
+        yield Figure(label, statistics.median(percents), "%")
 
 
 def milliseconds_to_start(machine: Rig, name: str, job: Job) -> float:
