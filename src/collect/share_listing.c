@@ -48,7 +48,7 @@ static void note_doubt(struct share *share, struct gpu_share *gpu, const struct 
 {
     bool is_first = !gpu->listing.exists;
     bool has_fallen = list->level_after > SMALLEST_CONTEXT &&
-                      list->level_after < gpu->start_level - DRIVER_OVERHEAD;
+                      list->level_after + DRIVER_OVERHEAD < gpu->start_level;
     bool is_blind =
         list->is_supported ? is_first && share->owners->is_attached : is_first || has_fallen;
     if (gpu->may_hide_job || !is_blind || !listing->has_hidden || job_is_in_any_list(share))
