@@ -21,6 +21,19 @@ WARM_UP_S = 25  # two pushes, so that all of libcurl is in memory
 def agent() -> Iterator[Figure]:
     yield from cost_of("agent", {})
     yield from cost_of("agent, reconnecting each time", {"Connection": "close"})
+    yield time_in_driver()
+
+
+def time_in_driver() -> Figure:
+    with rig(GPUS, latencies=True, noise=True) as machine:
+        process = subprocess.Popen([PROGRAM, "agent"], env=machine.env, stderr=subprocess.DEVNULL)
+        time.sleep(WARM_UP_S)
+        machine.sim.reset_calls()
+        time.sleep(WINDOW_S)
+        seconds = sum(seconds for _, seconds in machine.sim.calls().values())
+        process.terminate()
+        process.wait()
+    return Figure("agent: time inside the driver, with latencies", 100 * seconds / WINDOW_S, "%", 1)
 
 
 def cost_of(name: str, headers: dict[str, str]) -> Iterator[Figure]:

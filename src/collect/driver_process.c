@@ -75,6 +75,14 @@ static int64_t wanted_period(const struct driver *driver, const struct polled_de
     return keeps_pace ? driver->orders->pace : usual[task].period;
 }
 
+/* Rounding to the grid of reports can bring a task round sooner than it asked. */
+static int64_t shortest_period(const struct driver *driver, const struct polled_device *device,
+                               enum task task)
+{
+    int64_t wanted = wanted_period(driver, device, task), grid = MIN(wanted, report_period(driver));
+    return MIN(wanted, (wanted + grid / 2) / grid * grid);
+}
+
 static int64_t stretched(const struct driver *driver, int64_t period, enum task task,
                          enum priority priority)
 {
@@ -97,7 +105,7 @@ static void plan_budget(struct driver *driver)
             if (task != TASK_PROCESSES)
                 demand[priority_of(driver, device, task)] +=
                     (double)cost_typical(&device->tasks[task].cost) /
-                    (double)wanted_period(driver, device, task);
+                    (double)shortest_period(driver, device, task);
     budget_plan(&driver->budget, demand);
 }
 
