@@ -1,22 +1,24 @@
 """Those programs of examples/gallery whose verdict depends most on the real allocator or driver."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from rig import smi
 from rig.worker import PATIENCE, job_environment
 
 GALLERY = Path(__file__).resolve().parents[2] / "examples/gallery"
 
-# Left out: a fault's Xid may get the machine drained, and there may be no heat or second GPU.
 VERDICTS = {
     "oom_capacity.py": "oom-capacity",
     "oom_fragmentation.py": "oom-fragmentation",
     "oom_fragmentation.py --cured": None,
     "oom_leak.py": "oom-leak",
     "gpu_leak.py": "gpu-leak",
+    "cpu_by_accident.py": "idle-gpu",
     "small_batch.py": "low-utilization",
     "small_kernels.py": "low-utilization",
     "healthy.py overlapped-loading": None,
@@ -28,18 +30,20 @@ def command_of(words):
     return [sys.executable, str(GALLERY / program), *arguments]
 
 
-def play(gpu, record, report, words, expected):
+def play(gpu, record, report, words, expected, visible=None):
     recording = record("gallery-" + "-".join(words.replace(".py", "").split()))
     done = subprocess.run(
         [*recording.prefix, *command_of(words)],
-        env=job_environment(gpu.uuid),
+        env=job_environment(visible or gpu.uuid),
         capture_output=True,
         text=True,
         timeout=PATIENCE,
     )
     findings = recording.summary["findings"]
     report.note(words, " ".join(each["message"] for each in findings) or "no finding")
-    assert done.returncode == (expected or "").startswith("oom-"), done.stderr[-1500:]
+    assert done.returncode == (expected or "").startswith(("oom-", "gpu-fault")), done.stderr[
+        -1500:
+    ]
     # A hot card is no fault of the program's.
     alarms = [each for each in findings if each["severity"] != "note" and each["id"] != "throttled"]
     assert [each["id"] for each in alarms] == ([expected] if expected else [])
@@ -63,3 +67,32 @@ def test_neighbour(gpu, record, report):
     with subprocess.Popen(command, env=job_environment(gpu.uuid), stdin=pipe, stdout=pipe) as other:
         assert other.stdout.readline().startswith(b"Holding")
         play(gpu, record, report, "oom_neighbour.py", "oom-neighbour")
+
+
+@pytest.mark.parametrize("words", ["unused_gpu.py", "stray_tensor.py"])
+def test_two_gpus(gpu, record, report, words):
+    """A second GPU may be somebody else's, so it is taken only if it was given."""
+    given = [each.strip() for each in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[1:2]]
+    second = [each.uuid for each in smi.gpus() if {str(each.index), each.uuid} & set(given)]
+    if not second:
+        pytest.skip("name two GPUs in CUDA_VISIBLE_DEVICES")
+    play(gpu, record, report, words, "idle-gpu", f"{gpu.uuid},{second[0]}")
+
+
+def test_throttled(gpu, record, report):
+    """Heat cannot be ordered, so a well cooled card shows only that there is no false alarm."""
+    recording = record("gallery-throttled")
+    command = [*recording.prefix, *command_of("throttled.py")]
+    subprocess.run(command, env=job_environment(gpu.uuid), check=True, timeout=PATIENCE)
+    reasons = recording.gpu["throttle_reasons"] or []
+    is_found = any(each["id"] == "throttled" for each in recording.summary["findings"])
+    report.note("throttled.py", f"reasons {reasons}; finding: {is_found}")
+    assert not is_found or any(each.endswith(("thermal", "slowdown", "brake")) for each in reasons)
+
+
+@pytest.mark.skipif(
+    not os.environ.get("GPUTIME_TEST_XID"),
+    reason="an Xid may get the machine drained; set GPUTIME_TEST_XID=1",
+)
+def test_a_kernel_that_faults(gpu, record, report):
+    play(gpu, record, report, "gpu_fault.py", "gpu-fault")
