@@ -69,6 +69,8 @@ const char *gate_missing_signal(const char *id, const struct json_node *run)
             return missing_hooks(run);
         if (needs[i].gpu_key && lacks_reading(run, needs[i].gpu_key))
             return needs[i].without_it;
+        if (i == FINDING_GPU_FAULT && key_xids_are_unseen(run))
+            return "Xids were not watched";
     }
     return NULL;
 }

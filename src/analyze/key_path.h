@@ -65,6 +65,9 @@ struct key_matches {
 /* There are none only where a list tells that nothing of its kind happened. */
 struct key_matches key_select(const struct key_path *path, const struct json_node *summary);
 
+/* Whether the summary's GPUs could have had a fault without a word of it. */
+bool key_xids_are_unseen(const struct json_node *summary);
+
 /* NULL if there is none. */
 const struct key_match *key_counterpart(const struct key_matches *matches,
                                         const struct key_match *match);

@@ -23,13 +23,16 @@ static bool is_key(const struct json_node *node, const char *key)
     return node->key && strcmp(node->key, key) == 0;
 }
 
-static bool misses_xids(const struct json_node *summary)
+bool key_xids_are_unseen(const struct json_node *summary)
 {
     const struct json_node *gpus = json_member(summary, "gpus");
-    for (size_t i = 0; i < gpus->count; i++)
+    size_t of_amd = 0;
+    for (size_t i = 0; i < gpus->count; i++) {
         if (json_member_is(&gpus->items[i], "xids_watched", "false"))
             return true;
-    return false;
+        of_amd += json_member_is(&gpus->items[i], "vendor", "AMD");
+    }
+    return json_member_is(summary, "kind", "imported") || (of_amd > 0 && of_amd == gpus->count);
 }
 
 /*
@@ -41,7 +44,7 @@ static bool has_every_event(const struct json_node *summary, const struct json_n
     if (is_key(list, "ooms"))
         return list->count > 0 ||
                json_member_is(json_member(summary, "hooks"), "status", "attached");
-    if (is_key(list, "xids") && misses_xids(summary))
+    if (is_key(list, "xids") && key_xids_are_unseen(summary))
         return list->count > 0;
     if (is_key(list, "xids") || is_key(list, "survivors"))
         return list->count > 0 || json_member(summary, "gpus")->count > 0;

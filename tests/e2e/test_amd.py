@@ -113,6 +113,8 @@ def test_a_die_without_a_power_sensor_does_not_draw_nothing(machine, tree):
     tree.add(power1_average=0, power1_cap=0)
     run = machine.run(*job("Card(0).hold(GIB); await_peak(0, GIB)"), prefix=inside(tree))
     assert [run.gpu["power_mean_w"], run.gpu["energy_j"], run.summary["energy_j"]] == [None] * 3
+    gates = machine.call("show", "--fail-if=xids", "--fail-if=gpu-fault")
+    assert (gates.returncode, gates.stderr.count("was not measured")) == (3, 2)
 
 
 def test_cards_in_one_slot_and_a_container_with_one_partition(machine, tree):

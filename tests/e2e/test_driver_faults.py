@@ -258,8 +258,8 @@ def test_xids_that_cannot_be_seen_are_not_none(machine):
     machine.simulate(2).fault("nvmlDeviceRegisterEvents", 3, gpu=1)
     run = machine.run(*gpu_job("await_first_list()"))
     assert [gpu["xids_watched"] for gpu in run.summary["gpus"]] == [True, False]
-    gate = machine.call("show", "--fail-if", "xids")
-    assert (gate.returncode, "was not measured" in gate.stderr) == (3, True)
+    gates = machine.call("show", "--fail-if=xids", "--fail-if=gpu-fault")
+    assert (gates.returncode, gates.stderr.count("was not measured")) == (3, 2)
 
     heat = "gputime_gpu_temperature_celsius"
     page = scrape_when(serve(machine, "--dcgm-names"), lambda page: len(page.find(heat)) == 2, heat)

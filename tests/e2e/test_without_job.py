@@ -52,6 +52,12 @@ def test_imported_log_has_the_devices_figures(machine):
     assert "imported" in machine.call("list").stdout
 
 
+def test_a_log_cannot_vouch_for_no_faults(machine):
+    import_log(machine, "a", 1000)
+    gates = machine.call("show", "a", "--fail-if=xids", "--fail-if=gpu-fault")
+    assert (gates.returncode, gates.stderr.count("was not measured")) == (3, 2)
+
+
 def test_compare_imported_logs_and_a_job(machine):
     import_log(machine, "a", 4096)
     import_log(machine, "b", 6144)
