@@ -27,8 +27,11 @@ def machine(tmp_path):
 
 
 def test_a_race_would_be_reported(machine):
-    racer = "static int shared; static void *race(void *_) { shared++; return usleep(9000), _; }"
-    body = "pthread_t other; pthread_create(&other, NULL, race, NULL); race(NULL); usleep(99000);"
+    """The checker can miss two writes at the very same instant, so there are several."""
+    racer = """static volatile int shared;
+        static void *race(void *_) { for (int i = 9; i--;) shared++, usleep(5000); return _; }"""
+    body = """pthread_t other; pthread_create(&other, NULL, race, NULL);
+        usleep(2000); race(NULL); pthread_join(other, NULL);"""
     machine.call("-q", c_program(machine, body, racer, CHECKED))
     assert "data race" in reports_of(machine)
     for path in machine.directory.glob("race.*"):
