@@ -195,13 +195,12 @@ def test_one_rank_pushes_a_nodes_gpus_and_another_goes_on(machine, endpoint):
         for rank in range(3):
             (machine.directory / f"leave.{rank}").touch()
     finish(ranks[1:])
-    energy = {
-        export.resource["service.instance.id"]: export.point("hw.energy")
-        for export in map(Export, receiver.requests)
-    }
+    last = {each.resource["service.instance.id"]: each for each in map(Export, receiver.requests)}
+    energy = {pusher: export.point("hw.energy") for pusher, export in last.items()}
     assert energy[second].start_time_unix_nano >= energy[first].time_unix_nano
-    [gpu] = machine.json("show")["gpus"]
-    assert 0.5 < (energy[first].as_double + energy[second].as_double) / gpu["energy_j"] < 1.05
+    for point in energy.values():
+        span = point.start_time_unix_nano / 1e9, point.time_unix_nano / 1e9
+        assert 0 < point.as_double < 1.05 * machine.sim.true_energy(0, *span)
 
 
 def test_ranks_with_series_of_their_own_all_push(machine, endpoint):

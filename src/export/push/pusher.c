@@ -116,7 +116,8 @@ void pusher_share(struct pusher *pusher, const char *readers)
 /* Totals count from now, since the last holder's have all that came before. */
 static void take_over(struct pusher *pusher, int64_t now)
 {
-    pusher->started_at = pusher->time_zero + (now - pusher->start);
+    pusher->seated_at = now - pusher->start;
+    pusher->started_at = pusher->time_zero + pusher->seated_at;
     for (size_t i = 0; i < pusher->count; i++)
         pusher->links[i]->batch_start = now;
 }
@@ -125,6 +126,10 @@ void pusher_take(void *context, const struct record *record)
 {
     struct pusher *pusher = context;
     if (pusher->seat.is_awaited && (record->type == RECORD_ROW || record->type == RECORD_EVENT))
+        return;
+    /* The last holder may have pushed a part of it. */
+    if (pusher->seated_at > 0 && record->type == RECORD_ROW &&
+        record->row.start < pusher->seated_at)
         return;
     for (size_t i = 0; i < pusher->count; i++)
         digest_take(&pusher->links[i]->digest, record, pusher->time_zero);

@@ -22,6 +22,7 @@ struct pusher {
     size_t count;
     int64_t start, started_at, time_zero;
     struct seat seat;
+    int64_t seated_at; /* in the records' time; 0 for the first holder */
 };
 
 /* Checks the options, while refusing them still costs nothing. */
