@@ -85,15 +85,16 @@ static void draw_energy(const struct summary *summary, struct gpu_summary *gpu)
     gpu->energy.is_estimate |=
         integrated->sum > energy->sum * (integrated->nonzero_time > 0.5 ? 0.02 : 0.25);
     /*
-     * Power readings cover a quarter of the time on some cards; the counter covers all of it.
-     * Without the rings, a reading of power is the mean of the second before, and so lags.
+     * Power readings cover a quarter of the time on some cards. The counter covers all of it, but
+     * its steps of 100 ms are too coarse for a short run.
      */
-    bool has_rings = !isnan(gpu->utilization.value) && !gpu->utilization.is_estimate;
-    if (energy->covered >= (has_rings ? 5 : 1))
+    if (energy->covered >= 5) {
         gpu->power = (struct measure){energy->sum / energy->covered, gpu->energy.is_estimate};
-    else
+    } else {
         gpu->power = summary_gpu_mean(summary, gpu, METRIC_GPU_POWER);
-    gpu->power.is_estimate |= gpu->energy.is_estimate && !has_rings;
+        /* Without the rings, a reading of power is the mean of the second before, and so lags. */
+        gpu->power.is_estimate |= isnan(gpu->utilization.value) || gpu->utilization.is_estimate;
+    }
     const struct statistic *power = &gpu->tally->of[METRIC_GPU_POWER];
     if (summary->tally->run.mode == RUN_IMPORTED && power->covered > 0)
         gpu->energy = (struct measure){power->integral, true};
