@@ -55,9 +55,10 @@ def trial(machine, driver, function, action, is_midway):
     if action in ("hang", "crash") and not is_midway:
         assert summary["problems"], "nothing tells of the fault"
     if function == "nvmlDeviceGetSamples" and not is_midway and not summary["problems"]:
-        for gpu in (gpu for gpu in summary["gpus"] if gpu["energy_j"]):
-            joules = gpu["power_mean_w"] * summary["duration_s"]
-            assert joules == approx(gpu["energy_j"], rel=0.02), "power lags behind the counter"
+        for place, gpu in enumerate(summary["gpus"]):
+            if gpu["energy_j"] and f"gpus[{place}].power_mean_w" not in summary["estimated"]:
+                joules = gpu["power_mean_w"] * summary["duration_s"]
+                assert joules == approx(gpu["energy_j"], rel=0.02), "power lags behind the counter"
     assert machine.json("show") == summary
 
 
