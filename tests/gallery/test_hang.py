@@ -116,6 +116,7 @@ def test_a_job_that_would_notice_the_signal_gets_none(gallery, wait):
     job, _ = begin(gallery, wait=wait)
     assert "Stack of" not in await_alert(gallery)
     job.terminate()
+    job.wait(PATIENCE)  # the end of its input could otherwise overtake the signal
     gallery.outcome(job, status=-signal.SIGTERM)
 
 

@@ -27,7 +27,8 @@ test-windows: export GPUTIME_WINDOWS_PYTHON = Z:$(WINDOWS_PYTHON)/python.exe
 test-windows: windows windows-tools $(VENV)/tests/requirements.txt all
 	GPUSIM_BUILD=Z:$(WINDOWS)/sim $(WINE) wine $$GPUTIME_WINDOWS_PYTHON -m pytest -n 3 \
 		-p no:cacheprovider tests/windows/native
-	$(WINE) $(BIN)/pytest -n 3 -o pythonpath="tests/sim tests/e2e" tests/windows/from_linux
+	$(WINE) $(BIN)/pytest -n 3 --dist loadgroup -o pythonpath="tests/sim tests/e2e" \
+		tests/windows/from_linux
 
 # Parsing every vector instruction for windows.h would take three quarters of the time. Windows
 # calls a signal handler like any function, and passes numbers as handles.

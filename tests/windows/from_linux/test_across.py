@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import ssl
 import subprocess
 from pathlib import Path
 
@@ -18,6 +19,9 @@ from test_otlp import Export
 
 BUILD = Path(os.environ["GPUTIME_WINDOWS_BUILD"])
 PYTHON = os.environ["GPUTIME_WINDOWS_PYTHON"]
+
+# All of Wine's processes share one store, which the first to open it fills.
+uses_certificates = pytest.mark.xdist_group("certificates")
 
 
 class Windows:
@@ -130,6 +134,7 @@ def test_the_proxy_variables_are_followed(machine, windows, endpoint, exempt):
         assert proxy.accepted[0].path == f"{url}/v1/metrics" and not receiver.requests
 
 
+@uses_certificates
 def test_nothing_goes_to_a_server_that_cannot_be_verified(machine, windows, endpoint):
     receiver = endpoint(tls=tls_for(trustme.CA()))
     machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url
@@ -137,6 +142,7 @@ def test_nothing_goes_to_a_server_that_cannot_be_verified(machine, windows, endp
     assert receiver.requests == []
 
 
+@uses_certificates
 def test_https_reaches_a_server_that_the_systems_store_vouches_for(machine, windows, endpoint):
     authority = trustme.CA()
     receiver = endpoint(tls=tls_for(authority, "localhost"))
@@ -151,5 +157,9 @@ assert crypt.CertAddEncodedCertificateToStore(store, 1, der, len(der), 3, None)
 assert crypt.CertCloseStore(store, 0)
 """
     windows.call(PYTHON, "-c", trust)
+    roots = "import ssl; print(*(der.hex() for der, *_ in ssl.enum_certificates('ROOT')))"
+    ours = ssl.PEM_cert_to_DER_cert(authority.cert_pem.bytes().decode()).hex()
+    if ours not in windows.call(PYTHON, "-c", roots).stdout:
+        pytest.skip("Wine dropped the authority from its store, as it does in a new prefix")
     said = windows.push("--otlp")
     assert receiver.accepted, said
