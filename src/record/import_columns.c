@@ -201,12 +201,12 @@ enum header_result log_columns_from_header(struct log_columns *columns, const st
     describe(&found, cells, count, is_commented && place_of("gpu :", cells, count, 0) != NO_COLUMN);
     if (found.measured_count == 0)
         return HEADER_NONE;
+    *columns = found; /* even an unfit header is weighed against the other lines */
     if (place_of("pid :", cells, count, false) != NO_COLUMN) {
         error_set(err, "it lists processes, not GPUs; import reads the logs of nvidia-smi "
                        "--query-gpu and nvidia-smi dmon");
         return HEADER_UNFIT;
     }
-    *columns = found;
     return have_units(columns, cells, err) ? HEADER_READ : HEADER_UNFIT;
 }
 

@@ -157,6 +157,7 @@ REFUSALS = {
     "dmon": ([DMON], "--row-interval 1, which is dmon's default"),
     "gpumon": (["0,45,12,70.52,41\n"], "--row-interval 10, which is gpumon.py's default"),
     "pmon": (["# gpu pid type sm mem\n 0 12 C 5 5\n"], "lists processes"),
+    "processes in CSV": (["uuid, pid, power.draw\nGPU-a, 12, 70\n"], "lists processes"),
     "whose names": (["time,gpu,mem\n10:00:00,5,7\n"], "--columns"),
     "date": ([power_log("03/04/2026 10:00:00")], "--date-order dmy or --date-order mdy"),
     "minutes only": ([power_log(*["14.03.2026 15:09"] * 5)], "lost digits"),
