@@ -389,7 +389,8 @@ void driver_process_run(void *orders, int channel)
     if (driver_open(&driver)) {
         outbox_flush(&driver.outbox);
         driver.budget = budget_start(os_now());
-        poll_until_stopped(&driver);
+        if (!driver.orders->is_glance)
+            poll_until_stopped(&driver);
         if (os_read_exactly(channel, &stop, sizeof stop))
             take_last_readings(&driver, &stop);
     }

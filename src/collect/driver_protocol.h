@@ -24,6 +24,7 @@ struct driver_orders {
     bool watches_all;             /* alike, whatever CUDA_VISIBLE_DEVICES says */
     int64_t pace;                 /* as in struct monitor_plan */
     bool is_for_view;             /* as in struct task_request */
+    bool is_glance;               /* only the last readings are wanted */
     /* What hung or crashed an earlier driver process; STEP_OPEN_DEVICE avoids the whole GPU. */
     int64_t avoid_until[MAX_GPUS][STEP_OPEN_DEVICE + 1];
     int64_t avoid_nvidia_until; /* heeded only where there are other GPUs to read */

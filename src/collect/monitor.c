@@ -88,6 +88,7 @@ void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
 {
     static struct monitor monitor;
     struct driver_link *link = &monitor.gpus.link;
+    link->orders.is_glance = true; /* or the stop would race with a first round of readings */
     start(&monitor, plan, &(struct recorder_output){sink});
     driver_link_stop(link, &(struct driver_stop){.run_end = os_now()});
     sample_host(&monitor, plan);
@@ -108,8 +109,7 @@ static void finish(struct monitor *monitor)
     track_finish(timeline, &monitor->cpu_track);
 }
 
-/* Reading /proc each second would be much of a slow monitor's cost. It rides on a driver's report.
- */
+/* Reading /proc each second would be much of a slow monitor's cost. It rides on a report. */
 static int64_t host_period_of(const struct monitor_plan *plan)
 {
     if (plan->pace <= HOST_PERIOD / 2)
