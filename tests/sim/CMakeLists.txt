@@ -85,3 +85,10 @@ if(EXISTS "${NVML_INCLUDE_DIR}/cuda.h")
     set_target_properties(sim_cuda PROPERTIES
         OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/sim/cuda")
 endif()
+
+# With the driver's name, since PyTorch opens that too.
+add_library(sim_cudart SHARED cudart/device.c cudart/memory.c)
+sim_configure(sim_cudart)
+target_link_libraries(sim_cudart PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(sim_cudart PROPERTIES
+    OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/sim/cudart")

@@ -63,6 +63,11 @@ class Sim:
         if self._state:
             call("close", self._state)
 
+    def cuda_runtime(self) -> dict[str, str]:
+        """More for a job's environment, so that PyTorch's own allocators run on the first GPU."""
+        library = os.path.join(self.env["GPUSIM_BUILD"], "cudart", "libcuda.so.1")
+        return {"LD_PRELOAD": library, "CUDA_VISIBLE_DEVICES": "0"}
+
     def set(self, **settings: float | str | bytes | None) -> None:
         """Change the machine's settings."""
         self._apply(_NONE, settings)

@@ -156,3 +156,18 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned link, nvmlEn
         return NVML_ERROR_NOT_SUPPORTED;
     return REPLY(active, NVML_FEATURE_ENABLED);
 }
+
+/* PyTorch refuses a library without these two. No scenario says what a link leads to. */
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned link,
+                                                 nvmlIntNvLinkDeviceType_t *type)
+{
+    (void)device, (void)link, (void)type;
+    return NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link,
+                                                 nvmlPciInfo_t *pci)
+{
+    (void)device, (void)link, (void)pci;
+    return NVML_ERROR_NOT_SUPPORTED;
+}
