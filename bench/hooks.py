@@ -24,42 +24,40 @@ MARKS_A_ROUND = 100
 STEPS = 3000
 REPORTS = 200
 STARTS = 200
-READS_A_STEP = 8  # at both ends of four phases
 
 
 def hooks() -> Iterator[Figure]:
     with rig(1) as machine:
+        machine.env.update(machine.sim.cuda_runtime())
         yield from hooks_on(machine)
 
 
 def hooks_on(machine: Rig) -> Iterator[Figure]:
     machine.env["PYTHONPATH"] += f":{Path(PROGRAM).parent / 'python'}"
-    output = subprocess.check_output([PROGRAM, "-q", sys.executable, __file__], env=machine.env)
+    for case, costs in costs_in_job(machine, "native").items():
+        yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
+        for kind in ("mark(name)", "mark()"):
+            yield Figure(f"gputime.{kind}, {case}", costs[kind], "us", costs["probe"] / 8)
+        yield Figure(f"Hooks in a step of {MODULES} modules, {case}", costs["step"], "us", 100)
+        if "read" in costs:
+            yield Figure("Added four times a second, to report", costs["report"], "us")
+            yield Figure("Asking PyTorch for its statistics once", costs["read"], "us")
+    # This one is asked at all eight boundaries of a step.
+    costs = costs_in_job(machine, "cudaMallocAsync")["with CUDA"]
+    yield Figure("gputime.mark(name), with cudaMallocAsync", costs["mark(name)"], "us")
+    yield Figure("Hooks in a step, with cudaMallocAsync", costs["step"], "us")
+    yield from python_start_up(machine)
+
+
+def costs_in_job(machine: Rig, backend: str) -> Any:
+    env = {**machine.env, "PYTORCH_CUDA_ALLOC_CONF": f"backend:{backend}"}
+    output = subprocess.check_output([PROGRAM, "-q", sys.executable, __file__], env=env)
     summary = machine.summary()
     assert summary["hooks"] == {"status": "attached", "notices": []}, summary["hooks"]
     assert summary["probes"]["marks_kept"] == 4 * ROUNDS * MARKS_A_ROUND
     assert summary["steps"]["count"] == 2 * (STEPS + 2 * REPORTS)
-    for case, costs in json.loads(output).items():
-        yield Figure(f"The pasted probe, {case}", costs["probe"], "us")
-        for kind in ("mark(name)", "mark()"):
-            yield Figure(f"gputime.{kind}, {case}", costs[kind], "us", costs["probe"] / 8)
-        yield from step_figures(costs, machine.is_simulated)
-    yield from python_start_up(machine)
-
-
-def step_figures(costs: dict[str, float], is_simulated: bool) -> Iterator[Figure]:
-    name = f"Hooks in a step of {MODULES} modules"
-    # The stand-in builds its dictionary in Python, so its time is only a guess at PyTorch's.
-    case = "less the allocator's" if "read" in costs else "without CUDA"
-    yield Figure(f"{name}, {case}", costs["step"], "us", 100)
-    yield Figure("The same between the fastest steps", costs["fastest step"], "us")
-    if "read" not in costs:
-        return
-    whose = "the stand-in's" if is_simulated else "the allocator's"
-    yield Figure(f"{name}, with {whose}", costs["whole step"], "us", 100)
-    yield Figure("Added four times a second, to report", costs["report"], "us")
-    yield Figure("One read of the allocator, in a loop", costs["read"], "us")
-    yield Figure(f"The same within a step, of {READS_A_STEP}", costs["read in a step"], "us")
+    assert summary["ranks"][0]["allocators"][0]["backend"] == backend
+    return json.loads(output)
 
 
 def python_start_up(machine: Rig) -> Iterator[Figure]:
@@ -132,31 +130,12 @@ def time_steps(torch: Any) -> dict[str, float]:
     nn = torch.nn
     model = nn.Sequential(nn.Linear(4, 4), *(nn.Identity() for _ in range(MODULES - 2)))
     optimizer = torch.optim.SGD(model.parameters(), lr=0)
-    batches = iter(torch.utils.data.DataLoader(torch.ones(3 * STEPS + 2 * REPORTS, 4)))
+    batches = iter(torch.utils.data.DataLoader(torch.ones(2 * STEPS + 2 * REPORTS, 4)))
 
     def step() -> None:
         optimizer.zero_grad()
         model(next(batches)).sum().backward()
         optimizer.step()
-
-    def step_with_reads() -> None:
-        """Reads where the hooks do. With cold caches that takes far longer than in a loop."""
-        read = torch._C._cuda_memoryStats
-        optimizer.zero_grad()
-        read(0)
-        batch = next(batches)
-        read(0)
-        read(0)
-        output = model(batch)
-        read(0)
-        loss = output.sum()
-        read(0)
-        loss.backward()
-        read(0)
-        del batch, output, loss
-        read(0)
-        optimizer.step()
-        read(0)
 
     places = [
         (nn.Module, "__call__"),
@@ -167,21 +146,15 @@ def time_steps(torch: Any) -> dict[str, float]:
     wrappers = [getattr(*place) for place in places]
     originals = [wrapper.__wrapped__ for wrapper in wrappers]
 
-    def steps_with(functions: list[Any], action: Callable[[], None] = step) -> list[float]:
+    def median_step_with(functions: list[Any]) -> float:
         for place, function in zip(places, functions):
             setattr(*place, function)
-        return [microseconds(action) for _ in range(30)]
+        return statistics.median(microseconds(step) for _ in range(30))
 
-    has_reads, median = torch.cuda.is_initialized(), statistics.median
-    added, whole, fastest, reads = [], [], [], []
+    added = []
     for _ in range(STEPS // 30):
-        bare = steps_with(originals)
-        unhooked = steps_with(originals, step_with_reads) if has_reads else bare
-        hooked = steps_with(wrappers)
-        added.append(median(hooked) - median(unhooked))
-        whole.append(median(hooked) - median(bare))
-        fastest.append(min(hooked) - min(unhooked))
-        reads.append((median(unhooked) - median(bare)) / READS_A_STEP)
+        bare = median_step_with(originals)
+        added.append(median_step_with(wrappers) - bare)
 
     # A median leaves out the reading that reports, which every step of a quarter second has.
     memory: Any = sys.modules["_gputime_probe.memory"]
@@ -191,24 +164,17 @@ def time_steps(torch: Any) -> dict[str, float]:
         memory.collect()
         step()
 
-    return {
-        "step": median(added),
-        "whole step": median(whole),
-        "fastest step": median(fastest),
-        "read in a step": median(reads),
-        "report": added_by(step_that_reports, step, REPORTS),
-    }
+    return {"step": statistics.median(added), "report": added_by(step_that_reports, step, REPORTS)}
 
 
 def time_in_job() -> dict[str, dict[str, float]]:
-    stand_in = importlib.import_module("torchsim") if "GPUSIM_STATE" in os.environ else None
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
     without = time_marks(torch) | time_steps(torch)
-    held = stand_in.Block(2**30) if stand_in else torch.empty(2**28, device="cuda")
+    held = torch.empty(2**28, device="cuda")
     with_cuda = time_marks(torch) | time_steps(torch)
     del held
-    return {"without CUDA": without, "with CUDA reads": with_cuda}
+    return {"without CUDA": without, "with CUDA": with_cuda}
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ static object *mark(object *const *args)
     X(own_position, progress_own_position, 0) \
     X(loop_position, progress_loop_position, 0) \
     X(use_reader, gauge_use_reader, 2) \
-    X(delegate, gauge_delegate, 5) \
+    X(delegate, gauge_delegate, 6) \
     X(collect, gauge_collect, 0) \
     X(use_helpers, automatic_use_helpers, 1) \
     X(before_data, automatic_before_data, 2) \

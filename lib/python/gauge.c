@@ -1,14 +1,21 @@
 #include "gauge.h"
 
+#include <string.h>
+
 #include "system.h"
 
 /* As ledger.Reading. */
 enum { ALLOCATED, PEAK, RESERVED, RESERVED_PEAK, RETRIES, FIGURE_COUNT };
 
+/* Where those lie in PyTorch's DeviceStats, in words from the first: see torch_counters.py. */
+static const size_t places[RETRIES] = {
+    [ALLOCATED] = 0, [PEAK] = 1, [RESERVED] = 12, [RESERVED_PEAK] = 13};
+
 static object *reader, *error_handler; /* NULL until the job starts an allocator */
 
 static struct {
-    object *statistics, *device; /* NULL unless the readings are delegated */
+    object *statistics, *device;      /* NULL unless the readings are delegated */
+    const volatile int64_t *counters; /* NULL unless they can be read in place */
     int64_t figures[FIGURE_COUNT], most_allocated, until;
     int64_t count, low, high;
 } delegated;
@@ -45,10 +52,22 @@ static bool fetch(int64_t figures[FIGURE_COUNT])
     return is_parsed && delegated.statistics == function;
 }
 
+/* Without the allocator's lock. Whatever another thread has half changed counts as news. */
+static void look(int64_t figures[FIGURE_COUNT])
+{
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        figures[i] = delegated.counters[places[i]];
+    figures[RETRIES] = delegated.figures[RETRIES]; /* a count, which can wait for Python */
+}
+
 static bool read_without_news(struct reading *reading)
 {
     int64_t figures[FIGURE_COUNT];
-    if (!fetch(figures) || figures[ALLOCATED] > delegated.most_allocated)
+    if (delegated.counters)
+        look(figures);
+    else if (!fetch(figures))
+        return false;
+    if (figures[ALLOCATED] > delegated.most_allocated)
         return false;
     for (size_t i = PEAK; i < FIGURE_COUNT; i++)
         if (figures[i] != delegated.figures[i])
@@ -98,12 +117,27 @@ object *gauge_use_reader(object *const *args)
     return python_copy(python.none);
 }
 
+/* They are trusted only from one reading that they agree with to the next. */
+static void use_counters(int64_t address)
+{
+    int64_t figures[FIGURE_COUNT];
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    delegated.counters = address > 0 ? (const volatile int64_t *)(intptr_t)address : NULL;
+    if (!delegated.counters)
+        return;
+    look(figures);
+    if (memcmp(figures, delegated.figures, sizeof figures) != 0)
+        delegated.counters = NULL;
+}
+
 object *gauge_delegate(object *const *args)
 {
-    int64_t duration;
-    if (!python_numbers(delegated.figures, args[2], FIGURE_COUNT) ||
-        !python_number(&delegated.most_allocated, args[3]) || !python_number(&duration, args[4]))
+    int64_t address, duration;
+    if (!python_number(&address, args[2]) ||
+        !python_numbers(delegated.figures, args[3], FIGURE_COUNT) ||
+        !python_number(&delegated.most_allocated, args[4]) || !python_number(&duration, args[5]))
         return NULL;
+    use_counters(address);
     delegated.until = reader ? system_now() + duration : 0;
     delegated.count = 0;
     delegated.low = INT64_MAX;

@@ -38,6 +38,10 @@ class Allocator:
         """What read() comes down to, if that is one call for a dictionary like PyTorch's."""
         return None
 
+    def counters(self, device: int) -> int:
+        """The address of what statistics() reports, as torch_counters.locate gives it, or 0."""
+        return 0
+
     def uuid(self, device: int) -> str:
         return ""
 

@@ -106,8 +106,9 @@ loop_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["l
 # lib/python/gauge.h. The second function gets what a delegated reading has raised.
 use_reader: Callable[[Callable[[], Levels], Callable[[BaseException], Levels]], None]
 use_reader = _built_in["use_reader"]
-# A function and its device, the last reading, the most that is no new peak, and nanoseconds.
-delegate: Callable[[Callable[[int], object], int, tuple[int, ...], int, int], None]
+# A function, its device, the address of the counters or 0, the last reading, the most that is no
+# new peak, and nanoseconds.
+delegate: Callable[[Callable[[int], object], int, int, tuple[int, ...], int, int], None]
 delegate = _built_in["delegate"]
 # Ends that. Gives the least, the most and the last of the bytes allocated, or nothing.
 collect: Callable[[], tuple[int, ...]] = _built_in["collect"]

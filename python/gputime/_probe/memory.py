@@ -84,8 +84,9 @@ def read(is_thorough: bool = False) -> Levels:
 def delegate(ledger: Ledger) -> None:
     """Until the next messages are due, the library takes the readings that bring no news."""
     if statistics := ledger.allocator.statistics():
+        counters = ledger.allocator.counters(ledger.device)
         left_ns = int((due - monotonic()) * 1e9)
-        library.delegate(statistics, ledger.device, ledger.reading, ledger.peak, left_ns)
+        library.delegate(statistics, ledger.device, counters, ledger.reading, ledger.peak, left_ns)
 
 
 def collect() -> None:

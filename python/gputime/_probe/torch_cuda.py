@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
-from . import faults, library, memory, progress
+from . import faults, library, memory, progress, torch_counters
 from .imports import UNSEEN_FILE
 from .ledger import Allocator, Reading, Split
 from .library import UNKNOWN
@@ -18,6 +18,7 @@ from .torch_split import Splitter
 from .wrapping import Hook, wrap
 
 UNITS = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
+MOST_SEARCHES = 4  # for the counters; one fails if another thread allocates meanwhile
 
 
 class CudaAllocator(Allocator):
@@ -28,6 +29,8 @@ class CudaAllocator(Allocator):
         self.version = str(torch.__version__)
         self.splitter: Splitter | None = Splitter(torch)
         self.has_observer = False
+        self.addresses: dict[int, int] = {}
+        self.searches = 0
         self.last_error: weakref.ref[BaseException] | None = None
 
     def start(self) -> None:
@@ -50,6 +53,15 @@ class CudaAllocator(Allocator):
 
     def statistics(self) -> Callable[[int], object] | None:
         return self.torch._C._cuda_memoryStats if self.backend == "native" else None
+
+    def counters(self, device: int) -> int:
+        if not self.addresses.get(device) and self.searches < MOST_SEARCHES:
+            self.searches += 1
+            try:
+                self.addresses[device] = torch_counters.locate(self.torch, device)
+            except Exception as error:  # only a short cut is lost
+                faults.pass_on_interruption(error)
+        return self.addresses.get(device, 0)
 
     def uuid(self, device: int) -> str:
         properties = self.torch.cuda.get_device_properties(device)

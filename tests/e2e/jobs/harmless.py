@@ -155,14 +155,14 @@ def copies(compiled):
     torch.save((model, optimizer), file)
     assert b"gputime" not in file.getvalue()
     file.seek(0)
+    has_script = hasattr(torch.jit, "script")  # gone by PyTorch 2.16
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         others = [
             torch.load(file, weights_only=False)[0],
             copy.deepcopy(model),
             torch.fx.symbolic_trace(model),
-            torch.jit.script(model),
-            torch.jit.trace(model, x),
+            *([torch.jit.script(model), torch.jit.trace(model, x)] if has_script else []),
             torch.export.export(model, (x,)).module(),
             torch.vmap(model),
         ]

@@ -1,0 +1,155 @@
+"""Cases on PyTorch's own CUDA allocator, above the stand-in runtime. No kernel can run there."""
+
+import ctypes
+import os
+import random
+import sys
+import threading
+
+import torch
+from cases import case, run_cases
+
+import gputime
+
+MIB = 2**20
+MARKS = 300
+runtime = ctypes.CDLL(os.environ["LD_PRELOAD"])
+torch.optim.SGD([torch.ones(1)])  # which imports much, for all the cases
+
+
+def take(size):
+    return torch.empty(size // 4, device="cuda")
+
+
+def runtime_says(name):
+    return ctypes.c_int.in_dll(runtime, f"cudartsim_{name}").value
+
+
+class Layer(torch.autograd.Function):
+    @staticmethod
+    def forward(context, weight, spikes):
+        context.spikes = spikes
+        take(spikes.get("forward", 0))
+        return take(MIB)
+
+    @staticmethod
+    def backward(context, gradient):
+        take(context.spikes.get("backward", 0))
+        return take(8 * MIB), None
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(take(8 * MIB))
+
+    def forward(self, spikes):
+        return Layer.apply(self.weight, spikes)
+
+
+class Optimizer(torch.optim.Optimizer):
+    def step(self, spikes):
+        for weight in self.param_groups[0]["params"]:
+            self.state[weight] = self.state[weight] or {"moments": take(16 * MIB)}
+        take(spikes.get("optimizer", 0))
+
+
+def train(steps):
+    model, batch = Model(), {}
+    optimizer = Optimizer(model.parameters(), {})
+
+    def load(_):
+        take(batch.get("data", 0))
+
+    batches = iter(torch.utils.data.DataLoader(steps, collate_fn=load))
+    for batch in steps:
+        next(batches)
+        optimizer.zero_grad()
+        model(batch).backward(take(MIB))
+        optimizer.step(batch)
+
+
+def counters():
+    return torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved()
+
+
+@case
+def on_the_cpu():
+    torch.nn.Linear(2, 2)(torch.ones(2))
+    gputime.mark("on the CPU")
+    return torch.cuda.is_initialized(), runtime_says("has_context")
+
+
+def peak_in(phase):
+    # The block of the first spike stays cached, so that the second moves nothing but the peak.
+    train([{"forward": 1024 * MIB}, *[{}] * 40, {phase: 1024 * MIB}, {}])
+    peaks = counters()
+    torch.cuda.reset_peak_memory_stats()
+    return peaks, torch.cuda.max_memory_allocated(), runtime_says("synchronizations")
+
+
+for name in ("data", "forward", "backward", "optimizer"):
+    case(lambda phase=name: peak_in(phase)).__name__ = f"peak_in_{name}"
+
+
+@case
+def out_of_memory():
+    try:
+        train([{}, {}, {"backward": 200 * 1024 * MIB}])
+    except torch.cuda.OutOfMemoryError:
+        return counters()
+
+
+def marks(name):
+    """Returns what each mark should say, and how often the hooks asked PyTorch."""
+    statistics, asked = torch._C._cuda_memoryStats, []
+    torch._C._cuda_memoryStats = lambda device: asked.append(1) or statistics(device)
+    take(1024 * MIB), take(MIB // 2)
+    held, truth, choice = {}, [], random.Random(1)
+    for _ in range(MARKS):
+        held[choice.randrange(8)] = take(choice.choice([512, 4096, 3 * MIB, 50 * MIB]))
+        gputime.mark(name)
+        now = statistics(0)
+        truth.append(
+            [now[each]["all"]["current"] for each in ("allocated_bytes", "reserved_bytes")]
+        )
+    return truth, len(asked)
+
+
+@case
+def counters_in_place():
+    return marks("counters_in_place")
+
+
+@case
+def counters_not_found():
+    def locate(*_):
+        raise PermissionError("/proc/self/mem")
+
+    sys.modules["_gputime_probe.torch_counters"].locate = locate
+    return marks("counters_not_found")
+
+
+@case
+def counters_mistaken():
+    others = (ctypes.c_int64 * 100)()
+    sys.modules["_gputime_probe.torch_counters"].locate = lambda *_: ctypes.addressof(others)
+    return marks("counters_mistaken")
+
+
+@case
+def beside_a_thread():
+    def churn():
+        while not is_over.is_set():
+            take(random.randrange(64 * MIB))
+
+    is_over = threading.Event()
+    thread = threading.Thread(target=churn)
+    thread.start()
+    train([{}] * 50)
+    is_over.set()
+    thread.join()
+    return counters()
+
+
+run_cases()

@@ -1,0 +1,70 @@
+"""PyTorch's own CUDA allocators, on a stand-in for the CUDA runtime beneath them."""
+
+import json
+import sys
+
+import pytest
+
+from harness import GIB, MIB
+from hooked import JOBS, Case, shared_machine
+
+pytestmark = pytest.mark.xdist_group("hooks-cuda-allocator")
+SETTINGS = ("backend:native", "expandable_segments:True", "backend:cudaMallocAsync")
+
+
+@pytest.fixture(scope="module", params=SETTINGS)
+def run(request, tmp_path_factory):
+    with shared_machine(tmp_path_factory) as machine:
+        machine.env.update(machine.sim.cuda_runtime(), PYTORCH_CUDA_ALLOC_CONF=request.param)
+        run = machine.run(sys.executable, JOBS / "cuda_allocator.py")
+        run.is_async = request.param.endswith("Async")
+        lines = machine.call("export", "--format", "jsonl").stdout.splitlines()
+        run.marks = [each for each in map(json.loads, lines) if each["type"] == "mark"]
+        assert run.summary["hooks"] == {"status": "attached", "notices": []}
+        return run
+
+
+def peaks(case):
+    return [case["peak_allocated_bytes"], case["peak_reserved_bytes"]]
+
+
+def test_cuda_is_never_initialised(run):
+    assert Case(run, "on_the_cpu").result == [False, 0]
+
+
+@pytest.mark.parametrize("phase", ["data", "forward", "backward", "optimizer"])
+def test_a_late_spike_is_the_peak_to_the_byte(run, phase):
+    case = Case(run, f"peak_in_{phase}")
+    counters, after_reset, synchronizations = case.result
+    assert peaks(case) == counters and counters[0] > GIB > after_reset
+    assert not {"peak_allocated_bytes", "peak_reserved_bytes"} & case.estimated
+    assert (case["peak_phase"], case["peak_step"]) == (phase, 42)
+    assert (case["parameters_bytes"], case["optimizer_state_bytes"]) == (8 * MIB, 16 * MIB)
+    assert synchronizations == 0
+    (allocator,) = case["allocators"]
+    backend = "cudaMallocAsync" if run.is_async else "native"
+    assert (allocator["gpu"], allocator["backend"]) == (0, backend)
+
+
+def test_running_out_on_autograds_thread(run):
+    case = Case(run, "out_of_memory")
+    (oom,) = case.ooms
+    assert (oom["phase"], oom["step"], oom["gpu"]) == ("backward", 3, 0)
+    assert (oom["request_bytes"], oom["limit_bytes"]) == (200 * GIB, 80 * GIB)
+    assert 24 * MIB < oom["allocated_bytes"] <= oom["reserved_bytes"]
+    assert oom["free_bytes"] + oom["reserved_bytes"] == pytest.approx(80 * GIB, abs=6 * MIB)
+    assert 0 < oom["stack"].index("in train") < oom["stack"].index("in take")
+    assert peaks(case) == case.result
+
+
+@pytest.mark.parametrize("name", ["counters_in_place", "counters_not_found", "counters_mistaken"])
+def test_each_mark_has_the_allocators_levels(run, name):
+    truth, asked = Case(run, name).result
+    marks = (mark for mark in run.marks if mark["name"] == name)
+    assert [[mark["allocated_bytes"], mark["reserved_bytes"]] for mark in marks] == truth
+    assert (asked < len(truth)) == (name == "counters_in_place" and not run.is_async)
+
+
+def test_the_peak_beside_a_thread_that_allocates(run):
+    case = Case(run, "beside_a_thread")
+    assert peaks(case) == case.result
