@@ -11,7 +11,10 @@
 #include "top/draw.h"
 #include "view/status_json.h"
 
-/* Refreshes come just after the driver process has reported. */
+/*
+ * A refresh follows the driver process's report at once, while the processor's caches are warm. It
+ * waits no longer than this for one.
+ */
 #define REPORT_TIME (80 * MILLISECOND)
 #define PLAIN_WIDTH 200
 
@@ -31,15 +34,17 @@ static bool has_first_report(const struct state *state)
     return state->problem_count > 0 && !state->gpus[0];
 }
 
+static int64_t report_time(const struct subject *subject)
+{
+    return MIN(REPORT_TIME, subject->settings->watch / 2);
+}
+
 unsigned subject_wait(struct subject *subject, const int *handles, size_t count, int64_t deadline)
 {
     int all[2 + SURVEY_HANDLES] = {-1, -1, -1, -1};
     memcpy(all, handles, count * sizeof *handles);
     if (subject->survey)
         survey_handles(subject->survey, all + 2);
-    /* A second's reports can wait in their channel, which spares a wake-up. */
-    if (subject->has_readings && subject->settings->watch <= SECOND)
-        all[2] = -1;
     unsigned readable = os_wait_readable(all, COUNT_OF(all), MIN(deadline, subject->refresh_due));
     if (!subject->survey)
         return readable;
@@ -52,22 +57,17 @@ unsigned subject_wait(struct subject *subject, const int *handles, size_t count,
     return readable & 3;
 }
 
-static void take_waiting_reports(struct survey *survey)
-{
-    while (os_wait_readable(&survey->monitor.process.channel, 1, 0))
-        survey_receive(survey, 1);
-}
-
 bool subject_begin_refresh(struct subject *subject)
 {
     int64_t now = os_now(), period = subject->settings->watch;
-    if (now < subject->refresh_due)
+    bool has_report = subject->survey && subject->survey->has_whole_report;
+    if (now < subject->refresh_due - (has_report ? report_time(subject) : 0))
         return false;
+    now = MAX(now, subject->refresh_due);
     subject->refresh_due = now + period;
     if (subject->survey) {
-        int64_t beat = subject->survey->plan.start + MIN(REPORT_TIME, period / 2);
+        int64_t beat = subject->survey->plan.start + report_time(subject);
         subject->refresh_due = beat + ((now - beat + period / 4) / period + 1) * period;
-        take_waiting_reports(subject->survey);
         survey_end_period(subject->survey);
     }
     return true;

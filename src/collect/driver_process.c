@@ -333,6 +333,8 @@ static void poll_until_stopped(struct driver *driver)
         run_due_lists(driver, &clock);
         if (os_now() >= task_due)
             continuation = run_due_tasks(driver, &clock, &task_due);
+        if (clock.owes_report && driver->orders->is_for_view)
+            outbox_add(&driver->outbox, MESSAGE_REPORT_DONE, NOBODY, os_now(), NULL, 0);
         if (clock.owes_report || driver->outbox.has_urgent)
             outbox_flush(&driver->outbox);
         if (clock.owes_report) {

@@ -48,6 +48,7 @@ enum message_kind {
     MESSAGE_PROCESS_UTILIZATION,
     MESSAGE_XID,
     MESSAGE_MIG_SAMPLE,
+    MESSAGE_REPORT_DONE, /* only for a view: nothing more comes until the next visit */
 };
 
 struct memory_reading {

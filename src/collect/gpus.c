@@ -250,6 +250,8 @@ static void take_message(void *context, struct message *message)
         end_sweep(gpus, message->time);
     else if (message->kind == MESSAGE_LISTS_DONE)
         judge_lists(gpus);
+    else if (message->kind == MESSAGE_REPORT_DONE)
+        gpus->has_whole_report = true;
     else if (gpu)
         take_for_gpu(gpus, gpu, message);
 }

@@ -30,6 +30,7 @@ struct gpus {
     size_t count;
     struct text_list reported_problems;
     int64_t forget_due;
+    bool has_whole_report; /* set by MESSAGE_REPORT_DONE, for the owner to clear */
 };
 
 /* gpus must be zeroed. Without a tree it watches the whole machine, and nothing is attributed. */

@@ -134,7 +134,11 @@ int64_t monitor_run(const struct monitor_plan *plan, int stop, const struct reco
             sample_host(&monitor, plan);
             host_due = now + host_period - (now - plan->start) % host_period;
         }
-        output->flush(output->sink.context);
+        if (monitor.gpus.has_whole_report && output->flush_report)
+            output->flush_report(output->sink.context);
+        else
+            output->flush(output->sink.context);
+        monitor.gpus.has_whole_report = false;
         int handles[] = {stop, link->process.channel};
         int64_t wake = plan->pace ? MIN(host_due, os_now() + SECOND) + REPORT_PATIENCE
                                   : MIN(host_due, os_now() + SUPERVISION_PERIOD);

@@ -39,6 +39,7 @@ struct recorder_output {
     void (*flush)(void *context);              /* these take the sink's context */
     struct stall (*find_stall)(void *context); /* or NULL */
     struct record_sink tap;                    /* as in struct timeline */
+    void (*flush_report)(void *context); /* a view's, in place of flush when a report is whole */
 };
 
 /* Sends every record but the last, which it returns for the caller to complete. */

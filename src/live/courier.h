@@ -9,6 +9,7 @@
 
 enum courier_kind {
     COURIER_FRAMES,
+    COURIER_REPORT,    /* frames too, the last of a visit to the driver */
     COURIER_CAUGHT_UP, /* what follows in this stream is new */
     COURIER_OVER,
     COURIER_RESET, /* the helper has gone, and every stream with it */

@@ -25,6 +25,7 @@ static void take_from_monitor(void *context, const struct courier_head *head, co
     if (survey->monitor_is_new)
         state_free(&survey->machine->state);
     survey->monitor_is_new = false;
+    survey->has_whole_report = head->kind == COURIER_REPORT;
     if (survey->listener.take)
         survey->machine->decoder.sink = (struct record_sink){take_for_both, survey};
     feed_add(survey->machine, bytes, head->size);
@@ -137,6 +138,7 @@ void survey_handles(const struct survey *survey, int handles[SURVEY_HANDLES])
 
 void survey_receive(struct survey *survey, unsigned readable)
 {
+    survey->has_whole_report = false;
     if (readable & 1)
         courier_receive(&survey->monitor);
     if (readable & 2)

@@ -31,6 +31,7 @@ struct survey {
     struct monitor_plan plan;
     struct courier monitor, finder;
     bool monitor_is_new;
+    bool has_whole_report; /* with a pace: the last survey_receive() ended a visit to the driver */
 };
 
 /* survey must otherwise be zeroed, and stay where it is. gpus is the value of --gpus, or NULL. */
