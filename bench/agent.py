@@ -28,12 +28,10 @@ def time_in_driver() -> Figure:
     with rig(GPUS, latencies=True, noise=True) as machine:
         process = subprocess.Popen([PROGRAM, "agent"], env=machine.env, stderr=subprocess.DEVNULL)
         time.sleep(WARM_UP_S)
-        machine.sim.reset_calls()
-        time.sleep(WINDOW_S)
-        seconds = sum(seconds for _, seconds in machine.sim.calls().values())
+        used = measure_window(machine, process.pid)
         process.terminate()
         process.wait()
-    return Figure("agent: time inside the driver, with latencies", 100 * seconds / WINDOW_S, "%", 1)
+    return Figure("agent: time inside the driver, with latencies", used.driver_percent, "%", 1)
 
 
 def cost_of(name: str, headers: dict[str, str]) -> Iterator[Figure]:

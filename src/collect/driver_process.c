@@ -75,12 +75,23 @@ static int64_t wanted_period(const struct driver *driver, const struct polled_de
     return keeps_pace ? driver->orders->pace : usual[task].period;
 }
 
+static int64_t grid_of(const struct driver *driver, const struct polled_device *device,
+                       enum task task)
+{
+    return MIN(wanted_period(driver, device, task), report_period(driver));
+}
+
+static int64_t on_grid(int64_t time, int64_t grid)
+{
+    return (time + grid / 2) / grid * grid;
+}
+
 /* Rounding to the grid of reports can bring a task round sooner than it asked. */
 static int64_t shortest_period(const struct driver *driver, const struct polled_device *device,
                                enum task task)
 {
-    int64_t wanted = wanted_period(driver, device, task), grid = MIN(wanted, report_period(driver));
-    return MIN(wanted, (wanted + grid / 2) / grid * grid);
+    int64_t wanted = wanted_period(driver, device, task);
+    return MIN(wanted, on_grid(wanted, grid_of(driver, device, task)));
 }
 
 static int64_t stretched(const struct driver *driver, int64_t period, enum task task,
@@ -250,8 +261,7 @@ static void run_task(struct driver *driver, struct polled_device *device, enum t
     appointment->period = result.period;
     /* On a grid, so that tasks share their wake-ups and their messages. */
     int64_t period = period_of(driver, device, task), start = driver->orders->run_start;
-    int64_t grid = MIN(wanted_period(driver, device, task), report_period(driver));
-    appointment->due = start + (began + period + grid / 2 - start) / grid * grid;
+    appointment->due = start + on_grid(began + period - start, grid_of(driver, device, task));
     if (is_finishing(driver))
         appointment->due = NEVER;
 }

@@ -19,6 +19,16 @@ static inline bool row_is_of_mig(const struct row_record *row)
     return group_is_of_mig(metrics[row->points[0].metric].group);
 }
 
+/*
+ * Whether a GPU's instances are all listed, even if that is none. Not so for a GPU that could not
+ * be opened, nor in a log; and earlier releases only counted them.
+ */
+static inline bool mig_list_is_known(size_t listed, int64_t counted, const char *gpu_uuid,
+                                     int64_t run_mode)
+{
+    return listed > 0 || (gpu_uuid && run_mode != RUN_IMPORTED && counted <= 0);
+}
+
 /* An instance's metric for a GPU's, or METRIC_COUNT. */
 enum metric_id mig_metric_for(enum metric_id of_gpu);
 

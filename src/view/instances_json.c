@@ -38,25 +38,20 @@ static void put_instance(struct document *document, const struct mig_record *fac
     json_close(json, '}');
 }
 
-/* Not of a GPU that could not be opened, nor in a log; and earlier releases only counted them. */
-static bool are_known(const struct tally *tally, const struct gpu_tally *gpu)
-{
-    return gpu->instance_count > 0 ||
-           (gpu->facts.uuid && tally->run.mode != RUN_IMPORTED && gpu->facts.mig_instances <= 0);
-}
-
 void document_put_instances(struct document *document, const struct gpu_summary *gpu)
 {
-    if (!are_known(document->summary->tally, gpu->tally)) {
+    const struct gpu_tally *whole = gpu->tally;
+    if (!mig_list_is_known(whole->instance_count, whole->facts.mig_instances, whole->facts.uuid,
+                           document->summary->tally->run.mode)) {
         json_null(document->json, "mig_instances");
         return;
     }
     size_t size = strlen(document->path);
     json_open(document->json, "mig_instances", '[');
-    for (size_t place = 0; place < gpu->tally->instance_count; place++) {
+    for (size_t place = 0; place < whole->instance_count; place++) {
         struct gpu_summary instance = instance_summary(document->summary, gpu, place);
         snprintf(document->path + size, sizeof document->path - size, "mig_instances[%zu].", place);
-        put_instance(document, &gpu->tally->instances[place]->facts, &instance);
+        put_instance(document, &whole->instances[place]->facts, &instance);
     }
     document->path[size] = '\0';
     json_close(document->json, ']');

@@ -41,8 +41,7 @@ static void put_processes(struct json *json, const struct state *state, int64_t 
 
 static void put_instances(struct json *json, const struct state *state, const struct gpu_state *gpu)
 {
-    bool are_known = gpu->uuid && state->mode != RUN_IMPORTED && gpu->mig_instances <= 0;
-    if (gpu->instance_count == 0 && !are_known) {
+    if (!mig_list_is_known(gpu->instance_count, gpu->mig_instances, gpu->uuid, state->mode)) {
         json_null(json, "mig_instances");
         return;
     }
