@@ -11,12 +11,15 @@ enum { ALLOCATED, PEAK, RESERVED, RESERVED_PEAK, RETRIES, FIGURE_COUNT };
 static const size_t places[RETRIES] = {
     [ALLOCATED] = 0, [PEAK] = 1, [RESERVED] = 12, [RESERVED_PEAK] = 13};
 
+/* The sum of all that was ever reserved. A retry adds to it, or else ends in an error. */
+#define PLACE_OF_RESERVED_EVER 14
+
 static object *reader, *error_handler; /* NULL until the job starts an allocator */
 
 static struct {
     object *statistics, *device;      /* NULL unless the readings are delegated */
     const volatile int64_t *counters; /* NULL unless they can be read in place */
-    int64_t figures[FIGURE_COUNT], most_allocated, until;
+    int64_t figures[FIGURE_COUNT], most_allocated, reserved_ever, until;
     int64_t count, low, high;
 } delegated;
 
@@ -53,21 +56,19 @@ static bool fetch(int64_t figures[FIGURE_COUNT])
 }
 
 /* Without the allocator's lock. Whatever another thread has half changed counts as news. */
-static void look(int64_t figures[FIGURE_COUNT])
+static bool look(int64_t figures[FIGURE_COUNT])
 {
     for (size_t i = 0; i < COUNT_OF(places); i++)
         figures[i] = delegated.counters[places[i]];
-    figures[RETRIES] = delegated.figures[RETRIES]; /* a count, which can wait for Python */
+    figures[RETRIES] = delegated.figures[RETRIES];
+    return delegated.counters[PLACE_OF_RESERVED_EVER] == delegated.reserved_ever;
 }
 
 static bool read_without_news(struct reading *reading)
 {
     int64_t figures[FIGURE_COUNT];
-    if (delegated.counters)
-        look(figures);
-    else if (!fetch(figures))
-        return false;
-    if (figures[ALLOCATED] > delegated.most_allocated)
+    bool is_read = delegated.counters ? look(figures) : fetch(figures);
+    if (!is_read || figures[ALLOCATED] > delegated.most_allocated)
         return false;
     for (size_t i = PEAK; i < FIGURE_COUNT; i++)
         if (figures[i] != delegated.figures[i])
@@ -125,8 +126,8 @@ static void use_counters(int64_t address)
     delegated.counters = address > 0 ? (const volatile int64_t *)(intptr_t)address : NULL;
     if (!delegated.counters)
         return;
-    look(figures);
-    if (memcmp(figures, delegated.figures, sizeof figures) != 0)
+    delegated.reserved_ever = delegated.counters[PLACE_OF_RESERVED_EVER];
+    if (!look(figures) || memcmp(figures, delegated.figures, sizeof figures) != 0)
         delegated.counters = NULL;
 }
 

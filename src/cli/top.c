@@ -57,17 +57,26 @@ unsigned subject_wait(struct subject *subject, const int *handles, size_t count,
     return readable & 3;
 }
 
+static void take_waiting_reports(struct survey *survey)
+{
+    while (os_wait_readable(&survey->monitor.process.channel, 1, 0))
+        survey_receive(survey, 1);
+}
+
 bool subject_begin_refresh(struct subject *subject)
 {
     int64_t now = os_now(), period = subject->settings->watch;
     bool has_report = subject->survey && subject->survey->has_whole_report;
     if (now < subject->refresh_due - (has_report ? report_time(subject) : 0))
         return false;
-    now = MAX(now, subject->refresh_due);
+    bool is_late = now >= subject->refresh_due;
     subject->refresh_due = now + period;
     if (subject->survey) {
-        int64_t beat = subject->survey->plan.start + report_time(subject);
-        subject->refresh_due = beat + ((now - beat + period / 4) / period + 1) * period;
+        int64_t start = subject->survey->plan.start;
+        int64_t next_visit = start + ((now - start + period / 4) / period + 1) * period;
+        subject->refresh_due = next_visit + report_time(subject);
+        if (is_late) /* as after Ctrl+Z */
+            take_waiting_reports(subject->survey);
         survey_end_period(subject->survey);
     }
     return true;

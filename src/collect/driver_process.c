@@ -362,8 +362,9 @@ static void list_at_end(struct driver *driver, bool for_survivors)
 {
     secure_urgent(driver);
     FOR_EACH_DEVICE (device, driver) {
-        bool is_wanted = for_survivors ? device->has_processes
-                                       : device->lists.moved_at || device->facts.unified_memory;
+        bool may_have_changed =
+            device->lists.moved_at || !device->lists.listed_at || device->facts.unified_memory;
+        bool is_wanted = for_survivors ? device->has_processes : may_have_changed;
         if (is_wanted && !is_avoided(driver, device, TASK_PROCESSES, os_now()))
             read_list(driver, device);
     }

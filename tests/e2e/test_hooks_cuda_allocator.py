@@ -17,6 +17,7 @@ def run(request, tmp_path_factory):
     with shared_machine(tmp_path_factory) as machine:
         machine.env.update(machine.sim.cuda_runtime(), PYTORCH_CUDA_ALLOC_CONF=request.param)
         run = machine.run(sys.executable, JOBS / "cuda_allocator.py")
+        run.setting = request.param
         run.is_async = request.param.endswith("Async")
         lines = machine.call("export", "--format", "jsonl").stdout.splitlines()
         run.marks = [each for each in map(json.loads, lines) if each["type"] == "mark"]
@@ -63,6 +64,12 @@ def test_each_mark_has_the_allocators_levels(run, name):
     marks = (mark for mark in run.marks if mark["name"] == name)
     assert [[mark["allocated_bytes"], mark["reserved_bytes"]] for mark in marks] == truth
     assert (asked < len(truth)) == (name == "counters_in_place" and not run.is_async)
+
+
+def test_a_retry_is_seen_at_the_next_mark(run):
+    case = Case(run, "retry_that_moves_no_level")
+    # The others need no retry, since they can join the two free halves.
+    assert case["allocator_retries"] == case.result == (run.setting == "backend:native")
 
 
 def test_the_peak_beside_a_thread_that_allocates(run):

@@ -429,6 +429,15 @@ def test_one_reading_of_odd_gpus(machine):
     assert re.search(rf"{busy.pid} \S+ +n/a ", machine.call("top").stdout)
 
 
+def test_one_reading_lists_processes_without_the_devices_memory(machine):
+    sim = machine.simulate()
+    sim.fault("nvmlDeviceGetMemoryInfo", 4)
+    busy = holder(machine, 0, 1)
+    (gpu,) = machine.json("top", "--once")["gpus"]
+    assert gpu["memory_used_bytes"] is None
+    assert [process["pid"] for process in gpu["processes"]] == [busy.pid]
+
+
 @pytest.mark.parametrize("value", ["0", "-1", "nan", "1e3", "3601", "fast"])
 def test_a_bad_period_names_the_range(machine, value):
     result = machine.call("top", "--watch", value)

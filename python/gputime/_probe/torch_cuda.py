@@ -7,6 +7,7 @@ import sys
 import traceback
 import weakref
 from collections.abc import Callable, Iterable
+from time import monotonic
 from types import FrameType
 from typing import Any
 
@@ -18,7 +19,7 @@ from .torch_split import Splitter
 from .wrapping import Hook, wrap
 
 UNITS = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
-MOST_SEARCHES = 4  # for the counters; one fails if another thread allocates meanwhile
+MOST_SEARCHES = 8  # for the counters; one fails if another thread allocates meanwhile
 
 
 class CudaAllocator(Allocator):
@@ -30,7 +31,7 @@ class CudaAllocator(Allocator):
         self.splitter: Splitter | None = Splitter(torch)
         self.has_observer = False
         self.addresses: dict[int, int] = {}
-        self.searches = 0
+        self.searches, self.next_search = 0, 0.0
         self.last_error: weakref.ref[BaseException] | None = None
 
     def start(self) -> None:
@@ -55,8 +56,10 @@ class CudaAllocator(Allocator):
         return self.torch._C._cuda_memoryStats if self.backend == "native" else None
 
     def counters(self, device: int) -> int:
-        if not self.addresses.get(device) and self.searches < MOST_SEARCHES:
+        is_missing = not self.addresses.get(device) and self.searches < MOST_SEARCHES
+        if is_missing and monotonic() >= self.next_search:
             self.searches += 1
+            self.next_search = monotonic() + self.searches
             try:
                 self.addresses[device] = torch_counters.locate(self.torch, device)
             except Exception as error:  # only a short cut is lost

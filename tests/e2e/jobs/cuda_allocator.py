@@ -132,9 +132,29 @@ def counters_not_found():
 
 @case
 def counters_mistaken():
-    others = (ctypes.c_int64 * 100)()
-    sys.modules["_gputime_probe.torch_counters"].locate = lambda *_: ctypes.addressof(others)
+    """A copy that never moves, and is right in all but the allocated bytes."""
+    finder = sys.modules["_gputime_probe.torch_counters"]
+    locate, copy = finder.locate, (ctypes.c_int64 * 24)()
+
+    def mislocate(*arguments):
+        ctypes.memmove(copy, locate(*arguments), ctypes.sizeof(copy))
+        copy[0] = 1
+        return ctypes.addressof(copy)
+
+    finder.locate = mislocate
     return marks("counters_mistaken")
+
+
+@case
+def retry_that_moves_no_level():
+    halves = take(25 * 1024 * MIB), take(25 * 1024 * MIB)
+    del halves
+    gputime.mark("before the retry")
+    take(50 * 1024 * MIB)
+    gputime.mark("after the retry")
+    retries = torch.cuda.memory_stats()["num_alloc_retries"]
+    torch.cuda.reset_accumulated_memory_stats()
+    return retries
 
 
 @case
