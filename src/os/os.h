@@ -338,6 +338,7 @@ struct os_network_interface {
 struct os_memory_group {
     int64_t limit, used; /* of the tightest limit; both UNKNOWN if there is none */
     int64_t oom_kills;
+    uint64_t counting_group; /* tells apart the groups that oom_kills may come from */
 };
 
 bool os_machine_memory(int64_t *total, int64_t *used);

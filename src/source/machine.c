@@ -42,6 +42,28 @@ static void read_network(struct machine *machine, struct sample *sample)
     }
 }
 
+/*
+ * Only a rise within one group is a kill. A job can move to another, and version 1 shows a process
+ * that is exiting as in the root.
+ */
+static double count_oom_kills(struct machine *machine, const struct os_memory_group *group)
+{
+    if (group->oom_kills == UNKNOWN)
+        return NAN;
+    struct known_group now = {group->counting_group, group->oom_kills};
+    for (size_t i = 0; i < MIN(machine->groups_met, COUNT_OF(machine->groups)); i++) {
+        if (machine->groups[i].identity == now.identity) {
+            machine->oom_kills += MAX(now.oom_kills - machine->groups[i].oom_kills, 0);
+            machine->groups[i] = now;
+            return (double)machine->oom_kills;
+        }
+    }
+    if (machine->groups_met == 0)
+        machine->oom_kills = now.oom_kills;
+    machine->groups[machine->groups_met++ % COUNT_OF(machine->groups)] = now;
+    return (double)machine->oom_kills;
+}
+
 struct sample machine_read(struct machine *machine, int64_t pid)
 {
     int64_t now = os_now(), total, used;
@@ -58,7 +80,7 @@ struct sample machine_read(struct machine *machine, int64_t pid)
     struct os_memory_group group = os_memory_group_read(pid);
     sample_set(&sample, METRIC_CGROUP_MEMORY, number_or_nan(group.used));
     sample_set(&sample, METRIC_CGROUP_LIMIT, number_or_nan(group.limit));
-    sample_set(&sample, METRIC_CGROUP_OOM_KILLS, number_or_nan(group.oom_kills));
+    sample_set(&sample, METRIC_CGROUP_OOM_KILLS, count_oom_kills(machine, &group));
     if (group.oom_kills == UNKNOWN)
         sample_set(&sample, METRIC_MACHINE_OOM_KILLS, number_or_nan(os_machine_oom_kills()));
     return sample;

@@ -10,11 +10,18 @@ struct known_interface {
     bool is_physical;
 };
 
+struct known_group {
+    uint64_t identity;
+    int64_t oom_kills;
+};
+
 /* A zeroed one is ready. */
 struct machine {
     struct known_interface *interfaces;
     size_t interface_count;
-    int64_t last_read;
+    struct known_group groups[8]; /* a ring */
+    size_t groups_met;
+    int64_t oom_kills, last_read;
 };
 
 /* pid is any live process in the job's cgroup. */

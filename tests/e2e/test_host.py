@@ -198,6 +198,21 @@ def test_tightest_cgroup_limit(machine, version):
     assert "RAM of 2.0 GiB allowed" in run.stderr
 
 
+def test_another_cgroups_count_of_kills_is_no_kill(machine):
+    prefix = namespaces("""
+        mount -t tmpfs none /sys/fs/cgroup && mkdir /sys/fs/cgroup/job
+        echo oom_kill 0 > /sys/fs/cgroup/memory.events
+        echo oom_kill 3 > /sys/fs/cgroup/job/memory.events
+        echo 0::/job > membership
+    """)
+    moves = "for group in /job / /job; do echo 0::$group > membership; sleep 1.2; done"
+    run = machine.run(
+        "sh", "-c", f"mount --bind membership /proc/$$/cgroup; {moves}", prefix=prefix
+    )
+    assert run.summary["findings"] == []
+    assert "cgroup.oom_kills" in machine.call("export", "--format", "jsonl").stdout
+
+
 def test_file_that_every_rank_maps_counts_once(machine):
     (machine.directory / "data").write_bytes(bytes(300 * MIB))
     one = "import mmap, time; m = mmap.mmap(0, 0, prot=1); time.sleep(1); m[::4096]; time.sleep(2)"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "os/posix/posix.h"
@@ -92,6 +93,16 @@ static int64_t read_group_number(const char *mount, const char *group, const cha
     return text[0] == 'm' || number > INT64_MAX / 2 ? UNKNOWN : number;
 }
 
+/* Not its path, which a new group with a new count can have too. */
+static uint64_t identity_of(const char *mount, const char *group)
+{
+    struct stat status;
+    char *path = text_format("%s%s", mount, group);
+    bool exists = stat(path, &status) == 0;
+    free(path);
+    return exists ? status.st_ino : 0;
+}
+
 /* Walks to the root, which is the container's own group where the path does not exist. */
 static struct os_memory_group read_ancestors(const struct cgroup_version *version, char *group)
 {
@@ -102,9 +113,11 @@ static struct os_memory_group read_ancestors(const struct cgroup_version *versio
             found.limit = limit;
             found.used = read_group_number(version->mount, group, version->usage_file, NULL);
         }
-        if (found.oom_kills == UNKNOWN)
+        if (found.oom_kills == UNKNOWN) {
             found.oom_kills =
                 read_group_number(version->mount, group, version->events_file, "oom_kill ");
+            found.counting_group = identity_of(version->mount, group);
+        }
         char *slash = strrchr(group, '/');
         if (!slash)
             return found;
