@@ -12,7 +12,7 @@ import os
 import struct
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 from . import faults
 
@@ -40,8 +40,7 @@ def locate(torch: Any, device: int) -> int:
     stats = torch._C._cuda_memoryStats(device)
     values = [stats[each][pool][field] for each in ARRAYS for pool in POOLS for field in FIELDS]
     known = struct.pack(f"{len(values)}q", *values)
-    with open("/proc/self/mem", "rb", buffering=0) as file:
-        memory = file.fileno()
+    with open("/proc/self/mem", "rb", buffering=0) as memory:
         places = {
             start + offset
             for start in candidates(memory, allocator, device, torch._C._cuda_getDeviceCount())
@@ -51,21 +50,22 @@ def locate(torch: Any, device: int) -> int:
     return place + ALLOCATED_OFFSET if place and place % WORD == 0 else 0
 
 
-def candidates(memory: int, allocator: int, device: int, device_count: int) -> Iterator[int]:
+def candidates(memory: BinaryIO, allocator: int, device: int, device_count: int) -> Iterator[int]:
     words = read_words(memory, allocator, ALLOCATOR_SIZE)
     for begin, end, end_of_room in zip(words, words[1:], words[2:]):
         if end - begin == WORD * device_count and end <= end_of_room:
             yield from read_words(memory, begin + WORD * device, WORD)
 
 
-def read_words(memory: int, address: int, size: int) -> tuple[int, ...]:
+def read_words(memory: BinaryIO, address: int, size: int) -> tuple[int, ...]:
     found = read(memory, address, size)
     return struct.unpack_from(f"{len(found) // WORD}q", found)
 
 
-def read(memory: int, address: int, size: int) -> bytes:
+def read(memory: BinaryIO, address: int, size: int) -> bytes:
     try:
-        return os.pread(memory, size, address)
-    except (OSError, OverflowError) as error:
+        memory.seek(address)
+        return memory.read(size)
+    except (OSError, ValueError) as error:
         faults.pass_on_interruption(error)  # a job's TimeoutError is an OSError
         return b""
