@@ -16,13 +16,12 @@ def address_of(server):
     return re.search(r"http://[^/\s]+", server.stderr.readline())[0]
 
 
-def page_with(text, url):
+def await_page_with(pattern, url):
     def attempt():
         with DIRECT.open(url, timeout=60) as response:
-            page = response.read().decode()
-        return text in page and page
+            return re.search(pattern, response.read().decode(), re.M)
 
-    return wait_until(attempt, f"{text} at {url}")
+    wait_until(attempt, f"{pattern} at {url}")
 
 
 def test_runs_are_kept_in_local_app_data_listed_and_deleted(desktop):
@@ -66,10 +65,10 @@ def test_serve_shows_the_machine_and_a_running_job(desktop):
     server = desktop.start("serve", "--port", "0")
     url = address_of(server)
     desktop.start(*gpu_job("await_first_list(); hold(0, 2 * GIB); sys.stdin.read()"))
-    metrics = page_with(f"}} {2 * GIB}\n", url + "/metrics")
-    assert re.search(rf"^gputime_gpu_memory_used_bytes\{{.*\}} {2 * GIB}$", metrics, re.M)
-    page_with("\ngputime_job_", url + "/metrics")
-    page_with("</html>", url)
+    # The job's and the machine's readings are taken apart, so either may show first.
+    await_page_with(rf"^gputime_gpu_memory_used_bytes\{{.*\}} {2 * GIB}$", url + "/metrics")
+    await_page_with("^gputime_job_", url + "/metrics")
+    await_page_with("</html>", url)
     rival = desktop.call("serve", "--port", url.split(":")[2])
     assert rival.returncode == 1 and "in use" in rival.stderr
 
@@ -77,11 +76,11 @@ def test_serve_shows_the_machine_and_a_running_job(desktop):
 def test_serve_replays_a_recording(desktop):
     url = address_of(desktop.start("serve", "--port", "0", RECORDING))
     name = json.loads(RECORDING.with_suffix(".json").read_bytes())["gpus"][0]["name"]
-    page_with(name, url + "/api/status")
+    await_page_with(re.escape(name), url + "/api/status")
 
 
 def test_a_job_serves_its_own_page(desktop):
     wrapper = desktop.start("--serve", "--port", "0", *python("input(); exit(6)"))
-    page_with("Simulated H100", address_of(wrapper) + "/api/status")
+    await_page_with("Simulated H100", address_of(wrapper) + "/api/status")
     wrapper.communicate("\n", timeout=60)
     assert wrapper.returncode == 6
