@@ -124,7 +124,7 @@ class Dashboard {
     const end = this.#player.position ?? now;
     const start = Math.max(end - window, first);
     this.#axis.origin = update.origin || null;
-    if (this.#isRecording) this.#axis.setExtent(start, Math.max(end, Math.min(now, 1)));
+    if (this.#isRecording) this.#axis.setExtent(start, end);
     else this.#axis.setExtent(Math.min(start, end - SHORTEST_WINDOW_S), end);
   }
 

@@ -12,6 +12,9 @@ const MOST_TRIES = 5;
 const PLAY_PERIOD_MS = 250;
 const SPEEDS = [1, 10, 100];
 
+/** A level is read over this much time before the place, so no place is earlier. */
+const INSTANT_S = 0.001;
+
 /** The driver publishes some readings this late. */
 const LATEST_ROWS_S = 12;
 
@@ -81,7 +84,7 @@ export function asReplayed(update, excerpt) {
   const read = (/** @type {string} */ metric, /** @type {number} */ owner, isLevel = false) => {
     if (!excerpt) return null;
     const series = excerpt.picture.series(feed, metric, [owner]);
-    const { mean, max } = statistics(series, excerpt.to - (isLevel ? 0.001 : 1), excerpt.to);
+    const { mean, max } = statistics(series, excerpt.to - (isLevel ? INSTANT_S : 1), excerpt.to);
     return Number.isNaN(mean) ? null : isLevel ? max : mean;
   };
   const gpus = update.status.gpus.map((gpu) => ({
@@ -139,13 +142,13 @@ export class Player {
   }
 
   #seek(/** @type {number} */ position) {
-    this.position = position < this.#length ? position : null;
+    this.position = position < this.#length ? Math.max(position, INSTANT_S) : null;
     if (this.position === null) this.#pause();
     this.#moved();
   }
 
   #play() {
-    this.position ??= 0;
+    this.position ??= INSTANT_S;
     this.#toggle.textContent = "Pause";
     const advance = () => this.#seek((this.position ?? 0) + (this.#speed * PLAY_PERIOD_MS) / 1000);
     this.#timer = setInterval(advance, PLAY_PERIOD_MS);

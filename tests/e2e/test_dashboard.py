@@ -262,6 +262,21 @@ def test_recording_at_full_detail(machine, open_page):
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 
 
+def test_a_replay_shows_nothing_from_after_its_place(machine, open_page):
+    """Memory rises by 1 GiB every 0.1 s, in a log whose times no slow machine can stretch."""
+    rows = [f"2026/03/14 15:09:{tenth / 10:06.3f}, {1024 * (tenth + 1)} MiB" for tenth in range(21)]
+    (machine.directory / "log").write_text("\n".join(["timestamp, memory.used [MiB]", *rows, ""]))
+    assert machine.call("import", "log", "-o", "run.gputime").returncode == 0
+    page = open_page(serve(machine, "run.gputime").url)
+    memory = card(page, MEMORY)
+    expect(figure(memory, "Max")).to_have_text("21.00 GiB")
+    length = shown_range(page)[1]
+    for place, level in [(1.45, 15), (0.25, 3), (0, 1), (0.85, 9)]:
+        page.get_by_role("slider").fill(f"{round(1000 * place / length)}")
+        for label in ("Current", "Max"):
+            expect(figure(memory, label)).to_have_text(f"{level}.00 GiB")
+
+
 @contextmanager
 def proxy(server, prefix, holds_streams_back):
     """Takes a prefix off and keeps the Host, as jupyter-server-proxy does."""
