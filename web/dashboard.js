@@ -7,6 +7,7 @@ import { Jobs, isSilent, showProcesses } from "./dashboard_jobs.js";
 import { Link } from "./dashboard_link.js";
 import { LOST_AFTER_S, linkCondition, showNotices } from "./dashboard_notices.js";
 import { TableCard, childrenFor, setText } from "./dashboard_parts.js";
+import { showOtherReadings } from "./dashboard_readings.js";
 import { Excerpt, Player, asReplayed } from "./dashboard_replay.js";
 import { Tiles } from "./dashboard_tiles.js";
 import { button, choice, element, themeButton } from "./dom.js";
@@ -41,6 +42,7 @@ class Dashboard {
   #gauges = makeGauges(this.#axis);
   #jobs = new Jobs(this.#axis, () => this.#draw());
   #processes = new TableCard("Processes");
+  #readings = new TableCard("Other readings");
   #host = element("span", { class: "host" });
   #pill = element("span", { class: "pill", role: "status" });
   #selector = element("select", { "aria-label": "GPU" });
@@ -57,7 +59,7 @@ class Dashboard {
     const controls = [this.#reset, this.#selector, this.#windows, themeButton()];
     this.#main.append(this.#player.root, this.#tiles.root, load.root, this.#jobs.root);
     this.#main.append(element("div", { class: "pair" }, sensors.root, host.root));
-    this.#main.append(this.#processes.root);
+    this.#main.append(this.#processes.root, this.#readings.root);
     document.body.append(
       element("header", { class: "top" }, title, this.#pill, element("nav", {}, ...controls)),
       this.#notices,
@@ -166,6 +168,7 @@ class Dashboard {
     load.root.hidden = sensors.root.hidden = scene.gpus.length === 0;
     for (const gauges of [load, sensors, host]) if (!gauges.root.hidden) gauges.show(scene);
     showProcesses(this.#processes, scene);
+    showOtherReadings(this.#readings, scene);
   }
 
   #showControls(/** @type {import("./dashboard_data.js").Scene} */ scene) {

@@ -78,6 +78,7 @@ import { firstReaching, unpackSeries } from "./series.js";
  * @property {number} origin The Unix time of the first feed's start.
  * @property {Status} status
  * @property {(number | null)[]} throttling For each GPU.
+ * @property {{meaning: string, texts: string[]}[]} otherReadings A text for each GPU.
  * @property {Feed[]} feeds
  */
 

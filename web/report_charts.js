@@ -12,6 +12,7 @@ import {
   SECONDS,
   WATTS,
   formatBytes,
+  unitNamed,
 } from "./units.js";
 
 /** @typedef {import("./chart.js").Line} Line */
@@ -278,3 +279,28 @@ export const CHART_PLANS = [
     }),
   },
 ];
+
+/**
+ * For the readings that have no chart above, unless they stayed at 0, as counts of errors do.
+ * @param {import("./report_data.js").Run} run
+ * @returns {ChartPlan[]}
+ */
+export function otherPlans(run) {
+  /** @type {import("./report_data.js").Json[]} */
+  const readings = run.charts.otherReadings;
+  return readings
+    .filter(({ metric }) => statistics(run.seriesOf(metric), 0, run.duration).max > 0)
+    .map(({ metric, unit, meaning, isLevel, mayBePolled }) => ({
+      title: metric,
+      content: (view) => ({
+        unit: unitNamed(unit),
+        note: isLevel && view.gpus.length > 1 ? "the highest of the GPUs" : meanOfGpus(view),
+        lines: [
+          lineOf(view, meaning, "sky", metric, {
+            isLevel,
+            key: mayBePolled ? "utilization_mean_percent" : undefined,
+          }),
+        ],
+      }),
+    }));
+}

@@ -2,7 +2,7 @@
 
 import { TimeChart, hasUplot } from "./chart.js";
 import { button, choice, element } from "./dom.js";
-import { CHART_PLANS } from "./report_charts.js";
+import { CHART_PLANS, otherPlans } from "./report_charts.js";
 import { joined } from "./report_findings.js";
 import { HEAT_METRICS, heatContent } from "./report_heat.js";
 import { Lanes } from "./report_lanes.js";
@@ -94,6 +94,7 @@ export class Timeline {
     if (this.run.devices.length > 1) this.#addHeatMap();
     this.#addLanes();
     CHART_PLANS.filter((plan) => !plan.isWide).forEach((plan) => this.#addLineChart(plan));
+    otherPlans(this.run).forEach((plan) => this.#addLineChart(plan));
     this.#show();
   }
 

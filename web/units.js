@@ -119,6 +119,13 @@ export const CELSIUS = plainUnit("°C");
 export const MEGAHERTZ = plainUnit("MHz");
 export const CORES = plainUnit("cores", 1);
 
+/** For a unit of src/model/metric.h. @returns {Unit} */
+export function unitNamed(/** @type {string} */ name) {
+  if (name === "1") return { name, format: formatCount, multiples: [[1, ""]] };
+  if (name === "Cel") return CELSIUS;
+  return [BYTES, BYTE_RATE, SECONDS, PERCENT].find((unit) => unit.name === name) ?? plainUnit(name);
+}
+
 /**
  * An axis from zero that covers a value: its top, and the ticks on it.
  * @param {Unit} unit

@@ -8,7 +8,7 @@
 #define BINS_FOR_ALL 300000
 #define FEWEST_BINS 1536
 #define MOST_BINS 20000
-#define MOST_SERIES 2048
+#define MOST_SERIES 2560
 #define MOST_PROBE_SERIES 768 /* the rest is kept for the GPUs */
 
 #define ROWS_AROUND_MOMENT 50
@@ -29,6 +29,7 @@ enum treatment {
     SPECIAL,
 };
 
+/* The page has a chart of its own for each of these. */
 static const unsigned char treatments[METRIC_COUNT] = {
     [METRIC_GPU_MEMORY] = CLIMBING,
     [METRIC_JOB_MEMORY] = SPECIAL,
@@ -63,9 +64,16 @@ static const unsigned char treatments[METRIC_COUNT] = {
     [METRIC_MIG_TENSOR_ACTIVITY] = PLAIN,
 };
 
+bool charts_is_other_reading(enum metric_id id)
+{
+    return treatments[id] == LEFT_OUT && metric_is_gpu_reading(id);
+}
+
 struct charts *charts_new(void)
 {
     struct charts *charts = alloc_zeroed(sizeof *charts);
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+        charts->treatments[id] = charts_is_other_reading(id) ? PLAIN : treatments[id];
     charts->limits = (struct series_limits){MOST_BINS, charts->moments, MOMENT_COUNT,
                                             ROWS_AROUND_MOMENT * USUAL_INTERVAL};
     return charts;
@@ -228,7 +236,7 @@ OUT_OF_LINE static void take_special_point(struct charts *charts, const struct p
 static void take_row(struct charts *charts, const struct row_record *row)
 {
     for (const struct point *point = row->points, *end = point + row->count; point < end; point++) {
-        enum treatment treatment = treatments[point->metric];
+        enum treatment treatment = charts->treatments[point->metric];
         if (treatment == LEFT_OUT)
             continue;
         if (treatment == SPECIAL) {

@@ -53,6 +53,7 @@ struct charts {
     int64_t moments[MOMENT_COUNT];
     bool job_was_listed, has_oom;
     struct series_limits limits;
+    unsigned char treatments[METRIC_COUNT];
 
     /* One more than a position in all. The host comes before the GPUs, guesses after metrics. */
     uint16_t of_gpu[MAX_GPUS + 1][METRIC_COUNT + 1];
@@ -61,6 +62,9 @@ struct charts {
 };
 
 struct charts *charts_new(void);
+
+/* Whether the page charts it from its line in the metric table alone. */
+bool charts_is_other_reading(enum metric_id id);
 
 /* A record sink, whose context is the charts. */
 void charts_take(void *context, const struct record *record);

@@ -87,6 +87,17 @@ struct quantity units_energy(double joules)
     return joules < 9.95 ? quantity_of("%.1f J", joules) : units_whole(joules, "J");
 }
 
+struct quantity units_reading(double value, const char *unit)
+{
+    if (isnan(value) || strcmp(unit, "1") == 0)
+        return units_count(value);
+    if (strcmp(unit, "s") == 0)
+        return units_short_duration(value);
+    if (strcmp(unit, "B") == 0 || strcmp(unit, "B/s") == 0)
+        return quantity_of("%s%s", units_bytes(value).text, unit + 1);
+    return units_whole(value, strcmp(unit, "Cel") == 0 ? "C" : unit);
+}
+
 struct quantity units_amount(double amount)
 {
     int decimals = 2;

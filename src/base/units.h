@@ -17,6 +17,7 @@ struct quantity units_counted(double count, const char *one, const char *many);
 struct quantity units_energy(double joules);
 struct quantity units_amount(double amount); /* two decimals, or as many as show two digits */
 struct quantity units_whole(double value, const char *unit);
+struct quantity units_reading(double value, const char *unit); /* a unit of the metric table */
 
 /* Reads the whole of text as a finite decimal number that is not negative. */
 bool units_parse_number(const char *text, double *value);

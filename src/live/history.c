@@ -44,6 +44,11 @@ static const struct drawn {
     [METRIC_STEP_TIME] = {OWNED_BY_NUMBER, CURVES_OF_JOB, 64},
 };
 
+bool history_keeps(enum metric_id metric)
+{
+    return drawn[metric].owner != NOT_DRAWN;
+}
+
 static struct curve *find_curve(struct history *history, enum metric_id metric, int64_t owner,
                                 bool may_add)
 {

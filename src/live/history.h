@@ -75,6 +75,8 @@ void history_mark_told(struct history *history);
 void history_copy(struct history *copy, const struct history *history);
 void history_free(struct history *history);
 
+bool history_keeps(enum metric_id metric);
+
 /* The finest tier that reaches so far back, or else the coarsest. */
 size_t history_tier_for(const struct history *history, int64_t reach);
 bool history_reaches(size_t tier, int64_t reach);

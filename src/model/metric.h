@@ -268,6 +268,15 @@ extern const struct metric metrics[METRIC_COUNT];
 /* METRIC_COUNT for a name that this version does not know. */
 enum metric_id metric_named(const char *name);
 
+/*
+ * A mean or a level of a whole GPU, as opposed to a flag, an amount or a job's share. A view or
+ * exporter that has no place of its own for one shows it by its line in the table.
+ */
+bool metric_is_gpu_reading(enum metric_id id);
+
+/* The flag that is 1 while such a reading is an estimate, or METRIC_COUNT if it never is one. */
+enum metric_id metric_estimate_flag(enum metric_id id);
+
 /* The group's metrics are first to first + count - 1. */
 struct metric_range {
     enum metric_id first;

@@ -84,6 +84,33 @@ static void add_traffic(struct text_page *page, const char *link, const double *
             is_sampled ? " (estimated from a 20 ms look)" : "");
 }
 
+static void add_other_readings(struct text_page *page, const double *of)
+{
+    static const bool has_own_place[METRIC_COUNT] = {
+        [METRIC_GPU_MEMORY] = true,        [METRIC_GPU_UTILIZATION] = true,
+        [METRIC_GPU_POWER] = true,         [METRIC_GPU_POWER_LIMIT] = true,
+        [METRIC_GPU_TEMPERATURE] = true,   [METRIC_GPU_MEMORY_TEMPERATURE] = true,
+        [METRIC_GPU_SM_CLOCK] = true,      [METRIC_GPU_MEMORY_CLOCK] = true,
+        [METRIC_GPU_ECC_CORRECTED] = true, [METRIC_GPU_ECC_UNCORRECTED] = true,
+        [METRIC_GPU_SM_ACTIVITY] = true,   [METRIC_GPU_TENSOR_ACTIVITY] = true,
+        [METRIC_GPU_DRAM_ACTIVITY] = true, [METRIC_GPU_FAN] = true,
+        [METRIC_GPU_PCIE_TX] = true,       [METRIC_GPU_PCIE_RX] = true,
+        [METRIC_GPU_NVLINK_TX] = true,     [METRIC_GPU_NVLINK_RX] = true,
+    };
+    struct buffer list = {0};
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        if (!metric_is_gpu_reading(id) || has_own_place[id] || isnan(of[id]))
+            continue;
+        enum metric_id flag = metric_estimate_flag(id);
+        buffer_printf(&list, "%s%s %s%s", list.size > 0 ? ", " : "", metrics[id].name,
+                      flag != METRIC_COUNT && of[flag] == 1 ? "~" : "",
+                      units_reading(of[id], metrics[id].unit).text);
+    }
+    if (list.size > 0)
+        add(page, "Also", "%s", buffer_text(&list));
+    buffer_free(&list);
+}
+
 static void add_gpu(struct text_page *page, const struct scene_gpu *gpu)
 {
     const double *of = gpu->of;
@@ -113,6 +140,7 @@ static void add_gpu(struct text_page *page, const struct scene_gpu *gpu)
         units_whole(of[METRIC_GPU_MEMORY_CLOCK], "MHz").text);
     add_traffic(page, "PCIe", &of[METRIC_GPU_PCIE_TX], of[METRIC_GPU_PCIE_SAMPLED] == 1);
     add_traffic(page, "NVLink", &of[METRIC_GPU_NVLINK_TX], false);
+    add_other_readings(page, of);
 }
 
 static void add_trainer(struct text_page *page, const struct trainer *trainer)

@@ -63,6 +63,23 @@ static void put_series(struct json *json, const struct charts *charts,
     json_close(json, ']');
 }
 
+static void put_other_readings(struct json *json)
+{
+    json_open(json, "otherReadings", '[');
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        if (!charts_is_other_reading(id))
+            continue;
+        json_open(json, NULL, '{');
+        json_text(json, "metric", metrics[id].name);
+        json_text(json, "unit", metrics[id].unit);
+        json_text(json, "meaning", metrics[id].help);
+        json_bool(json, "isLevel", metrics[id].reduction == REDUCE_LEVEL);
+        json_bool(json, "mayBePolled", metric_estimate_flag(id) == METRIC_GPU_UTILIZATION_POLLED);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 enum { START, LENGTH, ALLOCATED, RESERVED, SPAN_COLUMNS, RANK = SPAN_COLUMNS, RESIDENT, COLUMNS };
 
 /* Times are in microseconds, and -1 is unknown. */
@@ -174,6 +191,7 @@ void charts_json(struct json *json, const struct charts *charts, const struct su
     json_integer(json, "incidentsLeftOut", charts->spans.left_out + charts->marks.left_out);
     put_events(json, charts, summary);
     put_series(json, charts, summary);
+    put_other_readings(json);
     put_phases(json, charts);
     put_marks(json, &charts->marks);
 }

@@ -1,5 +1,8 @@
 #include "view/dashboard.h"
 
+#include <stdio.h>
+
+#include "base/units.h"
 #include "view/series_json.h"
 #include "view/status_json.h"
 #include "view/web.h"
@@ -94,6 +97,42 @@ static void put_conditions(struct json *json, const struct state *state)
     json_close(json, ']');
 }
 
+static void put_reading(struct json *json, const struct state *state, const struct gpu_state *gpu,
+                        enum metric_id id, int64_t now)
+{
+    double value =
+        state_gpu_is_stale(state, gpu, now) ? (double)NAN : state_gpu_value(state, gpu, id);
+    enum metric_id flag = metric_estimate_flag(id);
+    bool is_estimate = flag != METRIC_COUNT && state_gpu_value(state, gpu, flag) == 1;
+    char text[64];
+    snprintf(text, sizeof text, "%s%s", is_estimate && !isnan(value) ? "~" : "",
+             units_reading(value, metrics[id].unit).text);
+    json_text(json, NULL, text);
+}
+
+/* Those without a curve, whose history would cost more memory than they are worth. */
+static void put_other_readings(struct json *json, const struct state *state, int64_t now)
+{
+    const struct gpu_state *gpus[MAX_GPUS];
+    size_t count = state_gpus_by_index(state, gpus);
+    json_open(json, "otherReadings", '[');
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
+        bool exists = false;
+        for (size_t i = 0; i < count; i++)
+            exists |= gpus[i]->of[id].exists;
+        if (!exists || !metric_is_gpu_reading(id) || history_keeps(id))
+            continue;
+        json_open(json, NULL, '{');
+        json_text(json, "meaning", metrics[id].help);
+        json_open(json, "texts", '[');
+        for (size_t i = 0; i < count; i++)
+            put_reading(json, state, gpus[i], id, now);
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 void dashboard_update(struct buffer *out, struct feed *const *feeds, size_t count,
                       const struct dashboard_scope *scope)
 {
@@ -107,6 +146,7 @@ void dashboard_update(struct buffer *out, struct feed *const *feeds, size_t coun
     json_number(&json, "origin", seconds_of(state->started_at), 3);
     status_json(&json, "status", state, now);
     put_conditions(&json, state);
+    put_other_readings(&json, state, now);
     json_open(&json, "feeds", '[');
     for (size_t i = 0; i < count; i++) {
         int64_t shift = feeds[i]->state.started_at - state->started_at;

@@ -13,11 +13,11 @@ from serving import serve
 PINNED = Path(__file__).with_suffix(".txt")
 PLAIN, PROBED = (ROOT / f"tests/e2e/recordings/format-1{kind}.gputime" for kind in ("", "-probes"))
 
-# Not every run gives all of these, so they come from the product's tables, or from a page of the
-# manual that another test keeps equal to the product. The groups of a pattern are what is pinned.
+# Not every run gives all of these, so they come from the product's tables, or from a page or list
+# that another test keeps equal to the product. The groups of a pattern are what is pinned.
 TABLES = {
     "metric": ("docs/metrics.md", r"^\| `([\w.]+)` \| (\S+) \| (\w+) \|"),
-    "otlp": ("src/export/otlp/hardware.c", r'^    \{"([\w.]+)", METRIC_'),
+    "otlp": ("tests/e2e/test_otlp.py", r'^    "([\w.]+)": \("\w+", '),
     "otlp-attribute": ("src/export/otlp/hardware.c", r'^        \{"([\w.]+)", '),
     "cloudwatch": ("src/export/aws/cloudwatch_data.c", r'^    \{(".+?"), "(\w+)", METRIC_'),
     "route": ("src/cli/serve_routes.c", r'^    \{"(/(?!page/).*?)", answer_'),

@@ -28,6 +28,14 @@ KINDS = {
     "gputime.gpu.memory.activity": ("gauge", "1"),
     "gputime.gpu.sm.activity": ("gauge", "1"),
     "gputime.gpu.tensor.activity": ("gauge", "1"),
+    "gputime.gpu.dram.activity": ("gauge", "1"),
+    "gputime.gpu.memory.temperature": ("gauge", "Cel"),
+    "gputime.gpu.clock.sm": ("gauge", "MHz"),
+    "gputime.gpu.clock.memory": ("gauge", "MHz"),
+    "gputime.gpu.fan": ("gauge", "1"),
+    "gputime.gpu.power.limit": ("gauge", "W"),
+    "gputime.gpu.nvlink.tx": ("gauge", "By/s"),
+    "gputime.gpu.nvlink.rx": ("gauge", "By/s"),
     "gputime.gpu.xids": ("counter", "{error}"),
 }
 
@@ -94,6 +102,7 @@ def receiver(machine, endpoint):
 def test_a_runs_values_are_true(machine, receiver, protocol, compression):
     sim = machine.simulate(gpus=2)
     sim.set_gpu(1, name=b'Odd \xff"name', temperature_c=61, ecc_corrected=3, pcie_rx=2e9)
+    sim.set_gpu(1, fan_percent=47, power_limit_w=690, nvlink_tx=0, nvlink_rx=0)
     machine.env.update(
         OTEL_EXPORTER_OTLP_PROTOCOL=protocol, OTEL_EXPORTER_OTLP_COMPRESSION=compression
     )
@@ -131,6 +140,8 @@ def test_a_runs_values_are_true(machine, receiver, protocol, compression):
     assert export.value("hw.errors", 1, "corrected") == 3
     assert export.point("hw.errors", 1, "corrected").start_time_unix_nano == 0
     assert export.value("gputime.gpu.xids", 1) == 2
+    assert export.value("gputime.gpu.fan", 1) == pytest.approx(0.47)
+    assert export.value("gputime.gpu.power.limit", 1) == 690
     energy = export.point("hw.energy", 1)
     assert energy.start_time_unix_nano / 1e9 == pytest.approx(run.span[0], abs=0.1)
     assert energy.time_unix_nano / 1e9 == pytest.approx(run.span[1], abs=2)
@@ -138,6 +149,7 @@ def test_a_runs_values_are_true(machine, receiver, protocol, compression):
 
 def test_the_variables_are_followed(machine, receiver):
     machine.sim.neighbour(0, 20 * GIB)
+    machine.sim.set_gpu(0, fan_percent=47, nvlink_tx=0, nvlink_rx=0)
     machine.env.update(
         OTEL_EXPORTER_OTLP_METRICS_ENDPOINT=f"{receiver.url}/as/it/is?x=1",
         OTEL_EXPORTER_OTLP_HEADERS="loses=1",

@@ -39,20 +39,24 @@ static const struct series {
     {"hw.errors", METRIC_GPU_ECC_UNCORRECTED, LAST, "error.type", "uncorrected"},
     {"gputime.gpu.memory.peak", METRIC_GPU_MEMORY, PEAK, NULL, NULL, GAUGE, "By",
      "The most memory in use in the interval"},
-    {"gputime.gpu.memory.activity", METRIC_GPU_MEMORY_ACTIVITY, FRACTION, NULL, NULL, GAUGE, "1",
-     "Share of the interval in which memory was read or written"},
-    {"gputime.gpu.sm.activity", METRIC_GPU_SM_ACTIVITY, FRACTION, NULL, NULL, GAUGE, "1",
-     "Share of the multiprocessors that were busy"},
-    {"gputime.gpu.tensor.activity", METRIC_GPU_TENSOR_ACTIVITY, FRACTION, NULL, NULL, GAUGE, "1",
-     "Share of the interval in which the tensor cores worked"},
     {"gputime.gpu.xids", METRIC_COUNT, XIDS, NULL, NULL, COUNTER, "{error}",
      "Xid errors that the driver reported"},
 };
 
 #define SERIES_END (all_series + COUNT_OF(all_series))
 
+static bool is_other_reading(enum metric_id id)
+{
+    for (const struct series *series = all_series; series < SERIES_END; series++)
+        if (series->metric == id)
+            return false;
+    return metric_is_gpu_reading(id);
+}
+
 void hardware_plan(struct digest_plan *plan)
 {
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+        plan->wants[id] |= is_other_reading(id);
     for (const struct series *series = all_series; series < SERIES_END; series++)
         if (series->figure == XIDS)
             plan->wants_xids = true;
@@ -159,6 +163,25 @@ static void add_metric(struct message_writer *writer, const struct series *first
     message_close(writer);
 }
 
+/* gpu.fan in % becomes the gauge gputime.gpu.fan, as a fraction. */
+static void add_other_reading(struct message_writer *writer, enum metric_id id,
+                              const struct batch *batch)
+{
+    static const char *const units[][2] = {{"%", "1"}, {"B", "By"}, {"B/s", "By/s"}};
+    const struct metric *metric = &metrics[id];
+    char name[96];
+    snprintf(name, sizeof name, "gputime.%s", metric->name);
+    struct series series = {name, id, MEAN, NULL, NULL, GAUGE, metric->unit, metric->help};
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcmp(metric->unit, units[i][0]) == 0)
+            series.unit = units[i][1];
+    if (strcmp(metric->unit, "%") == 0)
+        series.figure = FRACTION;
+    else if (metric->reduction == REDUCE_LEVEL)
+        series.figure = LAST;
+    add_metric(writer, &series, &series + 1, batch);
+}
+
 static void add_scope(struct message_writer *writer, const struct batch *batch)
 {
     message_open(writer, (struct field){2});
@@ -172,6 +195,9 @@ static void add_scope(struct message_writer *writer, const struct batch *batch)
             end++;
         add_metric(writer, first, end, batch);
     }
+    for (enum metric_id id = 0; id < METRIC_COUNT; id++)
+        if (is_other_reading(id))
+            add_other_reading(writer, id, batch);
     message_close_list(writer);
     message_close(writer);
 }

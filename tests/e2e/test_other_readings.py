@@ -1,0 +1,66 @@
+"""Readings that no view knows by name reach each from their line in the metric table."""
+
+import re
+
+from playwright.sync_api import expect
+
+from format_reader import Recording
+from harness import PROGRAM, gpu_job
+from report_page import Chart
+from serving import serve
+from terminal import DOWN, Terminal
+
+expect.set_options(timeout=30_000)
+
+
+def test_the_report_charts_them(machine, open_page):
+    sim = machine.simulate(gpus=2)
+    sim.set_gpu(0, fan_percent=47, ecc_corrected=3)
+    sim.set_gpu(1, fan_percent=21)
+    job = gpu_job('await_first_list(); await_calls("FanSpeed", 6)')
+    machine.run("-o", "r.gputime", "--html", "r.html", *job)
+    page = open_page((machine.directory / "r.html").as_uri())
+
+    fan, errors = Chart(page, "gpu.fan"), Chart(page, "gpu.ecc.corrected")
+    least, _, most = fan.figures("Fan speed")[1:]
+    assert (least, most) == ("21 %", "47 %")
+    assert {(row["source"], float(row["mean"])) for row in fan.rows()} == {
+        ("GPU 0", 47),
+        ("GPU 1", 21),
+    }
+    assert errors.figures("Corrected memory errors since the driver loaded")[-1] == "3"
+    assert ("gpu.ecc.uncorrected", 0) in Recording(machine.directory / "r.gputime").series
+    assert Chart(page, "gpu.ecc.uncorrected").card.count() == 0
+
+
+def test_the_dashboard_lists_them(machine, open_page):
+    sim = machine.simulate(gpus=2)
+    sim.set_gpu(0, fan_percent=47)
+    sim.set_gpu(1, ring="unsupported", ecc_corrected=3)
+    page = open_page(serve(machine).url)
+    table = page.get_by_role("region", name="Other readings")
+
+    def cells(meaning):
+        return table.get_by_role("row").filter(has_text=re.compile(f"^{meaning}")).locator("td")
+
+    expect(cells("Fan speed")).to_have_text(["Fan speed", "47 %", "n/a"])
+    expect(cells("Time in which memory")).to_have_text([re.compile("read"), "0 %", "~0 %"])
+    expect(cells("Board power")).to_have_count(0)
+    page.get_by_role("combobox", name="GPU").select_option("GPU 1")
+    expect(table.locator("th")).to_have_text(["Reading", "GPU 1"])
+    expect(cells("Corrected")).to_have_text([re.compile("errors"), "3"])
+    page.get_by_role("combobox", name="GPU").select_option("GPU 0")
+    sim.set_gpu(0, lost=True)
+    expect(cells("Fan speed")).to_have_text(["Fan speed", "n/a"])
+
+
+def test_top_has_them_in_the_details(machine):
+    # top does not ask for memory activity, but a point reading of utilization brings it along.
+    machine.sim.set_gpu(0, ring="unsupported")
+    machine.start(*gpu_job("load(0, 1); time.sleep(600)"))
+    terminal = Terminal([PROGRAM, "top", "--watch", "0.2"], machine.env, 100, 30)
+    try:
+        terminal.until("Simulated H100")
+        terminal.type(DOWN + "\r", r"^Also +gpu.memory.activity ~40 %$")
+    finally:
+        terminal.close()
