@@ -1,5 +1,8 @@
 /** The present value of each reading that has no chart. */
 
+/** The server writes a temperature as for a terminal. */
+const withDegrees = (/** @type {string} */ text) => text.replace(/ C$/, " °C");
+
 /**
  * @param {import("./dashboard_parts.js").TableCard} card
  * @param {import("./dashboard_data.js").Scene} scene
@@ -11,6 +14,9 @@ export function showOtherReadings(card, { update, selected }) {
     selected === null || status.gpus[at].index === selected;
   /** @type {[string, string][]} */
   const columns = status.gpus.filter(isShown).map(({ index }) => [`GPU ${index}`, "number"]);
-  const rows = otherReadings.map(({ meaning, texts }) => [meaning, ...texts.filter(isShown)]);
-  card.show([["Reading", "wide"], ...columns], rows, { note: "now", ifEmpty: "" });
+  const rows = otherReadings.map(({ meaning, texts }) => [
+    meaning,
+    ...texts.filter(isShown).map(withDegrees),
+  ]);
+  card.show([["Reading", "wide meaning"], ...columns], rows, { note: "now", ifEmpty: "" });
 }
