@@ -148,7 +148,8 @@ class Dashboard {
     const update = position === null ? live.update : asReplayed(live.update, this.#present.last);
     const { gpus } = update.status;
     const chosen = devicesOf(gpus).find((gpu) => labelOf(gpu) === this.#settings.get("gpu"));
-    return { update, picture, gpus: chosen ? [chosen] : gpus, selected: chosen?.index ?? null };
+    const selected = chosen?.index ?? null;
+    return { update, picture, position, gpus: chosen ? [chosen] : gpus, selected };
   }
 
   #show(/** @type {import("./dashboard_data.js").Scene} */ scene) {

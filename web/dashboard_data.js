@@ -91,6 +91,10 @@ const COLUMNS = /** @type {const} */ (["start", "end", "min", "mean", "max", "we
 /** As in src/model/mig.h. */
 const MAX_MIG_INSTANCES = 16;
 
+/** Who owns an instance's curves. */
+export const ownerOf = (/** @type {Gpu} */ gpu, /** @type {Instance} */ instance) =>
+  gpu.index * MAX_MIG_INSTANCES + instance.index;
+
 /** Each GPU, followed by its MIG instances, which keep its index and its sensors. @returns {Gpu[]} */
 export function devicesOf(/** @type {Gpu[]} */ gpus) {
   return gpus.flatMap((gpu) => [
@@ -207,8 +211,7 @@ export class Picture {
   deviceSeries(/** @type {Feed} */ feed, /** @type {string} */ metric, /** @type {Gpu} */ gpu) {
     if (!gpu.instance || !["gpu.memory.used", "gpu.utilization"].includes(metric))
       return this.series(feed, metric, [gpu.index], "GPU");
-    const owner = gpu.index * MAX_MIG_INSTANCES + gpu.instance.index;
-    const own = this.series(feed, metric.replace("gpu.", "mig."), [owner]);
+    const own = this.series(feed, metric.replace("gpu.", "mig."), [ownerOf(gpu, gpu.instance)]);
     return own.map((series) => ({ ...series, source: `GPU ${labelOf(gpu)}` }));
   }
 
@@ -222,6 +225,7 @@ export class Picture {
  * @typedef {object} Scene
  * @property {Update} update Its status is that of the present, or of the place in a replay.
  * @property {Picture} picture The best that there is for the range shown.
+ * @property {number | null} position The place in a replay.
  * @property {Gpu[]} gpus Those selected.
  * @property {number | null} selected The index of the GPU, or of the instance's.
  */

@@ -111,9 +111,10 @@ function jobMemory(/** @type {Scene} */ { picture, selected }, /** @type {JobFee
 }
 
 /** @returns {import("./chart.js").Content} */
-function jobSteps(/** @type {Scene} */ { picture }, /** @type {JobFeed} */ feed) {
+function jobSteps(/** @type {Scene} */ { picture, position }, /** @type {JobFeed} */ feed) {
   const series = picture.series(feed, "step.time", [feed.job.stepPhase]);
-  const mark = picture.moments(feed).marks.at(-1);
+  const { marks } = picture.moments(feed);
+  const mark = marks.filter(({ time }) => time <= (position ?? Infinity)).at(-1);
   const { stepRank } = feed.job;
   const notes = [stepRank !== null && `rank ${stepRank} only`, mark && `last mark: ${mark.text}`];
   return {
@@ -161,6 +162,7 @@ export class Jobs {
   root = element("section", { class: "jobs", "aria-label": "Jobs" });
   #list = element("div", { class: "scroll roster" });
   #figures = element("dl", { class: "figures loose" });
+  #whole = element("p", { class: "note" }, "These figures are of the whole run.");
   #findings = element("div");
   #phases = new TableCard("Phases");
   #memory;
@@ -174,7 +176,7 @@ export class Jobs {
     this.#steps = new TimeChart(details, axis, { title: "Step time" });
     details.append(this.#phases.root);
     this.root.append(
-      element("div", { class: "card" }, this.#list, this.#figures, this.#findings),
+      element("div", { class: "card" }, this.#list, this.#figures, this.#whole, this.#findings),
       details,
     );
     this.#list.addEventListener("click", ({ target }) => {
@@ -202,6 +204,7 @@ export class Jobs {
       row.setAttribute("aria-pressed", `${jobs[at] === feed}`);
     });
     showFigures(this.#figures, jobFigures(feed.job));
+    this.#whole.hidden = scene.position === null;
     showFindings(this.#findings, feed.isLoading ? [] : feed.job.findings);
     const memory = jobMemory(scene, feed);
     this.#memory.root.hidden = memory.lines.length === 0;

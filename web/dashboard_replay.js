@@ -1,6 +1,6 @@
 /** Beyond the live window: the detail of a zoomed range, and a place in a finished recording. */
 
-import { NOBODY } from "./dashboard_data.js";
+import { NOBODY, ownerOf } from "./dashboard_data.js";
 import { button, choice, element } from "./dom.js";
 import { statistics } from "./series.js";
 
@@ -94,6 +94,12 @@ export function asReplayed(update, excerpt) {
     utilization_percent: read("gpu.utilization", gpu.index),
     power_w: read("gpu.power", gpu.index),
     temperature_c: read("gpu.temperature", gpu.index),
+    mig_instances:
+      gpu.mig_instances?.map((instance) => ({
+        ...instance,
+        memory_used_bytes: read("mig.memory.used", ownerOf(gpu, instance), true),
+        utilization_percent: read("mig.utilization", ownerOf(gpu, instance)),
+      })) ?? null,
   }));
   const job = feed.job && {
     ...feed.job,

@@ -35,7 +35,9 @@ function makeSpark() {
 function drawSpark(spark, series, axis) {
   const width = (axis.to - axis.from) / SPARK_CELLS;
   const first = Math.floor(axis.from / width) + 1;
-  const edges = Array.from({ length: SPARK_CELLS + 1 }, (_, at) => (first + at) * width);
+  const edges = Array.from({ length: SPARK_CELLS + 1 }, (_, at) =>
+    Math.min((first + at) * width, axis.to),
+  );
   const { mean } = resample(series, edges);
   let [area, line] = ["", ""];
   mean.forEach((percent, at) => {

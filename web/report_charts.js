@@ -185,8 +185,14 @@ function utilization(/** @type {View} */ whole) {
     note: meanOfGpus(view),
     lines: [
       lineOf(view, "Kernel running", "green", "gpu.utilization", { key }),
-      lineOf(view, "SM activity", "blue", "gpu.sm.activity", { style: "plain" }),
-      lineOf(view, "Tensor cores", "pink", "gpu.tensor.activity", { style: "plain" }),
+      lineOf(view, "SM activity", "blue", "gpu.sm.activity", {
+        style: "plain",
+        key: "sm_activity_mean_percent",
+      }),
+      lineOf(view, "Tensor cores", "pink", "gpu.tensor.activity", {
+        style: "plain",
+        key: "tensor_activity_mean_percent",
+      }),
     ],
   };
 }
@@ -211,7 +217,7 @@ export const CHART_PLANS = [
       note: meanOfGpus(view),
       lines: [
         limitLine("Limit", view.run.seriesOf("gpu.power.limit", view.gpus)),
-        lineOf(view, "Draw", "orange", "gpu.power"),
+        lineOf(view, "Draw", "orange", "gpu.power", { key: "power_max_w" }),
       ],
     }),
   },
@@ -222,8 +228,10 @@ export const CHART_PLANS = [
       unit: CELSIUS,
       note: meanOfGpus(view),
       lines: [
-        lineOf(view, "Chip", "red", "gpu.temperature"),
-        lineOf(view, "Memory", "sky", "gpu.memory.temperature"),
+        lineOf(view, "Chip", "red", "gpu.temperature", { key: "temperature_max_c" }),
+        lineOf(view, "Memory", "sky", "gpu.memory.temperature", {
+          key: "memory_temperature_max_c",
+        }),
       ],
     }),
   },
@@ -234,8 +242,8 @@ export const CHART_PLANS = [
       unit: MEGAHERTZ,
       note: meanOfGpus(view),
       lines: [
-        lineOf(view, "SM", "blue", "gpu.clock.sm"),
-        lineOf(view, "Memory", "orange", "gpu.clock.memory"),
+        lineOf(view, "SM", "blue", "gpu.clock.sm", { key: "sm_clock_mean_mhz" }),
+        lineOf(view, "Memory", "orange", "gpu.clock.memory", { key: "memory_clock_mean_mhz" }),
       ],
     }),
   },
@@ -273,12 +281,32 @@ export const CHART_PLANS = [
       lines: [
         lineOf(view, "PCIe to GPU", "blue", "gpu.pcie.rx", { key: "pcie_rx_mean_bytes_per_s" }),
         lineOf(view, "PCIe from GPU", "orange", "gpu.pcie.tx", { key: "pcie_tx_mean_bytes_per_s" }),
-        lineOf(view, "NVLink to GPU", "green", "gpu.nvlink.rx"),
-        lineOf(view, "NVLink from GPU", "pink", "gpu.nvlink.tx"),
+        lineOf(view, "NVLink to GPU", "green", "gpu.nvlink.rx", {
+          key: "nvlink_rx_mean_bytes_per_s",
+        }),
+        lineOf(view, "NVLink from GPU", "pink", "gpu.nvlink.tx", {
+          key: "nvlink_tx_mean_bytes_per_s",
+        }),
       ],
     }),
   },
 ];
+
+/** @returns {Content} */
+function otherReading(/** @type {View} */ whole, /** @type {any} */ reading) {
+  const { metric, unit, meaning, isLevel } = reading;
+  const { run } = whole;
+  // The summary's key for gpu.dram.activity is dram_activity_mean_percent.
+  const stem = `${metric.split(".").slice(1).join("_")}_`;
+  const key = Object.keys(run.gpus[0] ?? {}).find((each) => each.startsWith(stem));
+  const own = ofInstances(whole, key ?? "");
+  const view = run.seriesOf(metric, own.gpus).length > 0 ? own : whole;
+  return {
+    unit: unitNamed(unit),
+    note: isLevel && view.gpus.length > 1 ? "the highest of the GPUs" : meanOfGpus(view),
+    lines: [lineOf(view, meaning, "sky", metric, { isLevel, key })],
+  };
+}
 
 /**
  * For the readings that have no chart above, unless they stayed at 0, as counts of errors do.
@@ -290,17 +318,5 @@ export function otherPlans(run) {
   const readings = run.charts.otherReadings;
   return readings
     .filter(({ metric }) => statistics(run.seriesOf(metric), 0, run.duration).max > 0)
-    .map(({ metric, unit, meaning, isLevel, mayBePolled }) => ({
-      title: metric,
-      content: (view) => ({
-        unit: unitNamed(unit),
-        note: isLevel && view.gpus.length > 1 ? "the highest of the GPUs" : meanOfGpus(view),
-        lines: [
-          lineOf(view, meaning, "sky", metric, {
-            isLevel,
-            key: mayBePolled ? "utilization_mean_percent" : undefined,
-          }),
-        ],
-      }),
-    }));
+    .map((reading) => ({ title: reading.metric, content: (view) => otherReading(view, reading) }));
 }

@@ -8,8 +8,8 @@
 #define BINS_FOR_ALL 300000
 #define FEWEST_BINS 1536
 #define MOST_BINS 20000
-#define MOST_SERIES 2560
-#define MOST_PROBE_SERIES 768 /* the rest is kept for the GPUs */
+/* Of ranks, allocators and MIG instances. The GPUs' are bounded by their number. */
+#define MOST_SUBJECT_SERIES 768
 
 #define ROWS_AROUND_MOMENT 50
 #define USUAL_INTERVAL (200 * MILLISECOND)
@@ -62,6 +62,7 @@ static const unsigned char treatments[METRIC_COUNT] = {
     [METRIC_MIG_UTILIZATION] = PLAIN,
     [METRIC_MIG_SM_ACTIVITY] = PLAIN,
     [METRIC_MIG_TENSOR_ACTIVITY] = PLAIN,
+    [METRIC_MIG_DRAM_ACTIVITY] = PLAIN,
 };
 
 bool charts_is_other_reading(enum metric_id id)
@@ -104,10 +105,11 @@ static inline uint16_t *slot_for(struct charts *charts, const struct row_record 
 OUT_OF_LINE static struct charted *add_charted(struct charts *charts, const struct row_record *row,
                                                enum metric_id metric, uint16_t *slot)
 {
-    if (charts->count >= (row->process == NOBODY ? MOST_SERIES : MOST_PROBE_SERIES)) {
+    if (row->process != NOBODY && charts->subject_count == MOST_SUBJECT_SERIES) {
         charts->rows_left_out++;
         return NULL;
     }
+    charts->subject_count += row->process != NOBODY;
     struct charted *added = ARRAY_APPEND(charts->all, charts->count);
     *added = (struct charted){
         .series = {.holds_bits = metric == METRIC_GPU_THROTTLE_REASONS},

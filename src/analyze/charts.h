@@ -40,7 +40,7 @@ enum { MOMENT_PEAK, MOMENT_TENSOR_PEAK, MOMENT_OOM, MOMENT_START, MOMENT_COUNT }
 
 struct charts {
     struct charted *all;
-    size_t count;
+    size_t count, subject_count;
     int64_t rows_left_out; /* for want of room for their series */
     struct incidents spans, marks;
     struct charted_event *events;

@@ -23,13 +23,6 @@ bool metric_is_gpu_reading(enum metric_id id)
            (metrics[id].reduction == REDUCE_MEAN || metrics[id].reduction == REDUCE_LEVEL);
 }
 
-enum metric_id metric_estimate_flag(enum metric_id id)
-{
-    if (id == METRIC_GPU_PCIE_TX || id == METRIC_GPU_PCIE_RX)
-        return METRIC_GPU_PCIE_SAMPLED;
-    return metrics[id].group == GROUP_UTILIZATION ? METRIC_GPU_UTILIZATION_POLLED : METRIC_COUNT;
-}
-
 struct metric_range metric_group(enum group group)
 {
     static struct metric_range ranges[GROUP_COUNT];

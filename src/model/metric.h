@@ -274,9 +274,6 @@ enum metric_id metric_named(const char *name);
  */
 bool metric_is_gpu_reading(enum metric_id id);
 
-/* The flag that is 1 while such a reading is an estimate, or METRIC_COUNT if it never is one. */
-enum metric_id metric_estimate_flag(enum metric_id id);
-
 /* The group's metrics are first to first + count - 1. */
 struct metric_range {
     enum metric_id first;

@@ -84,7 +84,7 @@ static void add_traffic(struct text_page *page, const char *link, const double *
             is_sampled ? " (estimated from a 20 ms look)" : "");
 }
 
-static void add_other_readings(struct text_page *page, const double *of)
+static void add_other_readings(struct text_page *page, const struct scene_gpu *gpu)
 {
     static const bool has_own_place[METRIC_COUNT] = {
         [METRIC_GPU_MEMORY] = true,        [METRIC_GPU_UTILIZATION] = true,
@@ -99,12 +99,11 @@ static void add_other_readings(struct text_page *page, const double *of)
     };
     struct buffer list = {0};
     for (enum metric_id id = 0; id < METRIC_COUNT; id++) {
-        if (!metric_is_gpu_reading(id) || has_own_place[id] || isnan(of[id]))
+        if (!metric_is_gpu_reading(id) || has_own_place[id] || isnan(gpu->of[id]))
             continue;
-        enum metric_id flag = metric_estimate_flag(id);
+        bool is_estimate = metrics[id].group == GROUP_UTILIZATION && gpu->is_busy_estimated;
         buffer_printf(&list, "%s%s %s%s", list.size > 0 ? ", " : "", metrics[id].name,
-                      flag != METRIC_COUNT && of[flag] == 1 ? "~" : "",
-                      units_reading(of[id], metrics[id].unit).text);
+                      is_estimate ? "~" : "", units_reading(gpu->of[id], metrics[id].unit).text);
     }
     if (list.size > 0)
         add(page, "Also", "%s", buffer_text(&list));
@@ -140,7 +139,7 @@ static void add_gpu(struct text_page *page, const struct scene_gpu *gpu)
         units_whole(of[METRIC_GPU_MEMORY_CLOCK], "MHz").text);
     add_traffic(page, "PCIe", &of[METRIC_GPU_PCIE_TX], of[METRIC_GPU_PCIE_SAMPLED] == 1);
     add_traffic(page, "NVLink", &of[METRIC_GPU_NVLINK_TX], false);
-    add_other_readings(page, of);
+    add_other_readings(page, gpu);
 }
 
 static void add_trainer(struct text_page *page, const struct trainer *trainer)

@@ -74,7 +74,6 @@ static void put_other_readings(struct json *json)
         json_text(json, "unit", metrics[id].unit);
         json_text(json, "meaning", metrics[id].help);
         json_bool(json, "isLevel", metrics[id].reduction == REDUCE_LEVEL);
-        json_bool(json, "mayBePolled", metric_estimate_flag(id) == METRIC_GPU_UTILIZATION_POLLED);
         json_close(json, '}');
     }
     json_close(json, ']');

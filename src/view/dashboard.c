@@ -97,15 +97,20 @@ static void put_conditions(struct json *json, const struct state *state)
     json_close(json, ']');
 }
 
+static bool is_estimate(const struct state *state, const struct gpu_state *gpu, enum metric_id id)
+{
+    if (id == METRIC_GPU_PCIE_TX || id == METRIC_GPU_PCIE_RX)
+        return state_gpu_value(state, gpu, METRIC_GPU_PCIE_SAMPLED) == 1;
+    return metrics[id].group == GROUP_UTILIZATION && state_utilization_is_estimate(state, gpu);
+}
+
 static void put_reading(struct json *json, const struct state *state, const struct gpu_state *gpu,
                         enum metric_id id, int64_t now)
 {
     double value =
         state_gpu_is_stale(state, gpu, now) ? (double)NAN : state_gpu_value(state, gpu, id);
-    enum metric_id flag = metric_estimate_flag(id);
-    bool is_estimate = flag != METRIC_COUNT && state_gpu_value(state, gpu, flag) == 1;
     char text[64];
-    snprintf(text, sizeof text, "%s%s", is_estimate && !isnan(value) ? "~" : "",
+    snprintf(text, sizeof text, "%s%s", !isnan(value) && is_estimate(state, gpu, id) ? "~" : "",
              units_reading(value, metrics[id].unit).text);
     json_text(json, NULL, text);
 }

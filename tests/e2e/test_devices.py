@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
+from format_reader import Recording
 from harness import GIB, MIB, PROGRAM, Machine, gpu_job, python, wait_until
 from pushing import Endpoint, aim_at_aws, dimensions_of
 from report_page import Chart, table, tile
@@ -153,6 +154,7 @@ def test_the_summary_and_the_report(split, open_page):
     assert sorted(row["GPU"] for row in table(page, "Processes")) == ["0:0", "0:1"]
     chart = Chart(page, "GPU memory")
     assert max(value or 0 for *_, value in chart.drawn("Everyone's")) == approx(USED[1], rel=0.01)
+    assert {row["source"] for row in Chart(page, "gpu.dram.activity").rows()} == {"GPU 0:1"}
 
 
 @shares_a_machine
@@ -188,6 +190,29 @@ def test_the_exports_and_what_is_pushed(split):
         peaks[number] = max(peaks.get(number, 0), *datum["Values"])
     wanted = {"0": sum(USED), "1": 0, **{f"0:{index}": size for index, size in enumerate(USED)}}
     assert peaks == approx(wanted, rel=0.01)
+
+
+def test_a_replay_has_an_instances_memory_of_that_time(machine, open_page):
+    machine.sim.set_gpu(0, mig=2)
+    job = """
+        await_first_list()
+        for gibibytes in (6, 2):
+            hold(0, gibibytes * GIB, instance=1); settle(); time.sleep(2)
+    """
+    machine.run("-o", "r.gputime", *gpu_job(job))
+    series = Recording(machine.directory / "r.gputime").series
+    rows = [row for key in series if key[0] == "mig.memory.used" for row in series[key]]
+    full = [row for row in rows if row.max >= 6 * GIB]
+    place = (full[0].start + full[-1].end) / 2
+
+    page = open_page(serve(machine, "r.gputime").url)
+    memory = page.get_by_role("region", name="Memory used (GiB)", exact=True)
+    expect(memory.locator("dd").nth(2)).to_contain_text("6.0", timeout=30_000)
+    expect(memory.locator("dd").first).not_to_contain_text("6.0")
+    length = memory.evaluate("({chart: {axis}}) => axis.to")
+    page.get_by_role("slider").fill(f"{round(1000 * place / length)}")
+    expect(memory.locator("dd").first).to_contain_text("6.0", timeout=30_000)
+    expect(page.get_by_text("These figures are of the whole run.")).to_be_visible()
 
 
 def test_running_out_on_an_instance_blames_no_other_instance(machine):

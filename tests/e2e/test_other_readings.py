@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from format_reader import Recording
 from harness import PROGRAM, gpu_job
-from report_page import Chart
+from report_page import Chart, number_in
 from serving import serve
 from terminal import DOWN, Terminal
 
@@ -22,15 +22,25 @@ def test_the_report_charts_them(machine, open_page):
     page = open_page((machine.directory / "r.html").as_uri())
 
     fan, errors = Chart(page, "gpu.fan"), Chart(page, "gpu.ecc.corrected")
-    least, _, most = fan.figures("Fan speed")[1:]
-    assert (least, most) == ("21 %", "47 %")
+    least, _, most = map(number_in, fan.figures("Fan speed")[1:])
+    assert (least, most) == (21, 47)
     assert {(row["source"], float(row["mean"])) for row in fan.rows()} == {
         ("GPU 0", 47),
         ("GPU 1", 21),
     }
-    assert errors.figures("Corrected memory errors since the driver loaded")[-1] == "3"
+    assert number_in(errors.figures("Corrected memory errors since the driver loaded")[-1]) == 3
     assert ("gpu.ecc.uncorrected", 0) in Recording(machine.directory / "r.gputime").series
     assert Chart(page, "gpu.ecc.uncorrected").card.count() == 0
+
+
+def test_the_report_marks_what_the_summary_calls_an_estimate(machine, open_page):
+    sim = machine.simulate(gpus=2)
+    sim.set_gpu(1, ring="unsupported")
+    job = 'load(0, 1); load(1, 1); await_first_list(); await_calls("UtilizationRates", 10)'
+    run = machine.run("--html", "r.html", *gpu_job(job))
+    assert "gpus[1].memory_activity_mean_percent" in run.summary["estimated"]
+    chart = Chart(open_page((machine.directory / "r.html").as_uri()), "gpu.memory.activity")
+    assert chart.card.locator("tbody td").last.text_content() == "~40 %"
 
 
 def test_the_dashboard_lists_them(machine, open_page):
@@ -44,7 +54,9 @@ def test_the_dashboard_lists_them(machine, open_page):
         return table.get_by_role("row").filter(has_text=re.compile(f"^{meaning}")).locator("td")
 
     expect(cells("Fan speed")).to_have_text(["Fan speed", "47 %", "n/a"])
-    expect(cells("Time in which memory")).to_have_text([re.compile("read"), "0 %", "~0 %"])
+    expect(cells("Time in which memory")).to_have_text([re.compile("read"), "0 %", "0 %"])
+    machine.start(*gpu_job("load(1, 1); time.sleep(600)"))
+    expect(cells("Time in which memory")).to_have_text([re.compile("read"), "0 %", "~40 %"])
     expect(cells("Board power")).to_have_count(0)
     page.get_by_role("combobox", name="GPU").select_option("GPU 1")
     expect(table.locator("th")).to_have_text(["Reading", "GPU 1"])
