@@ -90,7 +90,9 @@ class Monitor:
     def readings(self) -> tuple[list[Reading], list[Reading]]:
         """Utilization, and the bytes in use."""
         if self.name in LOGGERS:
-            lines = [list(map(float, line.split())) for line in self.path.read_text().splitlines()]
+            # With PYTHONUNBUFFERED, the last line may be only partly written.
+            *whole, _ = self.path.read_text().split("\n")
+            lines = [list(map(float, line.split())) for line in whole]
             busy, used = (
                 [Reading(line[0], line[1], line[column]) for line in lines] for column in (2, 3)
             )
