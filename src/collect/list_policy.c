@@ -20,6 +20,7 @@ void list_history_note_memory(struct list_history *history, int64_t used, int64_
 {
     if (used != history->level && !history->moved_at)
         history->moved_at = now;
+    history->has_emptied |= used < SMALLEST_CONTEXT;
     if (used <= history->highest_level)
         history->high_at = 0;
     else if (!history->high_at)
@@ -33,6 +34,7 @@ void list_history_note_list(struct list_history *history, int64_t began, int64_t
     int64_t pause = follows_closely ? 3 * history->pause : FIRST_PAUSE * spent;
     history->pause = history->listed_at ? MIN(pause, LONGEST_PAUSE * spent) : 0;
     history->listed_at = began;
+    history->has_emptied = false;
     history->has_answered = used_after != UNKNOWN || used == UNKNOWN;
     if (!history->has_answered)
         return;
@@ -57,6 +59,9 @@ bool list_history_need(const struct list_history *history, int64_t used, bool jo
         *need = LIST_AFTER_MOVE;
     /* Whoever comes to an empty GPU may not stay long, and is listed only once that way. */
     if (*need == LIST_ARRIVAL && history->near_level < SMALLEST_CONTEXT && history->has_answered)
+        return true;
+    /* So may the next run of a sweep, when no list fell into the gap before it. */
+    if (history->has_emptied && history->high_at && used >= SMALLEST_CONTEXT)
         return true;
     return now - history->listed_at >= (history->moved_at ? history->pause : ROUTINE_PERIOD);
 }

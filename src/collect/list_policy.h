@@ -11,7 +11,7 @@ struct list_history {
     int64_t near_level, highest_level;
     int64_t moved_at, high_at; /* since when memory is off level, and above the highest; or 0 */
     int64_t pause;             /* after the last list */
-    bool has_answered;
+    bool has_answered, has_emptied; /* the last list; the GPU since then */
 };
 
 void list_history_note_memory(struct list_history *history, int64_t used, int64_t now);
