@@ -3,7 +3,7 @@
  * right but cost 10 ms a GiB. So each process carries a charge, which a survey of proportional
  * sizes, at 0.1 % of the time, scales to the true total. In between, the charge follows the
  * process's anonymous memory, which is its own from a fork onwards. Files and shared memory are
- * often mapped by every rank, so only their largest growth in any one process counts.
+ * often mapped by every rank, so only the growth of the most that any one process maps counts.
  */
 #include "collect/tree_memory.h"
 
@@ -135,22 +135,24 @@ struct totals {
 static struct totals add_up(const struct tree *tree)
 {
     struct totals totals = {0};
-    int64_t mapped_growth = UNKNOWN;
+    int64_t most_mapped = 0, most_mapped_then = 0;
     for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
         if (at->memory.resident == 0)
             continue;
         totals.charged +=
             MAX(at->memory.charge + at->memory.anonymous - at->memory.anonymous_then, 0);
         /* A fork faults its parent's files in again, which adds nothing. */
-        if (!at->memory.shares_with_parent)
-            mapped_growth = MAX(mapped_growth, mapped_size(at) - at->memory.mapped_then);
+        if (!at->memory.shares_with_parent) {
+            most_mapped = MAX(most_mapped, mapped_size(at));
+            most_mapped_then = MAX(most_mapped_then, at->memory.mapped_then);
+        }
         totals.resident += at->memory.resident;
         totals.mapped += mapped_size(at);
         totals.largest = MAX(totals.largest, at->memory.resident);
         totals.faults += at->process.page_faults;
         totals.count++;
     }
-    totals.charged += mapped_growth == UNKNOWN ? 0 : mapped_growth;
+    totals.charged += most_mapped - most_mapped_then;
     return totals;
 }
 

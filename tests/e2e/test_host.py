@@ -228,6 +228,17 @@ for child in [subprocess.Popen(one, stdin=open("data")) for _ in range(4)]:
     assert host["peak_memory_bytes"] == approx(335 * MIB, abs=40 * MIB)
 
 
+def test_file_that_a_rank_maps_after_another_counts_once(machine):
+    (machine.directory / "data").write_bytes(bytes(300 * MIB))
+    one = (
+        "import mmap, sys, time; m = mmap.mmap(0, 0, prot=1); wait = float(sys.argv[1]); "
+        "time.sleep(wait); m[::4096]; time.sleep(3 - wait)"
+    )
+    ranks = 'for wait in 0 0.7 1.8; do "$0" -S -c "$1" $wait <data & done; wait'
+    run = machine.run("--no-hooks", "sh", "-c", ranks, sys.executable, one)
+    assert 300 * MIB < run.summary["host"]["peak_memory_bytes"] < 375 * MIB
+
+
 def test_file_that_is_mapped_during_a_survey_counts_once(machine):
     """The first survey of shared pages comes 0.4 s into a run."""
     (machine.directory / "data").write_bytes(bytes(300 * MIB))
