@@ -7,9 +7,6 @@ _Static_assert(NAME_SIZE == GPUTIME_NAME_LIMIT + 1, "the limit is public");
 /* In C an end has no name, so all phases share one key. In Python the key is the name's hash. */
 #define C_PHASE_KEY 0
 
-/* More in one step is a mistake, and would overflow the total. */
-#define MOST_SAMPLES (INT64_C(1) << 40)
-
 static const char *or_unnamed(const char *name)
 {
     return name ? name : "(unnamed)";
@@ -38,7 +35,7 @@ void gputime_phase_begin(const char *name)
     if (links.count == 0)
         return;
     struct phase_name phase = lanes_name(PHASE_MANUAL, or_unnamed(name));
-    lanes_begin(&phase, C_PHASE_KEY, NULL);
+    lanes_begin(&phase, C_PHASE_KEY, system_now(), NULL);
 }
 
 void gputime_phase_end(void)
@@ -53,8 +50,11 @@ void gputime_step(int64_t samples)
 
 void gputime_probe_step(int kind, int64_t samples)
 {
-    if (phase_counts_steps(kind))
-        lanes_step((enum phase_kind)kind, samples > 0 && samples <= MOST_SAMPLES ? samples : 0);
+    if (links.count == 0 || !phase_counts_steps(kind))
+        return;
+    struct step_report report = {.amounts[STEP_TRAINING_TIME] = -1};
+    report.amounts[STEP_SAMPLES] = samples > 0 && samples <= MOST_IN_A_STEP ? samples : 0;
+    lanes_step((enum phase_kind)kind, &report);
 }
 
 static struct phase_name python_name(int kind, const char *name)
@@ -66,7 +66,7 @@ void gputime_probe_begin(int kind, const char *name, int64_t allocated, int64_t 
                          int64_t peak)
 {
     struct phase_name phase = python_name(kind, name);
-    lanes_begin(&phase, phase.hash, &(struct allocator_levels){allocated, reserved, peak});
+    lanes_begin(&phase, phase.hash, system_now(), &(struct allocator_levels){allocated, reserved, peak});
 }
 
 void gputime_probe_end(int kind, const char *name, int64_t allocated, int64_t reserved,
@@ -92,6 +92,17 @@ void gputime_probe_allocator(const struct allocator_message *message)
 void gputime_probe_oom(const struct oom_message *message)
 {
     lanes_post(LOG_OOMS, system_now(), message, SIZE_UP_TO(oom_message, message, stack));
+}
+
+void gputime_probe_recompile(const struct recompile_message *message)
+{
+    lanes_post(LOG_RECOMPILES, system_now(), message,
+               SIZE_UP_TO(recompile_message, message, reason));
+}
+
+void gputime_probe_exception(const struct exception_message *message)
+{
+    lanes_post(LOG_EXCEPTIONS, system_now(), message, SIZE_UP_TO(exception_message, message, stack));
 }
 
 void gputime_probe_notice(const char *id, const char *text)

@@ -236,7 +236,7 @@ static struct open_phase unread_phase(int32_t name, int64_t start)
     return (struct open_phase){0, name, false, start, -1, -1, -1, -1};
 }
 
-void lanes_begin(const struct phase_name *name, uint64_t key,
+void lanes_begin(const struct phase_name *name, uint64_t key, int64_t start,
                  const struct allocator_levels *reading)
 {
     FOR_EACH_LINK (link) {
@@ -255,7 +255,7 @@ void lanes_begin(const struct phase_name *name, uint64_t key,
             .key = key,
             .name = find_name(writer, name),
             .is_read = reading != NULL,
-            .start = system_now(),
+            .start = MAX(start, link->attached_at),
             .allocated = level->allocated,
             .reserved = level->reserved,
             .peak = level->allocated,
@@ -282,6 +282,15 @@ void lanes_end(uint64_t key, const struct allocator_levels *reading)
             writer->forgotten--;
         else
             ADD(writer->lane->unbalanced, 1);
+    }
+}
+
+void lanes_omit_levels(void)
+{
+    FOR_EACH_LINK (link) {
+        struct writer *writer = writer_for(link);
+        if (writer && writer->depth > 0)
+            writer->open[writer->depth - 1].allocated = writer->open[writer->depth - 1].reserved = -1;
     }
 }
 
@@ -331,7 +340,29 @@ void lanes_reset_peak(const struct allocator_levels *before)
     reset_count++;
 }
 
-void lanes_step(enum phase_kind kind, int64_t samples)
+static void add_step(struct lane_steps *steps, const struct step_report *report, int64_t start,
+                     int64_t now, const struct link *link)
+{
+    for (size_t i = 0; i < STEP_AMOUNTS; i++) {
+        int64_t amount = report->amounts[i];
+        if (amount < 0)
+            amount = start ? now - start : 0;
+        /* A step may have begun before the recording. */
+        ADD(steps->amounts[i], i < STEP_TRAINING_TIME ? amount : MIN(amount, now - link->attached_at));
+    }
+    PUT(steps->unknown, GET(steps->unknown) | report->unknown);
+    PUT(steps->batch_size, MAX(GET(steps->batch_size), report->batch_size));
+    PUT(steps->last_end, now);
+    if (start == 0) {
+        int64_t accounted = GET(steps->amounts[STEP_TRAINING_TIME]) + report->paused_time;
+        PUT(steps->startup_end, MAX(now - accounted, link->attached_at));
+        for (size_t i = 0; i < STEP_AMOUNTS; i++)
+            PUT(steps->first_amounts[i], GET(steps->amounts[i]));
+        PUT(steps->first_end, now);
+    }
+}
+
+void lanes_step(enum phase_kind kind, const struct step_report *report)
 {
     FOR_EACH_LINK (link) {
         int64_t now = system_now();
@@ -340,17 +371,11 @@ void lanes_step(enum phase_kind kind, int64_t samples)
             continue;
         struct phase_name name = {kind, "", 0, (uint64_t)kind};
         struct open_phase step = unread_phase(find_name(writer, &name), writer->last_step[kind]);
-        struct lane_total *total = &writer->lane->totals[step.name];
-        if (step.start == 0) {
-            PUT(total->first_end, now);
-            PUT(total->first_samples, samples);
-        } else {
+        if (step.start != 0)
             add_span(writer, &step, now, &unread);
-        }
         writer->last_step[kind] = now;
-        PUT(total->last_end, now);
-        ADD(total->samples, samples);
-        ADD(total->count, 1);
+        add_step(&writer->lane->steps[kind], report, step.start, now, link);
+        ADD(writer->lane->totals[step.name].count, 1);
     }
 }
 

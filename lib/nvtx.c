@@ -115,7 +115,7 @@ static int push_in(const char *domain, const char *message)
 {
     struct name whole;
     struct phase_name name = lanes_name(PHASE_NVTX, name_in(&whole, domain, message));
-    lanes_begin(&name, key_of(domain), NULL);
+    lanes_begin(&name, key_of(domain), system_now(), NULL);
     return DEPTH_NOT_TRACKED;
 }
 

@@ -58,6 +58,16 @@ void system_watch_thread(void *thread)
     errno = reason;
 }
 
+void system_watch_exit(void (*listener)(int status, void *unused))
+{
+    /* musl has no such function. */
+    int (*add_handler)(void (*)(int, void *), void *);
+    void *symbol = system_symbol("on_exit");
+    memcpy((void *)&add_handler, (void *)&symbol, sizeof symbol);
+    if (symbol)
+        add_handler(listener, NULL);
+}
+
 void system_lock(void)
 {
     pthread_mutex_lock(&lock);

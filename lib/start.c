@@ -29,6 +29,14 @@ static void read_environment(void)
     }
 }
 
+/* For the stages of a script. Before Linux 6.15 only a process's parent learns its status. */
+static void tell_exit(int status, void *unused)
+{
+    (void)unused;
+    struct exit_message message = {status & 0xFF};
+    links_post(NULL, LOG_EXITS, system_now(), &message, offsetof(struct exit_message, no_text));
+}
+
 #ifndef _WIN32
 __attribute__((constructor))
 #endif
@@ -37,6 +45,8 @@ static void start(void)
     int reason = errno;
     if (system_start(lanes_end_thread, lanes_leave_to_parent))
         read_environment();
+    if (links.count > 0)
+        system_watch_exit(tell_exit);
     errno = reason;
 }
 

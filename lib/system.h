@@ -20,6 +20,9 @@
 bool system_start(void (*on_thread_end)(void *thread), void (*on_fork)(void));
 void system_watch_thread(void *thread);
 
+/* Has the function called with the status of exit(), where the C library can do that. */
+void system_watch_exit(void (*listener)(int status, void *unused));
+
 void system_lock(void);
 void system_unlock(void);
 void *system_allocate(size_t size); /* zeroed, or NULL; free() takes it back */

@@ -52,6 +52,12 @@ void system_watch_thread(void *thread)
     SetLastError(error);
 }
 
+/* Windows tells the recorder itself. */
+void system_watch_exit(void (*listener)(int status, void *unused))
+{
+    (void)listener;
+}
+
 void system_lock(void)
 {
     AcquireSRWLockExclusive(&lock);

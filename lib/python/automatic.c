@@ -2,6 +2,7 @@
 #include "automatic.h"
 
 #include "progress.h"
+#include "step_work.h"
 
 /* Any other id means a call within backward, which with CUDA runs on autograd's own threads. */
 #define NO_GRAPH_TASK (-1)
@@ -20,7 +21,10 @@
     X(optimizers) \
     X(meet_model) \
     X(meet_optimizer) \
-    X(waits_for_batch) \
+    X(before_batch) \
+    X(after_batch) \
+    X(before_model) \
+    X(before_backward) \
     X(has_new_gradient) \
     X(note_start_of_backward) \
     X(read_if_due) \
@@ -93,7 +97,7 @@ static bool take_turn(struct round *round, object *member, enum phase_kind kind)
     if (is_first == 1) {
         close_round(round);
         round->first = member;
-        progress_end_step(kind, 0);
+        progress_end_step(kind, -1);
     }
     return is_first >= 0;
 }
@@ -163,7 +167,17 @@ static object *pass(int answer)
     return python_none_if(answer >= 0);
 }
 
-static bool begin(struct position *own, enum automatic phase)
+/* Asks a function of torch_loop.py which phase a call is. Negative with an exception. */
+static int64_t ask_for_turn(object *function, object *first, object *second)
+{
+    int64_t turn;
+    object *answer = python.PyObject_CallFunctionObjArgs(function, first, second, NULL);
+    bool is_read = answer && python_number(&turn, answer);
+    python.Py_DecRef(answer);
+    return is_read ? turn : -1;
+}
+
+static bool begin(struct position *own, int64_t turn)
 {
     static unsigned begun;
     if (++begun % PHASES_BETWEEN_CHECKS == 0 && python_ask(helpers.restore_hooks, NULL) < 0)
@@ -176,9 +190,9 @@ static bool begin(struct position *own, enum automatic phase)
     python.Py_DecRef(profiler);
 
     int64_t allocated;
-    if (!progress_begin(own, phase, &allocated))
+    if (!progress_begin(own, (unsigned)turn, &allocated))
         return false;
-    if (phase != BACKWARD || allocated < 0)
+    if (turn != BACKWARD || allocated < 0)
         return true;
     object *number = python.PyLong_FromLongLong(allocated);
     bool is_noted = number && python_ask(helpers.note_start_of_backward, number) >= 0;
@@ -204,35 +218,41 @@ object *automatic_before_data(object *arguments)
     object *iterator = python.PyTuple_GetItem(arguments, 0);
     if (!iterator)
         return NULL;
-    int waits = own->runs_loop ? python_ask(helpers.waits_for_batch, iterator) : 0;
-    if (waits < 0 || (waits && !begin(own, DATA)))
+    int64_t turn = own->runs_loop ? ask_for_turn(helpers.before_batch, iterator, NULL) : NO_PHASE;
+    if (turn < 0 || (turn != NO_PHASE && !begin(own, turn)))
         return NULL;
     own->is_busy = true;
     return python_copy(iterator);
 }
 
-object *automatic_after_data(object *iterator, object *error)
+object *automatic_after_data(object *iterator, object *error, object *batch)
 {
     struct position *own = progress_position();
+    bool is_evaluation = own->automatic == EVALUATION;
     if (!end(own, error))
         return NULL;
+    object *outcome = python.PyObject_CallFunctionObjArgs(helpers.after_batch, iterator, error, batch, NULL);
+    if (!outcome)
+        return NULL;
+    python.Py_DecRef(outcome);
     if (error != python.none) {
         close_round(&loader_round);
     } else if (own->runs_loop) {
         close_round(&optimizer_round);
         close_round(&since_work);
-        if (progress_best_kind() == STEPS_BATCH)
+        if (progress_best_kind() == STEPS_BATCH && !is_evaluation)
             return python_none_if(take_turn(&loader_round, iterator, STEPS_BATCH));
     }
     return python_copy(python.none);
 }
 
-object *automatic_before_forward(object *arguments)
+object *automatic_before_forward(object *arguments, object *keywords)
 {
     struct position *own = progress_position();
     if (own->is_busy)
         return python_copy(python.none);
-    if (!own->runs_loop)
+    /* Beside a training loop another thread is a helper. Without one it may serve requests. */
+    if (!own->runs_loop && progress_trains())
         return pass(python_ask(helpers.read_if_due, NULL));
     int ignored = is_ignored(own);
     if (ignored)
@@ -242,13 +262,26 @@ object *automatic_before_forward(object *arguments)
     int is_model = module ? counts(module, helpers.models, helpers.meet_model) : -1;
     if (is_model != 1)
         return pass(is_model);
-    if (!begin(own, FORWARD))
+    int64_t turn = ask_for_turn(helpers.before_model, arguments, keywords);
+    if (turn < 0 || !begin(own, turn))
         return NULL;
     own->is_busy = true;
     return python.PyBool_FromLong(true);
 }
 
-object *automatic_after_forward(object *error)
+object *automatic_before_checkpoint(void)
+{
+    struct position *own = progress_position();
+    int ignored = own->is_busy || !own->runs_loop || !progress_trains() ? 1 : is_ignored(own);
+    if (ignored)
+        return pass(ignored);
+    if (!begin(own, CHECKPOINT))
+        return NULL;
+    own->is_busy = true;
+    return python.PyBool_FromLong(true);
+}
+
+object *automatic_after_call(object *error)
 {
     return python_none_if(end(progress_position(), error));
 }
@@ -276,7 +309,7 @@ object *automatic_before_backward(object *keywords)
         return pass(ignored);
     own->runs_loop = sees_gradients = true;
     close_round(&since_work);
-    if (!begin(own, BACKWARD))
+    if (python_ask(helpers.before_backward, NULL) < 0 || !begin(own, BACKWARD))
         return NULL;
     own->is_busy = true;
     return python.PyBool_FromLong(accumulates);
@@ -290,7 +323,7 @@ object *automatic_after_backward(object *accumulates, object *error)
     if (error != python.none || python.PyObject_IsTrue(accumulates) != 1)
         return python_copy(python.none);
     if (progress_best_kind() >= STEPS_BACKWARD)
-        progress_end_step(STEPS_BACKWARD, 0);
+        progress_end_step(STEPS_BACKWARD, -1);
     return python_none_if(!own->is_stepping || begin(own, OPTIMIZER));
 }
 
@@ -352,4 +385,5 @@ void automatic_note_new_optimizer(void)
     close_round(&since_work);
     sees_gradients = false; /* an earlier backward was for another optimizer */
     progress_note_optimizer();
+    step_work_note_new_optimizer();
 }

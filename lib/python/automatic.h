@@ -3,7 +3,7 @@
  *
  * Each pair is the before() and after() of a Hook in _probe/torch_phases.py. They run between
  * stretches of PyTorch's own work, with cold caches, where bytecode takes eight times as long as
- * in a loop. That is why they are in C.
+ * in a loop. That is why they are in C. _probe/torch_loop.py tells training from evaluation.
  */
 #ifndef GPUTIME_LIB_PYTHON_AUTOMATIC_H
 #define GPUTIME_LIB_PYTHON_AUTOMATIC_H
@@ -14,9 +14,10 @@
 object *automatic_use_helpers(object *source);
 
 object *automatic_before_data(object *arguments);
-object *automatic_after_data(object *iterator, object *error);
-object *automatic_before_forward(object *arguments);
-object *automatic_after_forward(object *error);
+object *automatic_after_data(object *iterator, object *error, object *batch);
+object *automatic_before_forward(object *arguments, object *keywords);
+object *automatic_before_checkpoint(void);
+object *automatic_after_call(object *error); /* for both of those */
 object *automatic_before_backward(object *keywords);
 object *automatic_after_backward(object *accumulates, object *error);
 

@@ -3,6 +3,7 @@
 #include "probe.h"
 #include "progress.h"
 #include "readings.h"
+#include "step_work.h"
 #include "unread.h"
 
 static object *mark(object *text)
@@ -24,6 +25,15 @@ static object *bound_unread(object *const *args)
     return python_copy(python.none);
 }
 
+static object *add_batch(object *size, bool is_trained_on)
+{
+    int64_t amounts[2];
+    if (!python_numbers(amounts, size, COUNT_OF(amounts)))
+        return NULL;
+    step_work_add_batch(amounts[0], amounts[1], is_trained_on);
+    return python_copy(python.none);
+}
+
 #define NONE_AFTER(call) ((call), python_copy(python.none))
 
 /* name, number of arguments, result */
@@ -37,6 +47,10 @@ static object *bound_unread(object *const *args)
     X(current_step, 0, python.PyLong_FromLongLong(progress_current_step())) \
     X(own_position, 0, progress_own_position()) \
     X(loop_position, 0, progress_loop_position()) \
+    X(trains, 0, python.PyBool_FromLong(progress_trains())) \
+    X(is_evaluating, 0, python.PyBool_FromLong(progress_is_evaluating())) \
+    X(add_arrived_batch, 1, add_batch(args[0], false)) \
+    X(add_trained_batch, 1, add_batch(args[0], true)) \
     X(use_reader, 2, NONE_AFTER(readings_use_reader(args[0], args[1]))) \
     X(delegate, 6, readings_delegate(args)) \
     X(collect, 0, readings_collect()) \
@@ -45,14 +59,17 @@ static object *bound_unread(object *const *args)
     X(bound_unread, 2, bound_unread(args)) \
     X(use_helpers, 1, automatic_use_helpers(args[0])) \
     X(before_data, 2, automatic_before_data(args[0])) \
-    X(after_data, 2, automatic_after_data(args[0], args[1])) \
-    X(before_forward, 2, automatic_before_forward(args[0])) \
-    X(after_forward, 2, automatic_after_forward(args[1])) \
+    X(after_data, 3, automatic_after_data(args[0], args[1], args[2])) \
+    X(before_forward, 2, automatic_before_forward(args[0], args[1])) \
+    X(before_checkpoint, 0, automatic_before_checkpoint()) \
+    X(after_call, 3, automatic_after_call(args[1])) \
+    X(begin_compiling, 2, python_none_if(progress_begin_compiling())) \
+    X(end_compiling, 2, python_none_if(progress_end_compiling())) \
     X(before_backward, 2, automatic_before_backward(args[1])) \
-    X(after_backward, 2, automatic_after_backward(args[0], args[1])) \
+    X(after_backward, 3, automatic_after_backward(args[0], args[1])) \
     X(before_optimizer, 2, automatic_before_optimizer(args, 0)) \
     X(before_scaler, 2, automatic_before_optimizer(args, 1)) \
-    X(after_optimizer, 2, automatic_after_optimizer(args[0], args[1])) \
+    X(after_optimizer, 3, automatic_after_optimizer(args[0], args[1])) \
     X(before_replay, 2, NONE_AFTER(automatic_before_replay())) \
     X(enter_inner, 0, automatic_enter_inner()) \
     X(leave_inner, 0, automatic_leave_inner()) \

@@ -1,15 +1,12 @@
-/* PyTorch's automatic phases. */
+/* The names under which PyTorch's automatic phases go into a lane. */
 #ifndef GPUTIME_LIB_PYTHON_PHASES_H
 #define GPUTIME_LIB_PYTHON_PHASES_H
 
 #include "lanes.h"
 
-enum automatic { NO_PHASE, DATA, FORWARD, BACKWARD, OPTIMIZER };
-
 static inline struct phase_name automatic_name(enum automatic phase)
 {
-    static const char *const names[] = {"", "data", "forward", "backward", "optimizer"};
-    return lanes_name(PHASE_AUTOMATIC, names[phase]);
+    return lanes_name(PHASE_AUTOMATIC, automatic_phase_name(phase));
 }
 
 #endif

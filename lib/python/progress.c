@@ -2,18 +2,23 @@
 
 #include "probe.h"
 #include "readings.h"
+#include "step_work.h"
 #include "unread.h"
+
+/* Calls of the model that follow each other this closely belong to one evaluation. */
+#define LONGEST_GAP_IN_EVALUATION SECOND
 
 _Thread_local struct position progress_own;
 
 /* Of the thread that last began an automatic phase. A copy, since that thread may be gone. */
 static struct position loop;
 static unsigned long main_thread_id;
+static int64_t evaluation_end; /* 0 if another phase has come since */
 
 static struct steps {
     int64_t counts[STEPS_BATCH + 1];
     enum phase_kind best_kind;
-    bool has_optimizer;
+    bool has_optimizer, has_backward;
 } steps = {.best_kind = STEPS_BATCH};
 
 struct position *progress_position(void)
@@ -40,8 +45,22 @@ static bool take_timed_reading(struct allocator_levels *reading)
     return is_read;
 }
 
-bool progress_begin(struct position *own, enum automatic phase, int64_t *allocated)
+bool progress_is_evaluating(void)
 {
+    return evaluation_end != 0 && system_now() - evaluation_end < LONGEST_GAP_IN_EVALUATION;
+}
+
+static int64_t start_of(unsigned turn)
+{
+    bool goes_on = turn == (EVALUATION | CONTINUED) || (turn == EVALUATION && progress_is_evaluating());
+    int64_t start = goes_on && evaluation_end != 0 ? evaluation_end : system_now();
+    evaluation_end = 0;
+    return start;
+}
+
+bool progress_begin(struct position *own, unsigned turn, int64_t *allocated)
+{
+    enum automatic phase = (enum automatic)(turn % CONTINUED);
     struct allocator_levels reading = {-1, -1, -1};
     if (!progress_end(own))
         return false;
@@ -49,7 +68,13 @@ bool progress_begin(struct position *own, enum automatic phase, int64_t *allocat
     if (!is_unread && !take_timed_reading(&reading))
         return false;
     struct phase_name name = automatic_name(phase);
-    lanes_begin(&name, name.hash, is_unread ? NULL : &reading);
+    int64_t start = start_of(turn);
+    lanes_begin(&name, name.hash, start, is_unread ? NULL : &reading);
+    if (turn == (FORWARD | CONTINUED))
+        lanes_omit_levels();
+    if (own->runs_loop)
+        step_work_begin(phase, start);
+    steps.has_backward |= phase == BACKWARD;
     own->automatic = phase;
     own->is_unread = is_unread;
     own->manual_within = 0;
@@ -65,6 +90,9 @@ static void end_at(struct position *own, const struct allocator_levels *reading)
     if (own->is_unread)
         unread_end(own->automatic);
     lanes_end(automatic_name(own->automatic).hash, reading);
+    if (own->runs_loop)
+        step_work_end();
+    evaluation_end = own->automatic == EVALUATION ? system_now() : 0;
     own->automatic = NO_PHASE;
     update_loop(own);
 }
@@ -81,6 +109,30 @@ bool progress_end(struct position *own)
 void progress_abandon(struct position *own)
 {
     end_at(own, NULL);
+}
+
+bool progress_begin_compiling(void)
+{
+    struct position *own = progress_position();
+    if (own->compile_depth++ > 0)
+        return true;
+    own->was_evaluating = own->automatic == EVALUATION;
+    bool is_ended = !own->was_evaluating || progress_end(own);
+    struct phase_name name = automatic_name(COMPILE);
+    lanes_begin(&name, name.hash, start_of(COMPILE), NULL);
+    step_work_begin_compiling();
+    return is_ended;
+}
+
+bool progress_end_compiling(void)
+{
+    struct position *own = progress_position();
+    int64_t allocated;
+    if (own->compile_depth == 0 || --own->compile_depth > 0)
+        return true;
+    lanes_end(automatic_name(COMPILE).hash, NULL);
+    step_work_end_compiling();
+    return !own->was_evaluating || progress_begin(own, EVALUATION, &allocated);
 }
 
 object *progress_begin_or_end_manual(object *text, bool is_begin)
@@ -105,7 +157,13 @@ void progress_end_step(enum phase_kind kind, int64_t samples)
 {
     steps.best_kind = MIN(steps.best_kind, kind);
     steps.counts[kind]++;
-    gputime_probe_step((int)kind, samples);
+    evaluation_end = 0;
+    struct step_report report = step_work_take(kind);
+    if (samples >= 0) {
+        report.amounts[STEP_SAMPLES] = samples;
+        report.unknown &= ~UNKNOWN_SAMPLES;
+    }
+    lanes_step(kind, &report);
     if (kind == steps.best_kind)
         unread_end_step();
 }
@@ -130,6 +188,11 @@ void progress_note_optimizer(void)
     steps.has_optimizer = true;
 }
 
+bool progress_trains(void)
+{
+    return steps.has_optimizer || steps.has_backward;
+}
+
 object *progress_restart(object *main_thread)
 {
     int64_t main_id;
@@ -140,6 +203,8 @@ object *progress_restart(object *main_thread)
     progress_own = (struct position){0};
     loop = *progress_position();
     steps = (struct steps){.best_kind = STEPS_BATCH};
+    evaluation_end = 0;
+    step_work_restart();
     unread_restart_steps();
     unread_forget_phases();
     return python_copy(python.none);
@@ -148,6 +213,9 @@ object *progress_restart(object *main_thread)
 /* It has seen none of the better kinds of steps, so the poorer ones count again. */
 void progress_note_new_recorder(void)
 {
+    for (enum phase_kind kind = STEPS_MANUAL; kind <= STEPS_BATCH; kind++)
+        if (kind != steps.best_kind)
+            step_work_forget(kind);
     steps.best_kind = STEPS_BATCH;
     unread_restart_steps();
 }

@@ -10,10 +10,13 @@
  */
 #define STEPS_PER_UNREAD_STEP 64
 
+/* The first evaluation often has the peak, and may come in a step that would go unread. */
+#define PAUSES_ALWAYS_READ 64
+
 static bool is_allowed;
 
 static struct steps {
-    int64_t count, unread_in_a_row;
+    int64_t count, unread_in_a_row, pause_count;
     bool is_unread; /* the present step */
     int64_t start;
     int64_t reading_time, earlier_reading_time; /* in this step, and in the last that was read */
@@ -22,8 +25,8 @@ static struct steps {
 
 static struct phases {
     int64_t boundaries;
-    int open[OPTIMIZER + 1];
-    bool lacks_bound[OPTIMIZER + 1];
+    int open[COMPILE];
+    bool lacks_bound[COMPILE];
 } phases;
 
 void unread_allow(void)
@@ -43,6 +46,8 @@ void unread_forget_phases(void)
 
 bool unread_begin(enum automatic phase)
 {
+    if (!automatic_is_of_step(phase) && steps.pause_count++ < PAUSES_ALWAYS_READ)
+        steps.is_unread = false;
     /* A step that turns out to be long, as one with an evaluation does, is read from then on. */
     if (!steps.is_unread || system_now() - steps.start >= steps.gap)
         return steps.is_unread = false;
@@ -91,7 +96,7 @@ void unread_bound_phases(int64_t boundaries, int64_t peak)
         return;
     /* What another thread has left unread during the reading needs the next one too. */
     phases.boundaries = MAX(phases.boundaries - boundaries, 0);
-    for (enum automatic phase = DATA; phase <= OPTIMIZER; phase++) {
+    for (enum automatic phase = DATA; phase < COMPILE; phase++) {
         if (phases.lacks_bound[phase]) {
             struct phase_name name = automatic_name(phase);
             lanes_raise_bound(&name, peak);

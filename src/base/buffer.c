@@ -125,6 +125,14 @@ bool text_ends_with(const char *text, const char *suffix)
     return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
 }
 
+const char *text_file_name(const char *path)
+{
+    const char *name = path + strlen(path);
+    while (name > path && name[-1] != '/' && name[-1] != '\\')
+        name--;
+    return name;
+}
+
 bool text_is_among(const char *text, const char *const *texts)
 {
     while (*texts && strcmp(text, *texts) != 0)

@@ -29,6 +29,8 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 bool text_is_among(const char *text, const char *const *texts); /* they end with NULL */
 
+const char *text_file_name(const char *path); /* without its directories, of any system */
+
 static inline const char *text_or_null(const char *text)
 {
     return *text ? text : NULL;

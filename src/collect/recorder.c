@@ -6,6 +6,7 @@
 #include "collect/host/host.h"
 #include "collect/host/left_running.h"
 #include "collect/probe/rows.h"
+#include "collect/stages.h"
 #include "driver/hub_client.h"
 #include "model/problem.h"
 
@@ -25,6 +26,7 @@ struct recorder {
     struct hub_client hub;
     struct probes probes;
     struct hang_watch hangs;
+    struct stage_watch stages;
     struct os_job_end end;
     int64_t longest_delay;
     bool is_detached;
@@ -120,18 +122,31 @@ static void flush_and_check(struct recorder *recorder)
         output->flush(output->sink.context);
 }
 
+static void follow_stages(struct recorder *recorder, bool has_looked_at_tree)
+{
+    /* A stage's last steps go out in rows of their own, and it may have told its exit status. */
+    if (stages_have_ended(&recorder->stages)) {
+        recorder->probes.rows_due = 0;
+        probes_read(&recorder->probes);
+        stages_note_ends(&recorder->stages);
+    }
+    if (has_looked_at_tree && run_starts_job(recorder->plan->mode))
+        stages_find(&recorder->stages);
+}
+
 static void follow_job(struct recorder *recorder)
 {
-    enum { NEWS = 1, DRIVER = 2, JOB_END = 4 };
+    enum { NEWS = 1, DRIVER = 2, JOB_END = 4, OWN_HANDLES = 3 };
     const struct os_watch *watch = &recorder->plan->watch;
     struct driver_link *link = &recorder->gpus.link;
     bool watches_job = recorder->plan->mode != RUN_WRAPPED;
     int64_t flushed = 0, flush_due = 0, seen_running = recorder->plan->start;
     while (recorder->timeline.end == NEVER) {
-        int handles[] = {recorder->pipe, link->helper.pipe, watches_job ? watch->handle : -1};
+        int handles[OWN_HANDLES + MOST_RUNNING_STAGES] = {recorder->pipe, link->helper.pipe, watches_job ? watch->handle : -1};
+        size_t count = OWN_HANDLES + stages_handles(&recorder->stages, handles + OWN_HANDLES);
         int64_t due = MIN(recorder->host.due, recorder->probes.due), before_wait = os_now();
         unsigned ready =
-            os_wait_readable(handles, COUNT_OF(handles), MIN(due, os_now() + SUPERVISION_PERIOD));
+            os_wait_readable(handles, count, MIN(due, os_now() + SUPERVISION_PERIOD));
         if (watches_job && ((ready & JOB_END) || watch->handle < 0) && os_watch_has_ended(watch)) {
             recorder->timeline.end = os_now();
             recorder->longest_delay = recorder->timeline.end - seen_running;
@@ -146,8 +161,11 @@ static void follow_job(struct recorder *recorder)
             seen_running = before_wait;
             if (ready & DRIVER)
                 driver_link_receive(link);
-            if (os_now() >= recorder->host.due)
+            bool is_look_due = os_now() >= recorder->host.due;
+            if (is_look_due)
                 host_sample(&recorder->host);
+            if (is_look_due || ready >> OWN_HANDLES)
+                follow_stages(recorder, is_look_due);
             hub_client_supervise(&recorder->hub, link);
             if (probes_read(&recorder->probes))
                 flush_due = MIN(flush_due, os_now() + SHORTEST_FLUSH_PERIOD);
@@ -171,6 +189,7 @@ static void finish_probes(struct recorder *recorder)
     /* A bound, since a process that outlives the job may go on writing. */
     for (int round = 0; round < MOST_LAST_READS && probes_read_last(&recorder->probes); round++)
         recorder->output->flush(recorder->output->sink.context);
+    stages_finish(&recorder->stages, recorder->end.how);
     bool has_exited = recorder->end.how.code != UNKNOWN;
     probes_finish(&recorder->probes, has_exited ? &recorder->plan->command : NULL);
 }
@@ -219,6 +238,7 @@ struct end_record recorder_run(struct recorder_plan *plan, int pipe,
     output->flush(output->sink.context);
     host_start(&recorder.host, &recorder.timeline, &plan->tree);
     probes_start(&recorder.probes, &recorder.timeline, &plan->tree, &plan->probes);
+    recorder.stages = (struct stage_watch){&plan->tree, &recorder.probes};
     follow_job(&recorder);
 
     gpus_begin_finish(&recorder.gpus);

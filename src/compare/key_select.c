@@ -145,7 +145,9 @@ static void visit(struct search *search, size_t depth, struct place place)
     if (depth == search->path->count) {
         add_match(search, &place);
     } else if (step->kind == TO_MEMBER) {
-        visit(search, depth + 1, member_place(&place, step->key));
+        /* An object that stands for an event is null if there was none. */
+        if (list || !place.node || !step->from->is_watched || !step->from->is_watched(search->summary))
+            visit(search, depth + 1, member_place(&place, step->key));
     } else {
         size_t chosen = 0;
         for (size_t i = 0; list && i < list->count; i++)

@@ -17,7 +17,7 @@ enum finding_scope {
     ABOUT_RUN,      /* about processes */
     ABOUT_NODE,     /* about the use of GPUs, which several runs may share */
     ABOUT_HARDWARE, /* like ABOUT_NODE, but it needs no job, and several GPUs are named */
-    ABOUT_JOB,      /* about how ranks compare */
+    ABOUT_JOB,      /* about how ranks compare, and which failed first */
 };
 
 /* The ids are public. The columns are: name, id, scope, rule, lack. */
@@ -28,11 +28,15 @@ enum finding_scope {
     X(OOM_NEIGHBOUR, "oom-neighbour", RUN, find_gpu_oom, lack_of_oom_events) \
     X(HOST_OOM, "host-oom", RUN, find_host_oom, lack_of_kill_count) \
     X(GPU_FAULT, "gpu-fault", HARDWARE, find_faults, lack_of_xids) \
+    X(EXCEPTION, "exception", JOB, find_exception, lack_of_exceptions) \
     X(HANG, "hang", RUN, find_hang, lack_of_hang_watch) \
     X(GPU_LEAK, "gpu-leak", RUN, find_gpu_leak, lack_for_gpu_leak) \
     X(HOST_LEAK, "host-leak", RUN, find_host_leak, lack_for_host_leak) \
     X(STRAGGLER, "straggler", JOB, find_straggler, lack_for_straggler) \
     X(INPUT_BOUND, "input-bound", RUN, find_input_bound, lack_for_input_bound) \
+    X(RECOMPILING, "recompiling", RUN, find_recompiling, lack_of_pytorch_phases) \
+    X(SLOW_CHECKPOINTS, "slow-checkpoints", RUN, find_slow_checkpoints, lack_for_slow_checkpoints) \
+    X(SLOW_START, "slow-start", RUN, find_slow_start, lack_for_slow_start) \
     X(THROTTLED, "throttled", HARDWARE, find_throttling, lack_of_throttle_reasons) \
     X(IDLE_GPU, "idle-gpu", NODE, find_idle_gpus, lack_for_idle_gpu) \
     X(LOW_UTILIZATION, "low-utilization", NODE, find_low_utilization, lack_for_low_utilization)

@@ -163,12 +163,21 @@ static const struct node *node_of_rank(const struct merge *merge, int64_t rank)
     return count == 1 ? found : NULL;
 }
 
+static const struct node *node_named(const struct merge *merge, const char *hostname)
+{
+    for (const struct node *node = merge->nodes; node < merge->nodes + merge->node_count; node++)
+        if (text_is_same(node->tally.run.hostname, hostname))
+            return node;
+    return NULL;
+}
+
 /* One that blames a rank is dropped unless that rank's node is known. */
 static void gather_from_job(struct gathering *gathering)
 {
     struct findings own = apply_rules(&gathering->merge->summary);
     for (struct finding *at = own.items; at && at < own.items + own.count; at++) {
-        const struct node *node = node_of_rank(gathering->merge, at->rank);
+        const struct node *node = at->hostname ? node_named(gathering->merge, at->hostname)
+                                               : node_of_rank(gathering->merge, at->rank);
         if (node || at->rank == UNKNOWN)
             keep(gathering, at, node, 0, UNKNOWN);
     }

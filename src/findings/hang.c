@@ -34,6 +34,19 @@ int64_t hang_suspected_since(const struct tally *tally, int64_t now, int64_t cho
     return is_hang ? quiet->since : UNKNOWN;
 }
 
+bool hang_may_be_idle_server(const struct tally *tally)
+{
+    FOR_EACH_PHASE (phase, &tally->probes) {
+        /* A phase that is older than the last progress may be one around the whole server. */
+        bool is_in_call = phase->open_since != UNKNOWN &&
+                          (phase->automatic != NO_PHASE ||
+                           (phase->facts.kind == PHASE_MANUAL && phase->open_since >= tally->evidence.quiet.since));
+        if (is_in_call || automatic_trains(phase->automatic) || phase->automatic == DATA)
+            return false;
+    }
+    return true;
+}
+
 /* "Ranks 0, 2 are at train.py:3 (in step); rank 1 is at ...". */
 static void describe_places(struct buffer *out, const struct tally *tally, bool is_past)
 {

@@ -210,9 +210,12 @@ void find_gpu_oom(struct findings *findings, const struct summary *summary)
                         "Try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or "
                         "pad the inputs to a few sizes.");
     } else if (finding->id == FINDING_OOM_LEAK) {
-        buffer_printf(&finding->message, " They had grown by %s a step since step %s.",
-                      BYTES(shortage.leak.per_step), COUNT(shortage.leak.from.step));
-        buffer_add_text(&finding->advice, gpu_leak_advice);
+        const struct growth *leak = &shortage.leak;
+        buffer_printf(&finding->message, " They had grown by %s", growth_rate(leak).text);
+        if (leak->unit)
+            buffer_printf(&finding->message, " since %s %s", leak->unit, COUNT(leak->from.step));
+        buffer_add_text(&finding->message, ".");
+        advise_on_gpu_leak(finding, tally, leak);
     } else {
         /* Neighbours, the job's other ranks, or libraries: the records do not say which. */
         if (left - larger_known(shortage.others, 0) > shortage.limit / 10)

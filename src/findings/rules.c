@@ -1,8 +1,5 @@
 #include "findings/rules.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/alloc.h"
 
 struct finding *findings_add(struct findings *findings, enum finding_id id, enum severity severity,
@@ -55,35 +52,4 @@ struct utilization loop_utilization(const struct summary *summary)
     if (summary->used_gpu_count == 0 || isnan(sum))
         return (struct utilization){(double)NAN, (double)NAN};
     return (struct utilization){sum / (double)summary->used_gpu_count, least};
-}
-
-static bool is_in_library(const char *path)
-{
-    return strstr(path, "-packages/") || strstr(path, "/lib/python") || strstr(path, "<frozen ") ||
-           strstr(path, "<gputime") || strstr(path, "gputime/_") || strstr(path, "<eval_with_key");
-}
-
-void stack_add_own_line(struct buffer *out, const char *stack, bool is_innermost_first)
-{
-    static const char opening[] = "  File \"", middle[] = "\", line ";
-    char *best = NULL;
-    bool best_is_own = false;
-    for (const char *at = stack; at && (at = strstr(at, opening));) {
-        at += strlen(opening);
-        char *line = text_format("%.*s", (int)strcspn(at, "\n"), at), *end = strstr(line, middle);
-        const char *function = end ? strstr(end, " in ") : NULL;
-        bool is_own = !is_in_library(line);
-        if (function &&
-            (!best || (is_innermost_first ? is_own > best_is_own : is_own >= best_is_own))) {
-            *end = '\0';
-            const char *slash = strrchr(line, '/');
-            free(best);
-            best = text_format("%s:%ld (%s)", slash ? slash + 1 : line,
-                               strtol(end + strlen(middle), NULL, 10), function + 1);
-            best_is_own = is_own;
-        }
-        free(line);
-    }
-    buffer_add_text(out, best ? best : "");
-    free(best);
 }

@@ -6,9 +6,7 @@
 
 #include "base/units.h"
 #include "findings/finding.h"
-
-/* A launcher takes this long, at worst, to bring the other ranks down. */
-#define LONGEST_DYING (120 * SECOND)
+#include "summary/source_line.h"
 
 #define BYTES(bytes) units_bytes((double)(bytes)).text
 #define COUNT(count) units_count((double)(count)).text
@@ -28,10 +26,19 @@ bool process_has_succeeded(const struct tally *tally, int64_t pid);
 /* " on rank 3", or nothing in a job with one rank. */
 void finding_name_rank(struct finding *finding, const struct tally *tally, int64_t rank);
 
-/* Whether its tensors pile up; false with fewer steps than that. capacity is in bytes, or NAN. */
+/*
+ * Whether its tensors pile up, judged by its steps or else its calls if it has that many, or else
+ * by time. capacity is in bytes, or NAN.
+ */
 bool rank_leaks(const struct loop_rank *rank, double capacity, int64_t fewest_steps,
                 struct growth *growth);
-extern const char gpu_leak_advice[];
+
+/* "2.0 MiB a step", "a call" or "a minute"; and "at step 5", "at call 5" or "after 20 s". */
+struct quantity growth_rate(const struct growth *growth);
+struct quantity growth_moment(const struct growth *growth, const struct low_point *point);
+
+/* Also names the line that grows, if that is known. */
+void advise_on_gpu_leak(struct finding *finding, const struct tally *tally, const struct growth *growth);
 
 /* Of the job's GPUs during the loop; NAN if it has none, or one is unknown. */
 struct utilization {
@@ -39,11 +46,5 @@ struct utilization {
 };
 
 struct utilization loop_utilization(const struct summary *summary);
-
-/*
- * "train.py:42 (in step)" for the innermost frame of a Python stack that is not in a library, or
- * else the innermost. Adds nothing if there is none.
- */
-void stack_add_own_line(struct buffer *out, const char *stack, bool is_innermost_first);
 
 #endif

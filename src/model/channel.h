@@ -26,7 +26,7 @@
 #define CHANNEL_NAME "gputime-channel"
 #define STACK_FILE_NAME "gputime-stack"
 #define CHANNEL_MAGIC UINT64_C(0x656D697475706789)
-#define CHANNEL_VERSION 2
+#define CHANNEL_VERSION 3
 
 #define CHANNEL_PAGE ((size_t)65536) /* the largest page size in use */
 #define NAME_SIZE 201                /* with its NUL */
@@ -36,9 +36,6 @@
 #define LANE_SPANS 4096
 
 /* ---- Lanes ---- */
-
-/* The library of an earlier release estimates some times, and may be ahead by this many ns. */
-#define CLOCK_LEAD UINT64_C(65536)
 
 /* Times are monotonic. Throughout the channel, a negative number is unknown. */
 struct lane_span {
@@ -50,11 +47,18 @@ struct lane_span {
 
 struct lane_total {
     _Atomic int64_t count, time;
-    _Atomic int64_t peak, peak_at_most;     /* of a phase's allocated bytes */
-    _Atomic int64_t samples, first_samples; /* of steps; the first step has no duration */
-    _Atomic int64_t first_end, last_end;
+    _Atomic int64_t peak, peak_at_most; /* of a phase's allocated bytes */
     int64_t kind;
     char name[NAME_SIZE];
+};
+
+/* What one kind of steps has beyond its total. */
+struct lane_steps {
+    _Atomic int64_t amounts[STEP_AMOUNTS];
+    _Atomic int64_t unknown, batch_size;
+    _Atomic int64_t startup_end; /* the first step's end, less the training and pauses so far */
+    _Atomic int64_t first_amounts[STEP_AMOUNTS], first_end; /* the first step has no span */
+    _Atomic int64_t last_end;
 };
 
 struct lane {
@@ -65,6 +69,7 @@ struct lane {
     struct {
         _Atomic int64_t name, start;
     } open[LANE_DEPTH];
+    struct lane_steps steps[STEPS_BATCH + 1]; /* by kind */
     struct lane_total totals[LANE_NAMES];
     struct lane_span spans[LANE_SPANS];
 };
@@ -106,6 +111,28 @@ struct oom_message {
     char stack[7800];
 };
 
+/* torch.compile is about to compile a function again. */
+struct recompile_message {
+    int64_t step, line;
+    int64_t is_over_limit; /* so the function runs uncompiled from now on */
+    char file[200], function[100];
+    char reason[600];
+};
+
+/* The one that ends a Python. */
+struct exception_message {
+    int64_t rank;         /* unknown unless the exception is a child's, which was passed on */
+    int64_t uses_gputime; /* the process has imported a framework, or called gputime */
+    char type[100], message[2000];
+    char stack[6000];
+};
+
+/* The process calls exit(). */
+struct exit_message {
+    int64_t code;
+    char no_text[1];
+};
+
 /* Something that the user should know about the hooks. */
 struct notice_message {
     char id[32];
@@ -117,7 +144,10 @@ struct notice_message {
     X(MARKS, mark_message, name, 256, 131072, 4096) \
     X(ALLOCATORS, allocator_message, phase, 512, 0, 1024) \
     X(OOMS, oom_message, stack, 8192, 256, 64) \
-    X(NOTICES, notice_message, text, 512, 64, 64)
+    X(NOTICES, notice_message, text, 512, 64, 64) \
+    X(RECOMPILES, recompile_message, reason, 1024, 64, 64) \
+    X(EXCEPTIONS, exception_message, stack, 8192, 32, 32) \
+    X(EXITS, exit_message, no_text, 64, 0, 1024)
 
 /* The NUL of the last text is not sent. */
 #define LONGEST(message, last) \

@@ -52,6 +52,7 @@ enum group {
     GROUP_ALLOCATOR,
     GROUP_PHASE,
     GROUP_STEPS,
+    GROUP_STEP_TIMES,
     GROUP_PROBES,
     GROUP_MACHINE_CPU,
     GROUP_PROCESS_HOST,
@@ -230,6 +231,10 @@ enum metric_views {
       "The most that was certainly allocated in any turn so far") \
     X(PHASE_PEAK_AT_MOST, "phase.allocated.peak.at_most", PHASE, "B", 1, MAX, NOWHERE, \
       "The most that the allocator's peak counter leaves possible") \
+    X(PHASE_MEDIAN, "phase.time.median", PHASE, "s", 0.000000001, MAX, NOWHERE, \
+      "The median host time of a turn so far; only for the forward of a rank that does not train") \
+    X(PHASE_P99, "phase.time.p99", PHASE, "s", 0.000000001, MAX, NOWHERE, \
+      "Its 99th percentile") \
     X(STEP_COUNT, "step.count", STEPS, "1", 1, SUM, NOWHERE, \
       "Steps that ended") \
     X(STEP_SAMPLES, "step.samples", STEPS, "1", 1, SUM, NOWHERE, \
@@ -239,9 +244,29 @@ enum metric_views {
     X(STEP_MEDIAN, "step.time.median", STEPS, "s", 0.000000001, MAX, NOWHERE, \
       "The median of step.time so far") \
     X(STEP_THROUGHPUT, "step.throughput", STEPS, "1/s", 0.001, MAX, NOWHERE, \
-      "Samples a second, from the end of the first step so far") \
+      "Samples a second of training, from the end of the first step so far") \
     X(STEP_UNTIMED, "step.untimed", STEPS, "1", 1, SUM, NOWHERE, \
       "Steps that came too fast to be timed one by one, and are not in the median") \
+    X(STEP_TOKENS, "step.tokens", STEPS, "1", 1, SUM, NOWHERE, \
+      "The tokens that the steps processed, with their padding") \
+    X(STEP_TOKEN_THROUGHPUT, "step.tokens.throughput", STEPS, "1/s", 0.001, MAX, NOWHERE, \
+      "Tokens a second of training, from the end of the first step so far") \
+    X(STEP_BATCH_SIZE, "step.batch_size", STEPS, "1", 1, MAX, NOWHERE, \
+      "The most samples in one batch so far") \
+    X(STEP_UNKNOWN, "step.unknown", STEPS, "1", 1, MAX, NOWHERE, \
+      "What some batch so far did not show: 1 its samples, 2 its tokens, 3 both") \
+    X(STEP_STARTUP, "step.startup", STEP_TIMES, "s", 0.000001, MAX, NOWHERE, \
+      "The time before the first step, without evaluation, checkpoints and compilation") \
+    X(STEP_TRAINING_TIME, "step.training", STEP_TIMES, "s", 0.000001, SUM, NOWHERE, \
+      "Host time in the steps that ended, without evaluation, checkpoints and compilation") \
+    X(STEP_DATA_TIME, "step.training.data", STEP_TIMES, "s", 0.000001, SUM, NOWHERE, \
+      "The part of step.training in the phase data") \
+    X(STEP_FORWARD_TIME, "step.training.forward", STEP_TIMES, "s", 0.000001, SUM, NOWHERE, \
+      "The part in forward") \
+    X(STEP_BACKWARD_TIME, "step.training.backward", STEP_TIMES, "s", 0.000001, SUM, NOWHERE, \
+      "The part in backward") \
+    X(STEP_OPTIMIZER_TIME, "step.training.optimizer", STEP_TIMES, "s", 0.000001, SUM, NOWHERE, \
+      "The part in the optimizer") \
     X(MARKS_DROPPED, "probe.marks.dropped", PROBES, "1", 1, SUM, NOWHERE, \
       "Marks that were only counted") \
     X(SPANS_AGGREGATED, "probe.spans.aggregated", PROBES, "1", 1, SUM, NOWHERE, \

@@ -13,6 +13,7 @@
 #define MAX_GPUS 64
 #define MAX_PHASES 2048
 #define MAX_ALLOCATORS 512
+#define MAX_STAGES 256
 #define NOBODY (-1) /* in place of a GPU or process number */
 #define PRICE_PARTS 1e6
 
@@ -200,6 +201,28 @@ struct oom_record {
     int64_t request, allocated, reserved, free, limit;
 };
 
+/* torch.compile compiles a function again, or gives up on it for having done so too often. */
+struct recompile_record {
+    int64_t time, rank, step;
+    const char *file, *function, *reason;
+    int64_t line, is_over_limit;
+};
+
+/* A program that the job's script runs. At its end it is sent again, without its command. */
+struct stage_record {
+    int64_t number; /* within this recording */
+    int64_t pid;
+    struct text_list command;
+    int64_t start, end, exit_code, signal;
+};
+
+/* The one that ended a Python. */
+struct exception_record {
+    int64_t time, rank, pid;
+    const char *type, *message, *stack;
+    int64_t uses_gputime; /* 1 if the process had imported a framework, or called gputime */
+};
+
 /* A process's Python stack, the innermost frame first, for the hang that follows. */
 struct stack_record {
     int64_t time, rank, pid;
@@ -241,6 +264,9 @@ enum record_type {
     RECORD_STACK = 14,
     RECORD_OPEN_PHASE = 15,
     RECORD_MIG = 20,
+    RECORD_RECOMPILE = 21,
+    RECORD_EXCEPTION = 22,
+    RECORD_STAGE = 23,
 };
 
 struct record {
@@ -259,6 +285,9 @@ struct record {
         struct allocator_record allocator;
         struct peak_record peak;
         struct oom_record oom;
+        struct recompile_record recompile;
+        struct exception_record exception;
+        struct stage_record stage;
         struct stack_record stack;
         struct open_phase_record open_phase;
     };
@@ -285,6 +314,12 @@ static inline struct record record_event(enum event_kind kind, int64_t time, int
                   .number = UNKNOWN,
                   .bytes = UNKNOWN},
     };
+}
+
+/* A step's training time in one of its four phases, or in all for NO_PHASE. */
+static inline enum metric_id metric_of_step_time(enum automatic phase)
+{
+    return (enum metric_id)(METRIC_STEP_TRAINING_TIME + phase);
 }
 
 /* The metric's value in a row, or NAN. */

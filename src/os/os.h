@@ -319,6 +319,7 @@ bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_wr
 void os_process_command(int64_t pid, struct text_list *command);
 char *os_process_variable(int64_t pid, const char *name); /* or NULL; the caller frees it */
 
+bool os_process_listens(int64_t pid); /* on a TCP port; false where that cannot be told */
 bool os_process_is_other_users(int64_t pid);
 
 /* Whether it has loaded a file with one of these texts in its path; they end with NULL. */

@@ -87,7 +87,7 @@ bool os_write(int handle, const void *bytes, size_t size)
 
 unsigned os_wait_readable(const int *handles, size_t count, int64_t deadline)
 {
-    struct os_interest interests[8];
+    struct os_interest interests[32];
     count = MIN(count, COUNT_OF(interests));
     for (size_t i = 0; i < count; i++)
         interests[i] = (struct os_interest){handles[i], .wants_read = true};

@@ -122,6 +122,7 @@ static struct stall find_stall(void *context)
     stall.wait = hang_wait(&recording->tally, session->options.hang_after);
     stall.since = hang_suspected_since(&recording->tally, os_now() - session->plan.start,
                                        session->options.hang_after);
+    stall.may_serve = stall.since != UNKNOWN && hang_may_be_idle_server(&recording->tally);
     return stall;
 }
 

@@ -83,6 +83,10 @@ void evidence_take_host_row(struct evidence *evidence, struct loop *loop,
             loop_mean_add(loop, &evidence->workers_steady, is_steady, row);
         } else if (metric == METRIC_TREE_ANONYMOUS && loop->most_steps >= WARM_UP_STEPS) {
             floor_add(&loop->anonymous, point->min, loop->most_steps, row->end);
+        } else if (metric == METRIC_TREE_ANONYMOUS && loop->most_calls >= WARM_UP_STEPS) {
+            floor_add(&loop->anonymous_by_calls, point->min, loop->most_calls, row->end);
+        } else if (metric == METRIC_TOTAL_MEMORY && point->min > 0) {
+            floor_add_by_time(&loop->on_gpus_by_time, point->min, row->end);
         } else if (metric == METRIC_CGROUP_OOM_KILLS || metric == METRIC_MACHINE_OOM_KILLS) {
             evidence->last_kill =
                 has_risen(&host[metric], point) ? MAX(row->end, 1) : evidence->last_kill;

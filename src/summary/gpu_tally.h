@@ -5,6 +5,7 @@
 #include "model/gpu_catalog.h"
 #include "series/statistic.h"
 #include "summary/loop.h"
+#include "summary/training_mean.h"
 
 /* What the findings need to know of a GPU beyond its totals; evidence.h gathers it. */
 struct gpu_evidence {
@@ -29,6 +30,7 @@ struct gpu_tally {
     double summed_listed_peaks; /* of the runs that shared it, in a merged instance */
     int64_t oom_time;           /* of the job's latest OOM on any device */
     double others_at_oom;       /* the memory of other processes then; NAN if unknown */
+    struct training_mean in_training; /* its utilization */
     struct gpu_evidence evidence;
 };
 

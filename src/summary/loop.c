@@ -1,7 +1,6 @@
 #include "summary/loop.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
 
@@ -112,7 +111,7 @@ static void end_step(struct loop *loop, struct loop_rank *rank, const struct spa
                     rank->backward_and_update <= duration - rank->data;
     int64_t work = duration - rank->data;
     bool is_pause = work >= SHORTEST_PAUSE && work / STEPS_IN_A_PAUSE >= rank->last_duration;
-    if (is_whole && !is_pause && rank->step_count >= WARM_UP_STEPS &&
+    if (is_whole && !is_pause && !rank->has_pause && rank->step_count >= WARM_UP_STEPS &&
         rank->data_turns == rank->data_turns_before)
         add_regular_step(rank, span);
     if (rank->step_count >= WARM_UP_STEPS)
@@ -123,6 +122,8 @@ static void end_step(struct loop *loop, struct loop_rank *rank, const struct spa
     rank->last_duration = duration;
     rank->data_turns_before = rank->data_turns;
     rank->data = rank->backward_and_update = rank->data_turns = 0;
+    rank->steps_with_checkpoint += rank->has_checkpoint;
+    rank->has_pause = rank->has_checkpoint = false;
 }
 
 static void add_time(int64_t *total, const struct span_record *span)
@@ -130,20 +131,39 @@ static void add_time(int64_t *total, const struct span_record *span)
     *total = MIN(*total, INT64_MAX / 4) + span->end - span->start;
 }
 
-void loop_take_span(struct loop *loop, const struct phase_record *phase,
+static void reach_call(struct loop *loop, struct loop_rank *rank, int64_t count)
+{
+    rank->call_count = MAX(rank->call_count, count);
+    loop->most_calls = MAX(loop->most_calls, rank->call_count);
+}
+
+static void end_call(struct loop *loop, struct loop_rank *rank, const struct span_record *span)
+{
+    reach_call(loop, rank, rank->call_count + 1);
+    if (span->allocated_before < 0 || rank->call_count <= ALLOCATING_STEPS)
+        return;
+    rank->read_calls++;
+    floor_add(&rank->allocated_by_calls, (double)span->allocated_before, rank->call_count, span->start);
+}
+
+void loop_take_span(struct loop *loop, const struct phase_record *phase, enum automatic automatic,
                     const struct span_record *span)
 {
     struct loop_rank *rank = rank_numbered(loop, phase->rank);
     if (rank && phase_counts_steps(phase->kind) && counts_by(loop, rank, phase->kind))
         end_step(loop, rank, span);
-    if (!rank || phase->kind != PHASE_AUTOMATIC)
+    if (!rank || automatic == NO_PHASE)
         return;
 
-    if (strcmp(phase->name, "data") == 0) {
+    rank->has_pause |= !automatic_is_of_step(automatic);
+    rank->has_checkpoint |= automatic == CHECKPOINT;
+    if (automatic == DATA) {
         add_time(&rank->data, span);
         rank->data_turns++;
-    } else if (strcmp(phase->name, "forward") != 0) {
+    } else if (automatic_trains(automatic)) {
         add_time(&rank->backward_and_update, span);
+    } else if (automatic == FORWARD && rank->step_kind == 0) {
+        end_call(loop, rank, span);
     }
     int64_t least = MIN(span->allocated_before, span->allocated_after);
     rank->has_phase_memory |= least >= 0;
@@ -163,12 +183,25 @@ bool loop_take_steps(struct loop *loop, const struct phase_record *phase,
     return true;
 }
 
-/* For frameworks without phases, whose allocator is only polled. */
+void loop_take_calls(struct loop *loop, const struct phase_record *forward,
+                     const struct row_record *row)
+{
+    struct loop_rank *rank = rank_numbered(loop, forward->rank);
+    double count = row_value(row, METRIC_PHASE_COUNT);
+    if (!rank || !(count > 0) || rank->step_kind != 0)
+        return;
+    rank->counted_calls = nearest_integer(MIN((double)rank->counted_calls + count, MOST_STEPS));
+    reach_call(loop, rank, rank->counted_calls);
+}
+
 void loop_take_allocator(struct loop *loop, int64_t rank_number, const struct row_record *row)
 {
     struct loop_rank *rank = rank_numbered(loop, rank_number);
-    if (rank && !rank->has_phase_memory && rank->step_count >= WARM_UP_STEPS &&
-        row->points[0].metric == METRIC_ALLOCATED)
+    if (!rank || row->points[0].metric != METRIC_ALLOCATED)
+        return;
+    floor_add_by_time(&rank->allocated_by_time, row->points[0].min, row->end);
+    /* For frameworks without phases, whose allocator is only polled. */
+    if (!rank->has_phase_memory && rank->step_count >= WARM_UP_STEPS)
         floor_add(&rank->allocated, row->points[0].min, rank->step_count, row->end);
 }
 

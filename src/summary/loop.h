@@ -20,6 +20,8 @@ struct loop_rank {
 
     /* The step in progress. */
     int64_t data, backward_and_update, data_turns, data_turns_before;
+    bool has_pause, has_checkpoint;
+    int64_t steps_with_checkpoint;
 
     /* Regular steps: past the warm-up, and without an evaluation, an epoch's end or a pause. */
     int64_t regular_count, waiting_count, regular_start;
@@ -29,6 +31,11 @@ struct loop_rank {
 
     bool has_phase_memory;
     struct memory_floor allocated;
+
+    /* Where there are no steps to count by, as in a server. */
+    int64_t call_count, counted_calls; /* of its models; as for the steps */
+    int64_t read_calls;                /* those that say how much was allocated before them */
+    struct memory_floor allocated_by_calls, allocated_by_time;
 };
 
 /* A zeroed one is ready. */
@@ -37,7 +44,9 @@ struct loop {
     size_t rank_count;
     int64_t most_steps, start, end; /* the times are 0 until the warm-up is over */
     int64_t restarts;               /* it starts anew when a better way to count steps turns up */
-    struct memory_floor anonymous;  /* the RAM of the job's largest process */
+    int64_t most_calls;
+    struct memory_floor anonymous, anonymous_by_calls; /* the RAM of the job's largest process */
+    struct memory_floor on_gpus_by_time;               /* the job's, as the driver tells */
 };
 
 /* A metric over the loop. What comes after the latest step counts only once another step ends. */
@@ -52,11 +61,13 @@ static inline double mean_step(const struct loop_rank *rank)
     return rank->regular_time / (double)rank->regular_count;
 }
 
-void loop_take_span(struct loop *loop, const struct phase_record *phase,
+void loop_take_span(struct loop *loop, const struct phase_record *phase, enum automatic automatic,
                     const struct span_record *span);
 
 /* Returns whether the row has steps that count. */
 bool loop_take_steps(struct loop *loop, const struct phase_record *phase,
+                     const struct row_record *row);
+void loop_take_calls(struct loop *loop, const struct phase_record *forward,
                      const struct row_record *row);
 void loop_take_allocator(struct loop *loop, int64_t rank_number, const struct row_record *row);
 void loop_free(struct loop *loop);

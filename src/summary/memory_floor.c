@@ -37,6 +37,16 @@ bool floor_is_long_enough(const struct memory_floor *floor)
     return count > FEWEST_WINDOWS;
 }
 
+int64_t floor_lasts(const struct memory_floor *floor)
+{
+    int64_t last = floor->windows[0].time, before_last = last;
+    for (size_t i = 1; i < FLOOR_WINDOWS; i++) {
+        before_last = floor->windows[i].exists ? last : before_last;
+        last = floor->windows[i].exists ? floor->windows[i].time : last;
+    }
+    return before_last - floor->windows[0].time;
+}
+
 bool floor_rises(const struct memory_floor *floor, struct growth *growth)
 {
     if (!floor_is_long_enough(floor))

@@ -34,7 +34,7 @@ static void take_phase(struct probe_tally *tally, const struct phase_record *fac
     while (tally->phase_count <= (size_t)facts->number)
         ARRAY_APPEND(tally->phases, tally->phase_count);
     struct phase_tally *phase = &tally->phases[facts->number];
-    *phase = (struct phase_tally){true, *facts, .first_start = NEVER, .open_since = UNKNOWN};
+    *phase = (struct phase_tally){true, *facts, automatic_phase_of(facts->kind, facts->name), .startup = (double)NAN, .first_start = NEVER, .open_since = UNKNOWN};
     text_list_keep(&tally->texts, &phase->facts.name);
 }
 

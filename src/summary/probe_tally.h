@@ -10,7 +10,9 @@
 struct phase_tally {
     bool exists;
     struct phase_record facts;
+    enum automatic automatic;
     struct statistic rows[GROUP_MAX_METRICS]; /* of GROUP_STEPS or GROUP_PHASE */
+    double startup, training[OPTIMIZER + 1];  /* of steps, in seconds: see metric_of_step_time() */
     int64_t first_start, last_end;
     int64_t open_since; /* UNKNOWN unless its rank is in it now */
 };

@@ -79,8 +79,7 @@ static bool delegates_work(const struct text_list *command)
         "docker", "docker-compose", "nerdctl", "podman", "kubectl",     "sbatch", "srun",
         "salloc", "qsub",           "bsub",    "ssh",    "systemd-run", NULL};
     for (size_t word = 0; word < command->count; word++) {
-        const char *slash = strrchr(command->items[word], '/');
-        const char *name = slash ? slash + 1 : command->items[word];
+        const char *name = text_file_name(command->items[word]);
         if (text_is_among(name, launchers))
             return true;
         if (word == 0 && strcmp(name, "sudo") != 0 && strcmp(name, "env") != 0)

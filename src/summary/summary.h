@@ -74,6 +74,12 @@ struct peak_limits {
 
 struct peak_limits summary_peak_limits(const struct summary *summary);
 
+/* The caller frees the array. */
+static inline struct stage_summary *summary_stages(const struct summary *summary, size_t *count)
+{
+    return stages_compute(&summary->tally->stages, summary->extent.seconds, summary->peak_memory, count);
+}
+
 /* Makes the job's host figures lower bounds. */
 void summary_bound_host(struct summary *summary, bool lacks_part);
 

@@ -120,16 +120,20 @@ static void take_span(struct tally *tally, const struct span_record *span)
     if (phase->facts.kind == PHASE_NVTX || phase->facts.kind == PHASE_OTHER)
         return;
     evidence_note_progress(&tally->evidence, span->end);
-    loop_take_span(&tally->loop, &phase->facts, span);
+    if (tally->stages.count > 0 && phase_counts_steps(phase->facts.kind))
+        stages_take_step(&tally->stages, &phase->facts, span);
+    loop_take_span(&tally->loop, &phase->facts, phase->automatic, span);
 }
 
 static void take_host_row(struct tally *tally, const struct row_record *row)
 {
     evidence_take_host_row(&tally->evidence, &tally->loop, tally->host, row);
-    if (row_attribution(row) == ATTRIBUTION_UNLISTED)
+    if (row_attribution(row) == ATTRIBUTION_UNLISTED) {
         statistics_add_unlisted(tally->host, row, METRIC_TOTAL_MEMORY, &tally->unlisted_peak);
-    else
+    } else {
         statistics_add_row(tally->host, row);
+        stages_take_memory(&tally->stages, row);
+    }
 }
 
 static void take_process_row(struct tally *tally, const struct row_record *row)
@@ -149,6 +153,8 @@ static void take_device_row(struct tally *tally, struct gpu_tally *gpu,
     enum group group = metrics[row->points[0].metric].group;
     if (evidence_wants_gpu_rows(group) && !gpu->is_instance)
         evidence_take_gpu_row(&tally->evidence, &tally->loop, gpu, row);
+    if (group == GROUP_UTILIZATION && row->points[0].metric == METRIC_GPU_UTILIZATION)
+        training_mean_add(&tally->stretches, &gpu->in_training, row->points[0].value, row);
     if (group == GROUP_SHARE)
         gpu_tally_add_share(gpu, row);
     else
@@ -160,6 +166,7 @@ static void take_allocator_row(struct tally *tally, const struct row_record *row
     struct allocator_tally *allocator = probe_tally_allocator(&tally->probes, row->process);
     if (!allocator)
         return;
+    stages_take_allocator(&tally->stages, row);
     loop_take_allocator(&tally->loop, allocator->facts.rank, row);
     statistics_add_range(allocator->rows, metric_group(GROUP_ALLOCATOR), row);
     for (const struct point *at = row->points; at < row->points + row->count; at++) {
@@ -181,11 +188,29 @@ static void take_phase_row(struct tally *tally, const struct row_record *row, en
         evidence_note_progress(&tally->evidence, row->end);
     else if (phase->facts.kind <= PHASE_AUTOMATIC)
         evidence_note_progress(&tally->evidence, row->start);
+    if (counts_steps)
+        stages_take_steps(&tally->stages, &phase->facts, row);
+    if (phase->automatic == FORWARD)
+        loop_take_calls(&tally->loop, &phase->facts, row);
     if (counts_steps == (group == GROUP_STEPS)) {
         /* In a long run that is still going on, the latest spans are not there yet. */
         phase->last_end = MAX(phase->last_end, row->start);
         statistics_add_range(phase->rows, metric_group(group), row);
     }
+}
+
+static void take_step_times(struct tally *tally, const struct row_record *row)
+{
+    struct phase_tally *steps = probe_tally_phase(&tally->probes, row->process);
+    if (!steps || !phase_counts_steps(steps->facts.kind))
+        return;
+    for (const struct point *at = row->points; at < row->points + row->count; at++) {
+        if (at->metric == METRIC_STEP_STARTUP)
+            steps->startup = at->value;
+        else
+            steps->training[at->metric - METRIC_STEP_TRAINING_TIME] += at->value;
+    }
+    stretches_take(&tally->stretches, &steps->facts, row);
 }
 
 static void take_other_row(struct tally *tally, const struct row_record *row)
@@ -209,6 +234,8 @@ static void take_row(struct tally *tally, const struct row_record *row)
         evidence_note_progress(&tally->evidence, row->start);
     if (group == GROUP_PHASE || group == GROUP_STEPS)
         take_phase_row(tally, row, group);
+    else if (group == GROUP_STEP_TIMES)
+        take_step_times(tally, row);
     else if (group == GROUP_ALLOCATOR)
         take_allocator_row(tally, row);
     else if (row->process == NOBODY && tally_gpu(tally, row->gpu))
@@ -234,6 +261,15 @@ void tally_take(void *context, const struct record *record)
         break;
     case RECORD_OOM:
         take_oom(tally, &record->oom);
+        break;
+    case RECORD_RECOMPILE:
+        recompiles_take(&tally->recompiles, record);
+        break;
+    case RECORD_EXCEPTION:
+        exceptions_take(&tally->exceptions, record);
+        break;
+    case RECORD_STAGE:
+        stages_take(&tally->stages, record);
         break;
     case RECORD_STACK:
         evidence_take_stack(&tally->evidence, &record->stack);
@@ -315,6 +351,9 @@ void tally_free(struct tally *tally)
     free(tally->processes);
     free(tally->events);
     probe_tally_free(&tally->probes);
+    recompiles_free(&tally->recompiles);
+    exceptions_free(&tally->exceptions);
+    stages_free(&tally->stages);
     evidence_free(&tally->evidence);
     text_list_free(&tally->run.command);
     text_list_free(&tally->run.tags);

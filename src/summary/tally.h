@@ -6,7 +6,10 @@
 #define GPUTIME_SUMMARY_TALLY_H
 
 #include "summary/evidence.h"
+#include "summary/exceptions.h"
 #include "summary/probe_tally.h"
+#include "summary/recompiles.h"
+#include "summary/stages.h"
 
 #define MAX_TALLIED_PROCESSES 256
 #define MAX_TALLIED_EVENTS 256
@@ -37,8 +40,12 @@ struct tally {
     struct event_tally *events;
     size_t event_count;
     struct probe_tally probes;
+    struct recompiles recompiles; /* empty in a merged tally, like the next */
+    struct stages stages;
+    struct exceptions exceptions;
     int64_t oom_gpu; /* the number of the GPU of the latest OOM, or NOBODY */
     struct loop loop;
+    struct stretches stretches;
     struct evidence evidence;
     struct text_list texts; /* owns what the records above point to */
 

@@ -29,7 +29,7 @@ bool training_lacks_hooks(const struct tally *tally)
 }
 
 /* The script's own calls and NVTX reach the recorder without the hooks. */
-static bool may_lack_turns(const struct tally *tally, int64_t kind)
+bool training_may_lack_turns(const struct tally *tally, int64_t kind)
 {
     bool is_automatic = kind == PHASE_AUTOMATIC || kind > STEPS_MANUAL;
     return tally->is_damaged || training_losses(tally, METRIC_SPANS_DROPPED) > 0 ||
@@ -65,18 +65,79 @@ bool training_has_phase(const struct tally *tally, enum phase_kind kind, const c
     return false;
 }
 
-static struct steps_summary steps_of_rank(const struct tally *tally, int64_t rank)
+const struct phase_tally *training_automatic_phase(const struct tally *tally, int64_t rank,
+                                                   enum automatic which)
 {
-    static const struct phase_tally none;
+    FOR_EACH_PHASE (phase, &tally->probes)
+        if (phase->automatic == which && phase->facts.rank == rank)
+            return phase;
+    return NULL;
+}
+
+bool training_trains(const struct tally *tally, int64_t rank)
+{
+    FOR_EACH_PHASE (phase, &tally->probes)
+        if (automatic_trains(phase->automatic) && is_in(phase->facts.rank, rank))
+            return true;
+    return false;
+}
+
+struct calls_summary training_calls(const struct tally *tally, int64_t rank)
+{
+    struct calls_summary calls = {MEASURE_UNKNOWN, MEASURE_UNKNOWN, MEASURE_UNKNOWN};
+    bool is_partial = training_may_lack_turns(tally, PHASE_AUTOMATIC);
+    double most = 0;
+    FOR_EACH_PHASE (phase, &tally->probes) {
+        if (phase->automatic != FORWARD || !is_in(phase->facts.rank, rank) ||
+            training_trains(tally, phase->facts.rank))
+            continue;
+        double count = group_statistic(phase->rows, METRIC_PHASE_COUNT)->sum;
+        calls.count = (struct measure){known_sum(calls.count.value, count), is_partial, is_partial};
+        if (count <= most)
+            continue;
+        most = count;
+        calls.median = (struct measure){
+            statistic_last(group_statistic(phase->rows, METRIC_PHASE_MEDIAN)), is_partial};
+        calls.p99 = (struct measure){statistic_last(group_statistic(phase->rows, METRIC_PHASE_P99)),
+                                     is_partial};
+    }
+    return calls;
+}
+
+/* Without steps it has no rows, and its kind is 0. */
+static const struct phase_tally *best_steps(const struct tally *tally, int64_t rank)
+{
+    static const struct phase_tally none = {.startup = (double)NAN};
     const struct phase_tally *best = &none;
     FOR_EACH_PHASE (phase, &tally->probes)
         if (phase->facts.rank == rank && phase_counts_steps(phase->facts.kind) &&
             group_statistic(phase->rows, METRIC_STEP_COUNT)->rows > 0 &&
             (best == &none || phase->facts.kind < best->facts.kind))
             best = phase;
+    return best;
+}
+
+/* The bits of what some batch of the rank did not show. */
+static unsigned unknown_amounts(const struct tally *tally, int64_t rank)
+{
+    double bits = group_statistic(best_steps(tally, rank)->rows, METRIC_STEP_UNKNOWN)->last;
+    return (unsigned)CLAMP(bits, 0, UNKNOWN_SAMPLES | UNKNOWN_TOKENS);
+}
+
+static void forget_amounts(struct steps_summary *steps, unsigned unknown)
+{
+    if (unknown & UNKNOWN_SAMPLES)
+        steps->samples.value = steps->throughput.value = steps->batch_size = (double)NAN;
+    if (unknown & UNKNOWN_TOKENS)
+        steps->tokens.value = steps->token_throughput.value = (double)NAN;
+}
+
+static struct steps_summary steps_of_rank(const struct tally *tally, int64_t rank)
+{
+    const struct phase_tally *best = best_steps(tally, rank);
     const struct statistic *rows = best->rows;
-    bool is_partial = may_lack_turns(tally, best->facts.kind);
-    return (struct steps_summary){
+    bool is_partial = training_may_lack_turns(tally, best->facts.kind);
+    struct steps_summary steps = {
         .rank = rank,
         .kind = (enum phase_kind)best->facts.kind,
         .count = {statistic_sum(group_statistic(rows, METRIC_STEP_COUNT)), is_partial, is_partial},
@@ -85,7 +146,27 @@ static struct steps_summary steps_of_rank(const struct tally *tally, int64_t ran
         .samples = {statistic_sum(group_statistic(rows, METRIC_STEP_SAMPLES)), is_partial,
                     is_partial},
         .throughput = {statistic_last(group_statistic(rows, METRIC_STEP_THROUGHPUT)), is_partial},
+        .tokens = {statistic_sum(group_statistic(rows, METRIC_STEP_TOKENS)), is_partial,
+                   is_partial},
+        .token_throughput = {statistic_last(group_statistic(rows, METRIC_STEP_TOKEN_THROUGHPUT)),
+                             is_partial},
+        .batch_size = statistic_max(group_statistic(rows, METRIC_STEP_BATCH_SIZE)),
+        .startup = best->startup,
+        .training_time = {isnan(best->startup) ? (double)NAN : best->training[NO_PHASE], is_partial,
+                          is_partial},
     };
+    forget_amounts(&steps, unknown_amounts(tally, rank));
+    return steps;
+}
+
+static void add_amounts(struct steps_summary *sum, const struct steps_summary *steps)
+{
+    sum->samples.value = known_sum(sum->samples.value, steps->samples.value);
+    sum->throughput.value = known_sum(sum->throughput.value, steps->throughput.value);
+    sum->tokens.value = known_sum(sum->tokens.value, steps->tokens.value);
+    sum->token_throughput.value =
+        known_sum(sum->token_throughput.value, steps->token_throughput.value);
+    sum->batch_size = larger_known(sum->batch_size, steps->batch_size);
 }
 
 struct steps_summary training_steps(const struct tally *tally, int64_t rank)
@@ -93,17 +174,22 @@ struct steps_summary training_steps(const struct tally *tally, int64_t rank)
     struct steps_summary lead = steps_of_rank(tally, rank);
     if (rank != ALL_RANKS)
         return lead;
-    struct measure samples = lead.samples, throughput = lead.throughput;
     while ((rank = training_next_rank(tally, rank)) != ALL_RANKS) {
         struct steps_summary steps = steps_of_rank(tally, rank);
-        samples.value = known_sum(samples.value, steps.samples.value);
-        throughput.value = known_sum(throughput.value, steps.throughput.value);
         if (steps.kind && (!lead.kind || steps.kind < lead.kind ||
                            (steps.kind == lead.kind && steps.count.value > lead.count.value)))
             lead = steps;
     }
-    lead.samples = samples;
-    lead.throughput = throughput;
+    unsigned unknown = 0;
+    while ((rank = training_next_rank(tally, rank)) != ALL_RANKS) {
+        struct steps_summary steps = steps_of_rank(tally, rank);
+        /* A rank that only reads batches, beside ranks that train, adds nothing to their work. */
+        if (rank == lead.rank || (steps.kind == STEPS_BATCH && lead.kind != STEPS_BATCH))
+            continue;
+        add_amounts(&lead, &steps);
+        unknown |= unknown_amounts(tally, rank);
+    }
+    forget_amounts(&lead, unknown | unknown_amounts(tally, lead.rank));
     return lead;
 }
 
@@ -113,13 +199,25 @@ static double automatic_seconds(const struct tally *tally, int64_t rank)
     int64_t start = NEVER, end = 0;
     double sum = 0;
     FOR_EACH_PHASE (phase, &tally->probes) {
-        if (phase->facts.rank == rank && phase->facts.kind == PHASE_AUTOMATIC) {
+        if (phase->facts.rank == rank && automatic_is_of_step(phase->automatic)) {
             start = MIN(start, phase->first_start);
             end = MAX(end, phase->last_end);
             sum += group_statistic(phase->rows, METRIC_PHASE_TIME)->sum;
         }
     }
     return start == NEVER ? (double)NAN : MAX(seconds_of(end - start), sum);
+}
+
+static double share_of(const struct tally *tally, const struct phase_tally *phase)
+{
+    if (!automatic_is_of_step(phase->automatic))
+        return (double)NAN;
+    const double *training = best_steps(tally, phase->facts.rank)->training;
+    if (training[DATA] + training[FORWARD] + training[BACKWARD] + training[OPTIMIZER] > 0)
+        return 100 * training[phase->automatic] / training[NO_PHASE];
+    /* Its phases belong to no steps, or the recording is of a release that did not tell. */
+    return 100 * group_statistic(phase->rows, METRIC_PHASE_TIME)->sum /
+           automatic_seconds(tally, phase->facts.rank);
 }
 
 /* Without a final reading, the process may have been killed, or its peak counter reset unseen. */
@@ -144,7 +242,7 @@ static struct phase_summary compute_phase(const struct tally *tally,
                                           const struct phase_tally *phase)
 {
     const struct statistic *rows = phase->rows;
-    bool is_partial = may_lack_turns(tally, phase->facts.kind);
+    bool is_partial = training_may_lack_turns(tally, phase->facts.kind);
     double time = group_statistic(rows, METRIC_PHASE_TIME)->sum;
     return (struct phase_summary){
         .facts = &phase->facts,
@@ -152,9 +250,7 @@ static struct phase_summary compute_phase(const struct tally *tally,
         .time = {time, is_partial, is_partial},
         .peak = {statistic_max(group_statistic(rows, METRIC_PHASE_PEAK)), is_partial, is_partial},
         .peak_at_most = bound_of(tally, phase),
-        .share = phase->facts.kind == PHASE_AUTOMATIC
-                     ? 100 * time / automatic_seconds(tally, phase->facts.rank)
-                     : (double)NAN,
+        .share = share_of(tally, phase),
     };
 }
 
@@ -170,11 +266,8 @@ static void merge_phase(struct phase_summary *into, const struct phase_summary *
 
 static int64_t place_of(const struct phase_record *facts)
 {
-    static const char *const loop[] = {"data", "forward", "backward", "optimizer"};
-    for (size_t i = 0; i < COUNT_OF(loop) && facts->kind == PHASE_AUTOMATIC; i++)
-        if (strcmp(facts->name, loop[i]) == 0)
-            return (int64_t)i;
-    return (int64_t)COUNT_OF(loop) + facts->number;
+    enum automatic automatic = automatic_phase_of(facts->kind, facts->name);
+    return automatic != NO_PHASE ? (int64_t)automatic : (int64_t)COMPILE + 1 + facts->number;
 }
 
 static int by_place(const void *left, const void *right)

@@ -13,14 +13,23 @@
 struct steps_summary {
     int64_t rank;
     enum phase_kind kind; /* 0 without steps */
-    struct measure count, median, samples, throughput;
+    struct measure count, median;
+    struct measure samples, throughput, tokens, token_throughput;
+    double batch_size;
+    double startup; /* seconds, like the next */
+    struct measure training_time;
+};
+
+/* Of the models in the ranks that do not train. NAN where unknown. */
+struct calls_summary {
+    struct measure count, median, p99;
 };
 
 struct phase_summary {
     const struct phase_record *facts;
     struct measure count, time, peak;
     double peak_at_most; /* infinite if nothing bounds it */
-    double share;        /* percent of the loop, for an automatic phase */
+    double share;        /* percent of the training, for the four phases of a step */
 };
 
 struct allocator_summary {
@@ -45,7 +54,20 @@ static inline bool training_has_several_ranks(const struct tally *tally)
 /* Whether any rank has a phase or steps of that kind. A name of NULL stands for any. */
 bool training_has_phase(const struct tally *tally, enum phase_kind kind, const char *name);
 
-/* For ALL_RANKS: those of the rank with the most, and everyone's samples. */
+/* NULL if the rank has none. */
+const struct phase_tally *training_automatic_phase(const struct tally *tally, int64_t rank,
+                                                   enum automatic which);
+
+/* Whether the rank has a backward pass or an optimizer. */
+bool training_trains(const struct tally *tally, int64_t rank);
+
+/* Whether some turns of that kind of phases or steps may be missing. */
+bool training_may_lack_turns(const struct tally *tally, int64_t kind);
+
+/* For ALL_RANKS: everyone's count, and the times of the rank with the most. */
+struct calls_summary training_calls(const struct tally *tally, int64_t rank);
+
+/* For ALL_RANKS: those of the rank with the most, and everyone's samples and tokens. */
 struct steps_summary training_steps(const struct tally *tally, int64_t rank);
 
 /*

@@ -27,7 +27,8 @@
 #define CONTEXT (720 * MIB)
 #define WEIGHTS (5 * GIB + 256 * MIB)
 
-enum { STEP, DATA, FORWARD, BACKWARD, OPTIMIZER, EVAL, CHECKPOINT, PHASES_OF_RANK };
+/* A rank has its steps, and then the phases of enum automatic up to the checkpoint. */
+enum { STEP = NO_PHASE, PHASES_OF_RANK = CHECKPOINT + 1 };
 enum stage { STAGE_LOADING, STAGE_TRAINING, STAGE_EVAL, STAGE_CHECKPOINT };
 
 struct turns {
@@ -297,7 +298,7 @@ static void advance_job(void)
     enum stage stage = run.now == run.length ? STAGE_LOADING : stage_at(run.now);
     if (stage != run.stage) {
         for (int64_t rank = 0; rank < run.gpus && run.stage >= STAGE_EVAL; rank++)
-            send_turn(rank, run.stage == STAGE_EVAL ? EVAL : CHECKPOINT, run.stage_start, run.now,
+            send_turn(rank, run.stage == STAGE_EVAL ? EVALUATION : CHECKPOINT, run.stage_start, run.now,
                       4 * WEIGHTS);
         if (stage == STAGE_TRAINING) {
             char name[32];
@@ -369,7 +370,7 @@ static void send_definitions(void)
         send((struct record){RECORD_ALLOCATOR, .allocator = {gpu, rank_of(gpu), 4000 + gpu,
                                                              "PyTorch", "native", uuid}});
         for (int64_t phase = 0; phase < PHASES_OF_RANK; phase++) {
-            int64_t kind = phase < EVAL ? PHASE_AUTOMATIC : PHASE_MANUAL;
+            int64_t kind = phase < EVALUATION ? PHASE_AUTOMATIC : PHASE_MANUAL;
             kind = phase == STEP ? STEPS_OPTIMIZER : kind;
             send((struct record){RECORD_PHASE, .phase = {gpu * PHASES_OF_RANK + phase, rank_of(gpu),
                                                          kind, names[phase]}});

@@ -3,7 +3,7 @@
 #include "findings/findings.h"
 #include "findings/hang.h"
 
-enum { DATA, BACKWARD, STEPS, PHASES_A_RANK };
+enum { STEPS = NO_PHASE, PHASES_A_RANK = COMPILE + 1 };
 #define CAPACITY (80 * GIB)
 
 /* A job of one rank for each GPU that it uses, unless its model is split over all. */

@@ -50,7 +50,7 @@ def end(name: object, error: BaseException | None) -> None:
 
 
 def step(samples: object) -> None:
-    library.end_step(0 if samples is None else count(samples))
+    library.end_step(library.UNKNOWN if samples is None else count(samples))
 
 
 def count(samples: Any) -> int:

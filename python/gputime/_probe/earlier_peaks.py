@@ -58,7 +58,7 @@ class EarlierPeaks(Hook):
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         return args, kwargs
 
-    def after(self, token: Any, error: BaseException | None) -> None:
+    def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         if error is None:
             self.by_device.pop(self.device_of(*token), None)
 

@@ -21,12 +21,13 @@ class Watcher:
         self.finding: set[str] = set()
         self.loading: set[str] = set()
         self.met: set[str] = set()  # those that have begun to load
+        self.awaited: dict[str, Callable[[], object]] = {}  # other modules, each with a listener
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         framework, dot, _ = name.partition(".")
         if dot and framework in FRAMEWORKS and framework not in self.met:
             self.follow_running_import(framework)
-        if name not in FRAMEWORKS or name in self.finding:
+        if not self.is_followed(name) or name in self.finding:
             return None
         # Another finder may ask all the others in turn, as this one does.
         self.finding.add(name)
@@ -40,6 +41,9 @@ class Watcher:
         finally:
             self.finding.discard(name)
 
+    def is_followed(self, name: str) -> bool:
+        return name in FRAMEWORKS or name in self.awaited
+
     def follow(self, name: str, loader: Any) -> None:
         """Libraries call find_spec only to look, so this waits for the module to run."""
         if not (hasattr(loader, "exec_module") and hasattr(loader, "__dict__")):
@@ -51,7 +55,7 @@ class Watcher:
         is_on_instance = "exec_module" in vars(loader)
 
         def exec_module(module: ModuleType) -> None:
-            if module.__name__ not in FRAMEWORKS:  # one loader may serve a whole archive
+            if not self.is_followed(module.__name__):  # one loader may serve a whole archive
                 original(module)
                 return
             if is_on_instance:
@@ -66,7 +70,7 @@ class Watcher:
                 raise
             finally:
                 self.loading.discard(name)
-            self.announce()
+            self.announce(name)
 
         exec_module.__code__ = exec_module.__code__.replace(co_filename=UNSEEN_FILE)
         vars(exec_module)["follows"] = (self, loader)
@@ -96,12 +100,13 @@ class Watcher:
     def begin(self, name: str) -> None:
         self.met.add(name)
         self.loading.add(name)
-        note_framework()
+        if name in FRAMEWORKS:
+            note_framework()
 
-    def announce(self) -> None:
+    def announce(self, name: str = "") -> None:
         try:
-            if self.listener:
-                self.listener()
+            if listener := self.awaited.get(name, self.listener):
+                listener()
         except Exception:
             pass  # The hooks report their own faults; this one left no means to report it.
 

@@ -14,6 +14,8 @@ UNKNOWN = -1
 NAME_LIMIT = 200
 STACK_LIMIT = 7799
 ALLOCATOR_IS_LAST, ALLOCATOR_SPLIT_IS_ESTIMATE, ALLOCATOR_IS_BASELINE = 1, 2, 4
+# As in src/model/phase.h and lib/python/progress.h.
+NO_PHASE, DATA, FORWARD, EVALUATION, CONTINUED = 0, 1, 2, 5, 16
 
 
 def numbers(names: str) -> list[tuple[str, Any]]:
@@ -39,6 +41,34 @@ class OomMessage(ctypes.Structure):
         ("phase", c_char * (NAME_LIMIT + 1)),
         ("stack", c_char * (STACK_LIMIT + 1)),
     )
+
+
+class RecompileMessage(ctypes.Structure):
+    _fields_ = (
+        *numbers("step line is_over_limit"),
+        ("file", c_char * 200),
+        ("function", c_char * 100),
+        ("reason", c_char * 600),
+    )
+
+
+class ExceptionMessage(ctypes.Structure):
+    _fields_ = (
+        *numbers("rank uses_gputime"),
+        ("type", c_char * 100),
+        ("message", c_char * 2000),
+        ("stack", c_char * 6000),
+    )
+
+
+def fill(message: ctypes.Structure, /, **texts: str) -> None:
+    """Cuts each text to fit its field. A file's name keeps its end."""
+    for name, text in texts.items():
+        limit = getattr(type(message), name).size - 1
+        data = text.replace("\0", " ").encode(errors="backslashreplace")
+        if name == "file" and len(data) > limit:
+            data = b"..." + data[3 - limit :].decode(errors="ignore").encode()
+        setattr(message, name, fit(data, limit))
 
 
 def fit(text: bytes, limit: int) -> bytes:
@@ -94,7 +124,7 @@ Levels = tuple[int, int, int]
 mark: Callable[[bytes], None] = _built_in["mark"]
 begin: Callable[[bytes], None] = _built_in["begin"]
 end: Callable[[bytes], None] = _built_in["end"]
-end_step: Callable[[int], None] = _built_in["end_step"]  # with its samples
+end_step: Callable[[int], None] = _built_in["end_step"]  # with its samples, or UNKNOWN
 
 # lib/python/progress.h
 restart: Callable[[int], None] = _built_in["restart"]  # with the main thread's id
@@ -102,6 +132,13 @@ note_new_recorder: Callable[[], None] = _built_in["note_new_recorder"]
 current_step: Callable[[], int] = _built_in["current_step"]  # in progress, counted from 1
 own_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["own_position"]
 loop_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["loop_position"]
+trains: Callable[[], bool] = _built_in["trains"]
+is_evaluating: Callable[[], bool] = _built_in["is_evaluating"]
+begin_compiling, end_compiling = _built_in["begin_compiling"], _built_in["end_compiling"]
+
+# lib/python/step_work.h. Each takes the samples and the tokens.
+add_arrived_batch: Callable[[tuple[int, int]], None] = _built_in["add_arrived_batch"]
+add_trained_batch: Callable[[tuple[int, int]], None] = _built_in["add_trained_batch"]
 
 # lib/python/readings.h. The second function gets what a delegated reading has raised.
 use_reader: Callable[[Callable[[], Levels], Callable[[BaseException], Levels]], None]
@@ -125,7 +162,8 @@ use_helpers: Callable[[object], None] = _built_in["use_helpers"]
 note_new_optimizer: Callable[[], None] = _built_in["note_new_optimizer"]
 abandon = _built_in["abandon"]
 before_data, after_data = _built_in["before_data"], _built_in["after_data"]
-before_forward, after_forward = _built_in["before_forward"], _built_in["after_forward"]
+before_forward, after_call = _built_in["before_forward"], _built_in["after_call"]
+before_checkpoint: Callable[[], object] = _built_in["before_checkpoint"]
 before_backward, after_backward = _built_in["before_backward"], _built_in["after_backward"]
 before_optimizer, after_optimizer = _built_in["before_optimizer"], _built_in["after_optimizer"]
 before_scaler, before_replay = _built_in["before_scaler"], _built_in["before_replay"]
@@ -139,6 +177,8 @@ _bypass = _function("probe_bypass")
 _set_rank = _function("probe_set_rank")
 _allocator = _function("probe_allocator")
 _oom = _function("probe_oom")
+_exception = _function("probe_exception")
+_recompile = _function("probe_recompile")
 
 if sys.platform == "win32":
     open_stack_box = _function("probe_open_stack_box", result=c_int)
@@ -170,6 +210,14 @@ def move_counter(peak: int) -> None:
 
 def send_allocator(message: AllocatorMessage) -> None:
     _allocator(ctypes.byref(message))
+
+
+def send_exception(message: ExceptionMessage) -> None:
+    _exception(ctypes.byref(message))
+
+
+def send_recompile(message: RecompileMessage) -> None:
+    _recompile(ctypes.byref(message))
 
 
 def send_oom(message: OomMessage) -> None:

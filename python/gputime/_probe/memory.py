@@ -263,7 +263,7 @@ class ResetHook(Hook):
             saw_resets, self.allocator.sees_resets = self.allocator.sees_resets, False
         return levels, saw_resets
 
-    def after(self, token: Any, error: BaseException | None) -> None:
+    def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         (allocated, _, peak), saw_resets = token
         with lock:
             new_peak = read()[2]

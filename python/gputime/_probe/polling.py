@@ -1,4 +1,4 @@
-"""Reads once a second, for the frameworks that offer no boundaries."""
+"""Reads once a second, for frameworks that offer no boundaries, and for servers."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import _thread
 import atexit
 import os
 import time
+from collections.abc import Callable
 from typing import Any
 
 from . import memory
@@ -17,23 +18,31 @@ PERIOD_S = 1.0
 polling_pid = 0
 
 
-def start(allocator: Allocator) -> None:
+def is_running() -> bool:
+    return polling_pid == os.getpid()
+
+
+def start(allocator: Allocator, until: Callable[[], bool] = bool) -> None:
     """Only for a job that has an accelerator: a thread makes Python warn at each fork()."""
     global polling_pid
     memory.add(allocator)
     # Handlers run newest first, and the framework's own may take its allocator down.
     atexit.register(memory.finish)
-    if polling_pid != os.getpid():
+    if not is_running():
         polling_pid = os.getpid()
         # Not through threading, where a job that joins all its threads would find it.
-        _thread.start_new_thread(poll, ())
+        _thread.start_new_thread(poll, (until,))
 
 
-def poll() -> None:
+def poll(until: Callable[[], bool]) -> None:
+    global polling_pid
     while memory.allocators:
         time.sleep(PERIOD_S)
+        if until() and len(memory.allocators) == 1:
+            break
         if Hook.are_on:
             memory.read(is_thorough=True)
+    polling_pid = 0
 
 
 class StartHook(Hook):
@@ -48,7 +57,7 @@ class StartHook(Hook):
     def before(self, args: Any, kwargs: Any) -> Any:
         return args
 
-    def after(self, token: Any, error: BaseException | None) -> None:
+    def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         if error is None and self.has_accelerator(token):
             start(self.allocator)
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from . import library
 
 MOST_OPEN_PHASES = 64
+
+on_restart: list[Callable[[], None]] = []
 
 
 class Position(NamedTuple):
@@ -44,6 +47,8 @@ thread = Thread()
 
 def restart() -> None:
     thread.phases.clear()
+    for listener in on_restart:
+        listener()
     main = threading.main_thread().ident or 0
     # Under gevent, threading has the ids of greenlets.
     library.restart(own().thread_id if main == threading.get_ident() else main)

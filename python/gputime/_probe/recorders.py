@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import importlib
 import os
 import sys
 import threading
 from typing import Any
 
-from . import checkin, faults, imports, library, memory, progress, stacks
+from . import checkin, exceptions, faults, imports, library, memory, progress, stacks
 from .wrapping import Hook
 
 attached: list[bytes] = []
@@ -84,24 +85,13 @@ def after_fork() -> None:
 
 
 def report_uncaught_exception() -> None:
-    """A pipe or a script may hide the exit status. The error's message could hold a secret."""
-    trace = getattr(sys, "last_traceback", None)
-    if not (checkin.is_wrapped and trace) or hasattr(sys, "ps1") or sys.flags.inspect:
-        return
-    # pytest and IPython also leave their last error there, but it never reached the first frame.
-    frame = trace.tb_frame
-    if frame.f_back or frame.f_globals.get("__name__") not in ("__main__", "runpy"):
-        return
-    module = getattr(getattr(sys.modules.get("__main__"), "__spec__", None), "name", "")
-    name = f"-m {module.removesuffix('.__main__')}" if module else "".join(sys.argv[:1])
-    library.notice(
-        "uncaught-exception",
-        f"python {os.path.basename(name)} (PID {checkin.own_pid()}) ended with an uncaught "
-        f"{type(sys.last_value).__name__}.",
-    )
+    if hasattr(sys, "last_value"):
+        faults.attempt("how the process ended", lambda: exceptions.report_uncaught(True))
 
 
-atexit.register(faults.attempt, "how the process ended", report_uncaught_exception)
+# This runs before the job's threads are joined and its exit handlers, which may take long or hang.
+with contextlib.suppress(RuntimeError):  # the interpreter is ending already
+    threading._register_atexit(report_uncaught_exception)  # type: ignore[attr-defined]
 atexit.register(memory.finish)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=after_fork)

@@ -1,5 +1,6 @@
 """Runs at the start of every Python in the job, so it imports next to nothing."""
 
+import atexit
 import sys
 
 from . import checkin, children
@@ -32,10 +33,23 @@ def start() -> None:
         return
     checkin.follow_process()
     children.follow_exec()
+    atexit.register(report_uncaught_exception)
     if sys.modules.keys() & FRAMEWORKS:  # a .pth file was quicker
         start_hooks()
     else:
         sys.meta_path.insert(0, FirstWatcher())  # type: ignore[arg-type]
+
+
+def report_uncaught_exception() -> None:
+    """For a Python that dies before it has imported a framework."""
+    if not hasattr(sys, "last_value"):
+        return
+    try:
+        from . import exceptions
+
+        exceptions.report_uncaught(False)
+    except Exception:
+        pass  # Without ctypes or the library there is no way to tell.
 
 
 def start_hooks() -> None:

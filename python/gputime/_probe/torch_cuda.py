@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import re
 import sys
-import traceback
 import weakref
 from collections.abc import Iterable
-from types import FrameType
 from typing import Any
 
-from . import faults, library, memory, patches, progress
+from . import faults, library, memory, patches, polling, progress
 from .allocators import Allocator, Reading, Split
 from .earlier_peaks import EarlierPeaks
-from .frames import UNSEEN_FILE
 from .library import UNKNOWN
 from .torch_split import Splitter
+from .tracebacks import Frames, entries_of, frames_from, frames_of, join_entries
 from .wrapping import Hook
 
 UNITS = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
@@ -100,12 +98,11 @@ class CudaAllocator(Allocator):
         """Called just before PyTorch raises. An exception from here would replace that one."""
         try:
             if Hook.are_on:
-                frames = list(traceback.walk_stack(sys._getframe().f_back))[::-1]
+                frames = frames_from(sys._getframe().f_back)
                 # On autograd's own thread there is no Python caller, and the loop's says more.
                 loop = progress.loop()
                 if not progress.own().runs_loop and loop.automatic == b"backward":
-                    waiting = sys._current_frames().get(loop.thread_id)
-                    frames[:0] = list(traceback.walk_stack(waiting))[::-1] if waiting else []
+                    frames[:0] = frames_from(sys._current_frames().get(loop.thread_id))
                 self.send_oom(device, request, limit, free, frames)
         except Exception as error:
             faults.report("out-of-memory errors", error)
@@ -170,7 +167,7 @@ class CudaAllocator(Allocator):
                 error = None
 
     def send_oom(
-        self, device: int, request: int, limit: int, free: int, frames: list[tuple[FrameType, int]]
+        self, device: int, request: int, limit: int, free: int, frames: Frames
     ) -> None:
         memory.flush()
         reading = self.read(device) if device >= 0 else None
@@ -183,15 +180,9 @@ class CudaAllocator(Allocator):
             step=library.current_step(),
             gpu_uuid=self.uuid(device).encode()[:47] if device >= 0 else b"",
             phase=progress.current_phase(),
-            stack=format_stack(frames),
+            stack=join_entries(entries_of(frames), library.STACK_LIMIT),
         )
         library.send_oom(message)
-
-
-def frames_of(error: BaseException) -> list[tuple[FrameType, int]]:
-    inner = list(traceback.walk_tb(error.__traceback__))
-    caller = inner[0][0].f_back if inner else None
-    return (list(traceback.walk_stack(caller))[::-1] if caller else []) + inner
 
 
 def name_of_amd_gpu(properties: Any) -> str:
@@ -209,23 +200,6 @@ def size_after(label: str, text: str) -> int:
     return round(float(found[1]) * UNITS[found[2]]) if found else UNKNOWN
 
 
-def format_stack(frames: list[tuple[FrameType, int]]) -> bytes:
-    """As in a traceback. One that is too long loses its middle: both ends say the most."""
-    shown = (each for each in frames if each[0].f_code.co_filename != UNSEEN_FILE)
-    entries = [
-        entry.replace("\0", " ").encode(errors="backslashreplace")
-        for entry in traceback.StackSummary.extract(shown).format()
-    ]
-    gap = b"  ...\n"
-    size, middle = sum(map(len, entries)), len(entries)
-    while size > library.STACK_LIMIT - len(gap):
-        middle = (len(entries) - 1) // 2
-        size -= len(entries.pop(middle))
-    if middle < len(entries):
-        entries.insert(middle, gap)
-    return b"".join(entries)
-
-
 allocator: CudaAllocator
 
 
@@ -234,6 +208,13 @@ def observe(torch: Any) -> None:
     allocator = CudaAllocator(torch)
     # It runs the function once CUDA is initialised, and fails the initialisation if that raises.
     torch.cuda._lazy_call(lambda: faults.attempt("PyTorch's memory", allocator.start))
+
+
+def follow_server() -> None:
+    """Between two requests no hook runs, and the last level would stay unsent. Only the native
+    allocator may be read from another thread while one captures a graph."""
+    if not polling.is_running() and allocator.backend == "native" and memory.allocators:
+        polling.start(allocator, until=library.trains)
 
 
 def install(torch: Any) -> None:

@@ -9,7 +9,17 @@ from operator import attrgetter
 from types import FunctionType
 from typing import Any
 
-from . import faults, library, patches, torch_cuda, torch_deepspeed, torch_phases, torch_split
+from . import (
+    faults,
+    library,
+    patches,
+    progress,
+    torch_cuda,
+    torch_libraries,
+    torch_loop,
+    torch_phases,
+    torch_split,
+)
 from .wrapping import Arguments, Hook, Keywords, wrap, wrap_module_call
 
 OLDEST = (2, 3)
@@ -32,14 +42,14 @@ def install(torch: Any) -> None:
         )
         return
     torch_split.knows_all_optimizers = "torch._dynamo" not in sys.modules  # they all import it
-    torch_phases.on_new_model = partial(
-        torch_deepspeed.install_if_imported, partial(wrap_for, torch)
-    )
+    torch_loop.on_serving = torch_cuda.follow_server
+    progress.on_restart.append(torch_loop.restart)
     for hook, attribute in HOOKS.items():
         try:
             put(torch, attribute, hook(torch))
         except Exception as error:
             faults.report(hook.subject, error)
+    torch_phases.on_new_model = torch_libraries.install(partial(wrap_for, torch))
 
 
 def put(torch: Any, attribute: str, hook: Hook) -> None:
@@ -50,6 +60,8 @@ def put(torch: Any, attribute: str, hook: Hook) -> None:
     if isinstance(hook, torch_phases.BackwardHook):
         # torch.compiler._patch_engine_backward sets both back to what it found in this one.
         owners.append(torch.autograd.graph)
+    elif isinstance(hook, torch_phases.SaveHook):
+        owners.append(torch)
     patches.put(tuple(owners), name, hook, partial(wrap_for, torch))
 
 
@@ -113,11 +125,13 @@ class NewOptimizerHook(Hook):
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         return args[0]
 
-    def after(self, token: Any, error: BaseException | None) -> None:
+    def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         if error is None:
             self.wrap_step(type(token))
             torch_split.optimizers.add(token)
             library.note_new_optimizer()
+            torch_loop.note_new_optimizer()
+            torch_phases.on_new_model()
 
     def wrap_known_classes(self) -> None:
         for kind in descendants(self.torch.optim.Optimizer):
@@ -153,7 +167,7 @@ class RankHook(Hook):
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         return args[0] if args else None
 
-    def after(self, token: Any, error: BaseException | None) -> None:
+    def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         take_rank(token)
 
 
@@ -171,6 +185,7 @@ HOOKS: dict[Any, str] = {
     # It skips the optimizer after an overflow, yet that iteration is a step like any other.
     torch_phases.ScalerHook: "amp.GradScaler.step",
     torch_phases.ReplayHook: "cuda.CUDAGraph.replay",
+    torch_phases.SaveHook: "serialization.save",
     NewOptimizerHook: "optim.Optimizer._patch_step_function",
     RankHook: "distributed.distributed_c10d._update_default_pg",
 }

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
 
-from . import faults, library, memory, patches, torch_split
+from . import library, memory, patches, torch_batches, torch_loop, torch_split
 from .by_id import WeakById
-from .wrapping import Hook
+from .wrapping import Arguments, Hook, Keywords
 
-lengths = WeakById()  # of iterators without workers
-started = WeakById()  # iterators whose workers have each sent a batch
 gradients = WeakById()  # by parameter: the step, the gradient and its version at the last repeat
 on_new_model: Callable[[], object] = bool  # set by torch_hooks
 
@@ -30,7 +29,9 @@ class Helpers:
         self.profiler = sys.getprofile
         self.models, self.meet_model = torch_split.models, meet_model
         self.optimizers, self.meet_optimizer = torch_split.optimizers, torch_split.optimizers.add
-        self.waits_for_batch = waits_for_batch
+        self.before_batch, self.after_batch = torch_loop.before_batch, torch_loop.after_batch
+        self.before_model = torch_loop.before_model
+        self.before_backward = torch_loop.before_backward
         self.has_new_gradient = has_new_gradient
         self.note_start_of_backward = torch_split.note_start_of_backward
         self.read_if_due = memory.read_if_due
@@ -43,6 +44,7 @@ class PhaseHook(Hook):
 
     def __init__(self, torch: Any) -> None:
         if not Helpers.are_in_use:
+            torch_loop.use(torch)
             library.use_helpers(Helpers(torch))
             Helpers.are_in_use = True
 
@@ -54,7 +56,7 @@ class DataHook(PhaseHook):
 
 class ForwardHook(PhaseHook):
     subject = "the forward phase"
-    before, after = library.before_forward, library.after_forward
+    before, after = library.before_forward, library.after_call
 
     def __init__(self, torch: Any) -> None:
         super().__init__(torch)
@@ -84,6 +86,25 @@ class ReplayHook(PhaseHook):
     before = library.before_replay
 
 
+class CheckpointHook(Hook):
+    subject = "checkpoints"
+    after, abandon = library.after_call, library.abandon
+
+    def before(self, args: Arguments, kwargs: Keywords) -> Any:
+        return library.before_checkpoint()
+
+
+class SaveHook(CheckpointHook):
+    """Pickling a tensor, as for a worker or a broadcast, calls torch.save with a buffer."""
+
+    def __init__(self, torch: Any) -> None:
+        pass
+
+    def before(self, args: Arguments, kwargs: Keywords) -> Any:
+        target = args[1] if len(args) > 1 else kwargs.get("f")
+        return None if issubclass(type(target), io.BytesIO) else library.before_checkpoint()
+
+
 def has_new_gradient(optimizer: Any) -> bool:
     """For an optimizer that has run again with nothing seen in between.
 
@@ -102,49 +123,14 @@ def has_new_gradient(optimizer: Any) -> bool:
     return last_step == step and (last_gradient() is not gradient or last_version != version)
 
 
-def waits_for_batch(iterator: Any) -> bool:
-    """False while workers start, and for the call that ends an epoch and stops them."""
-    workers, key = iterator._num_workers, id(iterator)
-    if not workers:
-        if key not in lengths:
-            lengths.add(iterator, length_if_plain(iterator))
-        return bool(iterator._num_yielded != lengths[key])
-    if key in started:
-        return bool(iterator._rcvd_idx < iterator._send_idx)
-    if iterator._num_yielded >= workers - 1:
-        started.add(iterator)
-    return False
-
-
-def length_if_plain(iterator: Any) -> int | None:
-    """The length of the job's own sampler may be slow, or draw random numbers."""
-    batches = iterator._index_sampler
-    for sampler in (batches, getattr(batches, "sampler", batches)):
-        measure = getattr(type(sampler), "__len__", None)
-        if not getattr(measure, "__module__", "").startswith("torch.utils.data."):
-            return None
-    try:
-        return len(batches)
-    except Exception as error:  # the dataset has no length; the job will find out if it matters
-        faults.pass_on_interruption(error)
-        return None
-
-
 def meet_model(module: Any) -> bool:
     """Losses, metrics and transforms are modules too, but have nothing to train."""
-    is_model = has_parameters(module)
-    if is_model:
-        torch_split.models.add(module)
+    modules = torch_batches.modules_of(module)
+    weights = [each for part in modules for each in part._parameters.values() if each is not None]
+    if weights:
+        with torch_loop.torch._C.DisableTorchFunction():
+            first = next((id(each) for each in weights if each.requires_grad), None)
+        torch_split.models.add(module, first)
+        torch_batches.note_model(module)
         on_new_model()
-    return is_model
-
-
-def has_parameters(module: Any) -> bool:
-    """Not through parameters(), which is slow, and which a module may override."""
-    fields = getattr(module, "__dict__", {})
-    if "_modules" not in fields:  # None, or a module that has not called super().__init__()
-        return False
-    for parameter in fields["_parameters"].values():
-        if parameter is not None:
-            return True
-    return any(map(has_parameters, fields["_modules"].values()))
+    return bool(weights)

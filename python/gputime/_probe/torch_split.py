@@ -15,7 +15,8 @@ from .library import UNKNOWN
 FIRST_WALKS = 16  # which are made however long they take
 SHARE_OF_TIME = 0.01
 
-models, optimizers = WeakById(), WeakById()
+models = WeakById()  # each with the id of its first parameter that takes a gradient
+optimizers = WeakById()
 knows_all_optimizers = False
 before_backward = (0, False)  # the bytes allocated, and whether there were gradients
 
@@ -31,10 +32,14 @@ def note_start_of_backward(allocated: int) -> None:
     before_backward = allocated, has_gradients
 
 
-def parameters() -> Iterator[Any]:
+def optimized_parameters() -> Iterator[Any]:
     for optimizer in optimizers.alive():
         for group in getattr(optimizer, "param_groups", ()):
             yield from group["params"]
+
+
+def parameters() -> Iterator[Any]:
+    yield from optimized_parameters()
     pending, seen = models.alive(), set()
     while pending:
         module = pending.pop()

@@ -24,7 +24,7 @@ class Hook:
         """Returns a token for after(), or None to be spared that call."""
         return True
 
-    def after(self, token: Any, error: BaseException | None) -> None:
+    def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         pass
 
     def abandon(self) -> None:
@@ -62,14 +62,14 @@ def wrap(original: Any, hook: Hook, is_traced: Callable[[], bool] = bool) -> Any
             # Within the try: Ctrl+C just before after() would leave the thread busy for good.
             if token is not None:
                 is_ending = True
-                hook.after(token, None)
+                hook.after(token, None, result)
         except BaseException as error:
             if is_ending:
                 hook.fail(error)
                 return result
             if token is not None:
                 try:
-                    hook.after(token, error)
+                    hook.after(token, error, None)
                 except BaseException as fault:
                     hook.fail(fault)
             # Not drop_own_frame(): cloudpickle would name our module, which the receiver lacks.
@@ -108,14 +108,14 @@ def wrap_module_call(original: Any, hook: Any, is_traced: Callable[[], bool]) ->
             result = original(self, *args, **kwargs)
             if token is not None:
                 is_ending = True
-                hook.after(token, None)
+                hook.after(token, None, result)
         except BaseException as error:
             if is_ending:
                 hook.fail(error)
                 return result
             if token is not None:
                 try:
-                    hook.after(token, error)
+                    hook.after(token, error, None)
                 except BaseException as fault:
                     hook.fail(fault)
             BaseException.with_traceback(error, getattr(error.__traceback__, "tb_next", None))

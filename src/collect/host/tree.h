@@ -8,12 +8,21 @@ struct usage {
     int64_t cpu_time, disk_read, disk_written;
 };
 
+/* To collect/stages.h. The command is the job's own, if that is no shell. */
+enum member_role { ROLE_UNDECIDED, ROLE_SHELL, ROLE_COMMAND, ROLE_OTHER };
+
 struct member {
     struct os_process process;
     int64_t disk_read, disk_written;
     bool is_gone, is_folded; /* folded: a living ancestor's totals now include its own */
 
     bool has_changed; /* it has run, or its size has moved; tree_memory.c clears this */
+
+    /* stages.c's */
+    struct {
+        enum member_role role;
+        char program[32]; /* the process's name when it got that role */
+    } stage;
 
     /* tree_memory.c's */
     struct {

@@ -101,6 +101,23 @@ static bool is_excused(const char *stack)
     return stack && imports_library(stack);
 }
 
+static bool waits_for_requests(const struct trainers *trainers)
+{
+    static const char *const server_loops[] = {
+        " in serve_forever\n", " in run_forever\n", " in accept\n", "/asyncio/runners.py\"",
+        "/uvloop/", "/grpc/_server.py\"", "/gradio/blocks.py\"", "/zmq/"};
+    for (const struct trainer *at = trainers->items; at < trainers->items + trainers->count; at++) {
+        /* Several ranks listen for each other. */
+        if (trainers->count == 1 && os_process_listens(at->pid) &&
+            !(at->stack && strstr(at->stack, "/torch/distributed/")))
+            return true;
+        for (size_t i = 0; at->stack && i < COUNT_OF(server_loops); i++)
+            if (strstr(at->stack, server_loops[i]))
+                return true;
+    }
+    return false;
+}
+
 /* Returns false if one of them shows a good reason for the pause, or none is left. */
 static bool fetch_stacks(struct trainers *trainers)
 {
@@ -152,7 +169,7 @@ bool hang_watch_check(struct hang_watch *watch, const struct probes *probes, str
         return false;
 
     struct trainers trainers = find_trainers(probes);
-    bool is_hang = fetch_stacks(&trainers);
+    bool is_hang = fetch_stacks(&trainers) && !(stall.may_serve && waits_for_requests(&trainers));
     if (is_hang) {
         send_hang(probes->timeline, &trainers, stall);
         watch->reported_since = stall.since;

@@ -11,7 +11,7 @@
 
 struct known_name {
     int64_t number;
-    int64_t count, time, samples, peak_at_most;
+    int64_t kind, count, time, peak_at_most;
 };
 
 /* One read of one lane. */
@@ -41,7 +41,7 @@ static int64_t age(const struct pass *pass)
 
 static bool is_within_run(const struct pass *pass, int64_t start, int64_t end, int64_t now)
 {
-    return start >= pass->earliest && start <= end && end <= now + (int64_t)CLOCK_LEAD;
+    return start >= pass->earliest && start <= end && end <= now;
 }
 
 static void read_names(struct pass *pass)
@@ -61,10 +61,32 @@ static void read_names(struct pass *pass)
         if (pass->is_damaged)
             return;
         if (i == reader->name_count)
-            ARRAY_APPEND(reader->names, reader->name_count);
+            ARRAY_APPEND(reader->names, reader->name_count)->kind = kind;
         reader->names[i].number =
             probe_phases_take_name(pass->phases, reader->rank, (enum phase_kind)kind, name);
     }
+}
+
+static void read_steps(struct pass *pass, int64_t kind, bool is_first, struct phase_gain *gain)
+{
+    const struct lane_steps *steps = &pass->lane->steps[kind];
+    int64_t *seen = pass->reader->amounts[kind];
+    for (size_t i = 0; i < STEP_AMOUNTS; i++) {
+        gain->amounts[i] = gain_of(pass, steps->amounts[i], &seen[i], IMPOSSIBLE_TOTAL);
+        gain->first_amounts[i] = is_first ? steps->first_amounts[i] : 0;
+        pass->is_damaged |= gain->first_amounts[i] < 0 || gain->first_amounts[i] > seen[i];
+    }
+    gain->unknown = steps->unknown & (UNKNOWN_SAMPLES | UNKNOWN_TOKENS);
+    gain->batch_size = steps->batch_size;
+    gain->last_end = steps->last_end;
+    if (is_first) {
+        gain->startup_end = steps->startup_end;
+        gain->first_end = steps->first_end;
+    }
+    pass->is_damaged |=
+        gain->batch_size > IMPOSSIBLE_TOTAL || gain->startup_end < 0 ||
+        gain->startup_end > gain->first_end ||
+        !is_within_run(pass, is_first ? gain->first_end : gain->last_end, gain->last_end, os_now());
 }
 
 static void read_total(struct pass *pass, const struct lane_total *total, struct known_name *seen)
@@ -78,21 +100,13 @@ static void read_total(struct pass *pass, const struct lane_total *total, struct
     struct phase_gain gain = {
         .count = gain_of(pass, count, &seen->count, age(pass)),
         .time = gain_of(pass, total->time, &seen->time, IMPOSSIBLE_TOTAL),
-        .samples = gain_of(pass, total->samples, &seen->samples, IMPOSSIBLE_TOTAL),
         .peak = total->peak,
         .peak_at_most = peak_at_most,
-        .first_end = is_first ? total->first_end : -1,
-        .first_samples = is_first ? total->first_samples : 0,
-        .last_end = total->last_end,
     };
-    int64_t now = os_now();
-    bool has_times = gain.last_end != 0;
-    pass->is_damaged |=
-        seen->time / MAX(seen->count, 1) > now - pass->earliest || gain.peak > IMPOSSIBLE_BYTES ||
-        gain.peak_at_most > IMPOSSIBLE_BYTES || gain.first_samples < 0 ||
-        gain.first_samples > seen->samples ||
-        (has_times &&
-         !is_within_run(pass, is_first ? gain.first_end : gain.last_end, gain.last_end, now));
+    if (phase_counts_steps(seen->kind))
+        read_steps(pass, seen->kind, is_first, &gain);
+    pass->is_damaged |= seen->time / MAX(seen->count, 1) > age(pass) ||
+                        gain.peak > IMPOSSIBLE_BYTES || gain.peak_at_most > IMPOSSIBLE_BYTES;
     if (!pass->is_damaged)
         probe_phases_take_gain(pass->phases, seen->number, &gain);
 }
@@ -176,7 +190,7 @@ void lane_finish(struct lane_reader *reader, const struct lane *lane, struct pro
             continue;
         int64_t number = reader->names[name].number;
         probe_phases_take_gain(phases, number,
-                               &(struct phase_gain){1, end - start, 0, -1, -1, -1, 0, 0});
+                               &(struct phase_gain){1, end - start, -1, -1});
         probe_phases_take_span(phases, number,
                                &(struct lane_span){(int32_t)name, -1, start, end, -1, -1, -1, -1});
         phases->unbalanced++;

@@ -22,6 +22,12 @@ static void end_texts(enum log_id log, struct probe_message *message)
         END_TEXT(message->oom.phase);
     } else if (log == LOG_NOTICES) {
         END_TEXT(message->notice.id);
+    } else if (log == LOG_EXCEPTIONS) {
+        END_TEXT(message->exception.type);
+        END_TEXT(message->exception.message);
+    } else if (log == LOG_RECOMPILES) {
+        END_TEXT(message->recompile.file);
+        END_TEXT(message->recompile.function);
     }
 }
 
@@ -34,10 +40,11 @@ static bool copy_message(const struct message_head *slot, enum log_id log, uint6
     atomic_thread_fence(memory_order_acquire);
     if (head.size > room)
         return false;
-    memset(&message->oom, 0, room + 1);
-    memcpy(&message->oom, slot + 1, head.size);
+    char *body = (char *)message + offsetof(struct probe_message, mark);
+    memset(body, 0, room + 1);
+    memcpy(body, slot + 1, head.size);
     atomic_thread_fence(memory_order_acquire);
-    if (head.check != message_check(&head, &message->oom, place))
+    if (head.check != message_check(&head, body, place))
         return false;
     message->time = head.time;
     message->pid = head.pid;

@@ -3,29 +3,21 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/histogram.h"
 #include "collect/probe/rows.h"
 
 /* The rest is kept for steps, the automatic phases, and each rank's PHASE_OTHER. */
 #define MOST_NAMED_PHASES (MAX_PHASES * 3 / 4)
 
-struct step_totals {
-    int64_t untimed;   /* reported as missing from the median */
-    int64_t intervals; /* all steps but each thread's first */
-    int64_t first_end, first_samples, last_end;
-    double samples;
-    int64_t covered_until;
-    struct histogram durations;
-};
-
 struct rank_phase {
     struct phase_record facts;
+    enum automatic automatic;
     uint64_t hash;
     int64_t peak, peak_at_most;
     struct step_totals *steps; /* NULL for a phase */
+    struct histogram *calls; /* the durations of forward, while its rank does not train */
     struct {
-        int64_t count, intervals, shortest, longest;
-        double time, samples;
+        int64_t count;
+        double time;
         bool has_new_bound;
     } unsent;
 };
@@ -54,6 +46,28 @@ void probe_phases_start(struct probe_phases *phases, const struct timeline *time
     };
 }
 
+static void forget_calls(struct rank_phase *phase)
+{
+    if (phase->calls)
+        histogram_free(phase->calls);
+    free(phase->calls);
+    phase->calls = NULL;
+}
+
+static void follow_calls(struct probe_phases *phases, int64_t rank)
+{
+    struct rank_phase *forward = NULL;
+    bool trains = false;
+    for (struct rank_phase *at = phases->all; at < phases->all + phases->count; at++) {
+        forward = at->facts.rank == rank && at->automatic == FORWARD ? at : forward;
+        trains |= at->facts.rank == rank && automatic_trains(at->automatic);
+    }
+    if (forward && trains)
+        forget_calls(forward);
+    else if (forward && !forward->calls)
+        forward->calls = alloc_zeroed(sizeof *forward->calls);
+}
+
 static int64_t find_or_add(struct probe_phases *phases, int64_t rank, enum phase_kind kind,
                            const char *name, size_t limit)
 {
@@ -67,6 +81,9 @@ static int64_t find_or_add(struct probe_phases *phases, int64_t rank, enum phase
     struct rank_phase *phase = ARRAY_APPEND(phases->all, phases->count);
     phase->facts = (struct phase_record){(int64_t)phases->count - 1, rank, kind, NULL};
     phase->hash = hash;
+    phase->automatic = automatic_phase_of(kind, name);
+    if (phase->automatic != NO_PHASE)
+        follow_calls(phases, rank);
     phase->peak = phase->peak_at_most = -1;
     struct record record = {.type = RECORD_PHASE, .phase = phase->facts};
     if (phase_counts_steps(kind))
@@ -89,23 +106,6 @@ int64_t probe_phases_take_name(struct probe_phases *phases, int64_t rank, enum p
     return number == NOBODY ? NOBODY : number | AS_OTHER;
 }
 
-static void add_steps(struct rank_phase *phase, const struct phase_gain *gain)
-{
-    struct step_totals *steps = phase->steps;
-    bool has_first = gain->first_end > 0;
-    if (has_first && (steps->first_end == 0 || gain->first_end < steps->first_end)) {
-        steps->first_end = gain->first_end;
-        steps->first_samples = gain->first_samples;
-    }
-    if (steps->covered_until == 0)
-        steps->covered_until = has_first ? gain->first_end : gain->last_end - gain->time;
-    steps->last_end = MAX(steps->last_end, gain->last_end);
-    steps->samples += (double)gain->samples;
-    steps->intervals += gain->count - has_first;
-    phase->unsent.intervals += gain->count - has_first;
-    phase->unsent.samples += (double)gain->samples;
-}
-
 void probe_phases_take_gain(struct probe_phases *phases, int64_t number,
                             const struct phase_gain *gain)
 {
@@ -115,13 +115,15 @@ void probe_phases_take_gain(struct probe_phases *phases, int64_t number,
     }
     struct rank_phase *phase = &phases->all[number & ~AS_OTHER];
     phases->unnamed += number & AS_OTHER ? gain->count : 0;
+    if (phase->steps) {
+        steps_take_gain(phase->steps, gain);
+        return;
+    }
     phase->unsent.count += gain->count;
     phase->unsent.time += (double)gain->time;
-    phase->unsent.has_new_bound |= !phase->steps && gain->peak_at_most > phase->peak_at_most;
+    phase->unsent.has_new_bound |= gain->peak_at_most > phase->peak_at_most;
     phase->peak = MAX(phase->peak, gain->peak);
     phase->peak_at_most = MAX(phase->peak_at_most, gain->peak_at_most);
-    if (phase->steps)
-        add_steps(phase, gain);
 }
 
 void probe_phases_take_span(struct probe_phases *phases, int64_t number,
@@ -130,12 +132,10 @@ void probe_phases_take_span(struct probe_phases *phases, int64_t number,
     if (number == NOBODY)
         return;
     struct rank_phase *phase = &phases->all[number & ~AS_OTHER];
-    if (phase->steps) {
-        int64_t duration = span->end - span->start, *shortest = &phase->unsent.shortest;
-        histogram_add(&phase->steps->durations, duration);
-        *shortest = *shortest == 0 ? duration : MIN(*shortest, duration);
-        phase->unsent.longest = MAX(phase->unsent.longest, duration);
-    }
+    if (phase->steps)
+        steps_take_duration(phase->steps, span->end - span->start);
+    if (phase->calls)
+        histogram_add(phase->calls, span->end - span->start);
     struct span_record record = {
         .phase = phase->facts.number,
         .thread = known_or_not(span->thread),
@@ -150,33 +150,6 @@ void probe_phases_take_span(struct probe_phases *phases, int64_t number,
     rate_limit_add(is_unasked ? &phases->nvtx_spans : &phases->spans, &record, span->end);
 }
 
-static void send_steps(const struct timeline *timeline, struct rank_phase *phase)
-{
-    struct step_totals *steps = phase->steps;
-    struct record row =
-        row_until(timeline, phase->facts.number, &steps->covered_until, steps->last_end);
-    row_add(&row, METRIC_STEP_COUNT, (double)phase->unsent.count);
-    if (steps->samples > 0)
-        row_add(&row, METRIC_STEP_SAMPLES, phase->unsent.samples);
-    if (phase->unsent.intervals > 0) {
-        double mean = phase->unsent.time / (double)phase->unsent.intervals / SECOND;
-        double shortest = seconds_of(phase->unsent.shortest);
-        row_add_range(&row, METRIC_STEP_TIME, mean, shortest > 0 ? MIN(shortest, mean) : mean,
-                      MAX(seconds_of(phase->unsent.longest), mean));
-    }
-    row_add(&row, METRIC_STEP_MEDIAN, histogram_median(&steps->durations) / SECOND);
-    if (steps->samples > 0 && steps->first_end > 0 && steps->last_end > steps->first_end)
-        row_add(&row, METRIC_STEP_THROUGHPUT,
-                (steps->samples - (double)steps->first_samples) /
-                    seconds_of(steps->last_end - steps->first_end));
-    int64_t untimed = steps->intervals - steps->durations.count - steps->untimed;
-    if (untimed > 0) {
-        row_add(&row, METRIC_STEP_UNTIMED, (double)untimed);
-        steps->untimed += untimed;
-    }
-    record_send(&timeline->sink, &row);
-}
-
 /* Returns the time that rounding left out. */
 static double send_phase(const struct probe_phases *phases, const struct rank_phase *phase,
                          int64_t now)
@@ -189,6 +162,10 @@ static double send_phase(const struct probe_phases *phases, const struct rank_ph
     row_add(&row, METRIC_PHASE_TIME, whole / SECOND);
     row_add(&row, METRIC_PHASE_PEAK, (double)phase->peak);
     row_add(&row, METRIC_PHASE_PEAK_AT_MOST, (double)phase->peak_at_most);
+    if (phase->calls) {
+        row_add(&row, METRIC_PHASE_MEDIAN, histogram_median(phase->calls) / SECOND);
+        row_add(&row, METRIC_PHASE_P99, histogram_quantile(phase->calls, 0.99) / SECOND);
+    }
     record_send(&phases->timeline->sink, &row);
     return time - whole;
 }
@@ -197,13 +174,11 @@ size_t probe_phases_send_rows(struct probe_phases *phases, int64_t now)
 {
     size_t sent = 0;
     for (struct rank_phase *phase = phases->all; phase < phases->all + phases->count; phase++) {
-        double left_out = 0;
+        if (phase->steps)
+            sent += steps_send(phase->steps, phases->timeline, phase->facts.number);
         if (phase->unsent.count == 0 && !phase->unsent.has_new_bound)
             continue;
-        if (phase->steps)
-            send_steps(phases->timeline, phase);
-        else
-            left_out = send_phase(phases, phase, now);
+        double left_out = send_phase(phases, phase, now);
         memset(&phase->unsent, 0, sizeof phase->unsent);
         phase->unsent.time = left_out;
         sent++;
@@ -218,6 +193,7 @@ void probe_phases_free(struct probe_phases *phases)
         if (phases->all[i].steps)
             histogram_free(&phases->all[i].steps->durations);
         free(phases->all[i].steps);
+        forget_calls(&phases->all[i]);
     }
     free(phases->all);
     free(phases->open.ranks);

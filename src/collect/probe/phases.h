@@ -7,18 +7,11 @@
 
 #include "collect/probe/open_phases.h"
 #include "collect/probe/rate_limit.h"
+#include "collect/probe/steps.h"
 #include "model/channel.h"
-#include "series/timeline.h"
 
 /* Set in the number of a name that found no room, and counts under PHASE_OTHER. */
 #define AS_OTHER MAX_PHASES
-
-/* What one name has gained. Negative is unknown. */
-struct phase_gain {
-    int64_t count, time, samples;
-    int64_t peak, peak_at_most;                 /* so far */
-    int64_t first_end, first_samples, last_end; /* of steps; the first two come once */
-};
 
 struct probe_phases {
     const struct timeline *timeline;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "collect/probe/messages.h"
 #include "collect/probe/rows.h"
 
 #define BUSY_PERIOD (25 * MILLISECOND)
@@ -37,55 +38,6 @@ static void send_notice(struct probes *probes, int64_t time, const char *id, con
     send_hooks_event(probes->timeline, time, id, text);
 }
 
-static void send_mark(void *context, const void *item)
-{
-    const struct timeline *timeline = ((const struct probes *)context)->timeline;
-    struct probe_message message;
-    memcpy(&message, item, MESSAGE_SIZE(mark));
-    struct record record;
-    record.type = RECORD_MARK;
-    record.mark = (struct mark_record){
-        .time = timeline_time(timeline, message.time),
-        .rank = message.rank,
-        .pid = message.pid,
-        .name = message.mark.name,
-        .resident = known_or_not(message.mark.resident),
-        .allocated = known_or_not(message.mark.allocated),
-        .reserved = known_or_not(message.mark.reserved),
-    };
-    record_send(&timeline->sink, &record);
-}
-
-static void send_oom(void *context, const void *item)
-{
-    const struct timeline *timeline = ((const struct probes *)context)->timeline;
-    const struct probe_message *message = item;
-    const struct oom_message *oom = &message->oom;
-    struct record record = {
-        .type = RECORD_OOM,
-        .oom = {.time = timeline_time(timeline, message->time),
-                .rank = message->rank,
-                .pid = message->pid,
-                .step = known_or_not(oom->step),
-                .gpu_uuid = text_or_null(oom->gpu_uuid),
-                .phase = text_or_null(oom->phase),
-                .stack = text_or_null(oom->stack),
-                .request = known_or_not(oom->request),
-                .allocated = known_or_not(oom->allocated),
-                .reserved = known_or_not(oom->reserved),
-                .free = known_or_not(oom->free),
-                .limit = known_or_not(oom->limit)},
-    };
-    record_send(&timeline->sink, &record);
-}
-
-/* A mark takes about 60 bytes: 8 MB at first, and then 26 MB a day. */
-static const struct rate_limit_rule mark_rule = {
-    131072, 300, 60 * SECOND, MESSAGE_SIZE(mark), 1024, send_mark,
-};
-static const struct rate_limit_rule oom_rule = {256, 1,       60 * SECOND, MESSAGE_SIZE(oom),
-                                                16,  send_oom};
-
 void probes_start(struct probes *probes, const struct timeline *timeline, const struct tree *tree,
                   const struct probe_plan *plan)
 {
@@ -95,12 +47,13 @@ void probes_start(struct probes *probes, const struct timeline *timeline, const 
         .channel = plan->channel,
         .due = NEVER,
         .allocators = {.timeline = timeline},
-        .marks = rate_limit_start(&mark_rule, probes, timeline->start),
-        .ooms = rate_limit_start(&oom_rule, probes, timeline->start),
         .reported_until = timeline->start,
         .seeks_unhooked = plan->seeks_unhooked,
         .search = {tree, timeline, plan->lacks_python_path ? separator_remedy : NULL},
     };
+    for (enum log_id log = 0; log < LOG_COUNT; log++)
+        if (message_rules[log].send)
+            probes->limits[log] = rate_limit_start(&message_rules[log], (void *)timeline, timeline->start);
     if (plan->has_hooked_caller)
         unhooked_excuse_present(&probes->search);
     probe_phases_start(&probes->phases, timeline);
@@ -122,19 +75,20 @@ void probes_keep_recent(struct probes *probes)
 {
     rate_limit_catch_up(&probes->phases.spans);
     rate_limit_catch_up(&probes->phases.nvtx_spans);
-    rate_limit_catch_up(&probes->marks);
+    rate_limit_catch_up(&probes->limits[LOG_MARKS]);
 }
 
 static void take_message(struct probes *probes, enum log_id log,
                          const struct probe_message *message)
 {
     int64_t time = CLAMP(message->time, probes->timeline->start, os_now());
-    if (log == LOG_MARKS)
-        rate_limit_add(&probes->marks, message, time);
+    if (message_rules[log].send)
+        rate_limit_add(&probes->limits[log], message, time);
+    else if (log == LOG_EXITS)
+        probes->exits[probes->exit_count++ % KEPT_EXITS] =
+            (struct told_exit){message->pid, time, message->exit.code & 0xFF};
     else if (log == LOG_NOTICES)
         send_notice(probes, time, message->notice.id, message->notice.text);
-    else if (log == LOG_OOMS)
-        rate_limit_add(&probes->ooms, message, time);
     if (log == LOG_OOMS ||
         (log == LOG_ALLOCATORS && probe_allocators_take(&probes->allocators, message)))
         probes_keep_recent(probes);
@@ -225,13 +179,13 @@ static void send_counters(struct probes *probes, int64_t now)
         enum metric_id metric;
         int64_t total;
     } counters[PROBE_COUNTERS] = {
-        {METRIC_MARKS_DROPPED, (int64_t)probes->logs[LOG_MARKS].lost + probes->marks.dropped},
+        {METRIC_MARKS_DROPPED, (int64_t)probes->logs[LOG_MARKS].lost + probes->limits[LOG_MARKS].dropped},
         {METRIC_SPANS_AGGREGATED,
          phases->aggregated + phases->spans.dropped + phases->nvtx_spans.dropped},
         {METRIC_SPANS_DROPPED, probes->laneless + phases->dropped},
         {METRIC_PHASES_UNNAMED, phases->unnamed},
         {METRIC_PHASES_UNBALANCED, phases->unbalanced},
-        {METRIC_OOMS_DROPPED, (int64_t)probes->logs[LOG_OOMS].lost + probes->ooms.dropped},
+        {METRIC_OOMS_DROPPED, (int64_t)probes->logs[LOG_OOMS].lost + probes->limits[LOG_OOMS].dropped},
     };
     struct record row = row_until(probes->timeline, NOBODY, &probes->reported_until, now);
     for (size_t i = 0; i < PROBE_COUNTERS; i++) {
@@ -280,6 +234,19 @@ int64_t probes_rank_of(const struct probes *probes, int64_t pid)
     return UNKNOWN;
 }
 
+bool probes_has_framework(const struct probes *probes, int64_t pid)
+{
+    return probes->channel && unhooked_has_framework(probes->channel, pid);
+}
+
+int64_t probes_exit_code_of(const struct probes *probes, int64_t pid, int64_t since)
+{
+    for (size_t i = 0; i < MIN(probes->exit_count, KEPT_EXITS); i++)
+        if (probes->exits[i].pid == pid && probes->exits[i].time >= since)
+            return probes->exits[i].code;
+    return UNKNOWN;
+}
+
 bool probes_read_last(struct probes *probes)
 {
     if (!probes->channel)
@@ -293,8 +260,9 @@ void probes_finish(struct probes *probes, const struct text_list *command)
 {
     read_lanes(probes, true);
     unhooked_finish(&probes->search, probes->seeks_unhooked ? probes->channel : NULL, command);
-    rate_limit_finish(&probes->marks);
-    rate_limit_finish(&probes->ooms);
+    for (enum log_id log = 0; log < LOG_COUNT; log++)
+        if (message_rules[log].send)
+            rate_limit_finish(&probes->limits[log]);
     rate_limit_finish(&probes->phases.spans);
     rate_limit_finish(&probes->phases.nvtx_spans);
     send_rows(probes, probes->timeline->end);

@@ -22,6 +22,7 @@ struct probe_plan {
 };
 
 #define PROBE_COUNTERS 6
+#define KEPT_EXITS 64
 
 struct probes {
     const struct timeline *timeline;
@@ -34,7 +35,12 @@ struct probes {
     int64_t laneless;
     struct probe_phases phases;
     struct probe_allocators allocators;
-    struct rate_limit marks, ooms;
+    struct rate_limit limits[LOG_COUNT]; /* of the logs in messages.h */
+
+    struct told_exit {
+        int64_t pid, time, code;
+    } exits[KEPT_EXITS]; /* a ring */
+    size_t exit_count;
 
     int64_t reported[PROBE_COUNTERS], reported_until;
     bool seeks_unhooked;
@@ -56,6 +62,12 @@ void probes_keep_recent(struct probes *probes);
 
 /* UNKNOWN unless the process has phases or steps. */
 int64_t probes_rank_of(const struct probes *probes, int64_t pid);
+
+/* Whether it is a Python that has imported one, with the hooks. */
+bool probes_has_framework(const struct probes *probes, int64_t pid);
+
+/* UNKNOWN unless the process has called exit() since then, and had our library. */
+int64_t probes_exit_code_of(const struct probes *probes, int64_t pid, int64_t since);
 
 /* Once the timeline has its end. Returns true while there is more to read. */
 bool probes_read_last(struct probes *probes);

@@ -64,6 +64,11 @@ static enum check_in check_in_of(const struct channel *channel, int64_t pid)
     return is_its_own ? value >> PID_BITS : CHECK_IN_NONE;
 }
 
+bool unhooked_has_framework(const struct channel *channel, int64_t pid)
+{
+    return check_in_of(channel, pid) == CHECK_IN_HOOKED;
+}
+
 static bool is_python(const struct text_list *command)
 {
     return command->count > 0 && text_starts_with(os_path_last_part(command->items[0]), "python");

@@ -29,4 +29,7 @@ void unhooked_look(struct unhooked_search *search, const struct channel *channel
 void unhooked_finish(struct unhooked_search *search, const struct channel *channel,
                      const struct text_list *command);
 
+/* Whether the process has checked in with a framework. */
+bool unhooked_has_framework(const struct channel *channel, int64_t pid);
+
 #endif

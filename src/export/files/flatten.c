@@ -124,6 +124,7 @@ static const struct subject *subject_of(struct flattener *flattener, const struc
     switch (metrics[row->points[0].metric].group) {
     case GROUP_PHASE:
     case GROUP_STEPS:
+    case GROUP_STEP_TIMES:
         return SLOT(flattener->phases, row->process);
     case GROUP_ALLOCATOR:
         return SLOT(flattener->allocators, row->process);

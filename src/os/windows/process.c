@@ -224,6 +224,12 @@ bool os_has_gpu_files(void)
     return false;
 }
 
+bool os_process_listens(int64_t pid)
+{
+    (void)pid;
+    return false;
+}
+
 enum os_answer os_process_open_gpus(int64_t pid, uint64_t *minors)
 {
     (void)pid;

@@ -1,10 +1,13 @@
 #include "summary/json/summary_json.h"
 
+#include <stdlib.h>
+
 #include "base/json_read.h"
 #include "findings/findings.h"
 #include "summary/cost.h"
 #include "summary/json/sections.h"
 #include "summary/merge/merge.h"
+#include "summary/source_line.h"
 
 #define SCHEMA 1
 
@@ -84,6 +87,60 @@ static void put_unjudged(const struct document *doc)
     document_close(doc);
 }
 
+static void put_stages(const struct document *doc)
+{
+    size_t count = 0;
+    struct stage_summary *stages = OF_RUN(doc, summary_stages(doc->summary, &count));
+    document_open(doc, "stages", JSON_LIST);
+    for (size_t i = 0; i < ENTRY_COUNT(doc, count); i++) {
+        const struct stage_summary *stage = OF_RUN(doc, &stages[i]);
+        document_open(doc, NULL, JSON_OBJECT);
+        PUT_TEXTS(doc, "command", &stage->facts->command);
+        PUT_INTEGER(doc, "pid", stage->facts->pid);
+        PUT_TIME(doc, "started_at", stage->facts->start);
+        PUT_NUMBER(doc, "duration_s", stage->seconds, 3);
+        PUT_INTEGER(doc, "exit_code", stage->facts->exit_code)->traits = KEY_OF_OUTCOME;
+        PUT_INTEGER(doc, "signal", stage->facts->signal)->traits = KEY_OF_OUTCOME;
+        PUT_FIGURE(doc, "peak_gpu_memory_bytes", stage->peak, 0);
+        PUT_BOOL(doc, "set_peak", stage->has_highest_peak);
+        PUT_NUMBER(doc, "steps", stage->steps, 0);
+        PUT_NUMBER(doc, "median_step_s", stage->median_step, 9);
+        document_close(doc);
+    }
+    document_close(doc);
+    free(stages);
+}
+
+static bool watches_exceptions(const struct summary *summary)
+{
+    return !finding_why_unjudged(summary, FINDING_EXCEPTION);
+}
+
+static void put_exception(const struct document *doc)
+{
+    const struct kept_exception *cause =
+        OF_RUN(doc, exceptions_cause(&doc->tally->exceptions, &doc->tally->end));
+    if (doc->summary && !cause) {
+        document_null(doc, "exception");
+        return;
+    }
+    struct source_line own = stack_own_line(OF_RUN(doc, cause->facts.stack), false);
+    struct summary_key *key = document_open(doc, "exception", JSON_OBJECT);
+    key->traits = KEY_OF_OUTCOME;
+    key->is_watched = watches_exceptions;
+    PUT_TEXT(doc, "type", cause->facts.type);
+    PUT_TEXT(doc, "message", cause->facts.message);
+    PUT_TIME(doc, "time", cause->facts.time);
+    PUT_TEXT(doc, "hostname", cause->hostname ? cause->hostname : doc->tally->run.hostname);
+    PUT_INTEGER(doc, "rank", cause->facts.rank);
+    PUT_INTEGER(doc, "pid", cause->facts.pid);
+    PUT_TEXT(doc, "file", text_or_null(own.file));
+    PUT_INTEGER(doc, "line", own.line);
+    PUT_TEXT(doc, "function", text_or_null(own.function));
+    PUT_TEXT(doc, "stack", cause->facts.stack);
+    document_close(doc);
+}
+
 static void put_stacks(const struct document *doc)
 {
     for (size_t i = 0; i < ENTRY_COUNT(doc, doc->tally->evidence.stack_count); i++) {
@@ -107,6 +164,8 @@ static void put_summary(const struct document *doc)
     put_host(doc, merge && merge->part_count > 1);
     put_gpu_processes_and_events(doc);
     put_training(doc);
+    put_stages(doc);
+    put_exception(doc);
     put_findings(doc);
     put_unjudged(doc);
     document_list_by_node(doc, "hang_stacks", put_stacks)->traits = LIST_OF_EVENTS;

@@ -4,6 +4,7 @@
 #include "findings/findings.h"
 #include "summary/json/sections.h"
 #include "summary/training.h"
+#include "summary/wall_time.h"
 
 static void put_gpu_named(const struct document *doc, const char *uuid)
 {
@@ -21,6 +22,32 @@ static void put_steps(const struct document *doc, int64_t rank)
     PUT_TEXT(doc, "source", phase_kind_name(steps.kind));
     PUT_FIGURE(doc, "samples", steps.samples, 0);
     PUT_FIGURE(doc, "samples_per_s", steps.throughput, 3);
+    PUT_FIGURE(doc, "tokens", steps.tokens, 0);
+    PUT_FIGURE(doc, "tokens_per_s", steps.token_throughput, 3);
+    PUT_NUMBER(doc, "batch_size", steps.batch_size, 0);
+    document_close(doc);
+}
+
+static void put_calls(const struct document *doc, int64_t rank)
+{
+    struct calls_summary calls =
+        OF_RUN_OR(doc, training_calls(doc->tally, rank), (struct calls_summary){0});
+    document_open(doc, "calls", JSON_OBJECT)->traits = KEY_OF_HOOKS;
+    PUT_FIGURE(doc, "count", calls.count, 0);
+    PUT_FIGURE(doc, "median_s", calls.median, 9);
+    PUT_FIGURE(doc, "p99_s", calls.p99, 9);
+    document_close(doc);
+}
+
+static void put_loop(const struct document *doc)
+{
+    static const char *const keys[ACTIVITY_COUNT] = {
+        "startup_s", "duration_s", "evaluation_s", "checkpoints_s", "compilation_s", "other_s"};
+    struct wall_time time = OF_RUN_OR(doc, wall_time_of(doc->summary), (struct wall_time){0});
+    document_open(doc, "loop", JSON_OBJECT)->traits = KEY_OF_HOOKS;
+    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        PUT_FIGURE(doc, keys[activity], time.seconds[activity], 6);
+    PUT_FIGURE(doc, "utilization_mean_percent", time.utilization, 2)->traits = KEY_OF_GPUS;
     document_close(doc);
 }
 
@@ -94,6 +121,7 @@ static void put_ranks(const struct document *doc)
         put_memory(
             doc, OF_RUN_OR(doc, training_memory(doc->tally, rank), (struct allocator_summary){0}));
         put_steps(doc, rank);
+        put_calls(doc, rank);
         put_phases(doc, rank);
         put_allocators(doc, rank);
         document_close(doc);
@@ -180,7 +208,9 @@ static void put_probe_counts(const struct document *doc)
 void put_training(const struct document *doc)
 {
     document_list_by_node(doc, "ranks", put_ranks)->traits = KEY_OF_HOOKS | LIST_BY_RANK;
+    put_loop(doc);
     put_steps(doc, ALL_RANKS);
+    put_calls(doc, ALL_RANKS);
     put_phases(doc, ALL_RANKS);
     put_marks(doc);
     document_list_by_node(doc, "ooms", put_ooms)->is_watched = watches_ooms;

@@ -20,13 +20,14 @@ static int64_t rank_shift(const struct probe_tally *into, const struct probe_tal
 }
 
 static void fold_phases(struct probe_tally *into, const struct probe_tally *from,
-                        int64_t ranks_later)
+                        int64_t ranks_later, int64_t start)
 {
     FOR_EACH_PHASE (own, from) {
         struct phase_tally *phase = ARRAY_APPEND(into->phases, into->phase_count);
         *phase = *own;
         phase->facts.number = phase - into->phases;
         phase->facts.rank = merge_later(phase->facts.rank, ranks_later);
+        phase->startup += seconds_of(start);
     }
 }
 
@@ -48,6 +49,16 @@ static void fold_ooms(struct probe_tally *into, const struct probe_tally *from, 
         struct oom_tally *oom = ARRAY_APPEND(into->ooms, into->kept_oom_count);
         oom->facts = from->ooms[i].facts;
         oom->facts.time = merge_later(oom->facts.time, start);
+    }
+}
+
+static void fold_exceptions(struct exceptions *into, const struct tally *from, int64_t start)
+{
+    for (size_t i = 0; i < from->exceptions.count; i++) {
+        struct kept_exception *kept = ARRAY_APPEND(into->items, into->count);
+        kept->facts = from->exceptions.items[i].facts;
+        kept->facts.time = merge_later(kept->facts.time, start);
+        kept->hostname = from->run.hostname;
     }
 }
 
@@ -138,12 +149,13 @@ void fold_tally(struct tally *into, const struct tally *from, int64_t start, boo
         MAX(into->newest_time, merge_later(MAX(from->newest_time, from->end.duration), start));
 
     fold_phases(&into->probes, &from->probes,
-                is_same_machine ? 0 : rank_shift(&into->probes, &from->probes));
+                is_same_machine ? 0 : rank_shift(&into->probes, &from->probes), start);
     fold_allocators(&into->probes, &from->probes, start);
     into->probes.mark_count += from->probes.mark_count;
     for (size_t i = 0; i < from->probes.mark_name_count; i++)
         probe_tally_add_marks(&into->probes, &from->probes.mark_names[i]);
     fold_ooms(&into->probes, &from->probes, start);
+    fold_exceptions(&into->exceptions, from, start);
     fold_loop(&into->loop, &from->loop, start);
     fold_stacks(&into->evidence, &from->evidence, start);
     for (size_t i = 0; i < from->event_count; i++) {

@@ -97,6 +97,7 @@ static void copy_gpu(struct node *node, size_t number)
         gpu->of[metric] = part_statistic(from->part, from->gpu->tally->of[metric]);
     }
     adjust_evidence(&gpu->evidence, holder->part);
+    training_mean_close(&holder->part->tally.stretches, &gpu->in_training);
     node_gather_instances(node, number);
 }
 

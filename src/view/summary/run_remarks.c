@@ -204,7 +204,9 @@ struct text_list run_remarks(const struct summary *summary, const struct text_li
     for (size_t i = 0; i < summary->tally->event_count; i++) {
         const struct event_record *event = &summary->tally->events[i].first;
         bool is_problem = event->kind == EVENT_PROBLEM && event->text && !event_is_a_finding(event);
-        if (is_problem || training_is_notice(summary->tally, event))
+        bool is_told = text_is_same(event->name, NOTICE_UNCAUGHT_EXCEPTION) &&
+                       exceptions_cause(&summary->tally->exceptions, &summary->tally->end);
+        if (is_problem || (training_is_notice(summary->tally, event) && !is_told))
             text_list_printf(&remarks, AS_WARNING "%s", event->text);
     }
     warn_of_survivors(&remarks, summary);

@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "summary/training.h"
+#include "summary/wall_time.h"
 #include "view/summary/page.h"
 
 #define MOST_TABLE_ROWS 10
+#define LEAST_SHARE_SHOWN 0.005
 
 void page_allocator(struct page *page)
 {
@@ -67,8 +69,46 @@ static void print_shares(struct page *page, int64_t rank)
     free(phases);
 }
 
+void page_wall_time(struct page *page)
+{
+    struct wall_time time = wall_time_of(page->summary);
+    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
+        struct measure seconds = time.seconds[activity];
+        if (!(seconds.value >= LEAST_SHARE_SHOWN * page->summary->extent.seconds))
+            continue;
+        buffer_printf(page_next_item(page), "%s %s", wall_time_name(&time, activity),
+                      page_figure(page, seconds, units_duration).text);
+        if (activity == ACTIVITY_TRAINING && !isnan(time.utilization.value))
+            buffer_printf(&page->line, " (%s busy)",
+                          page_figure(page, time.utilization, units_percent).text);
+    }
+    page_end_line(page, "time");
+}
+
+static void print_calls(struct page *page)
+{
+    struct calls_summary calls = training_calls(page->summary->tally, ALL_RANKS);
+    page_add(page, "", calls.count, units_count, " of the model");
+    page_add(page, "median ", calls.median, units_short_duration, "");
+    page_add(page, "99th percentile ", calls.p99, units_short_duration, " (host time)");
+    page_end_line(page, "calls");
+}
+
+static size_t count_stages_with_steps(const struct summary *summary)
+{
+    size_t count, with_steps = 0;
+    struct stage_summary *stages = summary_stages(summary, &count);
+    for (size_t i = 0; i < count; i++)
+        with_steps += stages[i].steps > 0;
+    free(stages);
+    return with_steps;
+}
+
 void page_steps(struct page *page)
 {
+    /* The steps of different programs have nothing in common, and their table has them. */
+    if (count_stages_with_steps(page->summary) > 1)
+        return;
     struct steps_summary steps = training_steps(page->summary->tally, ALL_RANKS);
     if (steps.kind)
         buffer_add_text(&page->line, page_figure(page, steps.count, units_count).text);
@@ -77,8 +117,11 @@ void page_steps(struct page *page)
                       steps.kind == STEPS_BATCH ? "batches" : "backward passes");
     page_add(page, "median ", steps.median, units_short_duration, "");
     page_add(page, "", steps.throughput, units_count, " samples/s");
+    page_add(page, "", steps.token_throughput, units_count, " tokens/s");
     page_end_line(page, "steps");
-    print_shares(page, steps.rank);
+    print_calls(page);
+    if (steps.kind || training_trains(page->summary->tally, ALL_RANKS))
+        print_shares(page, steps.rank);
 }
 
 static void print_table(struct page *page, struct table *table)

@@ -1,0 +1,287 @@
+"""Tells what each batch and each call of a model is for: training, evaluation or serving.
+
+A forward without gradients is not enough for an evaluation, since a teacher or a frozen encoder runs
+so in every step. It must also be the trained model in eval mode, or get its batches from a loader
+that does not feed the training. lib/python/automatic.c calls the functions named before_ and after_.
+
+Trainers fetch batches ahead, so a batch counts once a forward or backward pass takes it, one for
+each backward pass.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+from . import library, torch_batches, torch_split
+from .by_id import WeakById
+from .library import CONTINUED, DATA, EVALUATION, FORWARD, NO_PHASE
+from .torch_batches import UNCLEAR, BatchSizes, Size
+from .wrapping import Arguments, Keywords
+
+MOST_WAITING_BATCHES = 4096
+MOST_BATCHES_AHEAD = 2  # after a backward pass, unless the loop skips or joins batches
+MOST_LOADERS = 64
+
+torch: Any = None
+on_serving: Callable[[], object] = bool  # set by torch_hooks
+
+
+def use(module: Any) -> None:
+    global torch
+    torch = torch_batches.torch = module
+
+
+class Dataset:
+    feeds_training = False
+
+    @staticmethod
+    def of(dataset: object) -> Dataset:
+        if id(dataset) not in datasets:
+            if type(dataset).__weakrefoffset__:
+                datasets.add(dataset, Dataset())
+            else:  # such as a list. Another may get its id, which at worst delays a decision.
+                datasets[id(dataset)] = Dataset()
+        known: Dataset = datasets[id(dataset)]
+        return known
+
+
+class Loader:
+    """One pass over a DataLoader."""
+
+    def __init__(self, iterator: Any) -> None:
+        self.sizes = BatchSizes(iterator)
+        self.dataset = Dataset.of(iterator._dataset)
+        self.has_started_workers = self.has_ended = False
+        self.feeds_training = False
+        self.has_fed_evaluation = False
+        self.has_fed_without_gradients = False
+        self.seems_to_evaluate = (
+            not self.dataset.feeds_training
+            and library.trains()
+            and (not torch.is_grad_enabled() or loop.is_model_in_eval_mode())
+        )
+
+    def waits_for_batch(self, iterator: Any) -> bool:
+        """False while workers start, and for the call that ends an epoch and stops them."""
+        workers = iterator._num_workers
+        if not workers:
+            return bool(iterator._num_yielded != self.sizes.count)
+        if self.has_started_workers:
+            return bool(iterator._rcvd_idx < iterator._send_idx)
+        self.has_started_workers = iterator._num_yielded >= workers - 1
+        return False
+
+
+class Loop:
+    def __init__(self) -> None:
+        self.has_backward = False
+        self.trained_models = WeakById()  # those that ran with gradients in train mode
+        self.trained_weights: set[int] = set()  # the first of each, which its wrappers share
+
+        self.fetched: list[Loader] = []  # those with a batch that no model has seen
+        self.waiting: deque[tuple[Loader, Size]] = deque(maxlen=MOST_WAITING_BATCHES)
+        self.backlogs = 0
+        self.has_loader = False
+        self.step_with_batch = 0  # the latest step that got a batch from a loader
+        # The first batches of a loader that was taken for an evaluation's, but may yet train.
+        self.in_doubt: list[tuple[Loader, Size]] = []
+
+        # The present backward pass.
+        self.may_take_batch = True
+        self.taken: list[Size] = []
+        self.first_model = 0  # of the passes so far, in a loop without a loader
+
+    def is_model_in_eval_mode(self) -> bool:
+        return any(map(is_in_eval_mode, self.trained_models.alive()))
+
+    def is_trained(self, model: Any) -> bool:
+        weight = torch_split.models.get(id(model))
+        if self.has_backward or weight is None:
+            return weight in self.trained_weights
+        return any(id(each) == weight for each in torch_split.optimized_parameters())
+
+    def take_batch(self) -> None:
+        if self.in_doubt and not self.fetched:
+            self.waiting.extend(self.in_doubt)
+            self.fetched.append(self.in_doubt[0][0])
+            self.fetched[0].has_fed_evaluation = False
+        if self.fetched:
+            self.choose_loader()
+        if self.may_take_batch and self.waiting:
+            self.may_take_batch = False
+            if not self.has_backward:  # an earlier forward was a trial
+                self.taken.clear()
+            self.taken.append(self.waiting.popleft()[1])
+
+    def choose_loader(self) -> None:
+        loaders = [each for each in self.fetched if not each.has_fed_evaluation]
+        self.fetched.clear()
+        self.in_doubt = []
+        if not loaders:
+            return
+        latest = loaders[-1]
+        if len(loaders) > 1 or not latest.feeds_training:
+            # Zipped loaders may hold two halves of each sample, or samples of their own.
+            if sum(each.feeds_training and not each.has_ended for each in loaders) > 1:
+                library.add_trained_batch(UNCLEAR)
+            kept = [
+                (each, size)
+                for each, size in self.waiting
+                if each is latest or (each.feeds_training and each.has_ended)
+            ]
+            self.waiting = deque(kept, MOST_WAITING_BATCHES)
+            for loader in loaders:
+                self.train_on(loader)
+        self.has_loader = self.may_take_batch = True
+
+    def train_on(self, loader: Loader) -> None:
+        loader.feeds_training = loader.dataset.feeds_training = True
+        loader.seems_to_evaluate = False
+
+    def drop_backlog(self) -> None:
+        """Once, this is a resumed run that skips batches. More often, a pass takes several."""
+        self.backlogs += 1
+        while len(self.waiting) > 1:
+            self.waiting.popleft()
+        if self.backlogs > 1:
+            library.add_trained_batch(UNCLEAR)
+
+    def take_inputs(self, args: Arguments, kwargs: Keywords) -> None:
+        """Passes that begin with different models, as a GAN's do, may be on the same samples."""
+        self.may_take_batch = not self.has_backward and not library.trains()
+        if not self.has_backward:
+            self.first_model = id(args[0])
+        is_clear = self.first_model == id(args[0])
+        self.taken[:] = [torch_batches.size_of_inputs(args[1:], kwargs) if is_clear else UNCLEAR]
+
+    def evaluates(self, model: Any, has_gradients: bool) -> bool:
+        loader = self.fetched[-1] if self.fetched else None
+        if loader and loader.seems_to_evaluate:
+            return not has_gradients or is_in_eval_mode(model)
+        is_within_step = self.step_with_batch == library.current_step() and not (
+            loader and not loader.feeds_training
+        )
+        if has_gradients or is_within_step:
+            return False
+        if is_in_eval_mode(model) and self.is_trained(model):
+            return True
+        if loader:
+            loader.has_fed_without_gradients = self.has_backward
+        return not loader and library.is_evaluating()
+
+    def begin_evaluation(self, has_gradients: bool) -> int:
+        if not self.fetched or self.fetched[-1].feeds_training:
+            return EVALUATION
+        loader = self.fetched.pop()
+        if not loader.has_fed_evaluation:
+            loader.seems_to_evaluate = loader.has_fed_evaluation = True
+            own = [each for each in self.waiting if each[0] is loader]
+            others = (each for each in self.waiting if each[0] is not loader)
+            self.waiting = deque(others, MOST_WAITING_BATCHES)
+            # A step may begin in eval mode, or the script may have forgotten model.train().
+            is_new = self.has_backward and not loader.dataset.feeds_training
+            self.in_doubt = own if has_gradients or not is_new else []
+        return EVALUATION | CONTINUED
+
+
+loop = Loop()
+loaders, datasets = WeakById(), WeakById()  # the first by iterator
+
+
+def restart() -> None:
+    global loop
+    loop = Loop()
+    loaders.clear()
+    datasets.clear()
+
+
+def note_new_optimizer() -> None:
+    """Another training may begin, with another model and without a loader."""
+    loop.has_backward = loop.has_loader = False
+
+
+def is_in_eval_mode(model: Any) -> bool:
+    """DeepSpeed's engine passes eval() on to the model, and stays in train mode itself."""
+    inner = model._modules.get("module")
+    return not model.training or (inner is not None and not inner.training)
+
+
+def loader_of(iterator: Any) -> Loader:
+    loader: Loader | None = loaders.get(id(iterator))
+    # With persistent workers, one iterator serves every epoch.
+    if loader is None or (loader.has_ended and iterator._num_yielded <= 1):
+        has_started_workers = loader is not None and loader.has_started_workers
+        loader = Loader(iterator)
+        loader.has_started_workers = has_started_workers
+        loaders.add(iterator, loader)
+    return loader
+
+
+def before_batch(iterator: Any) -> int:
+    loader = loader_of(iterator)
+    if not loader.feeds_training:
+        loader.seems_to_evaluate |= loader.has_fed_without_gradients
+        if loader.seems_to_evaluate:
+            return EVALUATION | CONTINUED if iterator._num_yielded else EVALUATION
+    elif not loop.fetched and len(loop.waiting) > MOST_BATCHES_AHEAD and loop.may_take_batch:
+        loop.drop_backlog()
+    return DATA if loader.waits_for_batch(iterator) else NO_PHASE
+
+
+def after_batch(iterator: Any, error: BaseException | None, batch: Any) -> None:
+    loader = loader_of(iterator)
+    loop.in_doubt = []
+    if error is not None:
+        loader.has_ended = True
+        return
+    if loader.feeds_training:
+        loop.step_with_batch = library.current_step()
+    if loader in loop.fetched:
+        loop.fetched.remove(loader)
+    loop.fetched.append(loader)
+    del loop.fetched[:-MOST_LOADERS]
+    if not loader.has_fed_evaluation:
+        size = loader.sizes.of(batch, iterator._num_yielded)
+        loop.waiting.append((loader, size))
+        if not loop.has_backward:
+            is_zipped = sum(not each.has_ended for each in loop.fetched) > 1
+            is_clear = not is_zipped and not torch_batches.ranks_share_batches
+            library.add_arrived_batch(size if is_clear else UNCLEAR)
+
+
+def before_model(args: Arguments, kwargs: Keywords) -> int:
+    model, has_gradients = args[0], torch.is_grad_enabled()
+    trains = library.trains()
+    if trains and not (has_gradients and model.training) and loop.evaluates(model, has_gradients):
+        return loop.begin_evaluation(has_gradients)
+    if has_gradients:
+        if id(model) not in loop.trained_models and model.training:
+            loop.trained_models.add(model)
+            loop.trained_weights.add(torch_split.models.get(id(model)) or 0)
+        loop.take_batch()
+        if loop.may_take_batch and not loop.has_loader:
+            loop.take_inputs(args, kwargs)
+    elif not trains:
+        loop.fetched.clear()
+        on_serving()
+        return FORWARD | CONTINUED if continues_generation(args, kwargs) else FORWARD
+    return FORWARD
+
+
+def continues_generation(args: Arguments, kwargs: Keywords) -> bool:
+    """A model that gets one token for each sequence has the others in a cache."""
+    ids: Any = kwargs.get("decoder_input_ids", kwargs.get("input_ids", args[1:2] and args[1]))
+    if type(ids) is not torch.Tensor:
+        return False
+    with torch._C.DisableTorchFunction():
+        return not ids.is_nested and ids.shape[1:] == (1,) and not ids.dtype.is_floating_point
+
+
+def before_backward() -> None:
+    loop.take_batch()
+    for size in loop.taken:
+        library.add_trained_batch(UNCLEAR if torch_batches.ranks_share_batches else size)
+    loop.taken.clear()
+    loop.has_backward = loop.may_take_batch = True
