@@ -105,6 +105,11 @@ void gputime_probe_exception(const struct exception_message *message)
     lanes_post(LOG_EXCEPTIONS, system_now(), message, SIZE_UP_TO(exception_message, message, stack));
 }
 
+void gputime_probe_holders(const struct holders_message *message)
+{
+    lanes_post(LOG_HOLDERS, system_now(), message, offsetof(struct holders_message, no_text));
+}
+
 void gputime_probe_notice(const char *id, const char *text)
 {
     struct notice_message notice = {0};

@@ -62,6 +62,7 @@ GPUTIME_API void gputime_probe_allocator(const struct allocator_message *message
 GPUTIME_API void gputime_probe_oom(const struct oom_message *message);
 GPUTIME_API void gputime_probe_recompile(const struct recompile_message *message);
 GPUTIME_API void gputime_probe_exception(const struct exception_message *message);
+GPUTIME_API void gputime_probe_holders(const struct holders_message *message);
 GPUTIME_API void gputime_probe_notice(const char *id, const char *text);
 
 #endif

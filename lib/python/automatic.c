@@ -97,7 +97,7 @@ static bool take_turn(struct round *round, object *member, enum phase_kind kind)
     if (is_first == 1) {
         close_round(round);
         round->first = member;
-        progress_end_step(kind, -1);
+        return progress_end_step(kind, -1);
     }
     return is_first >= 0;
 }
@@ -228,7 +228,6 @@ object *automatic_before_data(object *arguments)
 object *automatic_after_data(object *iterator, object *error, object *batch)
 {
     struct position *own = progress_position();
-    bool is_evaluation = own->automatic == EVALUATION;
     if (!end(own, error))
         return NULL;
     object *outcome = python.PyObject_CallFunctionObjArgs(helpers.after_batch, iterator, error, batch, NULL);
@@ -240,7 +239,7 @@ object *automatic_after_data(object *iterator, object *error, object *batch)
     } else if (own->runs_loop) {
         close_round(&optimizer_round);
         close_round(&since_work);
-        if (progress_best_kind() == STEPS_BATCH && !is_evaluation)
+        if (progress_best_kind() == STEPS_BATCH)
             return python_none_if(take_turn(&loader_round, iterator, STEPS_BATCH));
     }
     return python_copy(python.none);
@@ -322,8 +321,8 @@ object *automatic_after_backward(object *accumulates, object *error)
         return NULL;
     if (error != python.none || python.PyObject_IsTrue(accumulates) != 1)
         return python_copy(python.none);
-    if (progress_best_kind() >= STEPS_BACKWARD)
-        progress_end_step(STEPS_BACKWARD, -1);
+    if (progress_best_kind() >= STEPS_BACKWARD && !progress_end_step(STEPS_BACKWARD, -1))
+        return NULL;
     return python_none_if(!own->is_stepping || begin(own, OPTIMIZER));
 }
 

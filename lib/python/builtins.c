@@ -47,6 +47,8 @@ static object *add_batch(object *size, bool is_trained_on)
     X(current_step, 0, python.PyLong_FromLongLong(progress_current_step())) \
     X(own_position, 0, progress_own_position()) \
     X(loop_position, 0, progress_loop_position()) \
+    X(call_after_steps, 2, progress_call_after_steps(args[0], args[1])) \
+    X(count_request, 0, python_none_if(progress_count_request())) \
     X(trains, 0, python.PyBool_FromLong(progress_trains())) \
     X(is_evaluating, 0, python.PyBool_FromLong(progress_is_evaluating())) \
     X(add_arrived_batch, 1, add_batch(args[0], false)) \

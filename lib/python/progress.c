@@ -13,6 +13,8 @@ _Thread_local struct position progress_own;
 /* Of the thread that last began an automatic phase. A copy, since that thread may be gone. */
 static struct position loop;
 static unsigned long main_thread_id;
+static object *step_listener;
+static int64_t steps_until_call;
 static int64_t evaluation_end; /* 0 if another phase has come since */
 
 static struct steps {
@@ -153,7 +155,28 @@ object *progress_begin_or_end_manual(object *text, bool is_begin)
     return python_copy(python.none);
 }
 
-void progress_end_step(enum phase_kind kind, int64_t samples)
+object *progress_call_after_steps(object *count, object *function)
+{
+    python_keep(&step_listener, function);
+    return python_none_if(python_number(&steps_until_call, count));
+}
+
+static bool count_down(void)
+{
+    if (steps_until_call == 0 || --steps_until_call > 0)
+        return true;
+    object *listener = python_copy(step_listener); /* it may replace itself */
+    bool has_run = python_ask(listener, NULL) >= 0;
+    python.Py_DecRef(listener);
+    return has_run;
+}
+
+bool progress_count_request(void)
+{
+    return steps.counts[steps.best_kind] > 0 || count_down();
+}
+
+bool progress_end_step(enum phase_kind kind, int64_t samples)
 {
     steps.best_kind = MIN(steps.best_kind, kind);
     steps.counts[kind]++;
@@ -166,6 +189,7 @@ void progress_end_step(enum phase_kind kind, int64_t samples)
     lanes_step(kind, &report);
     if (kind == steps.best_kind)
         unread_end_step();
+    return kind != (steps.has_optimizer ? STEPS_OPTIMIZER : steps.best_kind) || count_down();
 }
 
 object *progress_end_manual_step(object *sample_count)
@@ -174,8 +198,7 @@ object *progress_end_manual_step(object *sample_count)
     struct allocator_levels reading;
     if (!python_number(&samples, sample_count) || !readings_take(&reading))
         return NULL;
-    progress_end_step(STEPS_MANUAL, samples);
-    return python_copy(python.none);
+    return python_none_if(progress_end_step(STEPS_MANUAL, samples));
 }
 
 enum phase_kind progress_best_kind(void)
@@ -203,7 +226,7 @@ object *progress_restart(object *main_thread)
     progress_own = (struct position){0};
     loop = *progress_position();
     steps = (struct steps){.best_kind = STEPS_BATCH};
-    evaluation_end = 0;
+    evaluation_end = steps_until_call = 0;
     step_work_restart();
     unread_restart_steps();
     unread_forget_phases();

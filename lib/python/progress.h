@@ -43,7 +43,14 @@ bool progress_begin_compiling(void);
 bool progress_end_compiling(void);
 
 /* With negative samples, the step has those of the batches that it trained on. */
-void progress_end_step(enum phase_kind kind, int64_t samples);
+bool progress_end_step(enum phase_kind kind, int64_t samples);
+
+/*
+ * Calls the function once, at the end of the last of so many steps; 0 cancels that. Those are the
+ * optimizer's if there is one, as the gradients then still exist. Without steps, requests count.
+ */
+object *progress_call_after_steps(object *count, object *function);
+bool progress_count_request(void);
 enum phase_kind progress_best_kind(void);
 void progress_note_optimizer(void);
 

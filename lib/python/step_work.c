@@ -86,6 +86,9 @@ void step_work_end(void)
     if (work.phase != NO_PHASE && !automatic_is_of_step(work.phase)) {
         work.paused_time += now - work.pause_start;
         work.pause_end = now;
+        /* A script that builds an optimizer and then only evaluates has batches for its steps. */
+        if (work.phase == EVALUATION)
+            work.of_kind[STEPS_BATCH].amounts[STEP_TRAINING_TIME] += now - work.pause_start;
     }
     work.phase_before = work.phase;
     work.phase = NO_PHASE;
@@ -138,7 +141,8 @@ struct step_report step_work_take(enum phase_kind kind)
     if (work.has_worked || kind != STEPS_MANUAL)
         work.last_step_time = report.amounts[STEP_TRAINING_TIME];
     work.has_worked = false;
-    if (work.phase == NO_PHASE || automatic_is_of_step(work.phase))
+    bool is_evaluating = kind == STEPS_BATCH && work.phase_before == EVALUATION;
+    if (!is_evaluating && (work.phase == NO_PHASE || automatic_is_of_step(work.phase)))
         work.since = now;
     return report;
 }

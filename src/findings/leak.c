@@ -44,7 +44,14 @@ struct quantity growth_moment(const struct growth *growth, const struct low_poin
 
 void advise_on_gpu_leak(struct finding *finding, const struct tally *tally, const struct growth *growth)
 {
-    (void)tally;
+    const struct allocator_tally *allocator = training_memory(tally, finding->rank).tally;
+    const struct holder_record *kept = allocator && allocator->growing.count ? allocator->growing.items : NULL;
+    /* Something small may also stay from step to step, while the leak has no line. */
+    if (kept && kept->file && growth->unit && (double)kept->bytes >= growth->per_step / 4) {
+        buffer_printf(&finding->message, " One %s left ", text_is_same(growth->unit, "step") ? "step" : "request");
+        holder_describe(&finding->message, kept, WIDEST_SOURCE);
+        buffer_add_text(&finding->message, " behind.");
+    }
     buffer_add_text(&finding->advice,
                     text_is_same(growth->unit, "step")
                         ? "Look for tensors that are kept from step to step, such as `total += "

@@ -7,6 +7,7 @@
 
 #define FEWEST_STEPS_OF_A_FATAL_LEAK 10
 #define MOST_NEIGHBOURS_NAMED 3
+#define MOST_LINES_NAMED 2
 #define SIGNAL_KILL 9
 #define AT_ONCE (3 * SECOND)
 
@@ -124,6 +125,15 @@ static void describe_holders(struct buffer *out, const struct shortage *shortage
     buffer_add_text(out, ".");
 }
 
+static void name_lines(struct buffer *out, const struct holder_list *holders)
+{
+    struct buffer lines = {0};
+    holder_list_describe(&lines, holders, MOST_LINES_NAMED, WIDEST_SOURCE);
+    if (lines.size > 0)
+        buffer_printf(out, " Among its tensors: %s.", lines.data);
+    buffer_free(&lines);
+}
+
 static void name_neighbours(struct buffer *out, const struct tally *tally,
                             const struct gpu_tally *device)
 {
@@ -170,7 +180,8 @@ void find_gpu_oom(struct findings *findings, const struct summary *summary)
     const struct tally *tally = summary->tally;
     if (tally->probes.kept_oom_count == 0)
         return;
-    const struct oom_record *oom = &tally->probes.ooms[tally->probes.kept_oom_count - 1].facts;
+    const struct oom_tally *last = &tally->probes.ooms[tally->probes.kept_oom_count - 1];
+    const struct oom_record *oom = &last->facts;
     const struct gpu_tally *device = tally_device_of(tally, tally->oom_gpu, oom->pid);
     const struct gpu_record *gpu = device ? &device->facts : summary_gpu_facts(summary, NOBODY);
     struct shortage shortage = {
@@ -195,6 +206,8 @@ void find_gpu_oom(struct findings *findings, const struct summary *summary)
     finding->gpu = gpu->index;
     describe_moment(finding, tally, oom, device);
     describe_holders(&finding->message, &shortage);
+    if (finding->id != FINDING_OOM_LEAK)
+        name_lines(&finding->message, &last->holders);
     if (is_over_limit(&shortage))
         buffer_add_text(&finding->advice,
                         "Raise per_process_memory_fraction, which the script or "

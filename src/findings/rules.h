@@ -8,6 +8,8 @@
 #include "findings/finding.h"
 #include "summary/source_line.h"
 
+#define WIDEST_SOURCE 60
+
 #define BYTES(bytes) units_bytes((double)(bytes)).text
 #define COUNT(count) units_count((double)(count)).text
 #define LASTING(nanoseconds) units_short_duration((double)(nanoseconds) / SECOND).text

@@ -176,6 +176,18 @@ static const struct field fields[] = {
     FIELD(STAGE, 6, INTEGER, stage.exit_code),
     FIELD(STAGE, 7, INTEGER, stage.signal),
 
+    FIELD(HOLDER, 1, INTEGER, holder.time),
+    FIELD(HOLDER, 2, INTEGER, holder.rank),
+    FIELD(HOLDER, 3, INTEGER, holder.pid),
+    FIELD(HOLDER, 4, INTEGER, holder.moment),
+    FIELD(HOLDER, 5, INTEGER, holder.allocated),
+    FIELD(HOLDER, 6, INTEGER, holder.place),
+    FIELD(HOLDER, 7, INTEGER, holder.bytes),
+    MASKED(HOLDER, 8, TEXT, holder.file, LABEL),
+    FIELD(HOLDER, 9, INTEGER, holder.line),
+    MASKED(HOLDER, 10, TEXT, holder.function, LABEL),
+    MASKED(HOLDER, 11, TEXT, holder.source, SOURCE),
+
     FIELD(STACK, 1, INTEGER, stack.time),
     FIELD(STACK, 2, INTEGER, stack.rank),
     FIELD(STACK, 3, INTEGER, stack.pid),

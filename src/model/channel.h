@@ -19,6 +19,7 @@
 #include <string.h>
 
 #include "model/hash.h"
+#include "model/holders.h"
 #include "model/phase.h"
 
 /* Paths, separated by colons: one for each recorder around the job. */
@@ -127,6 +128,16 @@ struct exception_message {
     char stack[6000];
 };
 
+struct holders_message {
+    int64_t moment; /* an enum holding */
+    int64_t allocated, count;
+    struct {
+        int64_t bytes, line;
+        char file[200], function[80], source[160]; /* empty for the memory that has no line */
+    } holders[MOST_HOLDERS];
+    char no_text[1];
+};
+
 /* The process calls exit(). */
 struct exit_message {
     int64_t code;
@@ -147,7 +158,8 @@ struct notice_message {
     X(NOTICES, notice_message, text, 512, 64, 64) \
     X(RECOMPILES, recompile_message, reason, 1024, 64, 64) \
     X(EXCEPTIONS, exception_message, stack, 8192, 32, 32) \
-    X(EXITS, exit_message, no_text, 64, 0, 1024)
+    X(EXITS, exit_message, no_text, 64, 0, 1024) \
+    X(HOLDERS, holders_message, no_text, 8192, 0, 64)
 
 /* The NUL of the last text is not sent. */
 #define LONGEST(message, last) \

@@ -233,7 +233,7 @@ enum metric_views {
       "The most that the allocator's peak counter leaves possible") \
     X(PHASE_MEDIAN, "phase.time.median", PHASE, "s", 0.000000001, MAX, NOWHERE, \
       "The median host time of a turn so far; only for the forward of a rank that does not train") \
-    X(PHASE_P99, "phase.time.p99", PHASE, "s", 0.000000001, MAX, NOWHERE, \
+    X(PHASE_P99, "phase.time.tail", PHASE, "s", 0.000000001, MAX, NOWHERE, \
       "Its 99th percentile") \
     X(STEP_COUNT, "step.count", STEPS, "1", 1, SUM, NOWHERE, \
       "Steps that ended") \

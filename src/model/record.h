@@ -6,6 +6,7 @@
 #define GPUTIME_MODEL_RECORD_H
 
 #include "base/buffer.h"
+#include "model/holders.h"
 #include "model/metric.h"
 #include "model/phase.h"
 #include "model/problem.h"
@@ -216,6 +217,15 @@ struct stage_record {
     int64_t start, end, exit_code, signal;
 };
 
+/* One entry of a list of the lines that hold a process's memory, the largest first. */
+struct holder_record {
+    int64_t time, rank, pid, moment;
+    int64_t allocated; /* in all at that moment, with the parameters and the like */
+    int64_t place;     /* in its list */
+    int64_t bytes, line;
+    const char *file, *function, *source; /* NULL for the memory that has no line */
+};
+
 /* The one that ended a Python. */
 struct exception_record {
     int64_t time, rank, pid;
@@ -267,6 +277,7 @@ enum record_type {
     RECORD_RECOMPILE = 21,
     RECORD_EXCEPTION = 22,
     RECORD_STAGE = 23,
+    RECORD_HOLDER = 24,
 };
 
 struct record {
@@ -288,6 +299,7 @@ struct record {
         struct recompile_record recompile;
         struct exception_record exception;
         struct stage_record stage;
+        struct holder_record holder;
         struct stack_record stack;
         struct open_phase_record open_phase;
     };

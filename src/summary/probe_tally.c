@@ -100,8 +100,36 @@ static void take_oom(struct probe_tally *tally, const struct record *record)
         ARRAY_APPEND(tally->ooms, tally->kept_oom_count);
     struct oom_tally *oom = &tally->ooms[tally->kept_oom_count - 1];
     text_list_free(&oom->texts);
+    holder_list_free(&oom->holders);
     oom->facts = fields_copy(record, &oom->texts).oom;
     tally->oom_count++;
+}
+
+/* The hooks look into the device with the highest peak. NULL if the process has no allocator. */
+static struct allocator_tally *fullest_allocator(const struct probe_tally *tally, int64_t pid)
+{
+    struct allocator_tally *fullest = NULL;
+    for (struct allocator_tally *at = tally->allocators; at < tally->allocators + tally->allocator_count; at++)
+        if (at->exists && at->facts.pid == pid && (!fullest || at->peak.allocated > fullest->peak.allocated))
+            fullest = at;
+    return fullest;
+}
+
+static void take_holder(struct probe_tally *tally, const struct record *record)
+{
+    const struct holder_record *holder = &record->holder;
+    struct allocator_tally *allocator = fullest_allocator(tally, holder->pid);
+    if (allocator && holder->moment == HOLDING_AT_PEAK)
+        holder_list_take(&allocator->at_peak, record);
+    if (allocator && holder->moment == HOLDING_MORE)
+        holder_list_take(&allocator->growing, record);
+    for (size_t i = tally->kept_oom_count; holder->moment == HOLDING_AT_OOM && i-- > 0;) {
+        struct oom_tally *oom = &tally->ooms[i];
+        if (oom->facts.pid == holder->pid && oom->facts.time <= holder->time) {
+            holder_list_take(&oom->holders, record);
+            break;
+        }
+    }
 }
 
 static void take_open_phase(const struct probe_tally *tally, const struct open_phase_record *open)
@@ -130,6 +158,9 @@ void probe_tally_take(struct probe_tally *tally, const struct record *record)
     case RECORD_PEAK:
         take_peak(tally, &record->peak);
         break;
+    case RECORD_HOLDER:
+        take_holder(tally, record);
+        break;
     case RECORD_OOM:
         take_oom(tally, record);
         break;
@@ -140,10 +171,15 @@ void probe_tally_take(struct probe_tally *tally, const struct record *record)
 
 void probe_tally_free(struct probe_tally *tally)
 {
-    FOR_EACH_ALLOCATOR (allocator, tally)
-        free(allocator->peak_phase);
-    for (size_t i = 0; i < tally->kept_oom_count; i++)
+    for (size_t i = 0; i < tally->allocator_count; i++) {
+        free(tally->allocators[i].peak_phase);
+        holder_list_free(&tally->allocators[i].at_peak);
+        holder_list_free(&tally->allocators[i].growing);
+    }
+    for (size_t i = 0; i < tally->kept_oom_count; i++) {
         text_list_free(&tally->ooms[i].texts);
+        holder_list_free(&tally->ooms[i].holders);
+    }
     free(tally->phases);
     free(tally->allocators);
     free(tally->mark_names);

@@ -3,6 +3,7 @@
 #define GPUTIME_SUMMARY_PROBE_TALLY_H
 
 #include "series/statistic.h"
+#include "summary/holders.h"
 
 #define MAX_TALLIED_MARK_NAMES 256
 #define MAX_TALLIED_OOMS 256
@@ -25,6 +26,7 @@ struct allocator_tally {
     int64_t reserved_moved_at; /* the end of the last row in which that level changed */
     struct peak_record peak;   /* its allocated is UNKNOWN until there is one */
     char *peak_phase;          /* owns peak.phase */
+    struct holder_list at_peak, growing;
 };
 
 /* The marks of one name; the bytes are the highest among them. */
@@ -37,6 +39,7 @@ struct mark_tally {
 struct oom_tally {
     struct oom_record facts;
     struct text_list texts;
+    struct holder_list holders;
 };
 
 /* A zeroed one is ready. */

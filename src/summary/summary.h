@@ -30,6 +30,7 @@ struct summary {
     const struct merge *merge;
     const struct summary **nodes;
     size_t node_count;
+    const struct summary *first_run;
     bool lacks_runs; /* one is missing, or was cut short while others may have gone on */
 
     struct gpu_summary own_gpus[MAX_GPUS];
@@ -74,9 +75,10 @@ struct peak_limits {
 
 struct peak_limits summary_peak_limits(const struct summary *summary);
 
-/* The caller frees the array. */
+/* Of a merged job, those of its first run, since all run the same script. The caller frees it. */
 static inline struct stage_summary *summary_stages(const struct summary *summary, size_t *count)
 {
+    summary = summary->first_run ? summary->first_run : summary;
     return stages_compute(&summary->tally->stages, summary->extent.seconds, summary->peak_memory, count);
 }
 

@@ -5,6 +5,10 @@
 
 #include "base/alloc.h"
 
+/* The memory history has the sizes that were asked for, and a block may be a little larger. */
+#define AT_THE_PEAK 0.01
+#define NEAR_THE_PEAK 0.95
+
 static bool is_in(int64_t rank, int64_t wanted)
 {
     return wanted == ALL_RANKS || rank == wanted;
@@ -325,6 +329,11 @@ struct allocator_summary training_allocator(const struct tally *tally,
     summary.leftover = (struct measure){leftover < 0 ? 0 : leftover, summary.allocated.is_estimate};
     summary.parameters = summary.gradients = summary.optimizer_state = summary.rest =
         MEASURE_UNKNOWN;
+    double share = allocator && allocator->at_peak.count > 0
+                       ? (double)allocator->at_peak.items->allocated / summary.allocated.value
+                       : 0;
+    summary.holders = share >= NEAR_THE_PEAK && share <= 2 - NEAR_THE_PEAK ? &allocator->at_peak : NULL;
+    summary.are_holders_estimates = fabs(share - 1) > AT_THE_PEAK || summary.allocated.is_estimate;
     if (!allocator || number_or_nan(allocator->peak.allocated) != summary.allocated.value)
         return summary;
 

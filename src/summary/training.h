@@ -40,6 +40,9 @@ struct allocator_summary {
     /* The moment of the peak, or NULL if that record is missing. */
     const struct peak_record *peak;
     struct measure parameters, gradients, optimizer_state, rest;
+    /* The lines within the rest. NULL unless the hooks looked into a moment near the peak's size. */
+    const struct holder_list *holders;
+    bool are_holders_estimates;
 };
 
 /* The lowest rank above after that has steps, phases or an allocator; or ALL_RANKS. */

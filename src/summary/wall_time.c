@@ -36,6 +36,10 @@ struct wall_time wall_time_of(const struct summary *summary)
         .rank = steps.rank,
         .is_training = training_trains(tally, steps.rank),
     };
+    /* Batches are steps also while they are evaluated. */
+    struct measure *training = &time.seconds[ACTIVITY_TRAINING];
+    if (steps.kind == STEPS_BATCH && !isnan(training->value))
+        training->value = MAX(training->value - time.seconds[ACTIVITY_EVALUATION].value, 0);
     double left = summary->extent.seconds;
     bool is_estimate = false;
     for (enum activity activity = ACTIVITY_TRAINING; activity < ACTIVITY_OTHER; activity++) {

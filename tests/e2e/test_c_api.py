@@ -60,6 +60,7 @@ def test_marks_phases_and_steps(machine):
         "source": "manual",
         "samples": 192,
         "samples_per_s": approx(160 / sum(durations), rel=0.05),
+        **dict.fromkeys(["tokens", "tokens_per_s", "batch_size"]),
     }
     assert here["name"].rpartition("/")[2].startswith("job.c:")
     assert here["max_rss_bytes"] - start["max_rss_bytes"] == approx(200 * MIB, abs=2 * MIB)

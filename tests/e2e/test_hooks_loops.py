@@ -11,6 +11,7 @@ from hooked import JOBS, Case, counts, notices, prepare, shared_machine, steps
 
 pytestmark = pytest.mark.xdist_group("hooks-loops")
 PHASES = ("data", "forward", "backward", "optimizer")
+COMPILING = ("compiled_after_eager_steps", "compiled_model", "compiled_step", "compiled_optimizer")
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def run(tmp_path_factory):
         ("no_gradients_after_another_training", (4, "optimizer"), (1, 1, 1, 4)),
         ("graph_replays", (4, "optimizer"), (0, 1, 1, 4)),
         ("submodule_called_directly", (4, "optimizer"), (4, 12, 4, 4)),
-        ("evaluation_of_a_copy", (4, "optimizer"), (6, 6, 4, 4)),
+        ("evaluation_of_a_copy", (4, "optimizer"), (4, 4, 4, 4, 5)),
         ("compiled_after_eager_steps", (4, "optimizer"), (4, 4, 4, 4)),
         ("loop_beside_an_open_forward", (4, "optimizer"), (3, 4, 4, 4)),
         ("accumulation", (4, "optimizer"), (12, 12, 12, 4)),
@@ -66,7 +67,9 @@ def run(tmp_path_factory):
 def test_counts(run, name, expected_steps, expected_counts):
     case = Case(run, name)
     assert steps(case) == expected_steps
-    assert counts(case) == {phase: n for phase, n in zip(PHASES, expected_counts) if n}
+    found = counts(case)
+    assert (found.pop("compile", 0) > 0) == (name in COMPILING)
+    assert found == {phase: n for phase, n in zip((*PHASES, "evaluation"), expected_counts) if n}
 
 
 def test_phases_are_balanced_and_say_that_they_are_host_time(run):
@@ -77,7 +80,9 @@ def test_phases_are_balanced_and_say_that_they_are_host_time(run):
 
 def test_ranks_that_only_torch_distributed_knows(run):
     found = [(rank["rank"], steps(rank), counts(rank)) for rank in run.summary["ranks"][:2]]
-    assert found == [(rank, (4, "optimizer"), dict.fromkeys(PHASES, 4)) for rank in (0, 1)]
+    # The job's first process, which is rank 0 too, has started the compiler.
+    each = dict.fromkeys(PHASES, 4)
+    assert found == [(0, (4, "optimizer"), {**each, "compile": 1}), (1, (4, "optimizer"), each)]
 
 
 def test_inner_modules_bypass_the_wrapper_from_python_3_12(run):

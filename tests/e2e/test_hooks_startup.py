@@ -58,7 +58,7 @@ def test_start_up_imports_almost_nothing(machine):
     job = python("import sys; print(*sys.modules)")
     added = set(machine.run(*job).stdout.split()) - set(bare(machine, *job)[0].split())
     ours = {f"_gputime_probe.{name}" for name in ("startup", "checkin", "children", "intercept")}
-    assert added - {"__future__", "_posixsubprocess"} == {"_gputime_probe", *ours}
+    assert added - {"__future__", "_posixsubprocess", "atexit"} == {"_gputime_probe", *ours}
 
 
 def test_a_channel_path_that_leads_elsewhere_is_left_alone(machine):

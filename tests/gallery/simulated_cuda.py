@@ -93,6 +93,7 @@ class Gpu:
         segment = segment or self.new_segment(-(-size // (2 * MIB)) * 2 * MIB)
         self.take(segment, size)
         storage.gpu = self
+        torchsim.add_to_history(storage, size, self.index)
         weakref.finalize(storage, self.take, segment, -size).atexit = False
 
     def take(self, segment, size):
@@ -231,6 +232,16 @@ vars(torch.cuda).update(
     manual_seed_all=lambda seed: None,
     mem_get_info=lambda device: gpus[device.index].memory(),
 )
+run_thread = threading.Thread.run
+
+
+def run_with_modes(thread):
+    """PyTorch keeps its modes for each thread."""
+    with Placement(), Execution():
+        run_thread(thread)
+
+
+threading.Thread.run = run_with_modes
 del sys.argv[0]
 sys.path.insert(0, os.path.dirname(sys.argv[0]))
 with Placement(), Execution():

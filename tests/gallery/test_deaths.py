@@ -33,6 +33,7 @@ def test_capacity(gallery):
     finding = out_of_memory(gallery.with_gpus(), "oom_capacity.py", "oom-capacity")
     line = line_of("oom_capacity.py", "trainer.model(tokens)")
     assert f"in step 1, in forward, at {line} " in finding["message"]
+    assert "Among its tensors: " in finding["message"]
     assert "smaller batch with gradient accumulation" in finding["advice"]
 
 
@@ -71,6 +72,7 @@ def test_gpu_leak(gallery):
     run = gallery.with_gpus().play("gpu_leak.py")
     finding = verdict(run, "gpu-leak")
     assert figures(finding, "grows by # a step") == approx(32 * MIB, rel=0.01)
+    assert f"left 32 MiB from {line_of('gpu_leak.py', 'logits = ')} " in finding["message"]
     room = CAPACITY - RESERVE - CONTEXT - run.summary["ranks"][0]["peak_allocated_bytes"]
     assert figures(finding, "in about # more steps") == approx(room / (32 * MIB), rel=0.15)
     assert (finding["rank"], finding["gpu"]) == (0, 0)
@@ -81,8 +83,18 @@ def test_host_leak(gallery):
     assert figures(finding, "RAM grows by # a step") == approx(4 * MIB, rel=0.25)
 
 
+def test_an_exception(gallery):
+    finding = verdict(gallery.play("short_batch.py", status=1), "exception", "error")
+    line = line_of("short_batch.py", "tokens.view")
+    assert "uncaught RuntimeError after" in finding["message"]
+    assert f"at {line} (in <module>): shape '[8, 16]' is invalid" in finding["message"]
+
+
 def test_a_kernel_that_faults(gallery):
-    finding = verdict(gallery.with_gpus().play("gpu_fault.py", status=1), "gpu-fault", "error")
+    finding, exception = alarms(gallery.with_gpus().play("gpu_fault.py", status=1))
+    assert [each["severity"] for each in (finding, exception)] == ["error"] * 2
+    assert (finding["id"], exception["id"]) == ("gpu-fault", "exception")
+    assert "a token or a label that is too large" in exception["advice"]
     assert finding["message"].startswith("Xid 43 on GPU 0")
     assert "index out of range" in finding["advice"]
 

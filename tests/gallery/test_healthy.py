@@ -24,6 +24,10 @@ TWINS = {
     "cpu_by_accident.py": 1,
     "small_batch.py": 1,
     "small_kernels.py": 1,
+    "slow_checkpoints.py": ON_THE_CPU,
+    "recompiling.py": ON_THE_CPU,
+    "short_batch.py": ON_THE_CPU,
+    "leaky_server.py": 1,
 }
 SHAPES = {
     "warm-up": 1,

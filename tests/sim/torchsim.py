@@ -14,7 +14,8 @@ import json
 import os
 import sys
 import weakref
-from collections import Counter
+import itertools
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -67,11 +68,71 @@ is_capturing = False
 rejects_early = False  # as throw_on_cudamalloc_oom, which is newer than the PyTorch of the tests
 
 
+class History:
+    """The live blocks and the memory history, with the keys of _cuda_memorySnapshot()."""
+
+    is_on = False
+    addresses = itertools.count(2**40, 2**40)
+
+    def __init__(self) -> None:
+        self.blocks: dict[int, dict[str, Any]] = {}
+        self.events: deque[dict[str, Any]] = deque()
+        self.allocations = 0
+
+    def add(self, size: int) -> int:
+        frames, frame = [], sys._getframe() if History.is_on else None
+        while frame:
+            code = frame.f_code
+            if os.path.basename(code.co_filename) not in ("torchsim.py", "simulated_cuda.py"):
+                frames.append({"filename": code.co_filename, "line": frame.f_lineno, "name": code.co_name})
+            frame = frame.f_back
+        address = next(History.addresses)
+        self.blocks[address] = {"address": address, "size": size, "state": "active_allocated", "frames": frames}
+        self.allocations += 1
+        self.note("alloc", self.blocks[address])
+        return address
+
+    def remove(self, address: int) -> None:
+        self.note("free_requested", self.blocks.pop(address))
+
+    def note(self, action: str, block: dict[str, Any]) -> None:
+        if History.is_on:
+            self.events.append({**block, "action": action, "addr": block["address"]})
+
+
+histories = [History() for _ in devices]
+
+
+def record_history(enabled: str | None, context: str, stacks: str, most: int, *_: object) -> None:
+    History.is_on = enabled is not None
+    for history in histories:
+        history.events = deque(maxlen=most)
+
+
+def snapshot(*_: object) -> dict[str, Any]:
+    segments = [{"device": index, "blocks": [*each.blocks.values()]} for index, each in enumerate(histories)]
+    return {"segments": segments, "device_traces": [[*each.events] for each in histories]}
+
+
+def add_to_history(owner: Any, size: int, index: int) -> None:
+    """Until the owner dies. That is a storage, or the `block` of one."""
+    owner.address = histories[index].add(size)
+    weakref.finalize(owner, histories[index].remove, owner.address).atexit = False
+
+
+def address_of(tensor: Any) -> int:
+    storage = tensor.untyped_storage()
+    address: int = getattr(storage, "block", storage).address
+    return address
+
+
 class Block:
     """Memory that is freed with the last reference to it."""
 
     def __init__(self, size: int, index: int = 0) -> None:
-        weakref.finalize(self, devices[index].allocated.change, -take(size, index)).atexit = False
+        size = take(size, index)
+        weakref.finalize(self, devices[index].allocated.change, -size).atexit = False
+        add_to_history(self, size, index)
 
 
 def take(size: int, index: int) -> int:
@@ -140,6 +201,7 @@ def memory_stats(index: int) -> dict[str, Any]:
     device = devices[index]
     used, held = device.allocated, device.reserved
     filled = {"allocated_bytes": used, "active_bytes": used, "reserved_bytes": held}
+    filled["allocation"] = Stat(allocated=histories[index].allocations)
     stats: dict[str, Any] = {
         "num_alloc_retries": device.retries,
         "num_ooms": device.ooms,
@@ -194,6 +256,10 @@ class Installer:
                 _cuda_resetPeakMemoryStats=reset_peaks,
                 _accelerator_resetPeakStats=reset_peaks,
                 _cuda_attach_out_of_memory_observer=attach_observer,
+                _cuda_record_memory_history=record_history,
+                _cuda_isHistoryEnabled=lambda: History.is_on,
+                _cuda_memorySnapshot=snapshot,
+                _data_address=address_of,
                 _cuda_synchronize=lambda: calls.update(["synchronize"]),
             )
 

@@ -176,6 +176,8 @@ def check_steps(training: Training) -> None:
         counts = {phase["name"]: phase["count"] for phase in rank["phases"]}
         counted = [counts.get(name) for name in ("forward", "backward", "optimizer")]
         assert counted == [account["forwards"], account["backwards"], account["steps"]]
+        assert ("evaluation" in counts) == account["evaluates"]
+        assert rank["steps"]["samples"] == account["samples"]
 
 
 def check_memory(training: Training) -> None:

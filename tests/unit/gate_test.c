@@ -29,6 +29,12 @@ static int make_job(void **state)
         {RECORD_MARK, .mark = {.name = word}},
         {RECORD_ALLOCATOR, .allocator = {.gpu_uuid = word}},
         {RECORD_OOM, .oom = {.gpu_uuid = word}},
+        {RECORD_HOLDER, .holder = {.moment = HOLDING_AT_OOM}},
+        {RECORD_ROW, .row = {NOBODY, 0, 0, SECOND, 1, {{METRIC_ALLOCATED, 1, 1, 1}}}},
+        {RECORD_HOLDER, .holder = {.moment = HOLDING_AT_PEAK, .allocated = 1}},
+        {RECORD_STAGE, .stage = {0, .command = {&word, 1}, .end = SECOND}},
+        {RECORD_STAGE, .stage = {1, .command = {&word, 1}, .start = SECOND, .end = 2 * SECOND}},
+        {RECORD_EXCEPTION, .exception = {.type = word, .uses_gputime = 1}},
         {RECORD_STACK, .stack = {.text = word}},
         {RECORD_END, .end = {.duration = 2 * SECOND, .exit_code = 1}},
     };

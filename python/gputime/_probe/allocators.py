@@ -56,6 +56,20 @@ class Allocator:
     def split(self, device: int, peak: int, allocated: int) -> Split:
         return Split()
 
+    def begin_recording(self) -> None:
+        pass
+
+    def end_recording(self) -> None:
+        pass
+
+    def wants_polling(self) -> bool:
+        """Whether polling.py, once started for it, is to go on."""
+        return True
+
+    def poll(self) -> bool:
+        """Called once a second, on that thread. True to have the allocators read."""
+        return True
+
     def examine(self, error: BaseException) -> None:
         """Looks at an exception of the job's, which may say that memory ran out."""
 

@@ -53,4 +53,4 @@ def observe(jax: Any) -> None:
 def install(jax: Any) -> None:
     patches.put((allocator.bridge,), "_init_backend", BackendHook(allocator))
     if allocator.accelerators():
-        polling.start(allocator)
+        polling.follow(allocator)

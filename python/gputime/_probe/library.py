@@ -14,6 +14,7 @@ UNKNOWN = -1
 NAME_LIMIT = 200
 STACK_LIMIT = 7799
 ALLOCATOR_IS_LAST, ALLOCATOR_SPLIT_IS_ESTIMATE, ALLOCATOR_IS_BASELINE = 1, 2, 4
+AT_PEAK, AT_OOM, GROWING, MOST_HOLDERS = 1, 2, 3, 16
 # As in src/model/phase.h and lib/python/progress.h.
 NO_PHASE, DATA, FORWARD, EVALUATION, CONTINUED = 0, 1, 2, 5, 16
 
@@ -58,6 +59,23 @@ class ExceptionMessage(ctypes.Structure):
         ("type", c_char * 100),
         ("message", c_char * 2000),
         ("stack", c_char * 6000),
+    )
+
+
+class Holder(ctypes.Structure):
+    _fields_ = (
+        *numbers("bytes line"),
+        ("file", c_char * 200),
+        ("function", c_char * 80),
+        ("source", c_char * 160),
+    )
+
+
+class HoldersMessage(ctypes.Structure):
+    _fields_ = (
+        *numbers("moment allocated count"),
+        ("holders", Holder * MOST_HOLDERS),
+        ("no_text", c_char * 1),
     )
 
 
@@ -132,6 +150,8 @@ note_new_recorder: Callable[[], None] = _built_in["note_new_recorder"]
 current_step: Callable[[], int] = _built_in["current_step"]  # in progress, counted from 1
 own_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["own_position"]
 loop_position: Callable[[], tuple[int, bytes | None, bool, bool]] = _built_in["loop_position"]
+call_after_steps: Callable[[int, Callable[[], object]], None] = _built_in["call_after_steps"]
+count_request: Callable[[], None] = _built_in["count_request"]
 trains: Callable[[], bool] = _built_in["trains"]
 is_evaluating: Callable[[], bool] = _built_in["is_evaluating"]
 begin_compiling, end_compiling = _built_in["begin_compiling"], _built_in["end_compiling"]
@@ -178,6 +198,7 @@ _set_rank = _function("probe_set_rank")
 _allocator = _function("probe_allocator")
 _oom = _function("probe_oom")
 _exception = _function("probe_exception")
+_holders = _function("probe_holders")
 _recompile = _function("probe_recompile")
 
 if sys.platform == "win32":
@@ -214,6 +235,10 @@ def send_allocator(message: AllocatorMessage) -> None:
 
 def send_exception(message: ExceptionMessage) -> None:
     _exception(ctypes.byref(message))
+
+
+def send_holders(message: HoldersMessage) -> None:
+    _holders(ctypes.byref(message))
 
 
 def send_recompile(message: RecompileMessage) -> None:

@@ -180,6 +180,8 @@ def flush(is_last: bool = False) -> None:
     with lock:
         if is_last:
             patches.restore(is_patient=False)
+            for allocator in allocators:
+                allocator.end_recording()
         read(is_thorough=True)
         for memory in devices:
             is_whole = is_last and memory.allocator.sees_resets
@@ -197,6 +199,8 @@ def take_baseline() -> None:
             note_reset(allocated, old_peak, peak)
         finally:
             is_starting = False
+        for allocator in allocators:
+            allocator.begin_recording()
 
 
 def restart_peaks() -> int:

@@ -1,4 +1,4 @@
-"""Reads once a second, for frameworks that offer no boundaries, and for servers."""
+"""Runs once a second, for the frameworks that offer no boundaries and the times without any."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import _thread
 import atexit
 import os
 import time
-from collections.abc import Callable
 from typing import Any
 
 from . import memory
@@ -18,31 +17,34 @@ PERIOD_S = 1.0
 polling_pid = 0
 
 
-def is_running() -> bool:
-    return polling_pid == os.getpid()
-
-
-def start(allocator: Allocator, until: Callable[[], bool] = bool) -> None:
+def start() -> None:
     """Only for a job that has an accelerator: a thread makes Python warn at each fork()."""
     global polling_pid
+    with memory.lock:
+        if polling_pid != os.getpid():
+            polling_pid = os.getpid()
+            # Not through threading, where a job that joins all its threads would find it.
+            _thread.start_new_thread(poll, ())
+
+
+def poll() -> None:
+    global polling_pid
+    while True:
+        time.sleep(PERIOD_S)
+        with memory.lock:
+            allocators = [each for each in memory.allocators if each.wants_polling()]
+            if not allocators:
+                polling_pid = 0
+                return
+            if Hook.are_on and sum(each.poll() for each in allocators):
+                memory.read(is_thorough=True)
+
+
+def follow(allocator: Allocator) -> None:
     memory.add(allocator)
     # Handlers run newest first, and the framework's own may take its allocator down.
     atexit.register(memory.finish)
-    if not is_running():
-        polling_pid = os.getpid()
-        # Not through threading, where a job that joins all its threads would find it.
-        _thread.start_new_thread(poll, (until,))
-
-
-def poll(until: Callable[[], bool]) -> None:
-    global polling_pid
-    while memory.allocators:
-        time.sleep(PERIOD_S)
-        if until() and len(memory.allocators) == 1:
-            break
-        if Hook.are_on:
-            memory.read(is_thorough=True)
-    polling_pid = 0
+    start()
 
 
 class StartHook(Hook):
@@ -59,7 +61,7 @@ class StartHook(Hook):
 
     def after(self, token: Any, error: BaseException | None, result: Any) -> None:
         if error is None and self.has_accelerator(token):
-            start(self.allocator)
+            follow(self.allocator)
 
     def has_accelerator(self, args: Any) -> bool:
         raise NotImplementedError

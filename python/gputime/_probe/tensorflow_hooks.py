@@ -71,4 +71,4 @@ def install(tensorflow: Any) -> None:
     patches.put((kind,), "reset_memory_stats", memory.ResetHook(allocator))
     allocator.sees_resets = True
     if allocator.devices():
-        polling.start(allocator)
+        polling.follow(allocator)

@@ -12,6 +12,7 @@ from . import faults, library, memory, patches, polling, progress
 from .allocators import Allocator, Reading, Split
 from .earlier_peaks import EarlierPeaks
 from .library import UNKNOWN
+from .torch_history import History, ScriptsHistoryHook
 from .torch_split import Splitter
 from .tracebacks import Frames, entries_of, frames_from, frames_of, join_entries
 from .wrapping import Hook
@@ -22,6 +23,7 @@ UNITS = {"bytes": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
 READERS = ("_cuda_memoryStats", "_accelerator_getDeviceStats")
 RESETTERS = ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats")
 COUNT_RESETTERS = ("_cuda_resetAccumulatedMemoryStats", "_accelerator_resetAccumulatedStats")
+HISTORY_SETTERS = ("_cuda_record_memory_history", "_cuda_record_memory_history_legacy")
 
 
 class CudaAllocator(Allocator):
@@ -31,7 +33,8 @@ class CudaAllocator(Allocator):
         self.torch = torch
         self.version = str(torch.__version__)
         self.splitter: Splitter | None = Splitter(torch)
-        self.has_observer = False
+        self.history = History(torch, self, Splitter(torch).addresses)
+        self.has_observer = self.has_requests = False
         # Under throw_on_cudamalloc_oom, by device: PyTorch's count, and the part that we have sent.
         self.rejections: dict[int, int] = {}
         self.sent_rejections: dict[int, int] = {}
@@ -89,10 +92,41 @@ class CudaAllocator(Allocator):
             self.splitter = None
             return Split()
 
+    def begin_recording(self) -> None:
+        # Only the native allocator has both an observer and a history.
+        if self.has_observer and hasattr(self.torch._C, "_cuda_isHistoryEnabled"):
+            self.history.begin()
+
+    def end_recording(self) -> None:
+        self.history.end()
+
+    def serves(self) -> bool:
+        return self.has_requests and not library.trains()
+
+    def wants_polling(self) -> bool:
+        return self.history.is_open or self.serves()
+
+    def poll(self) -> bool:
+        self.history.on_poll()
+        return self.serves()
+
+    def on_request(self) -> None:
+        """Between two requests no hook runs, and the last level would stay unsent. Only the native
+        allocator may be read from another thread while one captures a graph."""
+        library.count_request()
+        if self.has_observer and not self.has_requests:
+            self.has_requests = True
+            polling.start()
+
+    def on_evaluation(self) -> None:
+        if self.has_observer and self.history.wants_evaluation_calls():
+            self.history.on_evaluation_call()
+
     def attach_observer(self) -> None:
         if self.backend == "native":
             self.torch._C._cuda_attach_out_of_memory_observer(self.on_out_of_memory)
             self.has_observer = True
+            self.begin_recording()
 
     def on_out_of_memory(self, device: int, request: int, limit: int, free: int) -> None:
         """Called just before PyTorch raises. An exception from here would replace that one."""
@@ -183,6 +217,8 @@ class CudaAllocator(Allocator):
             stack=join_entries(entries_of(frames), library.STACK_LIMIT),
         )
         library.send_oom(message)
+        if self.has_observer and self.history.next_step and device >= 0:
+            self.history.on_oom(device)
 
 
 def name_of_amd_gpu(properties: Any) -> str:
@@ -210,16 +246,11 @@ def observe(torch: Any) -> None:
     torch.cuda._lazy_call(lambda: faults.attempt("PyTorch's memory", allocator.start))
 
 
-def follow_server() -> None:
-    """Between two requests no hook runs, and the last level would stay unsent. Only the native
-    allocator may be read from another thread while one captures a graph."""
-    if not polling.is_running() and allocator.backend == "native" and memory.allocators:
-        polling.start(allocator, until=library.trains)
-
-
 def install(torch: Any) -> None:
     hook = memory.ResetHook(allocator)
     for name in allocator.those_present(RESETTERS + COUNT_RESETTERS):
         patches.put((torch._C,), name, hook)
     allocator.sees_resets = True
+    for name in allocator.those_present(HISTORY_SETTERS):
+        patches.put((torch._C,), name, ScriptsHistoryHook(allocator.history))
     torch.cuda._lazy_call(lambda: faults.attempt("out-of-memory errors", allocator.attach_observer))

@@ -42,7 +42,8 @@ def install(torch: Any) -> None:
         )
         return
     torch_split.knows_all_optimizers = "torch._dynamo" not in sys.modules  # they all import it
-    torch_loop.on_serving = torch_cuda.follow_server
+    torch_loop.on_request = torch_cuda.allocator.on_request
+    torch_loop.on_evaluation = torch_cuda.allocator.on_evaluation
     progress.on_restart.append(torch_loop.restart)
     for hook, attribute in HOOKS.items():
         try:
@@ -131,6 +132,7 @@ class NewOptimizerHook(Hook):
             torch_split.optimizers.add(token)
             library.note_new_optimizer()
             torch_loop.note_new_optimizer()
+            torch_cuda.allocator.history.on_new_optimizer()
             torch_phases.on_new_model()
 
     def wrap_known_classes(self) -> None:

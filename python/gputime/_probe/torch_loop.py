@@ -25,7 +25,9 @@ MOST_BATCHES_AHEAD = 2  # after a backward pass, unless the loop skips or joins 
 MOST_LOADERS = 64
 
 torch: Any = None
-on_serving: Callable[[], object] = bool  # set by torch_hooks
+# torch_hooks sets these.
+on_request: Callable[[], object] = bool
+on_evaluation: Callable[[], object] = bool
 
 
 def use(module: Any) -> None:
@@ -242,19 +244,22 @@ def after_batch(iterator: Any, error: BaseException | None, batch: Any) -> None:
         loop.fetched.remove(loader)
     loop.fetched.append(loader)
     del loop.fetched[:-MOST_LOADERS]
+    if loader.has_fed_evaluation and loop.has_backward:
+        return
+    size = loader.sizes.of(batch, iterator._num_yielded)
     if not loader.has_fed_evaluation:
-        size = loader.sizes.of(batch, iterator._num_yielded)
         loop.waiting.append((loader, size))
-        if not loop.has_backward:
-            is_zipped = sum(not each.has_ended for each in loop.fetched) > 1
-            is_clear = not is_zipped and not torch_batches.ranks_share_batches
-            library.add_arrived_batch(size if is_clear else UNCLEAR)
+    if not loop.has_backward:
+        is_zipped = sum(not each.has_ended for each in loop.fetched) > 1
+        is_clear = not is_zipped and not torch_batches.ranks_share_batches
+        library.add_arrived_batch(size if is_clear else UNCLEAR)
 
 
 def before_model(args: Arguments, kwargs: Keywords) -> int:
     model, has_gradients = args[0], torch.is_grad_enabled()
     trains = library.trains()
     if trains and not (has_gradients and model.training) and loop.evaluates(model, has_gradients):
+        on_evaluation()
         return loop.begin_evaluation(has_gradients)
     if has_gradients:
         if id(model) not in loop.trained_models and model.training:
@@ -265,8 +270,10 @@ def before_model(args: Arguments, kwargs: Keywords) -> int:
             loop.take_inputs(args, kwargs)
     elif not trains:
         loop.fetched.clear()
-        on_serving()
-        return FORWARD | CONTINUED if continues_generation(args, kwargs) else FORWARD
+    if not trains:
+        if continues_generation(args, kwargs):
+            return FORWARD | CONTINUED
+        on_request()
     return FORWARD
 
 

@@ -49,6 +49,14 @@ def parameters() -> Iterator[Any]:
             pending.extend(module._modules.values())
 
 
+def gradients_of(weights: Iterable[Any]) -> list[Any]:
+    return [each.grad for each in weights if each.is_leaf]
+
+
+def optimizer_states() -> list[Any]:
+    return [getattr(optimizer, "state", None) for optimizer in optimizers.alive()]
+
+
 class Splitter:
     def __init__(self, torch: Any) -> None:
         self.torch = torch
@@ -84,16 +92,24 @@ class Splitter:
         weights = list({id(each): each for each in parameters()}.values())
         if not weights:
             return Split()
-        states = [getattr(optimizer, "state", None) for optimizer in optimizers.alive()]
-        seen: set[int] = set()
+        states = optimizer_states()
+        seen: dict[int, Any] = {}
         return Split(
             self.size(weights, device, seen),
-            self.size([each.grad for each in weights if each.is_leaf], device, seen),
+            self.size(gradients_of(weights), device, seen),
             self.size(states, device, seen) if states or knows_all_optimizers else UNKNOWN,
         )
 
-    def size(self, values: Iterable[Any], device: int, seen: set[int], depth: int = 0) -> int:
-        """Of the storages on this device that have not been seen."""
+    def addresses(self, device: int) -> set[int]:
+        """Of all that measure() counts."""
+        seen: dict[int, Any] = {}
+        with self.torch._C.DisableTorchFunction():
+            weights = list(parameters())
+            self.size([weights, gradients_of(weights), optimizer_states()], device, seen)
+            return set(map(self.torch._C._data_address, seen.values()))
+
+    def size(self, values: Iterable[Any], device: int, seen: dict[int, Any], depth: int = 0) -> int:
+        """Of the storages on this device that have not been seen. It notes a tensor of each."""
         total = 0
         for value in values:
             parts = self.parts(value)
@@ -107,7 +123,7 @@ class Splitter:
             place = storage.device
             # Not data_ptr(), which would copy a copy-on-write storage.
             if place.type == "cuda" and place.index == device and storage._cdata not in seen:
-                seen.add(storage._cdata)
+                seen[storage._cdata] = value
                 total += storage.nbytes()
         return total
 

@@ -25,6 +25,12 @@ static void end_texts(enum log_id log, struct probe_message *message)
     } else if (log == LOG_EXCEPTIONS) {
         END_TEXT(message->exception.type);
         END_TEXT(message->exception.message);
+    } else if (log == LOG_HOLDERS) {
+        for (size_t i = 0; i < MOST_HOLDERS; i++) {
+            END_TEXT(message->holders.holders[i].file);
+            END_TEXT(message->holders.holders[i].function);
+            END_TEXT(message->holders.holders[i].source);
+        }
     } else if (log == LOG_RECOMPILES) {
         END_TEXT(message->recompile.file);
         END_TEXT(message->recompile.function);

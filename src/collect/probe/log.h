@@ -12,6 +12,7 @@ struct probe_message {
         struct allocator_message allocator;
         struct oom_message oom;
         struct notice_message notice;
+        struct holders_message holders;
         struct exit_message exit;
         struct exception_message exception;
         struct recompile_message recompile;

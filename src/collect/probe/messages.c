@@ -83,10 +83,36 @@ static void send_exception(void *context, const void *item)
     record_send(&timeline->sink, &record);
 }
 
+static void send_holders(void *context, const void *item)
+{
+    const struct timeline *timeline = context;
+    struct probe_message message;
+    memcpy(&message, item, MESSAGE_SIZE(holders));
+    const struct holders_message *list = &message.holders;
+    for (int64_t i = 0; i < MIN(list->count, MOST_HOLDERS); i++) {
+        struct record record = {
+            .type = RECORD_HOLDER,
+            .holder = {.time = timeline_time(timeline, message.time),
+                       .rank = message.rank,
+                       .pid = message.pid,
+                       .moment = known_or_not(list->moment),
+                       .allocated = known_or_not(list->allocated),
+                       .place = i,
+                       .bytes = known_or_not(list->holders[i].bytes),
+                       .line = known_or_not(list->holders[i].line),
+                       .file = text_or_null(list->holders[i].file),
+                       .function = text_or_null(list->holders[i].function),
+                       .source = text_or_null(list->holders[i].source)},
+        };
+        record_send(&timeline->sink, &record);
+    }
+}
+
 const struct rate_limit_rule message_rules[LOG_COUNT] = {
     /* A mark takes about 60 bytes: 8 MB at first, and then 26 MB a day. */
     [LOG_MARKS] = {131072, 300, 60 * SECOND, MESSAGE_SIZE(mark), 1024, send_mark},
     [LOG_OOMS] = {256, 1, 60 * SECOND, MESSAGE_SIZE(oom), 16, send_oom},
     [LOG_RECOMPILES] = {1024, 1, 60 * SECOND, MESSAGE_SIZE(recompile), 16, send_recompile},
     [LOG_EXCEPTIONS] = {64, 1, 60 * SECOND, MESSAGE_SIZE(exception), 8, send_exception},
+    [LOG_HOLDERS] = {512, 1, 60 * SECOND, MESSAGE_SIZE(holders), 16, send_holders},
 };

@@ -76,6 +76,23 @@ static void put_phases(const struct document *doc, int64_t rank)
     free(phases);
 }
 
+static void put_holders(const struct document *doc, const char *key, const struct holder_list *list,
+                        bool are_estimates)
+{
+    document_open(doc, key, JSON_LIST)->traits = KEY_OF_ALLOCATORS;
+    for (size_t i = 0; i < ENTRY_COUNT(doc, list ? list->count : 0); i++) {
+        const struct holder_record *holder = OF_RUN(doc, &list->items[i]);
+        document_open(doc, NULL, JSON_OBJECT);
+        PUT_TEXT(doc, "file", holder->file);
+        PUT_INTEGER(doc, "line", holder->line);
+        PUT_TEXT(doc, "function", holder->function);
+        PUT_TEXT(doc, "source", holder->source);
+        PUT_FIGURE(doc, "bytes", measure_from((double)holder->bytes, are_estimates), 0);
+        document_close(doc);
+    }
+    document_close(doc);
+}
+
 static void put_memory(const struct document *doc, struct allocator_summary memory)
 {
     PUT_FIGURE(doc, "peak_allocated_bytes", memory.allocated, 0);
@@ -118,8 +135,9 @@ static void put_ranks(const struct document *doc)
         document_open(doc, NULL, JSON_OBJECT);
         PUT_INTEGER(doc, "rank", rank);
         PUT_TEXT(doc, "hostname", doc->tally->run.hostname);
-        put_memory(
-            doc, OF_RUN_OR(doc, training_memory(doc->tally, rank), (struct allocator_summary){0}));
+        struct allocator_summary memory = OF_RUN_OR(doc, training_memory(doc->tally, rank), (struct allocator_summary){0});
+        put_memory(doc, memory);
+        put_holders(doc, "peak_holders", memory.holders, memory.are_holders_estimates);
         put_steps(doc, rank);
         put_calls(doc, rank);
         put_phases(doc, rank);
@@ -162,6 +180,7 @@ static void put_ooms(const struct document *doc)
         PUT_INTEGER(doc, "free_bytes", oom->free);
         PUT_INTEGER(doc, "limit_bytes", oom->limit);
         PUT_TEXT(doc, "stack", oom->stack);
+        put_holders(doc, "holders", OF_RUN(doc, &doc->tally->probes.ooms[i].holders), false);
         document_close(doc);
     }
 }

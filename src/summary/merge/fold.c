@@ -38,7 +38,6 @@ static void fold_allocators(struct probe_tally *into, const struct probe_tally *
         *allocator = *own;
         allocator->facts.number = allocator - into->allocators;
         allocator->peak.time = merge_later(allocator->peak.time, start);
-        allocator->peak_phase = NULL; /* the run's tally frees it */
     }
 }
 
@@ -47,7 +46,7 @@ static void fold_ooms(struct probe_tally *into, const struct probe_tally *from, 
     into->oom_count += from->oom_count;
     for (size_t i = 0; i < from->kept_oom_count; i++) {
         struct oom_tally *oom = ARRAY_APPEND(into->ooms, into->kept_oom_count);
-        oom->facts = from->ooms[i].facts;
+        *oom = from->ooms[i];
         oom->facts.time = merge_later(oom->facts.time, start);
     }
 }
@@ -169,6 +168,7 @@ void fold_free(struct tally *tally)
 {
     /* What these point to is borrowed. */
     tally->loop.rank_count = tally->evidence.stack_count = 0;
+    tally->probes.allocator_count = tally->probes.kept_oom_count = 0;
     tally->run.command = tally->run.tags = (struct text_list){0};
     tally_free(tally);
 }

@@ -110,6 +110,7 @@ static void gather_nodes(struct merge *merge)
     job->gpus = alloc_zeroed((count + 1) * sizeof *job->gpus);
     job->absence = ABSENCE_CERTAIN;
     job->merge = merge;
+    job->first_run = &merge->parts[0].summary;
     job->nodes = (const struct summary **)alloc_zeroed(merge->node_count * sizeof(void *));
     job->lacks_runs = merge->missing_count > 0;
     for (const struct part *at = merge->parts; at < merge->parts + merge->part_count; at++)

@@ -8,6 +8,8 @@
 #include "view/summary/page.h"
 
 #define MOST_TABLE_ROWS 10
+#define MOST_HOLDERS_SHOWN 2
+#define WIDEST_SOURCE 32
 #define LEAST_SHARE_SHOWN 0.005
 
 void page_allocator(struct page *page)
@@ -40,6 +42,12 @@ void page_allocator(struct page *page)
         page_add(page, "optimizer state ", memory.optimizer_state, units_bytes, "");
         page_add(page, "the rest ", memory.rest, units_bytes, "");
         page_end_line(page, "");
+    }
+    if (memory.holders) {
+        holder_list_describe(&page->line, memory.holders, MOST_HOLDERS_SHOWN, WIDEST_SOURCE);
+        if (page->line.size > 0 && memory.are_holders_estimates)
+            buffer_printf(&page->line, "; seen at %s", units_bytes((double)memory.holders->items->allocated).text);
+        page_end_line(page, "held by");
     }
     if (memory.leftover.value > 0)
         page_add(page, "", memory.leftover, units_bytes,

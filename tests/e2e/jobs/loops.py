@@ -364,7 +364,7 @@ def no_optimizer():
 
 @case
 def inference():
-    model = trainable()[0]
+    model = nn.Linear(4, 4)
     with torch.no_grad():
         for (x, _), _ in zip(batches(), batches()):
             model(x)

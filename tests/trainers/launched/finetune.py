@@ -66,6 +66,8 @@ account.save(
     trainer.args.process_index,
     steps=trainer.state.global_step,
     backwards=STEPS * ACCUMULATION,
-    forwards=STEPS * ACCUMULATION + EVALUATION_BATCHES,
+    forwards=STEPS * ACCUMULATION,
+    samples=STEPS * ACCUMULATION * BATCH,
+    evaluates=True,
     model=model.name_or_path or "random weights",
 )

@@ -17,7 +17,7 @@ class Regression(lightning.LightningModule):
         self.forwards = 0
 
     def loss(self, batch):
-        self.forwards += 1
+        self.forwards += self.training
         loss = (self.network(batch[0]).mean(1) - batch[0].sum(1)).square().mean()
         account.losses.append(loss.item())
         return loss
@@ -60,4 +60,6 @@ account.save(
     steps=trainer.global_step,
     backwards=trainer.current_epoch * trainer.num_training_batches,
     forwards=model.forwards,
+    samples=model.forwards * BATCH,
+    evaluates=True,
 )

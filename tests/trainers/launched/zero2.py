@@ -43,5 +43,7 @@ account.save(
     steps=engine.global_steps,
     backwards=engine.micro_steps,
     forwards=engine.micro_steps,
+    samples=engine.global_samples // engine.world_size,
+    evaluates=False,
 )
 torch.distributed.destroy_process_group()
