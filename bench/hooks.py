@@ -146,8 +146,12 @@ def training(torch: Any, modules: int) -> tuple[Callable[[], None], Callable[[bo
         model(next(batches)).sum().backward()
         optimizer.step()
 
+    return step, hook_switch(torch, optimizer)
+
+
+def hook_switch(torch: Any, optimizer: Any) -> Callable[[bool], None]:
     attributes = [
-        (nn.Module, "__call__"),
+        (torch.nn.Module, "__call__"),
         (torch.autograd, "_engine_run_backward"),
         (torch.utils.data.dataloader._BaseDataLoaderIter, "__next__"),
         (type(optimizer).step.__closure__[0], "cell_contents"),
@@ -158,7 +162,7 @@ def training(torch: Any, modules: int) -> tuple[Callable[[], None], Callable[[bo
         for attribute, wrapper in zip(attributes, wrappers):
             setattr(*attribute, wrapper if are_on else wrapper.__wrapped__)
 
-    return step, use_hooks
+    return use_hooks
 
 
 def time_steps(torch: Any) -> dict[str, float]:

@@ -43,7 +43,8 @@ import { MODEL } from "./tables.js";
 
 /**
  * @typedef {Record<"peakMemory" | "energy" | "peakAllocated" | "peakReserved" | "steps"
- *   | "medianStep" | "throughput", Measure>
+ *   | "medianStep", Measure>
+ *   & {account: [string, string][]}
  *   & Record<"hasFailed" | "isDamaged" | "isComplete", boolean>
  *   & Record<"ooms" | "processCount" | "allocatorCount" | "phaseCount" | "stepPhase", number>
  *   & Record<"id" | "command", string | null>

@@ -63,7 +63,6 @@ function jobFigures(/** @type {Job} */ job) {
     ["Peak allocated", job.peakAllocated, formatBytes],
     ["Steps", job.steps, formatCount],
     ["Median step", job.medianStep, formatShortTime],
-    ["Samples a second", job.throughput, formatCount],
     ["Energy", job.energy, formatEnergy],
     ["Out of memory", { value: job.ooms || null, isEstimate: false }, formatCount],
   ];
@@ -130,7 +129,7 @@ function showPhases(/** @type {TableCard} */ card, /** @type {Job} */ job) {
   /** @type {[string, string][]} */
   const columns = [
     ["Phase", "wide"],
-    ["Of the loop", "number"],
+    ["Of a step", "number"],
     ["Mean", "number"],
     ["Peak", "number"],
   ];
@@ -149,6 +148,13 @@ function showPhases(/** @type {TableCard} */ card, /** @type {Job} */ job) {
   card.show(columns, rows, { note: `host time, whole run${cut}`, ifEmpty: "" });
 }
 
+function showAccount(/** @type {HTMLElement} */ list, /** @type {Job["account"]} */ lines) {
+  const make = () => element("div", {}, element("dt"), element("dd"));
+  childrenFor(list, lines.length, make).forEach((line, at) =>
+    lines[at].forEach((text, part) => setText(line.children[part], text)),
+  );
+}
+
 function showFindings(/** @type {HTMLElement} */ list, /** @type {Job["findings"]} */ findings) {
   const make = () => element("div", {}, element("p"), element("p", { class: "note" }));
   childrenFor(list, findings.length, make).forEach((entry, at) => {
@@ -162,6 +168,7 @@ export class Jobs {
   root = element("section", { class: "jobs", "aria-label": "Jobs" });
   #list = element("div", { class: "scroll roster" });
   #figures = element("dl", { class: "figures loose" });
+  #account = element("dl", { class: "account" });
   #whole = element("p", { class: "note" }, "These figures are of the whole run.");
   #findings = element("div");
   #phases = new TableCard("Phases");
@@ -176,7 +183,7 @@ export class Jobs {
     this.#steps = new TimeChart(details, axis, { title: "Step time" });
     details.append(this.#phases.root);
     this.root.append(
-      element("div", { class: "card" }, this.#list, this.#figures, this.#whole, this.#findings),
+      element("div", { class: "card" }, this.#list, this.#figures, this.#account, this.#whole, this.#findings),
       details,
     );
     this.#list.addEventListener("click", ({ target }) => {
@@ -204,6 +211,7 @@ export class Jobs {
       row.setAttribute("aria-pressed", `${jobs[at] === feed}`);
     });
     showFigures(this.#figures, jobFigures(feed.job));
+    showAccount(this.#account, feed.job.account);
     this.#whole.hidden = scene.position === null;
     showFindings(this.#findings, feed.isLoading ? [] : feed.job.findings);
     const memory = jobMemory(scene, feed);

@@ -14,6 +14,9 @@ const LOOP_COLORS = new Map([
   ["forward", "sky"],
   ["backward", "blue"],
   ["optimizer", "green"],
+  ["evaluation", "pink"],
+  ["checkpoint", "yellow"],
+  ["compile", "red"],
 ]);
 const MOST_LANES = 12;
 const MOST_MARKS_DESCRIBED = 4;

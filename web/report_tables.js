@@ -7,6 +7,7 @@ import {
   WATTS,
   formatBytes,
   formatCount,
+  formatDuration,
   formatEnergy,
   formatShortTime,
 } from "./units.js";
@@ -22,7 +23,7 @@ const ROWS_AT_FIRST = 20;
 
 const plainNumber = (/** @type {number | null} */ number) => `${number ?? "n/a"}`;
 
-/** @type {{title: string, list: string, note?: string, columns: Column[]}[]} */
+/** @type {{title: string, list: string, note?: string, isWide?: boolean, columns: Column[]}[]} */
 const TABLES = [
   {
     title: "GPUs",
@@ -60,6 +61,33 @@ const TABLES = [
     ],
   },
   {
+    title: "Stages",
+    list: "stages",
+    note: "the programs that the script ran",
+    columns: [
+      ["Command", "command"],
+      ["Time", "duration_s", formatDuration],
+      ["Exit code", "exit_code", plainNumber],
+      ["Signal", "signal", plainNumber],
+      ["Peak memory", "peak_gpu_memory_bytes", formatBytes],
+      ["Set the peak", "set_peak"],
+      ["Steps", "steps", formatCount],
+      ["Median", "median_step_s", formatShortTime],
+    ],
+  },
+  {
+    title: "Lines that hold the peak",
+    list: "peak_holders",
+    note: "beside parameters, gradients and optimizer state",
+    isWide: true,
+    columns: [
+      ["Held", "bytes", formatBytes],
+      ["Line", "label"],
+      ["Function", "function"],
+      ["Source", "source"],
+    ],
+  },
+  {
     title: "Phases",
     list: "phases",
     note: "count and host time are the first rank's",
@@ -68,7 +96,7 @@ const TABLES = [
       ["Source", "source"],
       ["Count", "count", formatCount],
       ["Total", "total_s", formatShortTime],
-      ["Share of the loop", "loop_percent", PERCENT.format],
+      ["Share of a step", "loop_percent", PERCENT.format],
       ["Peak allocated", "peak_allocated_bytes", formatBytes],
     ],
   },
@@ -122,16 +150,32 @@ function asText(/** @type {unknown} */ value) {
   return `${value ?? "n/a"}`;
 }
 
+function holdersOfHighestPeak(/** @type {Json[]} */ ranks) {
+  const peaks = ranks.map((rank) => rank.peak_allocated_bytes ?? 0);
+  const at = peaks.indexOf(Math.max(...peaks));
+  return ranks[at]?.peak_holders.map((/** @type {Json} */ holder, /** @type {number} */ place) => ({
+    ...holder,
+    path: `ranks[${at}].peak_holders[${place}]`,
+    label: holder.file ? `${holder.file.split(/[/\\]/).at(-1)}:${holder.line}` : "no line",
+  }));
+}
+
 export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
-  const entriesOf = (/** @type {string} */ list) =>
-    list === "mig_instances" ? run.devices.slice(run.gpus.length) : (run.summary[list] ?? []);
+  /** @type {Json} */
+  const lists = {
+    ...run.summary,
+    mig_instances: run.devices.slice(run.gpus.length),
+    peak_holders: holdersOfHighestPeak(run.summary.ranks),
+  };
+  const entriesOf = (/** @type {string} */ list) => lists[list] ?? [];
   const labelOf = (/** @type {Json} */ entry, /** @type {string} */ key) => {
     if (key === "label") return entry.label;
+    if (key === "command") return entry.command.join(" ");
     if (key !== "gpu" || !entry.mig_uuid) return undefined;
     return run.devices.find((device) => device.uuid === entry.mig_uuid)?.label;
   };
   return TABLES.filter(({ list }) => entriesOf(list).length > 0).map(
-    ({ title, list, note, columns }) => {
+    ({ title, list, note, isWide, columns }) => {
       /** @type {Json[]} */
       const entries = entriesOf(list);
       const isKnown = (/** @type {Column} */ [, key]) =>
@@ -169,7 +213,7 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
       const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
       return element(
         "section",
-        { class: `card table ${columns.length > 6 ? "wide" : "half"}`, "aria-label": title },
+        { class: `card table ${isWide || columns.length > 6 ? "wide" : "half"}`, "aria-label": title },
         element("header", {}, element("h3", {}, title), element("span", { class: "note" }, said)),
         element("div", { class: scrolls, tabindex: "0" }, table),
       );

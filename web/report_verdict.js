@@ -3,6 +3,7 @@
 import { element, themeButton } from "./dom.js";
 import { joined } from "./report_findings.js";
 import { phaseColor } from "./report_lanes.js";
+import { wallTimeCard } from "./report_wall_time.js";
 import {
   CORES,
   PERCENT,
@@ -153,6 +154,8 @@ function utilizationTile(/** @type {Run} */ run) {
     beside: busy.isKnown && "of the time",
     meter: [[busy.value / 100, "green"]],
     details: [
+      run.summary.loop.utilization_mean_percent !== null &&
+        `${run.figure("loop.utilization_mean_percent", PERCENT.format)} during the steps`,
       !run.hasJob &&
         busy.isKnown &&
         run.devices.length > 1 &&
@@ -203,9 +206,23 @@ function deviceEnergyTile(/** @type {Run} */ run) {
   });
 }
 
+function callsTile(/** @type {Run} */ run) {
+  if (run.summary.calls.count === null) return null;
+  return tile({
+    label: "Call of the model",
+    value: run.figure("calls.median_s", formatShortTime),
+    beside: "median",
+    meter: [],
+    details: [
+      `${run.figure("calls.p99_s", formatShortTime)} at the 99th percentile`,
+      `${run.figure("calls.count", formatCount)} in all, by the host's clock`,
+    ],
+  });
+}
+
 function stepsTile(/** @type {Run} */ run) {
   const { steps, phases } = run.summary;
-  if (steps.count === null) return null;
+  if (steps.count === null) return callsTile(run);
   /** @type {Json[]} */
   const loop = phases.filter((/** @type {Json} */ phase) => phase.loop_percent !== null);
   const share = (/** @type {Json} */ phase) =>
@@ -221,6 +238,7 @@ function stepsTile(/** @type {Run} */ run) {
         `${run.figure("steps.count", formatCount)} ${steps.count === 1 ? "step" : "steps"}`,
         steps.samples_per_s !== null &&
           `${run.figure("steps.samples_per_s", formatCount)} samples/s`,
+        steps.tokens_per_s !== null && `${run.figure("steps.tokens_per_s", formatCount)} tokens/s`,
       ]),
       joined(longest.map(share)),
     ],
@@ -324,6 +342,7 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
       run.hasJob ? energyTile(run) : deviceEnergyTile(run),
       stepsTile(run),
       run.hasJob ? hostTile(run) : machineTile(run),
+      wallTimeCard(run),
     ),
   ];
 }

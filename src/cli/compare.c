@@ -54,7 +54,7 @@ static int compare(const struct settings *settings, struct gates *gates)
 int command_compare(const struct settings *settings)
 {
     const char *tag = settings->given[OPTION_FIT];
-    if (tag && (tag[0] == '-' || strchr(tag, '=')))
+    if (tag && strchr(tag, '='))
         return command_fail(EXIT_USAGE, "--fit needs the name of a tag, such as batch, not \"%s\"",
                             tag);
     struct gates gates;

@@ -82,7 +82,8 @@
     X(FORCE, "force", 0, NULL, NULL, "Load a GPU even if others are using it.") \
     X(JSON, "json", 0, NULL, NULL, "Print JSON.") \
     X(FIT, "fit", 0, "TAG", NULL, \
-      "Estimate the largest value of this tag, such as batch, that fits the GPU.") \
+      "Estimate the largest value that fits the GPU: of this tag, or else of the batch size or " \
+      "the one number in which the commands differ. Alone it means batch.") \
     X(FAIL_IF, "fail-if", 0, "GATE", LIST(gates), \
       "Exit 3 on a finding id, or if a key of the summary passes a limit: " \
       "'host.peak_memory_bytes>20GiB', or in compare 'steps.median_s>+5%'. May be repeated.") \

@@ -47,6 +47,9 @@ static bool take_option(struct settings *settings, char ***at, uint64_t accepted
         return error_set(err, "unknown option %s", argument);
     if (!option->value_name && value)
         return error_set(err, "--%s takes no value", option->name);
+    /* --fit alone means the batch size. */
+    if (option == &options[OPTION_FIT] && !value && (!(*at)[1] || (*at)[1][0] == '-'))
+        value = "batch";
     if (option->value_name && !value && (*at)[1] && strcmp((*at)[1], "--") != 0)
         value = *++*at;
     if (option->value_name && (!value || !*value))

@@ -16,18 +16,29 @@ static const struct figure {
     const char *topic, *label, *key;
     enum combination combination;
 } figures[] = {
+    {"throughput", "samples a second", "steps.samples_per_s", HIGHEST},
+    {"throughput", "tokens a second", "steps.tokens_per_s", HIGHEST},
+    {"throughput", "batch size", "steps.batch_size", HIGHEST},
+    {"calls", "count", "calls.count", HIGHEST},
+    {"calls", "median", "calls.median_s", HIGHEST},
+    {"calls", "99th percentile", "calls.p99_s", HIGHEST},
     {"memory", "peak on one GPU", "peak_single_gpu_memory_bytes", HIGHEST},
     {"memory", "peak on all GPUs", "peak_gpu_memory_bytes", HIGHEST},
     {"memory", "peak allocated", "ranks.peak_allocated_bytes", HIGHEST},
     {"memory", "peak reserved", "ranks.peak_reserved_bytes", HIGHEST},
     {"memory", "peak host RAM", "host.peak_memory_bytes", HIGHEST},
     {"time", "duration", "duration_s", HIGHEST},
+    {"time", "start-up", "loop.startup_s", HIGHEST},
+    {"time", "training", "loop.duration_s", HIGHEST},
+    {"time", "evaluation", "loop.evaluation_s", HIGHEST},
+    {"time", "checkpoints", "loop.checkpoints_s", HIGHEST},
+    {"time", "compilation", "loop.compilation_s", HIGHEST},
     {"time", "steps", "steps.count", HIGHEST},
     {"time", "median step", "steps.median_s", HIGHEST},
-    {"time", "samples a second", "steps.samples_per_s", HIGHEST},
     {"phase time, mean", NULL, "phases.mean_s", EACH},
     {"phase peak, allocated", NULL, "phases.peak_allocated_bytes", EACH},
     {"utilization", "GPU busy", USED_GPUS "utilization_mean_percent", MEAN},
+    {"utilization", "GPU busy in training", "loop.utilization_mean_percent", HIGHEST},
     {"utilization", "SM activity", USED_GPUS "sm_activity_mean_percent", MEAN},
     {"utilization", "tensor cores", USED_GPUS "tensor_activity_mean_percent", MEAN},
     {"utilization", "CPU time", "host.cpu_s", HIGHEST},
@@ -78,7 +89,8 @@ static struct difference *add(struct comparison *comparison, const struct figure
         .label = alloc_text(label),
         .leaf = figure->key,
         .topic = figure->topic,
-        .is_minor = isnan(a.value) && isnan(b.value),
+        .is_minor = (isnan(a.value) && isnan(b.value)) ||
+                    (a.value == 0 && b.value == 0 && text_starts_with(key, "loop.")),
         .values = {a, b},
     };
     return added;

@@ -14,6 +14,7 @@ struct fit {
     struct error why;
 
     double values[2]; /* of the tag, in A and B */
+    const char *source; /* of those: "tags", "batches" or "commands" */
     double low, high; /* the largest value that fits is between these */
     bool is_by_allocator;
 
@@ -30,9 +31,10 @@ struct fit {
 void fit_compute(struct fit *fit, const char *tag, const struct summary *const runs[2]);
 void fit_free(struct fit *fit);
 
-/* fit_checks.c */
+/* fit_values.c */
+bool fit_take_values(struct fit *fit, const struct summary *const runs[2]);
 
-/* Reads the tag, and refuses a run whose peak may be less than the job would have needed. */
+/* fit_checks.c: takes the values, and refuses a run whose peak may be less than the job would have needed. */
 bool fit_accepts(struct fit *fit, const struct summary *const runs[2]);
 
 /* Like error_set(), and so false. */

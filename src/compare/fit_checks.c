@@ -1,36 +1,13 @@
 /* The reasons to refuse a fit before any line is computed. */
 #include <inttypes.h>
 #include <signal.h>
-#include <string.h>
 
-#include "base/units.h"
 #include "compare/fit.h"
 #include "summary/training.h"
 
-#define LARGEST_VALUE 1e15
 #define EXIT_OF_TIMEOUT 124
 #define EXIT_OF_SIGNAL 128
 #define EXIT_OF_WINDOWS_CTRL_C 0xC000013A
-
-static bool take_tag(struct fit *fit, const struct text_list *tags, char name, double *value)
-{
-    size_t size = strlen(fit->tag);
-    for (size_t i = 0; i < tags->count; i++) {
-        const char *tag = tags->items[i];
-        if (strncmp(tag, fit->tag, size) != 0 || tag[size] != '=')
-            continue;
-        return (units_parse_number(tag + size + 1, value) && *value > 0 &&
-                *value < LARGEST_VALUE) ||
-               fit_refuse(fit, "tag-not-a-number",
-                          "run %c has %.100s, which is not a number above 0; record it with "
-                          "a plain number, such as --tag %.100s=32",
-                          name, tag, fit->tag);
-    }
-    return fit_refuse(fit, "tag-missing",
-                      "run %c has no tag \"%.100s\"; record each run with its value, such as "
-                      "`gputime run --tag %.100s=32 -- COMMAND`",
-                      name, fit->tag, fit->tag);
-}
 
 /* Ctrl+C and `timeout` are the usual ways to end a trial run, so they are not failures. */
 static bool was_stopped(const struct end_record *end)
@@ -82,9 +59,8 @@ static bool has_true_peak(struct fit *fit, const struct summary *run, char name)
 
 bool fit_accepts(struct fit *fit, const struct summary *const runs[2])
 {
-    for (size_t i = 0; i < 2; i++)
-        if (!take_tag(fit, &runs[i]->tally->run.tags, "AB"[i], &fit->values[i]))
-            return false;
+    if (!fit_take_values(fit, runs))
+        return false;
     if (fit->values[0] == fit->values[1])
         return fit_refuse(fit, "tags-equal",
                           "both runs have %.100s=%.15g; record one with another value, such as "

@@ -142,7 +142,10 @@ static void add_reason(struct buffer *out, const char *reason)
     char *comment = strstr(line, "  # ");
     if (comment)
         *comment = '\0';
-    buffer_add_text(out, " Dynamo's last reason: ");
+    struct buffer place = {0};
+    stack_add_own_line(&place, reason, false);
+    buffer_printf(out, " Dynamo's last reason%s%s: ", place.size ? ", at " : "", buffer_text(&place));
+    buffer_free(&place);
     utf8_add_printable(out, line, LONGEST_REASON);
     buffer_add_text(out, text_ends_with(out->data, ".") ? "" : ".");
     free(line);

@@ -144,12 +144,13 @@ static bool are_worth_telling(const struct stages *stages, double seconds)
 
 /* A reading across two stages is the earlier one's, unless the later one explains it. */
 static struct measure peak_of(const struct stage_tally *stage, const struct stage_tally *next,
-                              struct measure job_peak)
+                              struct measure job_peak, bool is_from_allocator)
 {
     struct measure peak = {stage->peak};
     if (!next || !(next->peak >= stage->peak_at_end))
         peak.value = larger_known(peak.value, stage->peak_at_end);
-    measure_take_doubt(&peak, job_peak);
+    if (peak.value > 0 || !is_from_allocator)
+        measure_take_doubt(&peak, job_peak);
     /* Then the readings missed a spike, and the memory outside the allocator is not in this. */
     measure_bound_if(&peak, stage->reserved > peak.value);
     peak.value = larger_known(peak.value, stage->reserved);
@@ -174,7 +175,10 @@ struct stage_summary *stages_compute(const struct stages *stages, double seconds
     for (size_t i = 0; i < MIN(stages->reading_count, DELAYED_READINGS); i++)
         assign_reading(copies, *count, &stages->readings[i]);
 
-    bool are_all_alone = true;
+    /* A peak that only an allocator saw casts no doubt on the stages that used no GPU. */
+    bool are_all_alone = true, is_from_allocator = false;
+    for (size_t i = 0; i < *count; i++)
+        is_from_allocator |= copies[i].reserved > copies[i].peak;
     for (size_t i = 0; i < *count; i++) {
         const struct stage_tally *stage = &copies[i];
         bool is_alone = ran_alone(stages, i), has_steps = is_alone && stage->steps.kind;
@@ -183,13 +187,15 @@ struct stage_summary *stages_compute(const struct stages *stages, double seconds
             .seconds = seconds_in(&stage->facts, seconds),
             .steps = has_steps ? stage->step_count : (double)NAN,
             .median_step = has_steps ? histogram_median(&stage->step_times) / SECOND : (double)NAN,
-            .peak = is_alone ? peak_of(stage, i + 1 < *count ? stage + 1 : NULL, job_peak)
+            .peak = is_alone ? peak_of(stage, i + 1 < *count ? stage + 1 : NULL, job_peak, is_from_allocator)
                              : MEASURE_UNKNOWN,
         };
         are_all_alone &= is_alone;
         if (all[i].peak.value > (highest ? highest->peak.value : 0))
             highest = &all[i];
     }
+    if (highest && are_all_alone && highest->peak.is_lower_bound && job_peak.value > highest->peak.value)
+        highest->peak = job_peak;
     if (highest && (are_all_alone || highest->peak.value >= job_peak.value))
         highest->has_highest_peak = true;
     free(copies);

@@ -156,6 +156,8 @@ static void add_trainer(struct text_page *page, const struct trainer *trainer)
             short_rate(trainer->step_rate).text, DURATION(trainer->since_step));
     if (job->step_shares.size > 0)
         add(page, "Each step", "%s", job->step_shares.data);
+    for (size_t i = 0; i < job->account.count; i += 2)
+        add(page, job->account.items[i], "%s", job->account.items[i + 1]);
     if (isnan(trainer->phase_age))
         add(page, "Phase", "%s", trainer->phase[0] ? trainer->phase : "n/a");
     else

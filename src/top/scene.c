@@ -239,6 +239,7 @@ void scene_free(struct scene *scene)
         free(scene->jobs[i].command);
         findings_free(&scene->jobs[i].findings);
         buffer_free(&scene->jobs[i].step_shares);
+        text_list_free(&scene->jobs[i].account);
     }
     free(scene->processes);
     free(scene->gpus);

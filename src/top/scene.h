@@ -28,6 +28,7 @@ struct scene_job {
     char *command;
     struct findings findings;
     struct buffer step_shares;
+    struct text_list account; /* as account_lines() gives it */
 };
 
 /* What a job's own process reports. */

@@ -8,6 +8,7 @@
 #include "os/os.h"
 #include "summary/training.h"
 #include "top/scene.h"
+#include "view/summary/account.h"
 #include "view/summary/labels.h"
 #include "view/text.h"
 
@@ -167,6 +168,7 @@ static bool add_job(struct job_context *context, bool shows_ended)
     *job = (struct scene_job){.command = command.data, .findings = findings};
     snprintf(job->id, sizeof job->id, "%.8s", tally->run.id ? tally->run.id : "");
     add_step_shares(&job->step_shares, tally);
+    job->account = account_lines(feed_summary(context->feed), &(struct text_style){0});
     scene_add_readings(scene, units_format("run %s:", job->id).text, &context->feed->state,
                        SCOPE_JOB, context->now);
     context->job = job;

@@ -36,5 +36,6 @@ def test_recompiling(gallery):
     finding = verdict(run, "recompiling")
     line = line_of("recompiling.py", "@torch.compile")
     assert f"compiled {line} (scored) 8 times, and then gave up" in finding["message"]
-    assert "label == 'loss " in finding["message"]
+    guarded = line_of("recompiling.py", "return {label")
+    assert f"at {guarded} (in scored): label == 'loss 7'." in finding["message"]
     assert run.summary["loop"]["compilation_s"] > 0.1

@@ -95,7 +95,7 @@ def send(moment: int, allocated: int, totals: Counter[Line]) -> None:
     entries = totals.most_common(library.MOST_HOLDERS - 1) + [(NO_LINE, unlined)] * (unlined > 0)
     for holder, ((file, line, function), size) in zip(message.holders, entries):
         holder.bytes, holder.line = size, line
-        source = linecache.getline(file, line).strip() if file else ""
+        source = linecache.getline(file, line).strip().partition("  # ")[0] if file else ""
         # Whole or not at all, since half a secret has lost its shape.
         fits = len(source.encode(errors="backslashreplace")) < library.Holder.source.size
         library.fill(holder, file=file, function=function, source=source if fits else "")

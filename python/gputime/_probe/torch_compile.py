@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from . import library
@@ -42,6 +43,7 @@ class LimitHook(Hook):
         global latest
         if latest and error is None:
             code, reason = latest
+            reason = re.sub(r"(?<=\S) {3,}", "  ", reason)  # Dynamo aligns its comments
             message = library.RecompileMessage(
                 step=library.current_step(),
                 line=code.co_firstlineno,

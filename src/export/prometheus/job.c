@@ -10,8 +10,8 @@
 /* A recorder writes every second. */
 #define SILENT_AFTER (5 * SECOND)
 
-/* data, forward, backward and optimizer. */
-#define MOST_PHASES 4
+/* The automatic ones. */
+#define MOST_PHASES ((size_t)COMPILE)
 
 #define GAUGE(name, help) {"gputime_job_" name, FAMILY_GAUGE, help}
 #define COUNTER(name, help) {"gputime_job_" name "_total", FAMILY_COUNTER, help}

@@ -42,6 +42,7 @@ static void put_fit(struct json *json, const struct fit *fit)
     const char *basis = fit->is_by_allocator ? "allocator" : "driver";
     json_open(json, "fit", '{');
     json_text(json, "tag", fit->tag);
+    json_text(json, "source", fit->source);
     json_text(json, "refusal", fit->refusal);
     json_text(json, "message", fit->refusal ? fit->why.text : NULL);
     json_text(json, "basis", fit->refusal ? NULL : basis);

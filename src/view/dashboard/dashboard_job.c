@@ -5,6 +5,7 @@
 #include "findings/findings.h"
 #include "summary/training.h"
 #include "view/dashboard/status_json.h"
+#include "view/summary/account.h"
 #include "view/summary/labels.h"
 
 #define MOST_FINDINGS 6
@@ -93,6 +94,16 @@ static void put_phases(struct json *json, const struct tally *tally)
     free(phases);
 }
 
+static void put_account(struct json *json, const struct summary *summary)
+{
+    struct text_list lines = account_lines(summary, &(struct text_style){.has_unicode = true});
+    json_open(json, "account", '[');
+    for (size_t i = 0; i < lines.count; i += 2)
+        json_texts(json, NULL, &(struct text_list){lines.items + i, 2});
+    json_close(json, ']');
+    text_list_free(&lines);
+}
+
 static void put_findings(struct json *json, const struct summary *summary)
 {
     struct findings findings = findings_compute(summary);
@@ -122,7 +133,6 @@ static int64_t put_steps(struct json *json, const struct tally *tally)
     json_integer(json, "stepRank", has_other_ranks ? steps.rank : UNKNOWN);
     put_measure(json, "steps", steps.count, 0);
     put_measure(json, "medianStep", steps.median, 9);
-    put_measure(json, "throughput", steps.throughput, 1);
     return number;
 }
 
@@ -149,6 +159,7 @@ int64_t dashboard_job(struct json *json, const struct feed *feed)
     put_processes(json, summary);
     put_allocators(json, summary);
     put_phases(json, tally);
+    put_account(json, summary);
     put_findings(json, summary);
     int64_t steps = put_steps(json, tally);
     json_close(json, '}');

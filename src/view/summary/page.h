@@ -59,7 +59,6 @@ void page_gpu_table(struct page *page);
 
 /* training_text.c */
 void page_allocator(struct page *page);
-void page_wall_time(struct page *page);
 void page_steps(struct page *page);
 void page_phases(struct page *page);
 void page_marks(struct page *page);

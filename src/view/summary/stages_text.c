@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "view/summary/page.h"
+#include "view/summary/account.h"
 
 #define MOST_STAGES_SHOWN 8
 #define WIDEST_COMMAND 200
@@ -22,25 +22,12 @@ static bool is_notable(const struct stage_summary *stage)
     return stage->has_highest_peak || stage->facts->signal != UNKNOWN || stage->facts->exit_code > 0;
 }
 
-/* The program's directory would leave no room for the script's name. */
-static void add_command(struct buffer *out, const struct text_list *command, size_t width)
-{
-    struct text_list shorter = {0};
-    for (size_t i = 0; i < command->count; i++) {
-        bool is_program = i == 0 || (i == 1 && text_ends_with(command->items[i], ".py")) ||
-                          (i == 1 && strstr(command->items[i], "/bin/"));
-        text_list_printf(&shorter, "%s", is_program ? text_file_name(command->items[i]) : command->items[i]);
-    }
-    text_command(out, &shorter, width);
-    text_list_free(&shorter);
-}
-
 static void add_row(struct page *page, struct table *table, const struct stage_summary *stage,
                     size_t number, bool has_peaks, bool has_steps)
 {
     struct buffer command = {0};
     buffer_printf(&command, "%zu ", number);
-    add_command(&command, &stage->facts->command, WIDEST_COMMAND);
+    account_add_stage_command(&command, stage->facts, WIDEST_COMMAND);
     table_cell(table, command.data);
     buffer_free(&command);
     table_cell(table, units_duration(stage->seconds).text);

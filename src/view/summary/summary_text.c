@@ -165,7 +165,6 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
         print_machine(&page);
     else
         print_host(&page);
-    page_wall_time(&page);
     page_steps(&page);
     print_tags(&page);
     page_stages(&page);

@@ -4,13 +4,9 @@
 #include <string.h>
 
 #include "summary/training.h"
-#include "summary/wall_time.h"
-#include "view/summary/page.h"
+#include "view/summary/account.h"
 
 #define MOST_TABLE_ROWS 10
-#define MOST_HOLDERS_SHOWN 2
-#define WIDEST_SOURCE 32
-#define LEAST_SHARE_SHOWN 0.005
 
 void page_allocator(struct page *page)
 {
@@ -43,12 +39,8 @@ void page_allocator(struct page *page)
         page_add(page, "the rest ", memory.rest, units_bytes, "");
         page_end_line(page, "");
     }
-    if (memory.holders) {
-        holder_list_describe(&page->line, memory.holders, MOST_HOLDERS_SHOWN, WIDEST_SOURCE);
-        if (page->line.size > 0 && memory.are_holders_estimates)
-            buffer_printf(&page->line, "; seen at %s", units_bytes((double)memory.holders->items->allocated).text);
-        page_end_line(page, "held by");
-    }
+    account_add_holders(page);
+    page_end_line(page, "held by");
     if (memory.leftover.value > 0)
         page_add(page, "", memory.leftover, units_bytes,
                  " of the peak is cache left over from before the recording");
@@ -77,31 +69,6 @@ static void print_shares(struct page *page, int64_t rank)
     free(phases);
 }
 
-void page_wall_time(struct page *page)
-{
-    struct wall_time time = wall_time_of(page->summary);
-    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-        struct measure seconds = time.seconds[activity];
-        if (!(seconds.value >= LEAST_SHARE_SHOWN * page->summary->extent.seconds))
-            continue;
-        buffer_printf(page_next_item(page), "%s %s", wall_time_name(&time, activity),
-                      page_figure(page, seconds, units_duration).text);
-        if (activity == ACTIVITY_TRAINING && !isnan(time.utilization.value))
-            buffer_printf(&page->line, " (%s busy)",
-                          page_figure(page, time.utilization, units_percent).text);
-    }
-    page_end_line(page, "time");
-}
-
-static void print_calls(struct page *page)
-{
-    struct calls_summary calls = training_calls(page->summary->tally, ALL_RANKS);
-    page_add(page, "", calls.count, units_count, " of the model");
-    page_add(page, "median ", calls.median, units_short_duration, "");
-    page_add(page, "99th percentile ", calls.p99, units_short_duration, " (host time)");
-    page_end_line(page, "calls");
-}
-
 static size_t count_stages_with_steps(const struct summary *summary)
 {
     size_t count, with_steps = 0;
@@ -114,6 +81,8 @@ static size_t count_stages_with_steps(const struct summary *summary)
 
 void page_steps(struct page *page)
 {
+    account_add_wall_time(page);
+    page_end_line(page, "time");
     /* The steps of different programs have nothing in common, and their table has them. */
     if (count_stages_with_steps(page->summary) > 1)
         return;
@@ -124,10 +93,10 @@ void page_steps(struct page *page)
         buffer_printf(&page->line, " (%s; no optimizer step was seen)",
                       steps.kind == STEPS_BATCH ? "batches" : "backward passes");
     page_add(page, "median ", steps.median, units_short_duration, "");
-    page_add(page, "", steps.throughput, units_count, " samples/s");
-    page_add(page, "", steps.token_throughput, units_count, " tokens/s");
+    account_add_throughput(page);
     page_end_line(page, "steps");
-    print_calls(page);
+    account_add_calls(page);
+    page_end_line(page, "calls");
     if (steps.kind || training_trains(page->summary->tally, ALL_RANKS))
         print_shares(page, steps.rank);
 }
