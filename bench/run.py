@@ -18,6 +18,7 @@ from show import show
 from slow_driver import slow_spikes, slow_torch_peak
 from top import top
 from truth import spikes, waves
+from whole_run import whole_run
 
 BENCHMARKS = [
     waves,
@@ -31,6 +32,7 @@ BENCHMARKS = [
     loss_at_kill,
     c_calls,
     hooks,
+    whole_run,
     report,
     show,
     merging,

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -17,8 +18,10 @@ from typing import Any
 from hooks import hook_switch, microseconds
 from rig import PROGRAM, Figure, rig
 
-STEP_S, STEPS, ROUND = 0.02, 3000, 100
-MODULES, ALLOCATIONS = 200, 1000  # in a step
+STEP_S, STEPS = 0.02, 30_000
+ROUNDS, ROUND = 100, 5
+ALLOCATIONS = 1000  # in a step
+EARLY_READ_STEPS = 64 * (1 + math.log(STEPS / 64))  # as lib/python/unread.c spaces them
 MANY_STEPS = 1_000_000
 
 
@@ -26,22 +29,26 @@ def whole_run() -> Iterator[Figure]:
     with rig(1) as machine:
         machine.env.update(machine.sim.cuda_runtime())
 
-        def job(name: str) -> Any:
-            command = [PROGRAM, "-q", sys.executable, __file__, name]
+        def job(*arguments: str) -> Any:
+            command = [PROGRAM, "-q", sys.executable, __file__, *arguments]
             output = subprocess.check_output(command, env=machine.env)
             assert machine.summary()["hooks"] == {"status": "attached", "notices": []}
             return json.loads(output)
 
-        steady, windows = job("cost")
-        summary = machine.summary()
-        assert summary["steps"]["tokens"] and summary["ranks"][0]["peak_holders"]
-        yield Figure("Added to a step of 20 ms, mean", steady, "us")
-        yield Figure("The memory windows, in all", windows / 1000, "ms")
-        share = 100 * (steady + windows / STEPS) / (1e6 * STEP_S)
-        yield Figure(f"Both, over {STEPS:,} such steps", share, "%", 0.5)
-        grown = job("memory")
+        for modules in (20, 200):
+            steady, windows, read_step = job(str(modules))
+            summary = machine.summary()
+            assert summary["steps"]["tokens"] and summary["ranks"][0]["peak_holders"]
+            yield Figure(f"{modules} modules: added to a step of 20 ms, mean", steady, "us")
+            yield Figure(f"{modules} modules: the memory windows, in all", windows / 1000, "ms")
+            once = windows + EARLY_READ_STEPS * (read_step - steady)
+            share = 100 * (steady + once / STEPS) / (1e6 * STEP_S)
+            yield Figure(f"{modules} modules: all of it, over {STEPS:,} steps", share, "%", 0.5)
+        grown = job()
         assert machine.summary()["steps"]["count"] == MANY_STEPS
-        yield Figure(f"RSS gained in the last nine tenths of {MANY_STEPS:,} steps", grown, "KiB", 512)
+        yield Figure(
+            f"RSS gained in the last nine tenths of {MANY_STEPS:,} steps", grown, "KiB", 512
+        )
 
 
 def training(torch: Any, modules: int) -> tuple[Any, Any, Callable[[], None]]:
@@ -60,9 +67,9 @@ def training(torch: Any, modules: int) -> tuple[Any, Any, Callable[[], None]]:
     return model, optimizer, step
 
 
-def measure_cost(torch: Any) -> tuple[float, float]:
-    """Between two steps the process sleeps and fills its caches with other data, as real work would."""
-    model, optimizer, step = training(torch, MODULES)
+def measure_cost(torch: Any, modules: int) -> tuple[float, float, float]:
+    """Between two steps the process fills its caches with other data, as real work would."""
+    model, optimizer, step = training(torch, modules)
     other_data, use_hooks = torch.ones(2**20), hook_switch(torch, optimizer)
 
     def allocate(depth: int = 30) -> Any:
@@ -93,21 +100,31 @@ def measure_cost(torch: Any) -> tuple[float, float]:
     use_hooks(False)
     step()
     use_hooks(True)
-    windows = microseconds(start_of_run) - statistics.median(microseconds(start_of_run) for _ in range(5))
+    windows = microseconds(start_of_run) - statistics.median(
+        microseconds(start_of_run) for _ in range(5)
+    )
 
-    def mean_step(has_hooks: bool) -> float:
-        use_hooks(has_hooks)
-        times = []
-        for _ in range(ROUND):
-            end = time.perf_counter() + STEP_S
+    def timed_step() -> float:
+        end = time.perf_counter() + STEP_S
+        while time.perf_counter() < end:
             other_data.add_(1)
-            times.append(microseconds(step))
-            time.sleep(max(end - time.perf_counter(), 0))
-        return statistics.fmean(times)
+        return microseconds(step)
 
-    added = [mean_step(True) - mean_step(False) for _ in range(STEPS // ROUND)]
+    def mean_step(has_hooks: bool, count: int) -> float:
+        use_hooks(has_hooks)
+        return statistics.fmean(timed_step() for _ in range(count))
+
+    # The allocator is read in more of the early steps. Those here stand for them all.
+    library: Any = sys.modules["_gputime_probe.library"]
+    library.note_new_recorder()
+    read_step = statistics.median(mean_step(True, 3) - mean_step(False, 3) for _ in range(20))
     use_hooks(True)
-    return statistics.median(added), windows
+    for _ in range(STEPS):
+        step()
+    # The hooks are on for half of the time, and so read and report twice as much as in a real run.
+    added = [mean_step(True, ROUND) - mean_step(False, ROUND) for _ in range(ROUNDS)]
+    use_hooks(True)
+    return statistics.fmean(sorted(added)[2:-2]), windows, read_step
 
 
 def measure_memory(torch: Any) -> float:
@@ -126,4 +143,8 @@ def measure_memory(torch: Any) -> float:
 if __name__ == "__main__":
     framework = importlib.import_module("torch")
     framework.set_num_threads(1)
-    print(json.dumps((measure_cost if sys.argv[1] == "cost" else measure_memory)(framework)))
+    print(
+        json.dumps(
+            measure_cost(framework, int(sys.argv[1])) if sys.argv[1:] else measure_memory(framework)
+        )
+    )

@@ -66,7 +66,8 @@ void gputime_probe_begin(int kind, const char *name, int64_t allocated, int64_t 
                          int64_t peak)
 {
     struct phase_name phase = python_name(kind, name);
-    lanes_begin(&phase, phase.hash, system_now(), &(struct allocator_levels){allocated, reserved, peak});
+    lanes_begin(&phase, phase.hash, system_now(),
+                &(struct allocator_levels){allocated, reserved, peak});
 }
 
 void gputime_probe_end(int kind, const char *name, int64_t allocated, int64_t reserved,
@@ -102,7 +103,8 @@ void gputime_probe_recompile(const struct recompile_message *message)
 
 void gputime_probe_exception(const struct exception_message *message)
 {
-    lanes_post(LOG_EXCEPTIONS, system_now(), message, SIZE_UP_TO(exception_message, message, stack));
+    lanes_post(LOG_EXCEPTIONS, system_now(), message,
+               SIZE_UP_TO(exception_message, message, stack));
 }
 
 void gputime_probe_holders(const struct holders_message *message)

@@ -290,7 +290,8 @@ void lanes_omit_levels(void)
     FOR_EACH_LINK (link) {
         struct writer *writer = writer_for(link);
         if (writer && writer->depth > 0)
-            writer->open[writer->depth - 1].allocated = writer->open[writer->depth - 1].reserved = -1;
+            writer->open[writer->depth - 1].allocated = writer->open[writer->depth - 1].reserved =
+                -1;
     }
 }
 
@@ -348,7 +349,8 @@ static void add_step(struct lane_steps *steps, const struct step_report *report,
         if (amount < 0)
             amount = start ? now - start : 0;
         /* A step may have begun before the recording. */
-        ADD(steps->amounts[i], i < STEP_TRAINING_TIME ? amount : MIN(amount, now - link->attached_at));
+        ADD(steps->amounts[i],
+            i < STEP_TRAINING_TIME ? amount : MIN(amount, now - link->attached_at));
     }
     PUT(steps->unknown, GET(steps->unknown) | report->unknown);
     PUT(steps->batch_size, MAX(GET(steps->batch_size), report->batch_size));

@@ -183,7 +183,15 @@ export class Jobs {
     this.#steps = new TimeChart(details, axis, { title: "Step time" });
     details.append(this.#phases.root);
     this.root.append(
-      element("div", { class: "card" }, this.#list, this.#figures, this.#account, this.#whole, this.#findings),
+      element(
+        "div",
+        { class: "card" },
+        this.#list,
+        this.#figures,
+        this.#account,
+        this.#whole,
+        this.#findings,
+      ),
       details,
     );
     this.#list.addEventListener("click", ({ target }) => {

@@ -213,7 +213,10 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
       const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
       return element(
         "section",
-        { class: `card table ${isWide || columns.length > 6 ? "wide" : "half"}`, "aria-label": title },
+        {
+          class: `card table ${isWide || columns.length > 6 ? "wide" : "half"}`,
+          "aria-label": title,
+        },
         element("header", {}, element("h3", {}, title), element("span", { class: "note" }, said)),
         element("div", { class: scrolls, tabindex: "0" }, table),
       );

@@ -230,7 +230,8 @@ object *automatic_after_data(object *iterator, object *error, object *batch)
     struct position *own = progress_position();
     if (!end(own, error))
         return NULL;
-    object *outcome = python.PyObject_CallFunctionObjArgs(helpers.after_batch, iterator, error, batch, NULL);
+    object *outcome =
+        python.PyObject_CallFunctionObjArgs(helpers.after_batch, iterator, error, batch, NULL);
     if (!outcome)
         return NULL;
     python.Py_DecRef(outcome);

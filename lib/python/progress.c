@@ -54,7 +54,8 @@ bool progress_is_evaluating(void)
 
 static int64_t start_of(unsigned turn)
 {
-    bool goes_on = turn == (EVALUATION | CONTINUED) || (turn == EVALUATION && progress_is_evaluating());
+    bool goes_on =
+        turn == (EVALUATION | CONTINUED) || (turn == EVALUATION && progress_is_evaluating());
     int64_t start = goes_on && evaluation_end != 0 ? evaluation_end : system_now();
     evaluation_end = 0;
     return start;

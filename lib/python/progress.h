@@ -11,11 +11,11 @@ struct position {
     size_t manual_within; /* open phases that began after the automatic one */
     bool is_unread;       /* the automatic phase has no readings: see unread.h */
     bool is_main;
-    bool runs_loop;         /* it trains; other threads' phases would overlap with its own */
-    bool is_busy;           /* within a hooked call; what that calls belongs to its phase */
-    bool is_stepping;       /* within optimizer.step */
+    bool runs_loop;   /* it trains; other threads' phases would overlap with its own */
+    bool is_busy;     /* within a hooked call; what that calls belongs to its phase */
+    bool is_stepping; /* within optimizer.step */
     int compile_depth;
-    bool was_evaluating; /* when the compilation began */
+    bool was_evaluating;    /* when the compilation began */
     bool is_profiled;       /* when the last automatic phase began */
     object *compiler_state; /* of the main thread, once known */
 };

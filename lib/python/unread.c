@@ -1,7 +1,10 @@
 #include "unread.h"
 
-/* The hooks may take 0.5 % of a step. The readings get 0.3 %, and the wrappers the rest. */
-#define TIME_PER_READING_TIME 333
+/* The hooks may take 0.5 % of a step. The readings get what the wrappers leave, within limits. */
+#define SHARE_OF_HOOKS 0.005
+#define WRAPPERS_TIME (100.0 * MICROSECOND) /* in a step, with cold caches */
+#define LEAST_SHARE 0.0005
+#define MOST_SHARE 0.003
 #define LONGEST_GAP SECOND
 
 /*
@@ -73,7 +76,9 @@ void unread_end_step(void)
     if (!steps.is_unread) {
         /* The smaller of two, so that one interrupted reading does not open a gap. */
         int64_t time = MIN(steps.reading_time, steps.earlier_reading_time);
-        steps.gap = MIN(time * TIME_PER_READING_TIME, LONGEST_GAP);
+        double left = SHARE_OF_HOOKS - WRAPPERS_TIME / (double)MAX(system_now() - steps.start, 1);
+        steps.gap =
+            (int64_t)MIN((double)time / CLAMP(left, LEAST_SHARE, MOST_SHARE), (double)LONGEST_GAP);
         steps.next_read = steps.start + steps.gap;
         steps.earlier_reading_time = steps.reading_time;
         steps.reading_time = 0;

@@ -142,11 +142,11 @@ static void follow_job(struct recorder *recorder)
     bool watches_job = recorder->plan->mode != RUN_WRAPPED;
     int64_t flushed = 0, flush_due = 0, seen_running = recorder->plan->start;
     while (recorder->timeline.end == NEVER) {
-        int handles[OWN_HANDLES + MOST_RUNNING_STAGES] = {recorder->pipe, link->helper.pipe, watches_job ? watch->handle : -1};
+        int handles[OWN_HANDLES + MOST_RUNNING_STAGES] = {recorder->pipe, link->helper.pipe,
+                                                          watches_job ? watch->handle : -1};
         size_t count = OWN_HANDLES + stages_handles(&recorder->stages, handles + OWN_HANDLES);
         int64_t due = MIN(recorder->host.due, recorder->probes.due), before_wait = os_now();
-        unsigned ready =
-            os_wait_readable(handles, count, MIN(due, os_now() + SUPERVISION_PERIOD));
+        unsigned ready = os_wait_readable(handles, count, MIN(due, os_now() + SUPERVISION_PERIOD));
         if (watches_job && ((ready & JOB_END) || watch->handle < 0) && os_watch_has_ended(watch)) {
             recorder->timeline.end = os_now();
             recorder->longest_delay = recorder->timeline.end - seen_running;

@@ -12,9 +12,9 @@ static bool is_shell(const struct text_list *command)
 /* These run beside the real programs, or only wait. */
 static bool is_bystander(const struct text_list *command)
 {
-    static const char *const programs[] = {"tee",  "cat",   "grep",  "sed",        "awk",
-                                           "tail", "head",  "ts",    "sleep",      "watch",
-                                           "nvidia-smi", "tensorboard", "conhost.exe", NULL};
+    static const char *const programs[] = {
+        "tee", "cat",   "grep",  "sed",        "awk",         "tail",        "head",
+        "ts",  "sleep", "watch", "nvidia-smi", "tensorboard", "conhost.exe", NULL};
     for (size_t i = 1; i < command->count; i++)
         if (text_starts_with(command->items[i], "from multiprocessing"))
             return true;
@@ -112,7 +112,8 @@ bool stages_have_ended(struct stage_watch *stages)
 {
     int64_t now = os_now();
     bool has_any = false;
-    for (struct running_stage *at = stages->running; at < stages->running + stages->running_count; at++) {
+    for (struct running_stage *at = stages->running; at < stages->running + stages->running_count;
+         at++) {
         if (at->watch.pid == stages->tree->root || !os_watch_has_ended(&at->watch))
             at->seen_running = now;
         else /* without a handle, the end lies somewhere between two looks */

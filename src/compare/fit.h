@@ -13,9 +13,9 @@ struct fit {
     const char *refusal; /* an id, or NULL if there is an estimate */
     struct error why;
 
-    double values[2]; /* of the tag, in A and B */
+    double values[2];   /* of the tag, in A and B */
     const char *source; /* of those: "tags", "batches" or "commands" */
-    double low, high; /* the largest value that fits is between these */
+    double low, high;   /* the largest value that fits is between these */
     bool is_by_allocator;
 
     /* The peak that is first to reach the limit: fixed + per_unit * value. */
@@ -34,7 +34,8 @@ void fit_free(struct fit *fit);
 /* fit_values.c */
 bool fit_take_values(struct fit *fit, const struct summary *const runs[2]);
 
-/* fit_checks.c: takes the values, and refuses a run whose peak may be less than the job would have needed. */
+/* fit_checks.c: takes the values, and refuses a run whose peak may be less than the job would have
+ * needed. */
 bool fit_accepts(struct fit *fit, const struct summary *const runs[2]);
 
 /* Like error_set(), and so false. */

@@ -1,4 +1,5 @@
-/* The two values that a fit goes by: a tag's, the batch sizes, or the number in which commands differ. */
+/* The two values that a fit goes by: a tag's, the batch sizes, or the number in which commands
+ * differ. */
 #include <ctype.h>
 #include <string.h>
 
@@ -31,7 +32,7 @@ static bool take_tags(struct fit *fit, const char *const tags[2])
             return fit_refuse(fit, "tag-not-a-number",
                               "run %c has %.100s, which is not a number above 0; record it with "
                               "a plain number, such as --tag %.100s=32",
-                              "AB"[i], tags[i], fit -> tag);
+                              "AB"[i], tags[i], fit->tag);
     fit->source = "tags";
     return true;
 }
@@ -71,14 +72,16 @@ static bool take_commands(struct fit *fit, const struct summary *const runs[2])
         return false;
     memcpy(fit->values, values, sizeof values);
     fit->source = "commands";
-    text_list_printf(&fit->notes, "The commands differ only in %.15g and %.15g, which are taken as %.100s.",
+    text_list_printf(&fit->notes,
+                     "The commands differ only in %.15g and %.15g, which are taken as %.100s.",
                      values[0], values[1], fit->tag);
     return true;
 }
 
 static bool take_batch_sizes(struct fit *fit, const struct summary *const runs[2])
 {
-    static const char *const names[] = {"batch", "batch_size", "batch-size", "batchsize", "bs", NULL};
+    static const char *const names[] = {"batch",     "batch_size", "batch-size",
+                                        "batchsize", "bs",         NULL};
     double sizes[2];
     for (size_t i = 0; i < 2; i++)
         sizes[i] = training_steps(runs[i]->tally, ALL_RANKS).batch_size;
@@ -86,8 +89,10 @@ static bool take_batch_sizes(struct fit *fit, const struct summary *const runs[2
         return false;
     memcpy(fit->values, sizes, sizeof sizes);
     fit->source = "batches";
-    text_list_printf(&fit->notes, "The runs' batches had %.15g and %.15g samples, on each rank and before accumulation.",
-                     sizes[0], sizes[1]);
+    text_list_printf(
+        &fit->notes,
+        "The runs' batches had %.15g and %.15g samples, on each rank and before accumulation.",
+        sizes[0], sizes[1]);
     return true;
 }
 
@@ -97,9 +102,10 @@ bool fit_take_values(struct fit *fit, const struct summary *const runs[2])
     if (tags[0] && tags[1])
         return take_tags(fit, tags);
     return take_batch_sizes(fit, runs) || take_commands(fit, runs) ||
-           fit_refuse(fit, "tag-missing",
-                      "run %c has no tag \"%.100s\", and neither the batches nor one number in the "
-                      "commands tell it; record each run with its value, such as `gputime run --tag "
-                      "%.100s=32 -- COMMAND`",
-                      tags[0] ? 'B' : 'A', fit->tag, fit->tag);
+           fit_refuse(
+               fit, "tag-missing",
+               "run %c has no tag \"%.100s\", and neither the batches nor one number in the "
+               "commands tell it; record each run with its value, such as `gputime run --tag "
+               "%.100s=32 -- COMMAND`",
+               tags[0] ? 'B' : 'A', fit->tag, fit->tag);
 }

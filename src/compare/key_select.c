@@ -146,7 +146,8 @@ static void visit(struct search *search, size_t depth, struct place place)
         add_match(search, &place);
     } else if (step->kind == TO_MEMBER) {
         /* An object that stands for an event is null if there was none. */
-        if (list || !place.node || !step->from->is_watched || !step->from->is_watched(search->summary))
+        if (list || !place.node || !step->from->is_watched ||
+            !step->from->is_watched(search->summary))
             visit(search, depth + 1, member_place(&place, step->key));
     } else {
         size_t chosen = 0;

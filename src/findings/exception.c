@@ -8,10 +8,14 @@
 #include "summary/training.h"
 
 #define WIDEST_MESSAGE 240
-#define LATE_REPORT " CUDA reports this late, so rerun with CUDA_LAUNCH_BLOCKING=1 for the true line."
+#define LATE_REPORT \
+    " CUDA reports this late, so rerun with CUDA_LAUNCH_BLOCKING=1 for the true line."
 
-#define NO_MEMORY "The GPU had no memory left, which others may hold. Try a smaller batch or a free GPU."
-#define OLD_DRIVER "The driver is older than this build's CUDA. Update it, or install a PyTorch for an older CUDA."
+#define NO_MEMORY \
+    "The GPU had no memory left, which others may hold. Try a smaller batch or a free GPU."
+#define OLD_DRIVER \
+    "The driver is older than this build's CUDA. Update it, or install a PyTorch for an older " \
+    "CUDA."
 
 /* The first whose sign is in the message applies. */
 static const struct explanation {
@@ -20,15 +24,18 @@ static const struct explanation {
     {"device-side assert",
      "A kernel found a value out of range, most often a token or a label that is too large for an "
      "embedding or a loss." LATE_REPORT},
-    {"illegal memory access", "A kernel read or wrote outside its tensors, usually through a bad "
-                              "index or an extension that was built for other versions." LATE_REPORT},
+    {"illegal memory access",
+     "A kernel read or wrote outside its tensors, usually through a bad "
+     "index or an extension that was built for other versions." LATE_REPORT},
     {"misaligned address", "A kernel got a pointer that it cannot use, usually from a custom "
                            "kernel or a view with an odd offset." LATE_REPORT},
     {"unspecified launch failure",
      "A kernel crashed. If it happens at random, suspect the GPU and look for an Xid." LATE_REPORT},
-    {"uncorrectable ECC", "The GPU's memory is faulty. Restart on another GPU, and report this one."},
-    {"no kernel image is available", "This build of PyTorch or of an extension has no code for this "
-                                     "GPU's architecture. Install one that does."},
+    {"uncorrectable ECC",
+     "The GPU's memory is faulty. Restart on another GPU, and report this one."},
+    {"no kernel image is available",
+     "This build of PyTorch or of an extension has no code for this "
+     "GPU's architecture. Install one that does."},
     {"invalid device ordinal",
      "The script named a GPU that it cannot see. GPUs count from 0 within CUDA_VISIBLE_DEVICES, "
      "and each node needs as many as it has ranks."},
@@ -41,10 +48,12 @@ static const struct explanation {
     {"not compiled with CUDA", "This PyTorch is a build for the CPU. Install one with CUDA."},
     {"busy or unavailable", "Another process has the GPU in exclusive mode, or it is being reset. "
                             "Choose another with CUDA_VISIBLE_DEVICES."},
-    {"re-initialize CUDA in forked", "A forked process cannot use CUDA. Keep the GPU out of datasets "
-                                     "and workers, or start them with \"spawn\"."},
-    {"to be on the same device", "One tensor is on another device than the rest, often a batch or a "
-                                 "new tensor on the CPU. Move it with .to(device)."},
+    {"re-initialize CUDA in forked",
+     "A forked process cannot use CUDA. Keep the GPU out of datasets "
+     "and workers, or start them with \"spawn\"."},
+    {"to be on the same device",
+     "One tensor is on another device than the rest, often a batch or a "
+     "new tensor on the CPU. Move it with .to(device)."},
     {"CUBLAS_STATUS_ALLOC_FAILED", "cuBLAS found no GPU memory for its workspace. Leave it some "
                                    "room with a smaller batch, or free the GPU of other jobs."},
     {"CUBLAS_STATUS_", "cuBLAS failed. Usually the GPU was out of memory, or an earlier kernel had "
@@ -57,10 +66,12 @@ static const struct explanation {
     {"CUDA out of memory", NO_MEMORY},
     {"ncclUnhandledCudaError", "A CUDA call within NCCL failed, often for lack of GPU memory. "
                                "NCCL_DEBUG=INFO names the call."},
-    {"ncclSystemError", "NCCL could not use the network or shared memory. Check the size of /dev/shm "
-                        "and NCCL_SOCKET_IFNAME; NCCL_DEBUG=INFO names the call."},
-    {"ncclInternalError", "NCCL found no way to connect the GPUs. Check NCCL_SOCKET_IFNAME, and that "
-                          "all nodes have the same NCCL; NCCL_DEBUG=INFO says more."},
+    {"ncclSystemError",
+     "NCCL could not use the network or shared memory. Check the size of /dev/shm "
+     "and NCCL_SOCKET_IFNAME; NCCL_DEBUG=INFO names the call."},
+    {"ncclInternalError",
+     "NCCL found no way to connect the GPUs. Check NCCL_SOCKET_IFNAME, and that "
+     "all nodes have the same NCCL; NCCL_DEBUG=INFO says more."},
     {"ncclInvalidUsage", "The ranks used NCCL in ways that do not match, such as two on one GPU. "
                          "NCCL_DEBUG=WARN says which."},
     {"ddress already in use", "The port is taken, often by an earlier run that still lives. End "
@@ -86,7 +97,8 @@ const char *lack_of_exceptions(const struct summary *summary)
 {
     if (!run_starts_job(summary->tally->run.mode))
         return "only `gputime run` watches for exceptions";
-    return training_hooks_status(summary->tally) == HOOKS_UNUSED ? NULL : lack_of_hooks_or(summary, NULL);
+    return training_hooks_status(summary->tally) == HOOKS_UNUSED ? NULL
+                                                                 : lack_of_hooks_or(summary, NULL);
 }
 
 /* The finding about that event says more than the error's text. */
@@ -94,7 +106,8 @@ static bool is_recorded_oom(const struct summary *summary, const struct exceptio
 {
     const struct probe_tally *probes = &summary->tally->probes;
     for (size_t i = 0; i < probes->kept_oom_count; i++)
-        if (probes->ooms[i].facts.pid == exception->pid || probes->ooms[i].facts.rank == exception->rank)
+        if (probes->ooms[i].facts.pid == exception->pid ||
+            probes->ooms[i].facts.rank == exception->rank)
             return strcmp(exception->type, "OutOfMemoryError") == 0;
     return false;
 }
@@ -107,12 +120,12 @@ void find_exception(struct findings *findings, const struct summary *summary)
         return;
     const struct exception_record *exception = &cause->facts;
     bool is_fatal = exception_is_fatal(exception, &tally->end);
-    struct finding *finding = findings_add(findings, FINDING_EXCEPTION,
-                                           is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING, exception->time);
+    struct finding *finding = findings_add(
+        findings, FINDING_EXCEPTION, is_fatal ? SEVERITY_ERROR : SEVERITY_WARNING, exception->time);
     struct buffer *out = &finding->message, line = {0};
     finding->hostname = cause->hostname;
-    buffer_printf(out, "%s of an uncaught %s", is_fatal ? "The job died" : "A Python in the job died",
-                  exception->type);
+    buffer_printf(out, "%s of an uncaught %s",
+                  is_fatal ? "The job died" : "A Python in the job died", exception->type);
     finding_name_rank(finding, tally, exception->rank);
     buffer_printf(out, " after %s", units_duration(seconds_of(exception->time)).text);
     stack_add_own_line(&line, exception->stack, false);
@@ -120,7 +133,8 @@ void find_exception(struct findings *findings, const struct summary *summary)
         buffer_printf(out, ", at %s", line.data);
     buffer_free(&line);
     if (exception->message) {
-        char *first = text_format("%.*s", (int)strcspn(exception->message, "\n"), exception->message);
+        char *first =
+            text_format("%.*s", (int)strcspn(exception->message, "\n"), exception->message);
         buffer_add_text(out, ": ");
         utf8_add_printable(out, first, WIDEST_MESSAGE);
         free(first);

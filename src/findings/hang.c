@@ -38,9 +38,10 @@ bool hang_may_be_idle_server(const struct tally *tally)
 {
     FOR_EACH_PHASE (phase, &tally->probes) {
         /* A phase that is older than the last progress may be one around the whole server. */
-        bool is_in_call = phase->open_since != UNKNOWN &&
-                          (phase->automatic != NO_PHASE ||
-                           (phase->facts.kind == PHASE_MANUAL && phase->open_since >= tally->evidence.quiet.since));
+        bool is_in_call =
+            phase->open_since != UNKNOWN &&
+            (phase->automatic != NO_PHASE || (phase->facts.kind == PHASE_MANUAL &&
+                                              phase->open_since >= tally->evidence.quiet.since));
         if (is_in_call || automatic_trains(phase->automatic) || phase->automatic == DATA)
             return false;
     }

@@ -42,13 +42,16 @@ struct quantity growth_moment(const struct growth *growth, const struct low_poin
                         : units_format("after %s", units_duration(seconds_of(point->time)).text);
 }
 
-void advise_on_gpu_leak(struct finding *finding, const struct tally *tally, const struct growth *growth)
+void advise_on_gpu_leak(struct finding *finding, const struct tally *tally,
+                        const struct growth *growth)
 {
     const struct allocator_tally *allocator = training_memory(tally, finding->rank).tally;
-    const struct holder_record *kept = allocator && allocator->growing.count ? allocator->growing.items : NULL;
+    const struct holder_record *kept =
+        allocator && allocator->growing.count ? allocator->growing.items : NULL;
     /* Something small may also stay from step to step, while the leak has no line. */
     if (kept && kept->file && growth->unit && (double)kept->bytes >= growth->per_step / 4) {
-        buffer_printf(&finding->message, " One %s left ", text_is_same(growth->unit, "step") ? "step" : "request");
+        buffer_printf(&finding->message, " One %s left ",
+                      text_is_same(growth->unit, "step") ? "step" : "request");
         holder_describe(&finding->message, kept, WIDEST_SOURCE);
         buffer_add_text(&finding->message, " behind.");
     }
@@ -106,8 +109,9 @@ static void find_leak_by_driver(struct findings *findings, const struct summary 
     if (summary->attribution != ATTRIBUTION_PROCESS ||
         !grows(&summary->tally->loop.on_gpus_by_time, NULL, capacity, &growth))
         return;
-    struct finding *finding = findings_add(
-        findings, FINDING_GPU_LEAK, leak_severity(&growth, capacity - growth.to.bytes), growth.from.time);
+    struct finding *finding =
+        findings_add(findings, FINDING_GPU_LEAK, leak_severity(&growth, capacity - growth.to.bytes),
+                     growth.from.time);
     buffer_add_text(&finding->message, "The job's GPU memory grows");
     describe_growth(finding, &growth, (double)NAN);
     buffer_add_text(&finding->advice,
@@ -196,11 +200,13 @@ static const char *lack_without_steps(const struct loop *loop)
     for (const struct loop_rank *at = loop->ranks; at < loop->ranks + loop->rank_count; at++) {
         const struct memory_floor *by_time = &at->allocated_by_time;
         if (at->call_count >= FEWEST_STEPS
-                ? at->read_calls >= FEWEST_STEPS / 2 && floor_is_long_enough(&at->allocated_by_calls)
+                ? at->read_calls >= FEWEST_STEPS / 2 &&
+                      floor_is_long_enough(&at->allocated_by_calls)
                 : floor_is_long_enough(by_time) && floor_lasts(by_time) >= LONGER_THAN_LOADING)
             return NULL;
     }
-    return loop->most_calls < FEWEST_STEPS ? too_few_steps : "an allocator was read in too few calls";
+    return loop->most_calls < FEWEST_STEPS ? too_few_steps
+                                           : "an allocator was read in too few calls";
 }
 
 static const char *lack_of_allocator_steps(const struct summary *summary)

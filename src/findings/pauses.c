@@ -1,4 +1,5 @@
-/* Time in which the job did not train: its start, its checkpoints, and compiling again and again. */
+/* Time in which the job did not train: its start, its checkpoints, and compiling again and again.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,12 +108,12 @@ void find_slow_checkpoints(struct findings *findings, const struct summary *summ
                      saves->first_start == NEVER ? UNKNOWN : saves->first_start);
     buffer_add_text(&finding->message, "Checkpoints");
     finding_name_rank(finding, tally, time.rank);
-    buffer_printf(&finding->message, " stop the training for %s in all, against %s of steps: %s of %s each.",
+    buffer_printf(&finding->message,
+                  " stop the training for %s in all, against %s of steps: %s of %s each.",
                   units_duration(saving).text, units_duration(training).text,
                   units_counted(count, "save", "saves").text, units_duration(saving / count).text);
-    buffer_add_text(&finding->advice,
-                    "Save less often, to a local disk, or in the background "
-                    "(torch.distributed.checkpoint.async_save).");
+    buffer_add_text(&finding->advice, "Save less often, to a local disk, or in the background "
+                                      "(torch.distributed.checkpoint.async_save).");
 }
 
 /* Within one step, layers that share their code are compiled one after the other. */
@@ -144,7 +145,8 @@ static void add_reason(struct buffer *out, const char *reason)
         *comment = '\0';
     struct buffer place = {0};
     stack_add_own_line(&place, reason, false);
-    buffer_printf(out, " Dynamo's last reason%s%s: ", place.size ? ", at " : "", buffer_text(&place));
+    buffer_printf(out, " Dynamo's last reason%s%s: ", place.size ? ", at " : "",
+                  buffer_text(&place));
     buffer_free(&place);
     utf8_add_printable(out, line, LONGEST_REASON);
     buffer_add_text(out, text_ends_with(out->data, ".") ? "" : ".");
@@ -168,17 +170,21 @@ void find_recompiling(struct findings *findings, const struct summary *summary)
     struct finding *finding =
         findings_add(findings, FINDING_RECOMPILING, SEVERITY_WARNING, function->first_time);
     struct buffer *out = &finding->message;
-    buffer_printf(out, "torch.compile compiled %s:%" PRId64 " (%s) %s times", text_file_name(latest->file),
-                  latest->line, latest->function, COUNT(function->count + 1));
+    buffer_printf(out, "torch.compile compiled %s:%" PRId64 " (%s) %s times",
+                  text_file_name(latest->file), latest->line, latest->function,
+                  COUNT(function->count + 1));
     finding_name_rank(finding, tally, latest->rank);
-    buffer_add_text(out, latest->is_over_limit == 1 ? ", and then gave up, so new cases of it run uncompiled." : ".");
+    buffer_add_text(out, latest->is_over_limit == 1
+                             ? ", and then gave up, so new cases of it run uncompiled."
+                             : ".");
     buffer_printf(out, " Compilation took %s in all.", units_duration(compiling).text);
     if (latest->reason)
         add_reason(out, latest->reason);
     bool is_about_sizes = latest->reason && (strstr(latest->reason, "size mismatch") ||
                                              strstr(latest->reason, "stride mismatch"));
     buffer_add_text(&finding->advice,
-                    is_about_sizes ? "Pad the inputs to a few sizes, or compile with dynamic=True."
-                                   : "Pass a value that changes as a tensor, or keep it out of the "
-                                     "compiled function. TORCH_LOGS=recompiles lists every reason.");
+                    is_about_sizes
+                        ? "Pad the inputs to a few sizes, or compile with dynamic=True."
+                        : "Pass a value that changes as a tensor, or keep it out of the "
+                          "compiled function. TORCH_LOGS=recompiles lists every reason.");
 }

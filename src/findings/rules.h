@@ -40,7 +40,8 @@ struct quantity growth_rate(const struct growth *growth);
 struct quantity growth_moment(const struct growth *growth, const struct low_point *point);
 
 /* Also names the line that grows, if that is known. */
-void advise_on_gpu_leak(struct finding *finding, const struct tally *tally, const struct growth *growth);
+void advise_on_gpu_leak(struct finding *finding, const struct tally *tally,
+                        const struct growth *growth);
 
 /* Of the job's GPUs during the loop; NAN if it has none, or one is unknown. */
 struct utilization {

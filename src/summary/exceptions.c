@@ -32,8 +32,8 @@ void exceptions_free(struct exceptions *exceptions)
 bool exception_follows_peer(const struct exception_record *exception)
 {
     static const char *const signs[] = {
-        "Connection closed by peer", "Connection reset by peer",  "ncclRemoteError",
-        "remote process exited",     "communicator was aborted",  "Watchdog caught collective",
+        "Connection closed by peer",  "Connection reset by peer",   "ncclRemoteError",
+        "remote process exited",      "communicator was aborted",   "Watchdog caught collective",
         "waiting for recv operation", "waiting for send operation",
     };
     const char *text = exception->message ? exception->message : "";
@@ -70,8 +70,9 @@ const struct kept_exception *exceptions_cause(const struct exceptions *exception
         const struct kept_exception *at = &exceptions->items[i];
         unsigned weight = weight_of(&at->facts, end);
         /* Of ranks, the first to fail; of a script's small Pythons, the last that it ran. */
-        if (weight > most || (cause && weight == most &&
-                              (at->facts.time < cause->facts.time) == (at->facts.uses_gputime == 1))) {
+        if (weight > most ||
+            (cause && weight == most &&
+             (at->facts.time < cause->facts.time) == (at->facts.uses_gputime == 1))) {
             cause = at;
             most = weight;
         }

@@ -26,10 +26,10 @@ struct gpu_tally {
 
     struct statistic of[METRIC_COUNT];
     enum attribution attribution_at_peak;
-    double unlisted_peak;       /* see model/unlisted.h */
-    double summed_listed_peaks; /* of the runs that shared it, in a merged instance */
-    int64_t oom_time;           /* of the job's latest OOM on any device */
-    double others_at_oom;       /* the memory of other processes then; NAN if unknown */
+    double unlisted_peak;             /* see model/unlisted.h */
+    double summed_listed_peaks;       /* of the runs that shared it, in a merged instance */
+    int64_t oom_time;                 /* of the job's latest OOM on any device */
+    double others_at_oom;             /* the memory of other processes then; NAN if unknown */
     struct training_mean in_training; /* its utilization */
     struct gpu_evidence evidence;
 };

@@ -41,12 +41,14 @@ void holder_describe(struct buffer *out, const struct holder_record *holder, siz
     }
 }
 
-void holder_list_describe(struct buffer *out, const struct holder_list *list, size_t most, size_t widest_source)
+void holder_list_describe(struct buffer *out, const struct holder_list *list, size_t most,
+                          size_t widest_source)
 {
     size_t named = 0;
     for (const struct holder_record *at = list->items; at && at < list->items + list->count; at++) {
         /* What has no line may be more than all the lines, so it is never left out for them. */
-        if ((double)at->bytes < LEAST_SHARE_NAMED * (double)at->allocated || (at->file && named >= most))
+        if ((double)at->bytes < LEAST_SHARE_NAMED * (double)at->allocated ||
+            (at->file && named >= most))
             continue;
         buffer_add_text(out, named++ > 0 ? ", " : "");
         holder_describe(out, at, widest_source);

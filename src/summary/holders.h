@@ -19,6 +19,7 @@ void holder_list_free(struct holder_list *list);
 void holder_describe(struct buffer *out, const struct holder_record *holder, size_t widest_source);
 
 /* The same for the largest entries with 5 % of the memory or more, with commas. */
-void holder_list_describe(struct buffer *out, const struct holder_list *list, size_t most, size_t widest_source);
+void holder_list_describe(struct buffer *out, const struct holder_list *list, size_t most,
+                          size_t widest_source);
 
 #endif

@@ -143,7 +143,8 @@ static void end_call(struct loop *loop, struct loop_rank *rank, const struct spa
     if (span->allocated_before < 0 || rank->call_count <= ALLOCATING_STEPS)
         return;
     rank->read_calls++;
-    floor_add(&rank->allocated_by_calls, (double)span->allocated_before, rank->call_count, span->start);
+    floor_add(&rank->allocated_by_calls, (double)span->allocated_before, rank->call_count,
+              span->start);
 }
 
 void loop_take_span(struct loop *loop, const struct phase_record *phase, enum automatic automatic,

@@ -1,4 +1,5 @@
-/* The least memory in each stretch of steps or calls. A leak raises it; caches and busy phases do not. */
+/* The least memory in each stretch of steps or calls. A leak raises it; caches and busy phases do
+ * not. */
 #ifndef GPUTIME_SUMMARY_MEMORY_FLOOR_H
 #define GPUTIME_SUMMARY_MEMORY_FLOOR_H
 

@@ -34,7 +34,12 @@ static void take_phase(struct probe_tally *tally, const struct phase_record *fac
     while (tally->phase_count <= (size_t)facts->number)
         ARRAY_APPEND(tally->phases, tally->phase_count);
     struct phase_tally *phase = &tally->phases[facts->number];
-    *phase = (struct phase_tally){true, *facts, automatic_phase_of(facts->kind, facts->name), .startup = (double)NAN, .first_start = NEVER, .open_since = UNKNOWN};
+    *phase = (struct phase_tally){true,
+                                  *facts,
+                                  automatic_phase_of(facts->kind, facts->name),
+                                  .startup = (double)NAN,
+                                  .first_start = NEVER,
+                                  .open_since = UNKNOWN};
     text_list_keep(&tally->texts, &phase->facts.name);
 }
 
@@ -109,8 +114,10 @@ static void take_oom(struct probe_tally *tally, const struct record *record)
 static struct allocator_tally *fullest_allocator(const struct probe_tally *tally, int64_t pid)
 {
     struct allocator_tally *fullest = NULL;
-    for (struct allocator_tally *at = tally->allocators; at < tally->allocators + tally->allocator_count; at++)
-        if (at->exists && at->facts.pid == pid && (!fullest || at->peak.allocated > fullest->peak.allocated))
+    for (struct allocator_tally *at = tally->allocators;
+         at < tally->allocators + tally->allocator_count; at++)
+        if (at->exists && at->facts.pid == pid &&
+            (!fullest || at->peak.allocated > fullest->peak.allocated))
             fullest = at;
     return fullest;
 }

@@ -6,9 +6,9 @@
 
 static bool is_in_library(const char *path)
 {
-    return strstr(path, "-packages/") || strstr(path, "-packages\\") || strstr(path, "/lib/python") ||
-           strstr(path, "<frozen ") || strstr(path, "<gputime") || strstr(path, "gputime/_") ||
-           strstr(path, "<eval_with_key");
+    return strstr(path, "-packages/") || strstr(path, "-packages\\") ||
+           strstr(path, "/lib/python") || strstr(path, "<frozen ") || strstr(path, "<gputime") ||
+           strstr(path, "gputime/_") || strstr(path, "<eval_with_key");
 }
 
 struct source_line stack_own_line(const char *stack, bool is_innermost_first)
@@ -40,5 +40,6 @@ void stack_add_own_line(struct buffer *out, const char *stack, bool is_innermost
 {
     struct source_line own = stack_own_line(stack, is_innermost_first);
     if (own.line != UNKNOWN)
-        buffer_printf(out, "%s:%" PRId64 " (in %s)", text_file_name(own.file), own.line, own.function);
+        buffer_printf(out, "%s:%" PRId64 " (in %s)", text_file_name(own.file), own.line,
+                      own.function);
 }

@@ -12,7 +12,8 @@
 void stages_take(struct stages *stages, const struct record *record)
 {
     const struct stage_record *facts = &record->stage;
-    if (facts->number == (int64_t)stages->count && stages->count < MAX_STAGES && facts->start >= 0) {
+    if (facts->number == (int64_t)stages->count && stages->count < MAX_STAGES &&
+        facts->start >= 0) {
         struct stage_tally *stage = ARRAY_APPEND(stages->items, stages->count);
         stage->facts = fields_copy(record, &stages->texts).stage;
         stage->peak = stage->peak_at_end = stage->reserved = (double)NAN;
@@ -187,14 +188,16 @@ struct stage_summary *stages_compute(const struct stages *stages, double seconds
             .seconds = seconds_in(&stage->facts, seconds),
             .steps = has_steps ? stage->step_count : (double)NAN,
             .median_step = has_steps ? histogram_median(&stage->step_times) / SECOND : (double)NAN,
-            .peak = is_alone ? peak_of(stage, i + 1 < *count ? stage + 1 : NULL, job_peak, is_from_allocator)
+            .peak = is_alone ? peak_of(stage, i + 1 < *count ? stage + 1 : NULL, job_peak,
+                                       is_from_allocator)
                              : MEASURE_UNKNOWN,
         };
         are_all_alone &= is_alone;
         if (all[i].peak.value > (highest ? highest->peak.value : 0))
             highest = &all[i];
     }
-    if (highest && are_all_alone && highest->peak.is_lower_bound && job_peak.value > highest->peak.value)
+    if (highest && are_all_alone && highest->peak.is_lower_bound &&
+        job_peak.value > highest->peak.value)
         highest->peak = job_peak;
     if (highest && (are_all_alone || highest->peak.value >= job_peak.value))
         highest->has_highest_peak = true;

@@ -14,8 +14,8 @@
 
 struct stage_tally {
     struct stage_record facts;
-    double peak, peak_at_end; /* of the readings within it, and of one that reaches past its end */
-    double reserved;          /* the most that one allocator held */
+    double peak, peak_at_end;  /* of the readings within it, and of one that reaches past its end */
+    double reserved;           /* the most that one allocator held */
     struct phase_record steps; /* those of the best kind and the lowest rank */
     double step_count;
     struct histogram step_times;

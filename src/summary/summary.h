@@ -79,7 +79,8 @@ struct peak_limits summary_peak_limits(const struct summary *summary);
 static inline struct stage_summary *summary_stages(const struct summary *summary, size_t *count)
 {
     summary = summary->first_run ? summary->first_run : summary;
-    return stages_compute(&summary->tally->stages, summary->extent.seconds, summary->peak_memory, count);
+    return stages_compute(&summary->tally->stages, summary->extent.seconds, summary->peak_memory,
+                          count);
 }
 
 /* Makes the job's host figures lower bounds. */

@@ -332,7 +332,8 @@ struct allocator_summary training_allocator(const struct tally *tally,
     double share = allocator && allocator->at_peak.count > 0
                        ? (double)allocator->at_peak.items->allocated / summary.allocated.value
                        : 0;
-    summary.holders = share >= NEAR_THE_PEAK && share <= 2 - NEAR_THE_PEAK ? &allocator->at_peak : NULL;
+    summary.holders =
+        share >= NEAR_THE_PEAK && share <= 2 - NEAR_THE_PEAK ? &allocator->at_peak : NULL;
     summary.are_holders_estimates = fabs(share - 1) > AT_THE_PEAK || summary.allocated.is_estimate;
     if (!allocator || number_or_nan(allocator->peak.allocated) != summary.allocated.value)
         return summary;

@@ -40,7 +40,8 @@ struct allocator_summary {
     /* The moment of the peak, or NULL if that record is missing. */
     const struct peak_record *peak;
     struct measure parameters, gradients, optimizer_state, rest;
-    /* The lines within the rest. NULL unless the hooks looked into a moment near the peak's size. */
+    /* The lines within the rest. NULL unless the hooks looked into a moment near the peak's size.
+     */
     const struct holder_list *holders;
     bool are_holders_estimates;
 };

@@ -30,7 +30,8 @@ void stretches_take(struct stretches *stretches, const struct phase_record *step
 static bool is_within_training(const struct stretches *stretches, const struct bin *reading)
 {
     for (size_t i = 0; i < KEPT_STRETCHES; i++)
-        if (reading->start >= stretches->latest[i].start && reading->end <= stretches->latest[i].end)
+        if (reading->start >= stretches->latest[i].start &&
+            reading->end <= stretches->latest[i].end)
             return true;
     return false;
 }

@@ -11,7 +11,14 @@ from harness import python
 from hooked import JOBS, Case, counts, prepare, shared_machine, steps
 
 pytestmark = pytest.mark.xdist_group("hooks-activities")
-ACTIVITIES = ("startup_s", "duration_s", "evaluation_s", "checkpoints_s", "compilation_s", "other_s")
+ACTIVITIES = (
+    "startup_s",
+    "duration_s",
+    "evaluation_s",
+    "checkpoints_s",
+    "compilation_s",
+    "other_s",
+)
 
 
 @pytest.fixture(scope="module")

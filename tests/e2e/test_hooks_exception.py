@@ -84,12 +84,16 @@ def test_a_python_that_dies_before_any_framework(machine, code, kind, line):
     [("sys.exit(2)", 2), ("os.kill(os.getpid(), 2); time.sleep(9)", -2), ("pass", 0)],
 )
 def test_other_ends_are_no_exception(machine, code, status):
-    run = prepare(machine).run(*python(f"import os, sys, time, gputime; gputime.mark(); {code}"), status=status)
+    run = prepare(machine).run(
+        *python(f"import os, sys, time, gputime; gputime.mark(); {code}"), status=status
+    )
     assert (run.summary["exception"], run.summary["findings"]) == (None, [])
 
 
 def test_a_scripts_trial_of_an_import_is_no_failure(machine):
-    run = prepare(machine).run("sh", "-c", '"$0" -c "import no_such_module" || true', sys.executable)
+    run = prepare(machine).run(
+        "sh", "-c", '"$0" -c "import no_such_module" || true', sys.executable
+    )
     assert (run.summary["exception"], run.summary["findings"], notices(run)) == (None, [], {})
 
 
@@ -120,7 +124,11 @@ def test_an_error_in_a_loaders_worker_has_the_workers_line(machine):
     """
     run = machine.run(sys.executable, script(prepare(machine), "train.py", job), status=1)
     found = run.summary["exception"]
-    assert [found[key] for key in ("type", "message", "line")] == ["ZeroDivisionError", "division by zero", 3]
+    assert [found[key] for key in ("type", "message", "line")] == [
+        "ZeroDivisionError",
+        "division by zero",
+        3,
+    ]
 
 
 def test_under_torchrun_it_is_the_first_rank_to_fail(machine):
@@ -144,5 +152,9 @@ def test_under_torchrun_it_is_the_first_rank_to_fail(machine):
     loopback = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *loopback]
     run = machine.run(*torchrun, script(prepare(machine), "train.py", job), status=1)
-    assert [run.summary["exception"][key] for key in ("type", "rank", "line")] == ["ValueError", 1, 7]
+    assert [run.summary["exception"][key] for key in ("type", "rank", "line")] == [
+        "ValueError",
+        1,
+        7,
+    ]
     assert "ValueError on rank 1" in finding_of(run)["message"]

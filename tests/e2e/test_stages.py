@@ -95,7 +95,9 @@ def test_a_python_that_runs_programs_in_turn(machine):
 
 
 def test_programs_side_by_side_get_no_figures_of_each_other(machine):
-    line = "python prepare.py 1 0 0 0; python train.py 2 20 0.05 0 & python test.py 3 20 0.05 0; wait"
+    line = (
+        "python prepare.py 1 0 0 0; python train.py 2 20 0.05 0 & python test.py 3 20 0.05 0; wait"
+    )
     run = machine.run("sh", "-c", line)
     assert column(run, "peak_gpu_memory_bytes") == [GIB, None, None]
     assert column(run, "steps") == [None] * 3
@@ -104,7 +106,11 @@ def test_programs_side_by_side_get_no_figures_of_each_other(machine):
 
 
 @pytest.mark.parametrize(
-    "line", ["python train.py 1 3 0.01 0 | cat; true", "python train.py 0 0 0 0 & python test.py 0 0 0 0; wait"]
+    "line",
+    [
+        "python train.py 1 3 0.01 0 | cat; true",
+        "python train.py 0 0 0 0 & python test.py 0 0 0 0; wait",
+    ],
 )
 def test_without_turns_there_are_no_stages(machine, line):
     run = machine.run("sh", "-c", line)

@@ -26,7 +26,10 @@ def test_a_quick_start(gallery):
 def test_slow_checkpoints(gallery):
     run = gallery.play("slow_checkpoints.py")
     finding = verdict(run, "slow-checkpoints")
-    total, count, each = figures(finding, "stop the training for # in all"), *figures(finding, ": # saves of # each")
+    total, count, each = (
+        figures(finding, "stop the training for # in all"),
+        *figures(finding, ": # saves of # each"),
+    )
     assert total == approx(run.summary["loop"]["checkpoints_s"], abs=0.06)
     assert total == approx(count * each, rel=0.05) and each >= 0.5
 

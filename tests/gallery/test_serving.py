@@ -75,7 +75,8 @@ def test_live_memory_follows_the_last_request_without_a_mark(gallery):
     request(port, "/")
     request(port, "/hold")
     summary = gallery.await_summary(
-        lambda now: now["ranks"] and (now["ranks"][0]["peak_allocated_bytes"] or 0) > GIB, "the level"
+        lambda now: now["ranks"] and (now["ranks"][0]["peak_allocated_bytes"] or 0) > GIB,
+        "the level",
     )
     assert summary["running"] and summary["ranks"][0]["peak_phase"] is None
 

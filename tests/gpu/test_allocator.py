@@ -72,11 +72,11 @@ SETTINGS = {
 WEIGHTS = 2 * (1024 * 1024 + 1024) * 4
 
 
-def run_job(gpu, recording, setting, *arguments):
+def run_job(gpu, recording, setting, *arguments, job=JOB):
     env = job_environment(gpu.uuid)
     if SETTINGS[setting]:
         env["PYTORCH_CUDA_ALLOC_CONF"] = SETTINGS[setting]
-    command = [*recording.prefix, sys.executable, "-c", JOB, *arguments]
+    command = [*recording.prefix, sys.executable, "-c", job, *arguments]
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 0, done.stderr[-1500:]
     assert recording.summary["hooks"] == {"status": "attached", "notices": []}
@@ -112,4 +112,40 @@ def test_a_real_oom_is_captured(gpu, record, setting):
     assert abs(oom["limit_bytes"] - seen["total"]) <= 6 * MIB
     assert 2 * WEIGHTS < oom["allocated_bytes"] <= oom["reserved_bytes"]
     assert oom["free_bytes"] < oom["limit_bytes"]
+    assert bool(oom["holders"]) == (setting != "async")
     assert 0 < oom["stack"].index("in step") < oom["stack"].index("in take")
+
+
+HOLDERS = """
+import json, torch
+from torch import nn
+
+class Model(nn.Linear):
+    def forward(self, x):
+        wide = super().forward(x).repeat(1, 32)  # line 7
+        return wide.square().sum()
+
+model = Model(1024, 1024).cuda()
+optimizer, x = torch.optim.Adam(model.parameters()), torch.ones(4096, 1024).cuda()
+torch.cuda.set_sync_debug_mode("error")
+for _ in range(20):
+    optimizer.zero_grad()
+    model(x).backward()
+    optimizer.step()
+with torch.no_grad():
+    for _ in range(3):
+        model.eval()(x.repeat(8, 1))
+print(json.dumps(torch._C._cuda_isHistoryEnabled()))
+"""
+
+
+@pytest.mark.parametrize("setting", ["native", "expandable"])
+def test_the_lines_that_hold_a_peak_in_evaluation(gpu, record, report, setting):
+    is_history_on, summary = run_job(gpu, record(f"holders-{setting}"), setting, job=HOLDERS)
+    (rank,) = summary["ranks"]
+    holders = {each["line"]: each["bytes"] for each in rank["peak_holders"]}
+    report.note(f"holders, {setting}", str(holders))
+    assert (rank["peak_phase"], is_history_on) == ("evaluation", False)
+    assert [holders[7], holders[8]] == pytest.approx([4 * GIB] * 2, rel=0.01)
+    fixed = rank["parameters_bytes"] + rank["gradients_bytes"] + rank["optimizer_state_bytes"]
+    assert fixed + sum(holders.values()) == pytest.approx(rank["peak_allocated_bytes"], rel=0.01)

@@ -18,6 +18,7 @@ VERDICTS = {
     "oom_fragmentation.py --cured": None,
     "oom_leak.py": "oom-leak",
     "gpu_leak.py": "gpu-leak",
+    "leaky_server.py": "gpu-leak",
     "cpu_by_accident.py": "idle-gpu",
     "small_batch.py": "low-utilization",
     "small_kernels.py": "low-utilization",

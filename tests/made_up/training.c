@@ -298,8 +298,8 @@ static void advance_job(void)
     enum stage stage = run.now == run.length ? STAGE_LOADING : stage_at(run.now);
     if (stage != run.stage) {
         for (int64_t rank = 0; rank < run.gpus && run.stage >= STAGE_EVAL; rank++)
-            send_turn(rank, run.stage == STAGE_EVAL ? EVALUATION : CHECKPOINT, run.stage_start, run.now,
-                      4 * WEIGHTS);
+            send_turn(rank, run.stage == STAGE_EVAL ? EVALUATION : CHECKPOINT, run.stage_start,
+                      run.now, 4 * WEIGHTS);
         if (stage == STAGE_TRAINING) {
             char name[32];
             snprintf(name, sizeof name, "epoch %d", (int)(run.now * EPOCHS / run.length) + 1);

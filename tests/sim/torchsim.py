@@ -10,11 +10,11 @@ TORCHSIM_PROPERTIES is a JSON list of each device's properties, and TORCHSIM_HIP
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import sys
 import weakref
-import itertools
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -84,10 +84,17 @@ class History:
         while frame:
             code = frame.f_code
             if os.path.basename(code.co_filename) not in ("torchsim.py", "simulated_cuda.py"):
-                frames.append({"filename": code.co_filename, "line": frame.f_lineno, "name": code.co_name})
+                frames.append(
+                    {"filename": code.co_filename, "line": frame.f_lineno, "name": code.co_name}
+                )
             frame = frame.f_back
         address = next(History.addresses)
-        self.blocks[address] = {"address": address, "size": size, "state": "active_allocated", "frames": frames}
+        self.blocks[address] = {
+            "address": address,
+            "size": size,
+            "state": "active_allocated",
+            "frames": frames,
+        }
         self.allocations += 1
         self.note("alloc", self.blocks[address])
         return address
@@ -110,7 +117,9 @@ def record_history(enabled: str | None, context: str, stacks: str, most: int, *_
 
 
 def snapshot(*_: object) -> dict[str, Any]:
-    segments = [{"device": index, "blocks": [*each.blocks.values()]} for index, each in enumerate(histories)]
+    segments = [
+        {"device": index, "blocks": [*each.blocks.values()]} for index, each in enumerate(histories)
+    ]
     return {"segments": segments, "device_traces": [[*each.events] for each in histories]}
 
 

@@ -62,7 +62,11 @@ def hugging_face(**options):
     )
     clock = Clock()
     trainer = transformers.Trainer(
-        language_model(), arguments, train_dataset=texts(157), eval_dataset=texts(60), callbacks=[clock]
+        language_model(),
+        arguments,
+        train_dataset=texts(157),
+        eval_dataset=texts(60),
+        callbacks=[clock],
     )
     metrics = trainer.train().metrics
     evaluating = sum(entry.get("eval_runtime", 0) for entry in trainer.state.log_history)
@@ -115,7 +119,9 @@ def with_lightning():
         plugins=LightningEnvironment(),
     )
     trainer.fit(Regression(), DataLoader(torch.ones(120, 2), 4), DataLoader(torch.ones(30, 2)))
-    return {name.rpartition(".")[2]: sum(times) for name, times in profiler.recorded_durations.items()}
+    return {
+        name.rpartition(".")[2]: sum(times) for name, times in profiler.recorded_durations.items()
+    }
 
 
 @case

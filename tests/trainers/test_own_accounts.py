@@ -74,7 +74,14 @@ def torchrun(*arguments):
         unused.bind(("127.0.0.1", 0))
         port = unused.getsockname()[1]
     loopback = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port}"]
-    return [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *loopback, *arguments]
+    return [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        *loopback,
+        *arguments,
+    ]
 
 
 def test_fsdp2_adds_up_its_ranks(machine):

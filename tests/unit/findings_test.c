@@ -185,6 +185,34 @@ TEST(leaks_are_measured_though_most_spans_are_missing)
     assert_job(job, "");
 }
 
+/* Without steps or calls. Its memory grows by 10 MiB a second, up to that second. */
+static void assert_server(enum metric_id metric, int64_t seconds, int64_t until,
+                          const char *expected)
+{
+    struct job job = healthy();
+    job.ranks = metric == METRIC_ALLOCATED;
+    job.is_split = true;
+    start(&job);
+    for (int64_t second = 0; second < seconds; second++) {
+        int64_t from = second * SECOND, to = from + SECOND;
+        take_devices(&job, from, to, false);
+        ROW(NOBODY, job.ranks ? 0 : NOBODY, from, to,
+            {metric, (double)(GIB + MIN(second, until) * 10 * MIB)});
+    }
+    assert_findings(expected);
+}
+
+TEST(without_steps_a_leak_is_judged_by_time)
+{
+    const enum metric_id sources[] = {METRIC_ALLOCATED, METRIC_TOTAL_MEMORY};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        assert_server(sources[i], 3000, 3000, "gpu-leak warning");
+        assert_says("grows by 600 MiB a minute: from 1.0 GiB after 1.0 s");
+        assert_server(sources[i], 3000, 600, ""); /* it has loaded its model */
+        assert_server(sources[i], 280, 280, "");  /* it may still be loading */
+    }
+}
+
 TEST(waiting_for_data_counts_only_while_the_gpu_idles)
 {
     struct job job = healthy();
@@ -464,6 +492,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_healthy_run_has_no_finding),
         cmocka_unit_test(leaks_are_measured_though_most_spans_are_missing),
+        cmocka_unit_test(without_steps_a_leak_is_judged_by_time),
         cmocka_unit_test(waiting_for_data_counts_only_while_the_gpu_idles),
         cmocka_unit_test(storage_is_not_blamed_while_the_job_computes),
         cmocka_unit_test(on_windows_a_second_process_may_be_a_worker),

@@ -65,7 +65,9 @@ def common_length(shapes: list[Any]) -> int:
 def tokens_of(batch: Any) -> int:
     """With the padding, since telling that apart would take the mask's values."""
     kind = type(batch)
-    ids = None if kind is list or kind is tuple else fields_of(batch, kind).get("input_ids")
+    if kind is list or kind is tuple:
+        return UNKNOWN
+    ids = (batch if kind is dict else fields_of(batch, kind)).get("input_ids")
     if not issubclass(type(ids), torch.Tensor):
         return UNKNOWN
     with torch._C.DisableTorchFunction():

@@ -200,9 +200,7 @@ class CudaAllocator(Allocator):
                 self.send_oom(device, request, limit, UNKNOWN, frames_of(error))
                 error = None
 
-    def send_oom(
-        self, device: int, request: int, limit: int, free: int, frames: Frames
-    ) -> None:
+    def send_oom(self, device: int, request: int, limit: int, free: int, frames: Frames) -> None:
         memory.flush()
         reading = self.read(device) if device >= 0 else None
         message = library.OomMessage(

@@ -57,7 +57,9 @@ def guarded(method: Method) -> Method:
 
 
 class History:
-    def __init__(self, torch: Any, allocator: Allocator, addresses: Callable[[int], set[int]]) -> None:
+    def __init__(
+        self, torch: Any, allocator: Allocator, addresses: Callable[[int], set[int]]
+    ) -> None:
         """addresses gives those of the parameters, gradients and optimizer state on a device."""
         self.torch, self.allocator, self.fixed_addresses = torch, allocator, addresses
         self.lines = holders.Lines(torch)
@@ -177,7 +179,9 @@ class History:
 
     def allocations(self) -> int:
         read: Any = self.allocator.statistics()
-        return sum(read(each)["allocation"]["all"]["allocated"] for each in self.allocator.devices())
+        return sum(
+            read(each)["allocation"]["all"]["allocated"] for each in self.allocator.devices()
+        )
 
     def has_risen(self) -> bool:
         level, peak = self.levels()

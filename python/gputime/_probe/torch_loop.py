@@ -11,7 +11,7 @@ each backward pass.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import library, torch_batches, torch_split
@@ -65,14 +65,11 @@ class Loader:
             and (not torch.is_grad_enabled() or loop.is_model_in_eval_mode())
         )
 
-    def waits_for_batch(self, iterator: Any) -> bool:
-        """False while workers start, and for the call that ends an epoch and stops them."""
-        workers = iterator._num_workers
-        if not workers:
-            return bool(iterator._num_yielded != self.sizes.count)
+    def waits_for_worker(self, iterator: Any) -> bool:
+        """False while they start, and for the call that ends an epoch and stops them."""
         if self.has_started_workers:
             return bool(iterator._rcvd_idx < iterator._send_idx)
-        self.has_started_workers = iterator._num_yielded >= workers - 1
+        self.has_started_workers = iterator._num_yielded >= iterator._num_workers - 1
         return False
 
 
@@ -88,7 +85,7 @@ class Loop:
         self.has_loader = False
         self.step_with_batch = 0  # the latest step that got a batch from a loader
         # The first batches of a loader that was taken for an evaluation's, but may yet train.
-        self.in_doubt: list[tuple[Loader, Size]] = []
+        self.in_doubt: Sequence[tuple[Loader, Size]] = ()
 
         # The present backward pass.
         self.may_take_batch = True
@@ -109,7 +106,11 @@ class Loop:
             self.waiting.extend(self.in_doubt)
             self.fetched.append(self.in_doubt[0][0])
             self.fetched[0].has_fed_evaluation = False
-        if self.fetched:
+        fetched = self.fetched
+        if len(fetched) == 1 and fetched[0].feeds_training:  # as in nearly every step
+            del fetched[0]
+            self.has_loader = self.may_take_batch = True
+        elif fetched:
             self.choose_loader()
         if self.may_take_batch and self.waiting:
             self.may_take_batch = False
@@ -120,27 +121,23 @@ class Loop:
     def choose_loader(self) -> None:
         loaders = [each for each in self.fetched if not each.has_fed_evaluation]
         self.fetched.clear()
-        self.in_doubt = []
+        self.in_doubt = ()
         if not loaders:
             return
         latest = loaders[-1]
-        if len(loaders) > 1 or not latest.feeds_training:
-            # Zipped loaders may hold two halves of each sample, or samples of their own.
-            if sum(each.feeds_training and not each.has_ended for each in loaders) > 1:
-                library.add_trained_batch(UNCLEAR)
-            kept = [
-                (each, size)
-                for each, size in self.waiting
-                if each is latest or (each.feeds_training and each.has_ended)
-            ]
-            self.waiting = deque(kept, MOST_WAITING_BATCHES)
-            for loader in loaders:
-                self.train_on(loader)
+        # Zipped loaders may hold two halves of each sample, or samples of their own.
+        if sum(each.feeds_training and not each.has_ended for each in loaders) > 1:
+            library.add_trained_batch(UNCLEAR)
+        kept = [
+            (each, size)
+            for each, size in self.waiting
+            if each is latest or (each.feeds_training and each.has_ended)
+        ]
+        self.waiting = deque(kept, MOST_WAITING_BATCHES)
+        for loader in loaders:
+            loader.feeds_training = loader.dataset.feeds_training = True
+            loader.seems_to_evaluate = False
         self.has_loader = self.may_take_batch = True
-
-    def train_on(self, loader: Loader) -> None:
-        loader.feeds_training = loader.dataset.feeds_training = True
-        loader.seems_to_evaluate = False
 
     def drop_backlog(self) -> None:
         """Once, this is a resumed run that skips batches. More often, a pass takes several."""
@@ -184,7 +181,7 @@ class Loop:
             self.waiting = deque(others, MOST_WAITING_BATCHES)
             # A step may begin in eval mode, or the script may have forgotten model.train().
             is_new = self.has_backward and not loader.dataset.feeds_training
-            self.in_doubt = own if has_gradients or not is_new else []
+            self.in_doubt = own if has_gradients or not is_new else ()
         return EVALUATION | CONTINUED
 
 
@@ -222,28 +219,33 @@ def loader_of(iterator: Any) -> Loader:
 
 
 def before_batch(iterator: Any) -> int:
-    loader = loader_of(iterator)
+    loader = loaders.get(id(iterator))
+    if loader is None or loader.has_ended:
+        loader = loader_of(iterator)
     if not loader.feeds_training:
         loader.seems_to_evaluate |= loader.has_fed_without_gradients
         if loader.seems_to_evaluate:
             return EVALUATION | CONTINUED if iterator._num_yielded else EVALUATION
-    elif not loop.fetched and len(loop.waiting) > MOST_BATCHES_AHEAD and loop.may_take_batch:
+    elif len(loop.waiting) > MOST_BATCHES_AHEAD and not loop.fetched and loop.may_take_batch:
         loop.drop_backlog()
-    return DATA if loader.waits_for_batch(iterator) else NO_PHASE
+    if iterator._num_workers:
+        return DATA if loader.waits_for_worker(iterator) else NO_PHASE
+    return DATA if iterator._num_yielded != loader.sizes.count else NO_PHASE  # the epoch's end
 
 
 def after_batch(iterator: Any, error: BaseException | None, batch: Any) -> None:
-    loader = loader_of(iterator)
-    loop.in_doubt = []
+    loader = loaders.get(id(iterator))
+    if loader is None or loader.has_ended:
+        loader = loader_of(iterator)
+    loop.in_doubt = ()
     if error is not None:
         loader.has_ended = True
         return
     if loader.feeds_training:
         loop.step_with_batch = library.current_step()
-    if loader in loop.fetched:
-        loop.fetched.remove(loader)
+    if loop.fetched:
+        loop.fetched = [each for each in loop.fetched[-MOST_LOADERS:] if each is not loader]
     loop.fetched.append(loader)
-    del loop.fetched[:-MOST_LOADERS]
     if loader.has_fed_evaluation and loop.has_backward:
         return
     size = loader.sizes.of(batch, iterator._num_yielded)
@@ -257,7 +259,7 @@ def after_batch(iterator: Any, error: BaseException | None, batch: Any) -> None:
 
 def before_model(args: Arguments, kwargs: Keywords) -> int:
     model, has_gradients = args[0], torch.is_grad_enabled()
-    trains = library.trains()
+    trains = loop.has_backward or library.trains()
     if trains and not (has_gradients and model.training) and loop.evaluates(model, has_gradients):
         on_evaluation()
         return loop.begin_evaluation(has_gradients)
@@ -268,12 +270,13 @@ def before_model(args: Arguments, kwargs: Keywords) -> int:
         loop.take_batch()
         if loop.may_take_batch and not loop.has_loader:
             loop.take_inputs(args, kwargs)
-    elif not trains:
+    if trains:
+        return FORWARD
+    if not has_gradients:
         loop.fetched.clear()
-    if not trains:
-        if continues_generation(args, kwargs):
-            return FORWARD | CONTINUED
-        on_request()
+    if continues_generation(args, kwargs):
+        return FORWARD | CONTINUED
+    on_request()
     return FORWARD
 
 
@@ -287,7 +290,8 @@ def continues_generation(args: Arguments, kwargs: Keywords) -> bool:
 
 
 def before_backward() -> None:
-    loop.take_batch()
+    if loop.may_take_batch or loop.fetched:  # no forward was seen, as in a compiled step
+        loop.take_batch()
     for size in loop.taken:
         library.add_trained_batch(UNCLEAR if torch_batches.ranks_share_batches else size)
     loop.taken.clear()

@@ -103,9 +103,14 @@ static bool is_excused(const char *stack)
 
 static bool waits_for_requests(const struct trainers *trainers)
 {
-    static const char *const server_loops[] = {
-        " in serve_forever\n", " in run_forever\n", " in accept\n", "/asyncio/runners.py\"",
-        "/uvloop/", "/grpc/_server.py\"", "/gradio/blocks.py\"", "/zmq/"};
+    static const char *const server_loops[] = {" in serve_forever\n",
+                                               " in run_forever\n",
+                                               " in accept\n",
+                                               "/asyncio/runners.py\"",
+                                               "/uvloop/",
+                                               "/grpc/_server.py\"",
+                                               "/gradio/blocks.py\"",
+                                               "/zmq/"};
     for (const struct trainer *at = trainers->items; at < trainers->items + trainers->count; at++) {
         /* Several ranks listen for each other. */
         if (trainers->count == 1 && os_process_listens(at->pid) &&

@@ -5,8 +5,8 @@
 #include "collect/probe/probes.h"
 
 struct stall {
-    int64_t since; /* a time of the run, or UNKNOWN if the job has not stalled */
-    int64_t wait;  /* how long it had to last */
+    int64_t since;  /* a time of the run, or UNKNOWN if the job has not stalled */
+    int64_t wait;   /* how long it had to last */
     bool may_serve; /* it does not train, and is not in the middle of a call */
 };
 

@@ -189,8 +189,7 @@ void lane_finish(struct lane_reader *reader, const struct lane *lane, struct pro
         if (!is_open_phase(reader, phases, name, start) || start > end)
             continue;
         int64_t number = reader->names[name].number;
-        probe_phases_take_gain(phases, number,
-                               &(struct phase_gain){1, end - start, -1, -1});
+        probe_phases_take_gain(phases, number, &(struct phase_gain){1, end - start, -1, -1});
         probe_phases_take_span(phases, number,
                                &(struct lane_span){(int32_t)name, -1, start, end, -1, -1, -1, -1});
         phases->unbalanced++;

@@ -14,7 +14,7 @@ struct rank_phase {
     uint64_t hash;
     int64_t peak, peak_at_most;
     struct step_totals *steps; /* NULL for a phase */
-    struct histogram *calls; /* the durations of forward, while its rank does not train */
+    struct histogram *calls;   /* the durations of forward, while its rank does not train */
     struct {
         int64_t count;
         double time;

@@ -53,7 +53,8 @@ void probes_start(struct probes *probes, const struct timeline *timeline, const 
     };
     for (enum log_id log = 0; log < LOG_COUNT; log++)
         if (message_rules[log].send)
-            probes->limits[log] = rate_limit_start(&message_rules[log], (void *)timeline, timeline->start);
+            probes->limits[log] =
+                rate_limit_start(&message_rules[log], (void *)timeline, timeline->start);
     if (plan->has_hooked_caller)
         unhooked_excuse_present(&probes->search);
     probe_phases_start(&probes->phases, timeline);
@@ -179,13 +180,15 @@ static void send_counters(struct probes *probes, int64_t now)
         enum metric_id metric;
         int64_t total;
     } counters[PROBE_COUNTERS] = {
-        {METRIC_MARKS_DROPPED, (int64_t)probes->logs[LOG_MARKS].lost + probes->limits[LOG_MARKS].dropped},
+        {METRIC_MARKS_DROPPED,
+         (int64_t)probes->logs[LOG_MARKS].lost + probes->limits[LOG_MARKS].dropped},
         {METRIC_SPANS_AGGREGATED,
          phases->aggregated + phases->spans.dropped + phases->nvtx_spans.dropped},
         {METRIC_SPANS_DROPPED, probes->laneless + phases->dropped},
         {METRIC_PHASES_UNNAMED, phases->unnamed},
         {METRIC_PHASES_UNBALANCED, phases->unbalanced},
-        {METRIC_OOMS_DROPPED, (int64_t)probes->logs[LOG_OOMS].lost + probes->limits[LOG_OOMS].dropped},
+        {METRIC_OOMS_DROPPED,
+         (int64_t)probes->logs[LOG_OOMS].lost + probes->limits[LOG_OOMS].dropped},
     };
     struct record row = row_until(probes->timeline, NOBODY, &probes->reported_until, now);
     for (size_t i = 0; i < PROBE_COUNTERS; i++) {

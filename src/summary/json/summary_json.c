@@ -164,7 +164,8 @@ static void put_summary(const struct document *doc)
     put_host(doc, merge && merge->part_count > 1);
     put_gpu_processes_and_events(doc);
     put_training(doc);
-    struct document of_first_run = document_about(doc, merge ? doc->summary->first_run : doc->summary);
+    struct document of_first_run =
+        document_about(doc, merge ? doc->summary->first_run : doc->summary);
     put_stages(&of_first_run);
     put_exception(doc);
     put_findings(doc);

@@ -135,7 +135,8 @@ static void put_ranks(const struct document *doc)
         document_open(doc, NULL, JSON_OBJECT);
         PUT_INTEGER(doc, "rank", rank);
         PUT_TEXT(doc, "hostname", doc->tally->run.hostname);
-        struct allocator_summary memory = OF_RUN_OR(doc, training_memory(doc->tally, rank), (struct allocator_summary){0});
+        struct allocator_summary memory =
+            OF_RUN_OR(doc, training_memory(doc->tally, rank), (struct allocator_summary){0});
         put_memory(doc, memory);
         put_holders(doc, "peak_holders", memory.holders, memory.are_holders_estimates);
         put_steps(doc, rank);

@@ -57,7 +57,8 @@ void account_add_stage_command(struct buffer *out, const struct stage_record *st
     struct text_list shorter = {0};
     for (size_t i = 0; i < stage->command.count; i++) {
         const char *word = stage->command.items[i];
-        bool is_program = i == 0 || (i == 1 && (text_ends_with(word, ".py") || strstr(word, "/bin/")));
+        bool is_program =
+            i == 0 || (i == 1 && (text_ends_with(word, ".py") || strstr(word, "/bin/")));
         text_list_printf(&shorter, "%s", is_program ? text_file_name(word) : word);
     }
     text_command(out, &shorter, width);
@@ -85,8 +86,11 @@ struct text_list account_lines(const struct summary *summary, const struct text_
         const char *label;
         void (*add)(struct page *page);
     } rows[] = {
-        {"Stage", add_latest_stage},  {"Time", account_add_wall_time},  {"Throughput", account_add_throughput},
-        {"Calls", account_add_calls}, {"At the peak", account_add_holders},
+        {"Stage", add_latest_stage},
+        {"Time", account_add_wall_time},
+        {"Throughput", account_add_throughput},
+        {"Calls", account_add_calls},
+        {"At the peak", account_add_holders},
     };
     struct text_list lines = {0};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {

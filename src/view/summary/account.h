@@ -10,7 +10,8 @@ void account_add_throughput(struct page *page);
 void account_add_calls(struct page *page);
 void account_add_holders(struct page *page);
 
-/* Adds the program and its arguments, without the directories that would leave no room for those. */
+/* Adds the program and its arguments, without the directories that would leave no room for those.
+ */
 void account_add_stage_command(struct buffer *out, const struct stage_record *stage, size_t width);
 
 /* For a live view: a label and then its text, for each line that the run has. */

@@ -19,7 +19,8 @@ static struct quantity outcome_of(const struct stage_record *stage)
 
 static bool is_notable(const struct stage_summary *stage)
 {
-    return stage->has_highest_peak || stage->facts->signal != UNKNOWN || stage->facts->exit_code > 0;
+    return stage->has_highest_peak || stage->facts->signal != UNKNOWN ||
+           stage->facts->exit_code > 0;
 }
 
 static void add_row(struct page *page, struct table *table, const struct stage_summary *stage,
@@ -36,7 +37,8 @@ static void add_row(struct page *page, struct table *table, const struct stage_s
         page_cell(page, table, stage->peak, units_bytes);
     if (has_steps) {
         table_cell(table, isnan(stage->steps) ? "" : units_count(stage->steps).text);
-        table_cell(table, isnan(stage->median_step) ? "" : units_short_duration(stage->median_step).text);
+        table_cell(table,
+                   isnan(stage->median_step) ? "" : units_short_duration(stage->median_step).text);
     }
 }
 
