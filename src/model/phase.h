@@ -75,7 +75,7 @@ enum step_amount {
 
 static inline enum step_amount step_time_in(enum automatic phase)
 {
-    return (enum step_amount)(STEP_TRAINING_TIME + phase);
+    return (enum step_amount)(STEP_TRAINING_TIME + (int)phase);
 }
 
 /* What a batch did not show. The numbers are part of the recording format. */

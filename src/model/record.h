@@ -331,7 +331,7 @@ static inline struct record record_event(enum event_kind kind, int64_t time, int
 /* A step's training time in one of its four phases, or in all for NO_PHASE. */
 static inline enum metric_id metric_of_step_time(enum automatic phase)
 {
-    return (enum metric_id)(METRIC_STEP_TRAINING_TIME + phase);
+    return (enum metric_id)(METRIC_STEP_TRAINING_TIME + (int)phase);
 }
 
 /* The metric's value in a row, or NAN. */

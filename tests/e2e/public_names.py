@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -81,6 +82,8 @@ def documents(machine):
     yield "show", comparison["runs"][0]
     yield "compare", {**comparison, "runs": []}
 
+    yield "show", failed_script(machine)
+
     sim = machine.simulate(3)
     sim.set_gpu(2, mig=2)
     sim.neighbour(0, GIB)
@@ -93,6 +96,13 @@ def documents(machine):
     yield "load", machine.json("load", "--gpus=1", "--duration=0.01")
     sim.set_gpu(1, lost=True)
     yield "/api/status", serve(machine).status_when(is_full, "a process and a problem")
+
+
+def failed_script(machine):
+    """With stages, an exception, and lines that hold the peak and the memory at an OOM."""
+    dies = "import torchsim; held = torchsim.Block(2**30); torchsim.Block(2**40)"
+    line = f'"$0" -c "import time; time.sleep(1)"; "$0" -c "{dies}"; exit'
+    return machine.run("sh", "-c", line, sys.executable, status=1).summary
 
 
 def merged_job(machine):

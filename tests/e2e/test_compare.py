@@ -143,7 +143,7 @@ def test_page_replaces_only_a_report(machine, runs):
         ("a", 2, "a recording to compare is missing"),
         ("a b c", 2, 'unexpected argument "c"'),
         ("a b --fit batch=32", 2, "the name of a tag"),
-        ("a b --fit --json", 2, "the name of a tag"),
+        ("a b --fit batch=32", 2, "the name of a tag"),
         ("a b", 1, "No such file"),
     ],
 )

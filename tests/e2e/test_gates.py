@@ -257,15 +257,16 @@ def test_every_value_of_the_json_can_be_gated(machine, runs, name):
 
 def test_a_finding_whose_signal_was_not_recorded_fails(machine, runs):
     ooms = ["oom-capacity", "oom-fragmentation", "oom-leak", "oom-neighbour"]
-    of_hooks = [*ooms, "gpu-leak", "input-bound", "straggler"]
+    of_phases = ["recompiling", "slow-checkpoints"]
+    of_hooks = [*ooms, "gpu-leak", "input-bound", "straggler", *of_phases, "slow-start"]
     of_gpus = ["throttled", "gpu-fault", "idle-gpu", "low-utilization"]
     others = ["host-leak", "host-oom", "hang", "findings"]
-    gates = [f"--fail-if={gate}" for gate in of_hooks + of_gpus + others]
+    gates = [f"--fail-if={gate}" for gate in [*of_hooks, "exception", *of_gpus, *others]]
     of_loop = ["idle-gpu", "low-utilization", "host-leak"]
     cases = {
-        "long": ["input-bound"],  # it has no DataLoader
-        "a": ["gpu-leak", "input-bound", *of_loop],
-        "bare": of_hooks + of_loop,
+        "long": ["input-bound", *of_phases],  # it has no DataLoader, and no model
+        "a": ["gpu-leak", "input-bound", *of_phases, *of_loop],
+        "bare": [*of_hooks, "exception", *of_loop],
         "blind": [*of_hooks, *of_gpus, "host-leak"],
     }
     for name, expected in cases.items():

@@ -81,13 +81,20 @@ def test_a_python_that_dies_before_any_framework(machine, code, kind, line):
 
 @pytest.mark.parametrize(
     ("code", "status"),
-    [("sys.exit(2)", 2), ("os.kill(os.getpid(), 2); time.sleep(9)", -2), ("pass", 0)],
+    [("sys.exit(2)", 2), ("raise KeyboardInterrupt", -2), ("pass", 0)],
 )
 def test_other_ends_are_no_exception(machine, code, status):
     run = prepare(machine).run(
-        *python(f"import os, sys, time, gputime; gputime.mark(); {code}"), status=status
+        *python(f"import sys, gputime; gputime.mark(); {code}"), status=status
     )
     assert (run.summary["exception"], run.summary["findings"]) == (None, [])
+
+
+@pytest.mark.parametrize("start", ["pass", "import torchsim; held = torchsim.Block(2**20)"])
+def test_ctrl_c_still_ends_python_by_its_signal(machine, start):
+    path = script(prepare(machine), "train.py", f"{start}\nraise KeyboardInterrupt")
+    run = machine.run(sys.executable, path, status=-2)
+    assert [len(rank["peak_holders"]) for rank in run.summary["ranks"]] == [1] * (start != "pass")
 
 
 def test_a_scripts_trial_of_an_import_is_no_failure(machine):

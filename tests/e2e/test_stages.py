@@ -120,7 +120,8 @@ def test_without_turns_there_are_no_stages(machine, line):
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the filter is for x86-64")
 def test_on_an_old_kernel_a_program_with_the_library_tells_its_status(machine):
     old_kernel = [sys.executable, ROOT / "tests/wheels/old_kernel.py", "rhel"]
-    line = "python prepare.py 0 0 0 0; python train.py 0 0 0 7; python -c 'import time; time.sleep(1)'; exit"
+    line = "python prepare.py 0 0 0 0; python train.py 0 0 0 7; "
+    line += "python -c 'import time; time.sleep(1)'; exit"
     run = machine.run("sh", "-c", line, prefix=old_kernel)
     assert column(run, "exit_code")[:2] == [0, 7]
     assert column(run, "exit_code")[2] in (None, 0)

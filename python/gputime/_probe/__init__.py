@@ -8,6 +8,8 @@ Imports run one way, down this list.
     recorders            turns things on and off, as recorders come and frameworks are imported
     *_hooks              the adapter for each framework
     torch_*, polling     their parts
+    holders              the lines that hold memory, from a snapshot of PyTorch's allocator
+    exceptions           the one that ends this Python
     calls                what mark, phase and step do
     memory, allocators   allocator readings, and the messages made from them
     earlier_peaks        the job's view of peak counters that a recording has restarted
@@ -17,6 +19,6 @@ Imports run one way, down this list.
     wrapping, faults     wrappers that the job does not notice, even when they fail
     imports              tells when a framework has been imported
     checkin              tells the recorder that this process has the hooks
-    library              the C library, which has all that runs at every step
-    by_id, frames, intercept    small tools
+    library              the C library, which has the clocks and readings of every step
+    by_id, frames, intercept, tracebacks    small tools
 """

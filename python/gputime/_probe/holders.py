@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import linecache
 import os
-import sysconfig
+import tokenize  # noqa: F401 (for linecache, which must import nothing at exit: see startup.py)
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -67,7 +67,7 @@ class Lines:
 
     def __init__(self, torch: Any) -> None:
         self.torch_directory = os.path.dirname(torch.__file__) + os.sep
-        self.python_directory = sysconfig.get_path("stdlib") + os.sep
+        self.python_directory = os.path.dirname(os.__file__) + os.sep
 
     def is_telling(self, file: str) -> bool:
         if file.startswith(self.python_directory):

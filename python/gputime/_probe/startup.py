@@ -41,8 +41,9 @@ def start() -> None:
 
 
 def report_uncaught_exception() -> None:
-    """For a Python that dies before it has imported a framework."""
-    if not hasattr(sys, "last_value"):
+    """For a Python that dies before it has imported a framework. Not after Ctrl+C: an import may
+    call eval(), which makes Python forget to end with that signal."""
+    if not isinstance(getattr(sys, "last_value", None), Exception):
         return
     try:
         from . import exceptions

@@ -1,4 +1,4 @@
-"""How many samples and tokens a batch has. Only shapes are read, and none of the job's code runs."""
+"""How many samples and tokens a batch has. It reads only shapes, and runs no code of the job."""
 
 from __future__ import annotations
 
@@ -158,7 +158,7 @@ def note_model(model: Any) -> None:
 
 
 def is_split_over_ranks(modules: list[Any]) -> bool:
-    """Whether it is tensor, context or pipeline parallel. FSDP's ranks have batches of their own."""
+    """Whether it is tensor, context or pipeline parallel. Under FSDP each rank has its batches."""
     if sys.modules.keys() & {"torch.distributed.pipelining", "megatron.core.parallel_state"}:
         return True
     if any(vars(each).get("mpu") is not None for each in modules):  # DeepSpeed's

@@ -79,9 +79,12 @@ class History:
 
     @guarded
     def begin(self) -> None:
-        if Hook.are_on:
-            memory.read(is_thorough=True)  # which drops an allocator that cannot be read
-        if Hook.are_on and not self.is_open and self.allocator in memory.allocators:
+        try:
+            self.allocator.read(0)
+        except Exception as error:  # memory.py will say so
+            faults.pass_on_interruption(error)
+            return
+        if Hook.are_on and not self.is_open:
             self.reset()
             self.open()
             self.wake_after(1)

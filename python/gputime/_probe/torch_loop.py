@@ -1,8 +1,9 @@
 """Tells what each batch and each call of a model is for: training, evaluation or serving.
 
-A forward without gradients is not enough for an evaluation, since a teacher or a frozen encoder runs
-so in every step. It must also be the trained model in eval mode, or get its batches from a loader
-that does not feed the training. lib/python/automatic.c calls the functions named before_ and after_.
+A forward without gradients is not enough for an evaluation, since a teacher or a frozen encoder
+runs so in every step. It must also be the trained model in eval mode, or get its batches from a
+loader that does not feed the training. lib/python/automatic.c calls the before_ and after_
+functions.
 
 Trainers fetch batches ahead, so a batch counts once a forward or backward pass takes it, one for
 each backward pass.
