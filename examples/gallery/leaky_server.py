@@ -9,7 +9,7 @@ from tiny import CURED, DEVICE, make_model, make_tokens, need_gpus
 
 need_gpus()
 model = make_model().to(DEVICE).eval()
-log = []
+log: list[torch.Tensor] = []
 
 
 class Handler(BaseHTTPRequestHandler):

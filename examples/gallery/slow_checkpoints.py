@@ -18,7 +18,8 @@ class SlowFile(io.RawIOBase):
         time.sleep(0.5)
 
 
-trainer, file, saved_at = Trainer(), SlowFile(), time.monotonic()
+file: Any = SlowFile()
+trainer, saved_at = Trainer(), time.monotonic()
 for _ in steps():
     trainer.step(make_tokens())
     if not CURED and time.monotonic() > saved_at + 0.5:

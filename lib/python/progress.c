@@ -131,7 +131,9 @@ bool progress_end_compiling(void)
 {
     struct position *own = progress_position();
     int64_t allocated;
-    if (own->compile_depth == 0 || --own->compile_depth > 0)
+    bool is_outermost = own->compile_depth == 1;
+    own->compile_depth -= own->compile_depth > 0;
+    if (!is_outermost)
         return true;
     lanes_end(automatic_name(COMPILE).hash, NULL);
     step_work_end_compiling();
@@ -164,7 +166,9 @@ object *progress_call_after_steps(object *count, object *function)
 
 static bool count_down(void)
 {
-    if (steps_until_call == 0 || --steps_until_call > 0)
+    bool is_due = steps_until_call == 1;
+    steps_until_call -= steps_until_call > 0;
+    if (!is_due)
         return true;
     object *listener = python_copy(step_listener); /* it may replace itself */
     bool has_run = python_ask(listener, NULL) >= 0;
