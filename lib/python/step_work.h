@@ -4,7 +4,7 @@
  * The time between two steps' ends is not all training. An evaluation, a checkpoint or a
  * compilation stops the training clock, and the next phase of a step starts it again. Before the
  * first backward pass every new batch starts the step anew, since what came before it was start-up.
- * Only the threads that run the loop call this, and the GIL guards it all.
+ * Only the threads that run the loop report their phases here, and the GIL guards it all.
  */
 #ifndef GPUTIME_LIB_PYTHON_STEP_WORK_H
 #define GPUTIME_LIB_PYTHON_STEP_WORK_H

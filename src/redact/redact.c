@@ -68,6 +68,10 @@ static void copy_until(struct scan *scan, const char *end)
     buffer_add(scan->out, scan->at, (size_t)(end - scan->at));
     for (; scan->at < end; scan->at++) {
         bool is_escaped = scan->at > scan->text && scan->at[-1] == '\\';
+        /* Python prints a command that has failed as '['ls', '-l']'. */
+        if (scan->at > scan->text + 1 && strncmp(scan->at - 2, "'['", 3) == 0 &&
+            !is_any_of(scan->at[1], BLANKS ",)]"))
+            continue;
         if (!is_escaped && (*scan->at == '\n' || *scan->at == scan->quote))
             scan->quote = 0;
         else if (!is_escaped && !scan->quote && is_any_of(*scan->at, "\"'"))
@@ -215,7 +219,8 @@ static bool meet_expectation(struct scan *scan, enum reach reach)
     struct expectation expected = scan->next;
     const char *word = scan->at;
     size_t size = strcspn(word, BLANKS), name = name_size(word);
-    bool is_option = word[0] == '-' && (word[1] == '-' || expected.is_loose);
+    const char *bare = word + (expected.is_for_login ? quote_size(word) : 0);
+    bool is_option = bare[0] == '-' && (bare[1] == '-' || expected.is_loose);
     if (!(is_option && expected.is_for_login))
         scan->next = (struct expectation){0};
     if (expected.is_account)
@@ -349,11 +354,19 @@ static void take_password_option(struct scan *scan, const char *name, size_t siz
         take_value(scan, SUSPECT_ALL, REACH_WORD);
 }
 
+/* As in ['sshpass', '-p', 'x'], which is how Python names a command that has failed. */
+static bool is_item_of_list(char before, const char *after)
+{
+    return is_any_of(before, "\"'/") && is_any_of(*after, "\"'") && after[1] == ',';
+}
+
 static void take_name(struct scan *scan, size_t size, bool is_whole_argument, bool is_passed_on)
 {
     const char *name = scan->at, *after = name + size;
     char before = *(name > scan->text ? name - 1 : " ");
-    if (size >= 2 && is_any_of(before, BLANKS) && scan->password_options &&
+    bool is_item = is_item_of_list(before, after);
+    bool starts_item = is_any_of(before, "\"'") && name > scan->text + 2 && name[-3] == ',';
+    if (size >= 2 && (is_any_of(before, BLANKS) || starts_item) && scan->password_options &&
         redact_is_among(name, 2, scan->password_options)) {
         take_password_option(scan, name, size);
         return;
@@ -382,7 +395,7 @@ static void take_name(struct scan *scan, size_t size, bool is_whole_argument, bo
     /* Some launchers quote every word of the script that they write. */
     const char *end = after + (name[0] == '-' ? quote_size(after) : 0);
     bool is_word = scan->at == after && (!*end || skip_blanks(end) > end);
-    if (is_word && before == '/')
+    if ((is_word && before == '/') || (is_item && scan->at == after))
         take_command_word(scan, name, size);
     else if (is_word && before != '$' && !is_passed_on && !is_code(scan))
         expect_after(scan, name, size, verdict);

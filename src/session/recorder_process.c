@@ -18,6 +18,7 @@
 #include "session/session.h"
 #include "store/async_writer.h"
 #include "store/store.h"
+#include "summary/training.h"
 #include "view/notice.h"
 #include "view/summary/finding_text.h"
 #include "view/summary/summary_text.h"
@@ -123,6 +124,8 @@ static struct stall find_stall(void *context)
     stall.since = hang_suspected_since(&recording->tally, os_now() - session->plan.start,
                                        session->options.hang_after);
     stall.may_serve = stall.since != UNKNOWN && hang_may_be_idle_server(&recording->tally);
+    bool has_model = training_has_phase(&recording->tally, PHASE_AUTOMATIC, NULL);
+    stall.stepping_thread = has_model ? UNKNOWN : recording->tally.loop.stepping_thread;
     return stall;
 }
 

@@ -118,6 +118,7 @@ static void end_step(struct loop *loop, struct loop_rank *rank, const struct spa
         histogram_add(&rank->any_step, duration);
     /* The first step has no span. */
     reach_step(loop, rank, MAX(rank->step_count, 1) + 1, span->end);
+    loop->stepping_thread = span->thread;
     rank->last_span_end = span->end;
     rank->last_duration = duration;
     rank->data_turns_before = rank->data_turns;

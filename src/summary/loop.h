@@ -44,7 +44,7 @@ struct loop {
     size_t rank_count;
     int64_t most_steps, start, end; /* the times are 0 until the warm-up is over */
     int64_t restarts;               /* it starts anew when a better way to count steps turns up */
-    int64_t most_calls;
+    int64_t most_calls, stepping_thread;
     struct memory_floor anonymous, anonymous_by_calls; /* the RAM of the job's largest process */
     struct memory_floor on_gpus_by_time;               /* the job's, as the driver tells */
 };

@@ -207,7 +207,7 @@ static void take_step_times(struct tally *tally, const struct row_record *row)
     for (const struct point *at = row->points; at < row->points + row->count; at++) {
         if (at->metric == METRIC_STEP_STARTUP)
             steps->startup = at->value;
-        else
+        else if (metrics[at->metric].group == GROUP_STEP_TIMES)
             steps->training[at->metric - METRIC_STEP_TRAINING_TIME] += at->value;
     }
     stretches_take(&tally->stretches, &steps->facts, row);

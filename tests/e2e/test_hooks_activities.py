@@ -60,6 +60,14 @@ def test_another_model_is_evaluated_from_its_second_batch(run):
     assert case["steps"]["samples"] == 90
 
 
+def test_a_shard_that_begins_in_eval_mode_with_a_frozen_encoder_is_trained_on(run):
+    assert Case(run, "shards_with_a_frozen_encoder")["steps"]["samples"] == 90
+
+
+def test_a_scripted_model_between_the_steps_breaks_no_hook(run):
+    assert Case(run, "scripted_between_steps")["steps"]["samples"] == 90
+
+
 def test_a_script_that_only_evaluates_has_batches_for_steps(run):
     case = Case(run, "only_evaluation")
     assert (steps(case), list(counts(case))) == ((20, "batch"), ["evaluation"])
@@ -122,6 +130,7 @@ def test_samples_and_tokens(run, name, samples, tokens, batch_size):
         "rows_without_a_loader",
         "time_first_without_a_loader",
         "two_batches_for_a_pass",
+        "kept_batches",
     ],
 )
 def test_an_unclear_batch_size_is_null(run, name):

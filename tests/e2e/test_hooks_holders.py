@@ -93,8 +93,9 @@ def test_a_fault_turns_the_history_off_and_nothing_else(run):
     case = Case(run, "broken_snapshot")
     assert (case.result, case["steps"]["count"]) == (2, 10)
     assert case["peak_allocated_bytes"] > 150 * MIB
-    assert list(notices(run)) == ["hook-failed"]
-    assert "the lines that hold memory" in notices(run)["hook-failed"]
+    assert list(notices(run)) == ["part-failed"]
+    assert "steps.count" not in run.summary["estimated"]
+    assert "the lines that hold memory" in notices(run)["part-failed"]
 
 
 def test_a_snapshot_does_not_import_the_compiler(run):

@@ -68,6 +68,20 @@ def test_a_server_hangs_only_within_a_request(gallery, place):
     verdict(gallery.outcome(job, -signal.SIGTERM), "hang", "error")
 
 
+def test_a_loop_of_another_framework_hangs_although_it_has_a_port_for_metrics(gallery):
+    code = """
+        import socket, time, gputime
+        metrics = socket.create_server(("127.0.0.1", 0))
+        for _ in range(10):
+            gputime.step(8)
+        time.sleep(1000)
+    """
+    job = gallery.begin("--hang-after=2", *gallery.python, written(gallery, code))
+    wait_until(lambda: "seems to hang" in gallery.said(), "the hang", 60)
+    job.terminate()
+    verdict(gallery.outcome(job, -signal.SIGTERM), "hang", "error")
+
+
 def test_live_memory_follows_the_last_request_without_a_mark(gallery):
     program = written(gallery, SERVER.replace("gputime.step()", "pass"))
     job = gallery.begin(*gallery.python, program, "main")

@@ -101,6 +101,11 @@ static void add_odd_record(struct encoder *encoder, uint64_t *seed)
         {RECORD_PEAK, .peak = {n[0], n[1], n[2], n[3], t[0], n[4], n[5], n[6], n[7]}},
         {RECORD_OOM,
          .oom = {n[0], n[1], n[2], n[3], t[0], t[1], t[2], n[4], n[5], n[6], n[7], n[8]}},
+        {RECORD_RECOMPILE, .recompile = {n[0], n[1], n[2], t[0], t[1], t[2], n[3], n[4]}},
+        {RECORD_STAGE, .stage = {n[0], n[1], list, n[2], n[3], n[4], n[5]}},
+        {RECORD_EXCEPTION, .exception = {n[0], n[1], n[2], t[0], t[1], t[2], n[3]}},
+        {RECORD_HOLDER,
+         .holder = {n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], t[0], t[1], t[2]}},
     };
     struct record record = random_below(seed, 3) ? odd_row(seed) : PICK(seed, records);
     encoder_add(encoder, &record);
@@ -329,9 +334,25 @@ TEST(records_with_extreme_fields_are_merged)
     }
 }
 
+TEST(a_row_of_step_times_ignores_metrics_of_other_groups)
+{
+    static struct tally tally;
+    tally_start(&tally);
+    tally_take(&tally, &(struct record){RECORD_PHASE, .phase = {0, 0, STEPS_MANUAL}});
+    for (enum metric_id metric = 0; metric < METRIC_COUNT; metric++) {
+        struct row_record row = {NOBODY, 0, 0, SECOND, 2, {{METRIC_STEP_STARTUP, 1}, {metric, 1}}};
+        if (metrics[metric].group != GROUP_STEP_TIMES)
+            tally_take(&tally, &(struct record){RECORD_ROW, .row = row});
+    }
+    const struct phase_tally *steps = tally.probes.phases;
+    assert_true(steps->startup == 1 && steps->first_start == NEVER);
+    tally_free(&tally);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_row_of_step_times_ignores_metrics_of_other_groups),
         cmocka_unit_test(records_with_extreme_fields_are_summarised),
         cmocka_unit_test(mutated_payloads_are_summarised),
         cmocka_unit_test(random_payloads_are_summarised),

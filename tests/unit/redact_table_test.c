@@ -203,6 +203,8 @@ static const char *const harmless[] = {
 };
 
 static const char *const source_lines[] = {
+    "run(['curl', '-u', 'bob:^hunter2horse^', url])",
+    "routes = ['login', 'logout', 'mysql', 'curl']",
     "    login(token=^\"swordfish\"^, add_to_git_credential=True)",
     "    wandb.login(key=^'%H'^)",
     "    model = load(name, ^hf_%R^).cuda()",
@@ -337,6 +339,28 @@ TEST(harmless_commands_stay_whole)
     check_lines(harmless, COUNT_OF(harmless), REDACT_ARGUMENT);
 }
 
+TEST(a_command_as_python_prints_it_loses_its_secrets)
+{
+    static const char *const lines[] = {
+        "Command '['wandb', 'login', ^'%H'^]' returned non-zero exit status 1.",
+        "Command '['/opt/bin/wandb', 'login', '--relogin', ^'%H'^]' timed out after 5 seconds",
+        "Command '['docker', 'login', '-u', 'bob', '-p', ^'hunter2horse'^]' returned",
+        "Command '['sshpass', '-p', ^'hunter2horse'^, 'ssh', '-p', '22', 'node']' returned",
+        "Command '['mysql', '-p^hunter2horse^', 'runs']' returned",
+        "Command '['curl', '-u', 'bob:^hunter2horse^', 'example.com']' returned",
+        "Command '['mkdir', '-p', 'checkpoints']' returned",
+    };
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct buffer given = {0}, stored = {0};
+        expand(lines[i], &given, &stored);
+        char *actual = redact_text(given.data, REDACT_ARGUMENT);
+        assert_string_equal(actual, stored.data);
+        free(actual);
+        buffer_free(&given);
+        buffer_free(&stored);
+    }
+}
+
 TEST(source_lines_lose_only_secret_literals)
 {
     check_lines(source_lines, COUNT_OF(source_lines), REDACT_SOURCE);
@@ -352,6 +376,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(commands_lose_their_secrets_and_nothing_else),
         cmocka_unit_test(harmless_commands_stay_whole),
+        cmocka_unit_test(a_command_as_python_prints_it_loses_its_secrets),
         cmocka_unit_test(source_lines_lose_only_secret_literals),
         cmocka_unit_test(marks_and_messages_lose_only_secrets),
     };

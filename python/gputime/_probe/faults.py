@@ -24,12 +24,13 @@ def repeat_notices() -> None:
         library.notice(identifier, text)
 
 
-def report(subject: str, error: Exception) -> None:
-    """Call this first in the handler: it raises the error again if it is the job's own."""
+def report(subject: str, error: Exception, identifier: str = "hook-failed") -> None:
+    """Call this first in the handler: it raises the error again if it is the job's own. The
+    identifier is part-failed where the steps, phases and peaks stay whole."""
     pass_on_interruption(error)
     cause = traceback.format_exception_only(type(error), error)[-1].strip().splitlines()[0]
     notify(
-        "hook-failed",
+        identifier,
         f"gputime stopped recording {subject} after an error in its hook ({cause[:200]}); "
         "the job is not affected, and gputime.mark, phase and step can stand in.",
     )

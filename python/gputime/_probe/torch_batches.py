@@ -1,4 +1,4 @@
-"""How many samples and tokens a batch has. It reads only shapes, and runs no code of the job."""
+"""How many samples and tokens a batch has. It reads only shapes, and the dataset's length."""
 
 from __future__ import annotations
 

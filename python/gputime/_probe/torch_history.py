@@ -11,7 +11,10 @@ from __future__ import annotations
 
 import functools
 import gc
+import importlib
 import inspect
+import os
+import threading
 from collections.abc import Callable
 from time import monotonic
 from typing import Any, TypeVar
@@ -41,19 +44,31 @@ def guarded(method: Method) -> Method:
     @functools.wraps(method)
     def call(self: History, *args: Any) -> None:
         with memory.lock:
-            if self.is_given_up or self.is_at_work:
+            if self.is_given_up or self.is_at_work or (self.next_step and self.pid != os.getpid()):
                 return
             began, self.is_at_work = monotonic(), True
             try:
                 method(self, *args)
             except Exception as error:
-                faults.report("the lines that hold memory", error)
+                faults.report("the lines that hold memory", error, "part-failed")
                 self.give_up()
             finally:
                 self.is_at_work = False
                 self.spent += monotonic() - began
 
     return call  # type: ignore[return-value]
+
+
+class AbsentCompiler:
+    """Stands for torch._inductor: empty to the thread that made it, and the real one to others."""
+
+    def __init__(self) -> None:
+        self.__thread = threading.get_ident()
+
+    def __getattr__(self, name: str) -> Any:
+        if threading.get_ident() == self.__thread:
+            raise AttributeError(name)
+        return getattr(importlib.import_module("torch._inductor"), name)
 
 
 class History:
@@ -67,6 +82,7 @@ class History:
         self.reset()
 
     def reset(self) -> None:
+        self.pid = os.getpid()  # a forked child cannot use its parent's devices
         self.began, self.spent = monotonic(), 0.0
         self.windows = self.ooms = self.evaluation_calls = 0
         self.steps, self.next_step = 0, 0
@@ -131,6 +147,7 @@ class History:
         self.evaluation_calls += 1
         if self.evaluation_calls == 1 and not self.is_open and self.next_step:
             self.open()
+            self.wake_after(1)
         elif self.is_open and self.steps >= FIRST_STEPS:
             self.is_single_step = False
             if self.evaluation_calls > EVALUATION_CALLS:
@@ -148,6 +165,7 @@ class History:
         holders.send(AT_OOM, level, self.lines.add_up(others))
         if not self.is_open and self.next_step:  # for a job that tries again
             self.open()
+            self.wake_after(2)  # the first ends the step that has failed
 
     @guarded
     def leave_to_script(self) -> None:
@@ -212,17 +230,16 @@ class History:
     def snapshot(self) -> Any:
         """Four fifths of its time would go to collecting garbage. It would also import the
         compiler, which takes seconds, only to see if that has made any of the code."""
-        names, collects = vars(self.torch), gc.isenabled()
-        lacks_compiler = "_inductor" not in names
+        names, thresholds, absent = vars(self.torch), gc.get_threshold(), AbsentCompiler()
         try:
-            gc.disable()
-            names.setdefault("_inductor", None)
+            gc.set_threshold(0)  # not gc.disable(), which another thread may call meanwhile
+            names.setdefault("_inductor", absent)
             return self.torch.cuda.memory._snapshot()
         finally:
-            if lacks_compiler and names.get("_inductor") is None:
-                names.pop("_inductor", None)
-            if collects:
-                gc.enable()
+            if names.get("_inductor") is absent:
+                del names["_inductor"]
+            if gc.get_threshold()[0] == 0:
+                gc.set_threshold(*thresholds)
 
     def close(self) -> None:
         snapshot, device = self.snapshot(), self.device()

@@ -23,6 +23,7 @@ from .wrapping import Arguments, Keywords
 
 MOST_WAITING_BATCHES = 4096
 MOST_BATCHES_AHEAD = 2  # after a backward pass, unless the loop skips or joins batches
+MOST_STEPS_ON_A_BATCH = 3  # beyond it the batches are kept ones, as with itertools.cycle
 MOST_LOADERS = 64
 
 torch: Any = None
@@ -85,6 +86,7 @@ class Loop:
         self.backlogs = 0
         self.has_loader = False
         self.step_with_batch = 0  # the latest step that got a batch from a loader
+        self.first_step_without = 0  # of the backward passes in a row that have had no batch
         # The first batches of a loader that was taken for an evaluation's, but may yet train.
         self.in_doubt: Sequence[tuple[Loader, Size]] = ()
 
@@ -148,6 +150,12 @@ class Loop:
         if self.backlogs > 1:
             library.add_trained_batch(UNCLEAR)
 
+    def note_pass_without_batch(self) -> None:
+        step = library.current_step()
+        self.first_step_without = self.first_step_without or step
+        if step - self.first_step_without >= MOST_STEPS_ON_A_BATCH:
+            library.add_trained_batch(UNCLEAR)
+
     def take_inputs(self, args: Arguments, kwargs: Keywords) -> None:
         """Passes that begin with different models, as a GAN's do, may be on the same samples."""
         self.may_take_batch = not self.has_backward and not library.trains()
@@ -171,7 +179,7 @@ class Loop:
             loader.has_fed_without_gradients = self.has_backward
         return not loader and library.is_evaluating()
 
-    def begin_evaluation(self, has_gradients: bool) -> int:
+    def begin_evaluation(self, model: Any, has_gradients: bool) -> int:
         if not self.fetched or self.fetched[-1].feeds_training:
             return EVALUATION
         loader = self.fetched.pop()
@@ -180,9 +188,11 @@ class Loop:
             own = [each for each in self.waiting if each[0] is loader]
             others = (each for each in self.waiting if each[0] is not loader)
             self.waiting = deque(others, MOST_WAITING_BATCHES)
-            # A step may begin in eval mode, or the script may have forgotten model.train().
+            # A step may begin in eval mode or with a frozen encoder, or the script may have
+            # forgotten model.train().
             is_new = self.has_backward and not loader.dataset.feeds_training
-            self.in_doubt = own if has_gradients or not is_new else ()
+            is_certain = is_new and not has_gradients and self.is_trained(model)
+            self.in_doubt = () if is_certain else own
         return EVALUATION | CONTINUED
 
 
@@ -204,7 +214,7 @@ def note_new_optimizer() -> None:
 
 def is_in_eval_mode(model: Any) -> bool:
     """DeepSpeed's engine passes eval() on to the model, and stays in train mode itself."""
-    inner = model._modules.get("module")
+    inner = model._modules["module"] if "module" in model._modules else None  # noqa: SIM401
     return not model.training or (inner is not None and not inner.training)
 
 
@@ -263,7 +273,7 @@ def before_model(args: Arguments, kwargs: Keywords) -> int:
     trains = loop.has_backward or library.trains()
     if trains and not (has_gradients and model.training) and loop.evaluates(model, has_gradients):
         on_evaluation()
-        return loop.begin_evaluation(has_gradients)
+        return loop.begin_evaluation(model, has_gradients)
     if has_gradients:
         if id(model) not in loop.trained_models and model.training:
             loop.trained_models.add(model)
@@ -293,6 +303,10 @@ def continues_generation(args: Arguments, kwargs: Keywords) -> bool:
 def before_backward() -> None:
     if loop.may_take_batch or loop.fetched:  # no forward was seen, as in a compiled step
         loop.take_batch()
+    if loop.taken:
+        loop.first_step_without = 0
+    elif loop.has_loader:
+        loop.note_pass_without_batch()
     for size in loop.taken:
         library.add_trained_batch(UNCLEAR if torch_batches.ranks_share_batches else size)
     loop.taken.clear()

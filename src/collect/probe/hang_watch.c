@@ -101,7 +101,7 @@ static bool is_excused(const char *stack)
     return stack && imports_library(stack);
 }
 
-static bool waits_for_requests(const struct trainers *trainers)
+static bool waits_for_requests(const struct trainers *trainers, int64_t stepping_thread)
 {
     static const char *const server_loops[] = {" in serve_forever\n",
                                                " in run_forever\n",
@@ -112,8 +112,9 @@ static bool waits_for_requests(const struct trainers *trainers)
                                                "/gradio/blocks.py\"",
                                                "/zmq/"};
     for (const struct trainer *at = trainers->items; at < trainers->items + trainers->count; at++) {
-        /* Several ranks listen for each other. */
-        if (trainers->count == 1 && os_process_listens(at->pid) &&
+        /* Several ranks listen for each other, and a training may have a port for its metrics. */
+        bool is_own_loop = at->stack && stepping_thread == at->pid;
+        if (trainers->count == 1 && !is_own_loop && os_process_listens(at->pid) &&
             !(at->stack && strstr(at->stack, "/torch/distributed/")))
             return true;
         for (size_t i = 0; at->stack && i < COUNT_OF(server_loops); i++)
@@ -174,7 +175,8 @@ bool hang_watch_check(struct hang_watch *watch, const struct probes *probes, str
         return false;
 
     struct trainers trainers = find_trainers(probes);
-    bool is_hang = fetch_stacks(&trainers) && !(stall.may_serve && waits_for_requests(&trainers));
+    bool is_hang = fetch_stacks(&trainers) &&
+                   !(stall.may_serve && waits_for_requests(&trainers, stall.stepping_thread));
     if (is_hang) {
         send_hang(probes->timeline, &trainers, stall);
         watch->reported_since = stall.since;

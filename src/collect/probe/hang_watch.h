@@ -8,6 +8,8 @@ struct stall {
     int64_t since;  /* a time of the run, or UNKNOWN if the job has not stalled */
     int64_t wait;   /* how long it had to last */
     bool may_serve; /* it does not train, and is not in the middle of a call */
+    /* The thread of its latest step, unless the hooks would know if it trained; else UNKNOWN. */
+    int64_t stepping_thread;
 };
 
 /* A zeroed one is ready. */

@@ -124,6 +124,29 @@ def an_average_of_the_model():
     return epochs_with(evaluate)
 
 
+@case
+def shards_with_a_frozen_encoder():
+    (model, optimizer), encoder = trainable(), Model().eval().requires_grad_(False)
+    for _ in range(3):
+        for x, _ in loader(30):
+            model.train()
+            with torch.no_grad():
+                encoder(x)
+            train(model, optimizer, [x])
+        model.eval()
+
+
+@case
+def scripted_between_steps():
+    scripted = torch.jit.trace(nn.Sequential(nn.Linear(4, 4)), torch.ones(4))
+    epochs_with(torch.no_grad()(lambda _: scripted(torch.ones(4))))
+
+
+@case
+def kept_batches():
+    train(*trainable(), itertools.islice(itertools.cycle(loader()), 20))
+
+
 class SlowToSave:
     def __reduce__(self):
         time.sleep(0.3)
