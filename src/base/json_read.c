@@ -4,114 +4,36 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/utf8.h"
 
-static bool take(const char **at, const char *word)
+static char *copy_of(struct slice text)
 {
-    *at += strspn(*at, " \t\r\n");
-    if (!text_starts_with(*at, word))
-        return false;
-    *at += strlen(word);
-    return true;
-}
-
-static bool read_code_unit(const char **at, uint32_t *unit)
-{
-    char digits[5] = {0};
-    if (!text_starts_with(*at, "\\u") || strspn(*at + 2, "0123456789abcdefABCDEF") < 4)
-        return false;
-    memcpy(digits, *at + 2, 4);
-    *unit = (uint32_t)strtoul(digits, NULL, 16);
-    *at += 6;
-    return true;
-}
-
-static bool read_escape(const char **at, struct buffer *out)
-{
-    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-    const char *letter = (*at)[1] ? strchr(letters, (*at)[1]) : NULL;
-    if (letter) {
-        buffer_add(out, &meanings[letter - letters], 1);
-        *at += 2;
-        return true;
-    }
-    uint32_t character, low;
-    if (!read_code_unit(at, &character))
-        return false;
-    const char *after = *at;
-    if (read_code_unit(&after, &low) && utf16_pair(character, low)) {
-        character = utf16_pair(character, low);
-        *at = after;
-    }
-    utf8_add(out, character == 0 || character >> 11 == 0x1B ? UTF8_REPLACEMENT : character);
-    return true;
-}
-
-/* Starts after the opening quote. NULL if the string is malformed. */
-static char *read_string(const char **at)
-{
-    struct buffer text = {0};
-    for (;;) {
-        size_t plain = strcspn(*at, "\"\\");
-        buffer_add(&text, *at, plain);
-        *at += plain;
-        if (**at != '\\' || !read_escape(at, &text))
-            break;
-    }
-    char *result = **at == '"' ? alloc_text(buffer_text(&text)) : NULL;
-    *at += result != NULL;
-    buffer_free(&text);
-    return result;
-}
-
-static bool read_scalar(const char **at, struct json_node *node)
-{
-    if (take(at, "\"")) {
-        node->kind = JSON_TEXT;
-        node->text = read_string(at);
-        return node->text != NULL;
-    }
-    if (take(at, "null"))
-        return true;
-    bool is_true = take(at, "true");
-    if (is_true || take(at, "false")) {
-        node->kind = JSON_BOOL;
-        node->text = alloc_text(is_true ? "true" : "false");
-        return true;
-    }
-    char *end;
-    node->kind = JSON_NUMBER;
-    node->number = strtod(*at, &end);
-    bool is_decimal = end > *at && strspn(*at, "+-0123456789.eE") == (size_t)(end - *at);
-    *at = end;
-    return is_decimal;
+    return memcpy(alloc_zeroed(text.size + 1), text.at, text.size);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by JSON_MAX_DEPTH */
-static bool read_value(const char **at, struct json_node *node, unsigned depth)
+static void read_node(struct json_stream *in, struct json_node *node)
 {
-    bool is_object = take(at, "{");
-    if (!is_object && !take(at, "["))
-        return read_scalar(at, node);
-    const char *closing = is_object ? "}" : "]";
-    node->kind = is_object ? JSON_OBJECT : JSON_LIST;
-    if (depth == JSON_MAX_DEPTH)
-        return false;
-    if (take(at, closing))
-        return true;
-    do {
+    node->kind = json_stream_value(in);
+    if (node->kind == JSON_TEXT || node->kind == JSON_BOOL)
+        node->text = copy_of(in->text);
+    if (node->kind == JSON_NUMBER) {
+        char *end;
+        node->number = strtod(in->text.at, &end);
+        in->fault = end == in->text.at + in->text.size ? in->fault : JSON_MALFORMED;
+    }
+    while ((node->kind == JSON_LIST || node->kind == JSON_OBJECT) && json_stream_more(in)) {
         struct json_node *item = ARRAY_APPEND(node->items, node->count);
-        if (is_object && take(at, "\""))
-            item->key = read_string(at);
-        if ((is_object && !(item->key && take(at, ":"))) || !read_value(at, item, depth + 1))
-            return false;
-    } while (take(at, ","));
-    return take(at, closing);
+        item->key = node->kind == JSON_OBJECT ? copy_of(in->text) : NULL;
+        read_node(in, item);
+    }
 }
 
 bool json_read(struct json_node *node, const char *text)
 {
-    if (read_value(&text, node, 0) && take(&text, "") && !*text)
+    struct slice rest = slice_of(text);
+    struct json_stream in = {{byte_source_read_slice, &rest}};
+    read_node(&in, node);
+    if (json_stream_close(&in))
         return true;
     json_tree_free(node);
     return false;

@@ -2,11 +2,7 @@
 #ifndef GPUTIME_BASE_JSON_READ_H
 #define GPUTIME_BASE_JSON_READ_H
 
-#include "base/common.h"
-
-#define JSON_MAX_DEPTH 32
-
-enum json_kind { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_TEXT, JSON_LIST, JSON_OBJECT };
+#include "base/json_stream.h"
 
 /* A zeroed one is null. */
 struct json_node {

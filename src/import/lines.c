@@ -42,7 +42,7 @@ static void take_byte_order_mark(struct log_lines *lines)
         lines->at = 3;
 }
 
-bool log_lines_open(struct log_lines *lines, struct import_source source, struct error *err)
+bool log_lines_open(struct log_lines *lines, struct byte_source source, struct error *err)
 {
     *lines = (struct log_lines){.source = source};
     while (lines->text.size < 2 && !lines->is_exhausted)

@@ -6,7 +6,7 @@
 #include "import/plan.h"
 
 struct log_lines {
-    struct import_source source;
+    struct byte_source source;
     struct buffer text, undecoded;
     size_t at;
     char line_end;
@@ -18,7 +18,7 @@ struct log_lines {
 };
 
 /* Reads the head. The caller frees the lines either way. */
-bool log_lines_open(struct log_lines *lines, struct import_source source, struct error *err);
+bool log_lines_open(struct log_lines *lines, struct byte_source source, struct error *err);
 
 /* A copy that ends with the head, and leaves it unread. It is not to be freed. */
 struct log_lines log_lines_head(const struct log_lines *lines);

@@ -2,19 +2,15 @@
 #ifndef GPUTIME_IMPORT_PLAN_H
 #define GPUTIME_IMPORT_PLAN_H
 
+#include "base/byte_source.h"
 #include "base/error.h"
 #include "model/record.h"
 
 enum date_order { DATE_ORDER_UNKNOWN, DATE_DAY_FIRST, DATE_MONTH_FIRST };
 
-struct import_source {
-    int64_t (*read)(void *context, void *bytes, size_t size); /* like os_read() */
-    void *context;
-};
-
 /* The options are NULL or 0 where they were not given. */
 struct import_plan {
-    struct import_source source;
+    struct byte_source source;
     const char *id;
     struct text_list command, tags;
     const char *columns;

@@ -10,6 +10,7 @@
 #include "model/metric.h"
 #include "model/phase.h"
 #include "model/problem.h"
+#include "model/profile.h"
 
 #define MAX_GPUS 64
 #define MAX_PHASES 2048
@@ -78,6 +79,7 @@ struct run_record {
     const char *given_gpus; /* CUDA_VISIBLE_DEVICES, or "all" where the visible ones are paid for */
     int64_t price;          /* of a GPU-hour, in PRICE_PARTS; there is none unless it is positive */
     struct launch_record launch;
+    const char *channel; /* the probes', by which `gputime profile` reaches the job while it runs */
 };
 
 struct gpu_record {
@@ -278,6 +280,10 @@ enum record_type {
     RECORD_EXCEPTION = 22,
     RECORD_STAGE = 23,
     RECORD_HOLDER = 24,
+    RECORD_PROFILE = 25,
+    RECORD_PROFILE_PART = 26,
+    RECORD_PROFILE_NEWS = 27,
+    RECORD_DEVICE_TIME = 28,
 };
 
 struct record {
@@ -300,6 +306,10 @@ struct record {
         struct exception_record exception;
         struct stage_record stage;
         struct holder_record holder;
+        struct profile_record profile;
+        struct profile_part_record profile_part;
+        struct profile_news_record profile_news;
+        struct device_time_record device_time;
         struct stack_record stack;
         struct open_phase_record open_phase;
     };
