@@ -31,7 +31,8 @@ static struct record record_of(const struct stage_watch *stages, const struct ru
                                      .start = timeline_time(stages->probes->timeline, stage->start),
                                      .end = UNKNOWN,
                                      .exit_code = UNKNOWN,
-                                     .signal = UNKNOWN}};
+                                     .signal = UNKNOWN,
+                                     .is_helper = stage->has_company && !stage->may_use_gpu}};
 }
 
 static void begin_stage(struct stage_watch *stages, const struct member *member,
@@ -45,6 +46,7 @@ static void begin_stage(struct stage_watch *stages, const struct member *member,
     stages->running_count++;
     stage->number = stages->count++;
     stage->end = 0;
+    stage->has_company = stage->may_use_gpu = false;
     stage->seen_running = os_now();
     stage->start = os_now() - (os_unix_time() - os_process_start_time(member->process.started));
     /* A shell that replaces itself is older than the program that it becomes. */
@@ -81,6 +83,30 @@ static void take_program(struct stage_watch *stages, struct member *member)
     text_list_free(&command);
 }
 
+static bool may_use_gpu(const struct stage_watch *stages, int64_t pid)
+{
+    return probes_has_framework(stages->probes, pid) ||
+           probes_rank_of(stages->probes, pid) != UNKNOWN ||
+           os_process_open_gpus(pid, &(uint64_t){0}) == OS_YES;
+}
+
+/* The search of open files is spared a program that runs alone. */
+static void tell_helpers_apart(struct stage_watch *stages)
+{
+    struct tree *tree = stages->tree;
+    for (struct running_stage *stage = stages->running;
+         stage < stages->running + stages->running_count; stage++) {
+        stage->has_company |= stages->running_count > 1;
+        for (size_t i = 0; i < tree->count && stage->has_company && !stage->may_use_gpu; i++) {
+            const struct member *member = &tree->members[i], *above = member;
+            for (size_t depth = 0; above && above->process.pid != stage->watch.pid; depth++)
+                above = depth < tree->count ? tree_find(tree, above->process.parent) : NULL;
+            stage->may_use_gpu =
+                above && tree_is_live(tree, member) && may_use_gpu(stages, member->process.pid);
+        }
+    }
+}
+
 void stages_find(struct stage_watch *stages)
 {
     struct tree *tree = stages->tree;
@@ -96,6 +122,7 @@ void stages_find(struct stage_watch *stages)
         else if (parent && parent->stage.role == ROLE_SHELL) /* a subshell, until it runs exec */
             at->stage.role = ROLE_SHELL;
     }
+    tell_helpers_apart(stages);
     stages->looked_at = os_now();
 }
 
@@ -130,7 +157,7 @@ static void end_stage(struct stage_watch *stages, size_t place, int64_t end, str
     /* Before Linux 6.15 only its parent learns that, but a process with our library tells. */
     if (how.code == UNKNOWN && how.signal == UNKNOWN)
         how.code = probes_exit_code_of(stages->probes, stage->watch.pid, stage->start);
-    record.stage.end = timeline_time(stages->probes->timeline, end);
+    record.stage.end = end == UNKNOWN ? UNKNOWN : timeline_time(stages->probes->timeline, end);
     record.stage.exit_code = how.code;
     record.stage.signal = how.signal;
     record_send(&stages->probes->timeline->sink, &record);
@@ -156,6 +183,6 @@ void stages_finish(struct stage_watch *stages, struct os_exit of_job)
         else if (os_watch_has_ended(watch))
             end_stage(stages, i, end, os_watch_exit(watch));
         else
-            os_close(watch->handle);
+            end_stage(stages, i, UNKNOWN, (struct os_exit){UNKNOWN, UNKNOWN});
     }
 }

@@ -16,6 +16,7 @@ struct running_stage {
     struct os_watch watch;
     int64_t number, start, seen_running;
     int64_t end; /* 0 while it runs */
+    bool has_company, may_use_gpu;
 };
 
 /* The first two are set by the caller, and the rest is zeroed. */

@@ -9,6 +9,7 @@
 
 /* Bytes are NAN where unknown. The texts point into the runs. */
 struct fit {
+    char option[48]; /* the tag, where it is the option in which the commands differ */
     const char *tag;
     const char *refusal; /* an id, or NULL if there is an estimate */
     struct error why;

@@ -61,17 +61,32 @@ static bool differ_by_numbers(const char *a, const char *b, double values[2])
     return *a == *b;
 }
 
+/* --layers is no batch, although that is what --fit alone asks for. */
+static void name_after_option(struct fit *fit, const char *word)
+{
+    if (strcmp(fit->tag, "batch") != 0 || !text_starts_with(word, "--") || strstr(word, "batch") ||
+        strstr(word, "bs"))
+        return;
+    text_copy(fit->option, MIN(strcspn(word, "=") + 1, sizeof fit->option), word);
+    fit->tag = fit->option;
+}
+
 static bool take_commands(struct fit *fit, const struct summary *const runs[2])
 {
     const struct text_list *a = &runs[0]->tally->run.command, *b = &runs[1]->tally->run.command;
     double values[2] = {(double)NAN, (double)NAN};
     bool are_alike = a->count == b->count;
-    for (size_t i = 0; i < a->count && are_alike; i++)
+    size_t first = 0;
+    for (size_t i = 0; i < a->count && are_alike; i++) {
+        first = isnan(values[0]) ? i : first;
         are_alike = differ_by_numbers(a->items[i], b->items[i], values);
+    }
     if (!are_alike || !is_usable(values[0]) || !is_usable(values[1]))
         return false;
     memcpy(fit->values, values, sizeof values);
     fit->source = "commands";
+    name_after_option(fit,
+                      a->items[first - (first > 0 && isdigit((unsigned char)*a->items[first]))]);
     text_list_printf(&fit->notes,
                      "The commands differ only in %.15g and %.15g, which are taken as %.100s.",
                      values[0], values[1], fit->tag);

@@ -95,13 +95,16 @@ void find_slow_checkpoints(struct findings *findings, const struct summary *summ
     const struct loop_rank *rank = loop_rank(&tally->loop, time.rank);
     double saving = time.seconds[ACTIVITY_CHECKPOINTS].value;
     double training = time.seconds[ACTIVITY_TRAINING].value;
-    if (!saves || !(saving >= LEAST_CHECKPOINT_TIME_S) ||
-        saving < CHECKPOINT_SHARE * (saving + training) ||
+    /* What is saved before the first step or after the last may be features or predictions. */
+    double between =
+        rank ? saving - seconds_of(rank->saving_before_steps) - seconds_of(rank->saving) : 0;
+    if (!saves || !rank || !(saving >= LEAST_CHECKPOINT_TIME_S) ||
+        saving < CHECKPOINT_SHARE * (saving + training) || between < saving / 2 ||
         time.seconds[ACTIVITY_TRAINING].is_estimate)
         return;
     /* One checkpoint may be several files, and the one at the end of a run cannot be avoided. */
     double count = group_statistic(saves->rows, METRIC_PHASE_COUNT)->sum;
-    if (count < MANY_SAVES && (!rank || rank->steps_with_checkpoint < 2))
+    if (count < MANY_SAVES && rank->steps_with_checkpoint < 2)
         return;
     struct finding *finding =
         findings_add(findings, FINDING_SLOW_CHECKPOINTS, SEVERITY_WARNING,
@@ -143,6 +146,8 @@ static void add_reason(struct buffer *out, const char *reason)
     char *comment = strstr(line, "  # ");
     if (comment)
         *comment = '\0';
+    while (text_ends_with(line, " "))
+        line[strlen(line) - 1] = '\0';
     struct buffer place = {0};
     stack_add_own_line(&place, reason, false);
     buffer_printf(out, " Dynamo's last reason%s%s: ", place.size ? ", at " : "",

@@ -176,6 +176,7 @@ static const struct field fields[] = {
     FIELD(STAGE, 5, INTEGER, stage.end),
     FIELD(STAGE, 6, INTEGER, stage.exit_code),
     FIELD(STAGE, 7, INTEGER, stage.signal),
+    FIELD(STAGE, 8, INTEGER, stage.is_helper),
 
     FIELD(HOLDER, 1, INTEGER, holder.time),
     FIELD(HOLDER, 2, INTEGER, holder.rank),

@@ -103,13 +103,13 @@ static uint8_t kind_of(struct slice category)
         const char *category;
         enum trace_kind kind;
     } kinds[] = {
-        {"cpu_op", TRACE_OPERATOR},       {"cuda_runtime", TRACE_CALL},
-        {"kernel", TRACE_KERNEL},         {"python_function", TRACE_FRAME},
-        {"cuda_driver", TRACE_CALL},      {"gpu_memcpy", TRACE_COPY},
-        {"gpu_memset", TRACE_COPY},       {"user_annotation", TRACE_ANNOTATION},
-        {"gputime_phase", TRACE_PHASE},   {"gputime_line", TRACE_LINE},
-        {"Operator", TRACE_OPERATOR},     {"Runtime", TRACE_CALL},
-        {"Kernel", TRACE_KERNEL},         {"Memcpy", TRACE_COPY},
+        {"cpu_op", TRACE_OPERATOR},     {"cuda_runtime", TRACE_CALL},
+        {"kernel", TRACE_KERNEL},       {"python_function", TRACE_FRAME},
+        {"cuda_driver", TRACE_CALL},    {"gpu_memcpy", TRACE_COPY},
+        {"gpu_memset", TRACE_COPY},     {"user_annotation", TRACE_ANNOTATION},
+        {"gputime_phase", TRACE_PHASE}, {"gputime_line", TRACE_LINE},
+        {"Operator", TRACE_OPERATOR},   {"Runtime", TRACE_CALL},
+        {"Kernel", TRACE_KERNEL},       {"Memcpy", TRACE_COPY},
         {"Memset", TRACE_COPY},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -187,12 +187,12 @@ static bool read_arguments(struct reader *reader, struct trace_event *event, int
 static bool is_own_frame(const char *name)
 {
     static const char *const others[] = {
-        "<",          "nn.Module:", "torch/",     "contextlib.py", "functools.py", "threading.py",
-        "runpy.py",   "typing.py",  "queue.py",   "logging/",      "gputime/_",    "_gputime_probe/",
-        "optree/",    "triton/",
+        "<",        "nn.Module:", "torch/",   "contextlib.py", "functools.py", "threading.py",
+        "runpy.py", "typing.py",  "queue.py", "logging/",      "gputime/_",    "_gputime_probe/",
+        "optree/",  "triton/",
     };
-    bool is_own = strstr(name, "): ") && !strstr(name, "-packages/torch/") &&
-                  !strstr(name, "torchinductor_");
+    bool is_own =
+        strstr(name, "): ") && !strstr(name, "-packages/torch/") && !strstr(name, "torchinductor_");
     for (size_t i = 0; is_own && i < COUNT_OF(others); i++)
         is_own = !text_starts_with(name, others[i]) || text_starts_with(name, "<ipython");
     return is_own;
@@ -244,7 +244,8 @@ static void read_event(struct reader *reader)
             has_inputs = read_arguments(reader, &event, &gpu);
         }
     }
-    if (event.kind == NOT_KEPT || event.start == UNKNOWN || duration < 0 || duration > LONGEST_EVENT)
+    if (event.kind == NOT_KEPT || event.start == UNKNOWN || duration < 0 ||
+        duration > LONGEST_EVENT)
         return;
     event.end = event.start + duration;
     gpu = gpu == UNKNOWN ? process : gpu;
@@ -331,9 +332,8 @@ static bool explain_fault(const struct json_stream *in, struct error *err)
     if (in->fault == JSON_UNREADABLE)
         return error_set(err, "%s", strerror(in->reason));
     if (in->fault == JSON_CUT_OFF)
-        return error_set(err,
-                         "the trace is cut off after %" PRId64 " bytes; copy or export it again",
-                         position);
+        return error_set(
+            err, "the trace is cut off after %" PRId64 " bytes; copy or export it again", position);
     if (in->fault == JSON_TOO_DEEP)
         return error_set(err,
                          "it is nested more than %d levels deep, so it is no trace of "

@@ -35,10 +35,10 @@ struct profile_record {
     int64_t untraced_step;     /* the median of those before the window */
     int64_t count;             /* of kernels, or operators */
     int64_t span, busy, computing;
-    int64_t idle_for_host;                   /* the next kernel had not been launched */
-    int64_t exposed_communication;           /* no computation ran meanwhile */
+    int64_t idle_for_host;                    /* the next kernel had not been launched */
+    int64_t exposed_communication;            /* no computation ran meanwhile */
     int64_t exposed_copies, exposed_pageable; /* likewise, to or from the host */
-    int64_t off_tensor_cores;                /* matrix work in float32 */
+    int64_t off_tensor_cores;                 /* matrix work in float32 */
     int64_t timeline_span;
 };
 

@@ -217,6 +217,7 @@ struct stage_record {
     int64_t pid;
     struct text_list command;
     int64_t start, end, exit_code, signal;
+    int64_t is_helper; /* 1 if it ran beside others, without a GPU, a framework or steps */
 };
 
 /* One entry of a list of the lines that hold a process's memory, the largest first. */

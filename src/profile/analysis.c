@@ -98,7 +98,8 @@ static void add_work(struct analysis *analysis, const struct work *work)
 static void add_waits(struct analysis *analysis)
 {
     const struct workload *load = analysis->load;
-    for (const struct wait *wait = load->waits; wait && wait < load->waits + load->wait_count; wait++) {
+    for (const struct wait *wait = load->waits; wait && wait < load->waits + load->wait_count;
+         wait++) {
         struct total_key key = {wait->call, wait->origin.op, wait->origin.place};
         struct total *total = totals_at(&analysis->lists[PART_OF_SYNCS], key);
         total->time += (double)wait->end - (double)wait->start;
@@ -124,10 +125,17 @@ static struct profile_part_record *add_part(struct analysis *analysis, enum prof
                                             double total)
 {
     struct profile_part_record *part = ARRAY_APPEND(analysis->parts, analysis->part_count);
-    *part = (struct profile_part_record){
-        analysis->profile.number, kind,    UNKNOWN,         UNKNOWN,
-        bounded(total),           UNKNOWN, UNKNOWN,         UNKNOWN,
-        .line = UNKNOWN,          .is_line_exact = UNKNOWN, .stream = UNKNOWN};
+    *part = (struct profile_part_record){analysis->profile.number,
+                                         kind,
+                                         UNKNOWN,
+                                         UNKNOWN,
+                                         bounded(total),
+                                         UNKNOWN,
+                                         UNKNOWN,
+                                         UNKNOWN,
+                                         .line = UNKNOWN,
+                                         .is_line_exact = UNKNOWN,
+                                         .stream = UNKNOWN};
     return part;
 }
 
@@ -247,7 +255,8 @@ static void send_profile(struct analysis *analysis, const struct work *works, si
 
     record_send(&sink, &(struct record){RECORD_PROFILE, .profile = analysis->profile});
     for (size_t i = 0; i < analysis->part_count; i++)
-        record_send(&sink, &(struct record){RECORD_PROFILE_PART, .profile_part = analysis->parts[i]});
+        record_send(&sink,
+                    &(struct record){RECORD_PROFILE_PART, .profile_part = analysis->parts[i]});
 }
 
 static void analysis_free(struct analysis *analysis)

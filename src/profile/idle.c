@@ -32,7 +32,8 @@ static void add_gap(struct idleness *idleness, const struct workload *load, stru
         for (; lead->next_wait < load->wait_count && load->waits[lead->next_wait].end <= gap.end;
              lead->next_wait++) {
             const struct wait *wait = &load->waits[lead->next_wait];
-            int64_t busy = intervals_within(&idleness->busy, (struct interval){wait->start, wait->end});
+            int64_t busy =
+                intervals_within(&idleness->busy, (struct interval){wait->start, wait->end});
             lead->lost = MIN(lead->lost, NEVER / 4) + MIN(busy, NEVER / 4);
         }
         parts[IDLE_DATA] = take_up_to(&rest, intervals_within(&load->loading, gap));

@@ -135,7 +135,8 @@ struct meaning meaning_of(const char *name, enum trace_kind kind)
 /* The next identifier, also in a name that the profiler could not demangle; empty at the end. */
 static struct slice next_word(const char **at, bool is_mangled)
 {
-    while (**at && (is_mangled ? !isdigit((unsigned char)**at) : !isalpha((unsigned char)**at) && **at != '_'))
+    while (**at && (is_mangled ? !isdigit((unsigned char)**at)
+                               : !isalpha((unsigned char)**at) && **at != '_'))
         ++*at;
     size_t size = 0;
     if (is_mangled) {

@@ -107,9 +107,12 @@ static struct work *add_work(struct builder *builder, const struct trace_event *
                              struct origin origin)
 {
     struct work *work = ARRAY_APPEND(builder->load.works, builder->load.work_count);
-    *work = (struct work){event->start, event->end, UNKNOWN, event->thread, .origin = origin,
-                          .meaning = meaning_in(builder, event), .name = event->name};
-    bool is_transfer = work->meaning.category == CATEGORY_COMMUNICATION || event->kind == TRACE_COPY;
+    *work =
+        (struct work){event->start,       event->end,       UNKNOWN,
+                      event->thread,      .origin = origin, .meaning = meaning_in(builder, event),
+                      .name = event->name};
+    bool is_transfer =
+        work->meaning.category == CATEGORY_COMMUNICATION || event->kind == TRACE_COPY;
     if (!is_transfer && origin.phase == OPTIMIZER)
         work->meaning.category = CATEGORY_OPTIMIZER;
     else if (!is_transfer && origin.category != CATEGORY_OTHER)
@@ -122,8 +125,8 @@ static void add_stretch(struct builder *builder, const struct level *level, int6
 {
     if (builder->load.has_gpu || !level->running || end < start)
         return;
-    struct work *work =
-        add_work(builder, level->running, origin_at(builder, level->origin, start + (end - start) / 2));
+    struct work *work = add_work(builder, level->running,
+                                 origin_at(builder, level->origin, start + (end - start) / 2));
     work->launched = level->running->start;
     work->start = start;
     work->end = end;
@@ -193,7 +196,8 @@ static void add_device_work(struct builder *builder)
     for (size_t i = 0; i < builder->call_count; i++)
         index[i] = (struct correlated){builder->calls[i].event->correlation, &builder->calls[i]};
     qsort(index, builder->call_count, sizeof *index, compare_integers);
-    FOR_EACH_EVENT (event, builder->trace->device) {
+    FOR_EACH_EVENT(event, builder->trace->device)
+    {
         /* CUPTI gives the time 0 to a kernel that had not finished. */
         if (event->start == 0 && event->end == 0)
             continue;
@@ -235,9 +239,9 @@ static void take_waits(struct builder *builder, const struct call *calls, size_t
         *ARRAY_APPEND(load->waits, load->wait_count) =
             (struct wait){start, event->end, calls[i].origin, event->name};
     }
-    FOR_EACH_EVENT (event, builder->loading)
-        if (launches && event->thread == calls->event->thread)
-            *ARRAY_APPEND(loading->items, loading->count) = *event;
+    FOR_EACH_EVENT(event, builder->loading)
+    if (launches && event->thread == calls->event->thread)
+        *ARRAY_APPEND(loading->items, loading->count) = *event;
 }
 
 static int by_end(const void *left, const void *right)
@@ -262,9 +266,9 @@ static void take_waits_and_loading(struct builder *builder)
                                   : load->has_gpu ? &loading
                                                   : &builder->loading;
     ARRAY_SORT(chosen->items, chosen->count, by_start);
-    FOR_EACH_EVENT (event, *chosen)
-        if (!has_phases || meaning_in(builder, event).phase == DATA)
-            intervals_add(&load->loading, (struct interval){event->start, event->end});
+    FOR_EACH_EVENT(event, *chosen)
+    if (!has_phases || meaning_in(builder, event).phase == DATA)
+        intervals_add(&load->loading, (struct interval){event->start, event->end});
     free(loading.items);
 }
 
@@ -310,7 +314,8 @@ struct workload workload_of(struct trace *trace)
 {
     struct builder builder = {
         trace,
-        {trace->device.count > 0, .first_step = UNKNOWN, .steps = UNKNOWN, .window = {-NEVER, NEVER}},
+        {trace->device.count > 0, .first_step = UNKNOWN, .steps = UNKNOWN,
+         .window = {-NEVER, NEVER}},
         alloc_zeroed(2 * (trace->names.texts.count + 1) * sizeof *builder.meanings)};
     struct workload *load = &builder.load;
     struct trace_events *steps = &trace->steps;

@@ -69,10 +69,10 @@ const struct kept_exception *exceptions_cause(const struct exceptions *exception
     for (size_t i = 0; i < exceptions->count; i++) {
         const struct kept_exception *at = &exceptions->items[i];
         unsigned weight = weight_of(&at->facts, end);
-        /* Of ranks, the first to fail; of a script's small Pythons, the last that it ran. */
+        /* Of ranks, the first to fail; of programs that a script ran in turn, the last. */
+        bool is_peer = cause && at->facts.uses_gputime == 1 && at->facts.rank != cause->facts.rank;
         if (weight > most ||
-            (cause && weight == most &&
-             (at->facts.time < cause->facts.time) == (at->facts.uses_gputime == 1))) {
+            (cause && weight == most && (at->facts.time < cause->facts.time) == is_peer)) {
             cause = at;
             most = weight;
         }

@@ -67,7 +67,9 @@ static bool counts_by(struct loop *loop, struct loop_rank *rank, int64_t kind)
 {
     if (rank->step_kind == 0 || kind < rank->step_kind) {
         free_rank(rank);
+        int64_t saved = MIN(rank->saving_before_steps, NEVER / 4) + MIN(rank->saving, NEVER / 4);
         *rank = (struct loop_rank){.rank = rank->rank, .step_kind = kind};
+        rank->saving_before_steps = saved;
         loop->most_steps = 0;
         for (size_t i = 0; i < loop->rank_count; i++)
             loop->most_steps = MAX(loop->most_steps, loop->ranks[i].step_count);
@@ -123,8 +125,9 @@ static void end_step(struct loop *loop, struct loop_rank *rank, const struct spa
     rank->last_duration = duration;
     rank->data_turns_before = rank->data_turns;
     rank->data = rank->backward_and_update = rank->data_turns = 0;
-    rank->steps_with_checkpoint += rank->has_checkpoint;
-    rank->has_pause = rank->has_checkpoint = false;
+    rank->steps_with_checkpoint += rank->saving > 0;
+    rank->saving = 0;
+    rank->has_pause = false;
 }
 
 static void add_time(int64_t *total, const struct span_record *span)
@@ -158,8 +161,9 @@ void loop_take_span(struct loop *loop, const struct phase_record *phase, enum au
         return;
 
     rank->has_pause |= !automatic_is_of_step(automatic);
-    rank->has_checkpoint |= automatic == CHECKPOINT;
-    if (automatic == DATA) {
+    if (automatic == CHECKPOINT) {
+        add_time(&rank->saving, span);
+    } else if (automatic == DATA) {
         add_time(&rank->data, span);
         rank->data_turns++;
     } else if (automatic_trains(automatic)) {

@@ -20,8 +20,10 @@ struct loop_rank {
 
     /* The step in progress. */
     int64_t data, backward_and_update, data_turns, data_turns_before;
-    bool has_pause, has_checkpoint;
-    int64_t steps_with_checkpoint;
+    int64_t saving;
+    bool has_pause;
+
+    int64_t steps_with_checkpoint, saving_before_steps;
 
     /* Regular steps: past the warm-up, and without an evaluation, an epoch's end or a pause. */
     int64_t regular_count, waiting_count, regular_start;

@@ -1,6 +1,7 @@
 #include "summary/recompiles.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "format/fields.h"
@@ -11,6 +12,12 @@ static bool is_same_function(const struct recompile_record *a, const struct reco
 {
     return a->rank == b->rank && a->line == b->line && text_is_same(a->file, b->file) &&
            text_is_same(a->function, b->function);
+}
+
+/* Every job that evaluates has such a reason once, and it would hide the one that repeats. */
+static bool is_for_evaluation(const char *reason)
+{
+    return !reason || strstr(reason, "grad_mode") || strstr(reason, ".training");
 }
 
 void recompiles_take(struct recompiles *recompiles, const struct record *record)
@@ -26,8 +33,13 @@ void recompiles_take(struct recompiles *recompiles, const struct record *record)
     struct recompiled *function = &recompiles->items[at];
     function->count += news->is_over_limit != 1;
     function->step_count += function->step_count == 0 || function->latest.step != news->step;
-    text_list_free(&function->texts);
-    function->latest = fields_copy(record, &function->texts).recompile;
+    struct record kept = *record;
+    if (function->latest.reason && is_for_evaluation(news->reason))
+        kept.recompile.reason = function->latest.reason;
+    struct text_list earlier = function->texts;
+    function->texts = (struct text_list){0};
+    function->latest = fields_copy(&kept, &function->texts).recompile;
+    text_list_free(&earlier);
 }
 
 void recompiles_free(struct recompiles *recompiles)

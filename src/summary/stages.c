@@ -19,7 +19,8 @@ void stages_take(struct stages *stages, const struct record *record)
         stage->peak = stage->peak_at_end = stage->reserved = (double)NAN;
     } else if ((uint64_t)facts->number < stages->count) {
         struct stage_record *known = &stages->items[facts->number].facts;
-        known->end = MAX(facts->end, known->start);
+        known->end = facts->end == UNKNOWN ? UNKNOWN : MAX(facts->end, known->start);
+        known->is_helper = facts->is_helper;
         known->exit_code = facts->exit_code;
         known->signal = facts->signal;
     }
@@ -120,9 +121,14 @@ static bool overlap(const struct stage_record *a, const struct stage_record *b)
 
 static bool ran_alone(const struct stages *stages, size_t place)
 {
-    for (size_t i = 0; i < stages->count; i++)
-        if (i != place && overlap(&stages->items[place].facts, &stages->items[i].facts))
+    const struct stage_record *stage = &stages->items[place].facts;
+    for (size_t i = 0; i < stages->count; i++) {
+        const struct stage_record *other = &stages->items[i].facts;
+        /* Readings go to the latest to start, so an earlier helper takes none away. */
+        bool is_harmless = other->is_helper == 1 && other->start < stage->start;
+        if (i != place && !is_harmless && overlap(stage, other))
             return false;
+    }
     return true;
 }
 
@@ -143,12 +149,16 @@ static bool are_worth_telling(const struct stages *stages, double seconds)
     return has_turns && total >= LEAST_SHARE_OF_RUN * seconds;
 }
 
-/* A reading across two stages is the earlier one's, unless the later one explains it. */
-static struct measure peak_of(const struct stage_tally *stage, const struct stage_tally *next,
+/* A reading across a stage's end is its own, unless one that follows explains it. */
+static struct measure peak_of(const struct stage_tally *stage, const struct stage_tally *end,
                               struct measure job_peak, bool is_from_allocator)
 {
     struct measure peak = {stage->peak};
-    if (!next || !(next->peak >= stage->peak_at_end))
+    bool is_explained = false;
+    for (const struct stage_tally *next = stage + 1; next < end; next++)
+        is_explained |= next->peak >= stage->peak_at_end &&
+                        (next == stage + 1 || overlap(&next->facts, &stage[1].facts));
+    if (!is_explained)
         peak.value = larger_known(peak.value, stage->peak_at_end);
     if (peak.value > 0 || !is_from_allocator)
         measure_take_doubt(&peak, job_peak);
@@ -188,11 +198,10 @@ struct stage_summary *stages_compute(const struct stages *stages, double seconds
             .seconds = seconds_in(&stage->facts, seconds),
             .steps = has_steps ? stage->step_count : (double)NAN,
             .median_step = has_steps ? histogram_median(&stage->step_times) / SECOND : (double)NAN,
-            .peak = is_alone ? peak_of(stage, i + 1 < *count ? stage + 1 : NULL, job_peak,
-                                       is_from_allocator)
+            .peak = is_alone ? peak_of(stage, copies + *count, job_peak, is_from_allocator)
                              : MEASURE_UNKNOWN,
         };
-        are_all_alone &= is_alone;
+        are_all_alone &= is_alone || stage->facts.is_helper == 1;
         if (all[i].peak.value > (highest ? highest->peak.value : 0))
             highest = &all[i];
     }

@@ -7,6 +7,8 @@
 
 /* The memory history has the sizes that were asked for, and a block may be a little larger. */
 #define AT_THE_PEAK 0.01
+#define NOTABLE_WAIT 0.02
+#define EARLY_S 0.01
 #define NEAR_THE_PEAK 0.95
 
 static bool is_in(int64_t rank, int64_t wanted)
@@ -173,6 +175,38 @@ static void add_amounts(struct steps_summary *sum, const struct steps_summary *s
     sum->batch_size = larger_known(sum->batch_size, steps->batch_size);
 }
 
+static double paused_seconds(const struct tally *tally, int64_t rank)
+{
+    double seconds = 0;
+    FOR_EACH_PHASE (phase, &tally->probes)
+        if (phase->facts.rank == rank && phase->automatic > OPTIMIZER)
+            seconds += group_statistic(phase->rows, METRIC_PHASE_TIME)->sum;
+    return seconds;
+}
+
+/*
+ * While one rank evaluates or saves, those in step with it wait within a step of their own. Returns
+ * how much of a rank's training time was such a wait for the other.
+ */
+static double wait_for(const struct tally *tally, const struct steps_summary *steps,
+                       const struct steps_summary *other)
+{
+    if (steps->kind != other->kind || !(fabs(steps->count.value - other->count.value) <= 1))
+        return 0;
+    double wait = MIN(steps->training_time.value - other->training_time.value,
+                      paused_seconds(tally, other->rank) - paused_seconds(tally, steps->rank));
+    return wait > NOTABLE_WAIT * steps->training_time.value ? wait : 0;
+}
+
+static bool leads(const struct tally *tally, const struct steps_summary *steps,
+                  const struct steps_summary *lead)
+{
+    if (!steps->kind || steps->kind != lead->kind)
+        return steps->kind && (!lead->kind || steps->kind < lead->kind);
+    return steps->count.value > lead->count.value ||
+           (steps->count.value == lead->count.value && wait_for(tally, lead, steps) > 0);
+}
+
 struct steps_summary training_steps(const struct tally *tally, int64_t rank)
 {
     struct steps_summary lead = steps_of_rank(tally, rank);
@@ -180,8 +214,7 @@ struct steps_summary training_steps(const struct tally *tally, int64_t rank)
         return lead;
     while ((rank = training_next_rank(tally, rank)) != ALL_RANKS) {
         struct steps_summary steps = steps_of_rank(tally, rank);
-        if (steps.kind && (!lead.kind || steps.kind < lead.kind ||
-                           (steps.kind == lead.kind && steps.count.value > lead.count.value)))
+        if (leads(tally, &steps, &lead))
             lead = steps;
     }
     unsigned unknown = 0;
@@ -190,6 +223,9 @@ struct steps_summary training_steps(const struct tally *tally, int64_t rank)
         /* A rank that only reads batches, beside ranks that train, adds nothing to their work. */
         if (rank == lead.rank || (steps.kind == STEPS_BATCH && lead.kind != STEPS_BATCH))
             continue;
+        double wait = wait_for(tally, &steps, &lead), time = steps.training_time.value;
+        steps.throughput.value *= wait > 0 ? time / (time - wait) : 1;
+        steps.token_throughput.value *= wait > 0 ? time / (time - wait) : 1;
         add_amounts(&lead, &steps);
         unknown |= unknown_amounts(tally, rank);
     }
@@ -313,6 +349,16 @@ static struct measure exact_peak(const struct tally *tally, const struct statist
     return peak;
 }
 
+/* A model that runs before the training, as for a baseline, is not the forward pass of a step. */
+static const char *name_phase_of_peak(const struct tally *tally, const struct peak_record *peak,
+                                      int64_t rank)
+{
+    bool is_early = text_is_same(peak->phase, automatic_phase_name(FORWARD)) &&
+                    training_trains(tally, rank) && peak->time >= 0 &&
+                    seconds_of(peak->time) < steps_of_rank(tally, rank).startup - EARLY_S;
+    return is_early ? "start-up" : peak->phase;
+}
+
 struct allocator_summary training_allocator(const struct tally *tally,
                                             const struct allocator_tally *allocator)
 {
@@ -339,6 +385,7 @@ struct allocator_summary training_allocator(const struct tally *tally,
         return summary;
 
     const struct peak_record *peak = summary.peak = &allocator->peak;
+    summary.phase = name_phase_of_peak(tally, peak, allocator->facts.rank);
     bool is_estimate = peak->split_is_estimate == 1;
     summary.parameters = (struct measure){number_or_nan(peak->parameters), is_estimate};
     summary.gradients = (struct measure){number_or_nan(peak->gradients), is_estimate};

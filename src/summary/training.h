@@ -39,6 +39,7 @@ struct allocator_summary {
     double retries;
     /* The moment of the peak, or NULL if that record is missing. */
     const struct peak_record *peak;
+    const char *phase; /* of that moment, or NULL */
     struct measure parameters, gradients, optimizer_state, rest;
     /* The lines within the rest. NULL unless the hooks looked into a moment near the peak's size.
      */

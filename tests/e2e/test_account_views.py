@@ -95,6 +95,7 @@ def test_only_one_number_may_differ(machine, a, b, source):
         "fit"
     ]
     assert (fit["source"], fit["refusal"]) == (source, "no-memory" if source else "tag-missing")
+    assert fit["tag"] == ("--size" if source else "batch")
 
 
 def test_the_report(runs, open_page):

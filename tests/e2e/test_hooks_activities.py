@@ -36,6 +36,8 @@ def run(tmp_path_factory):
         ("no_grad_around_the_model", "evaluation"),
         ("no_grad_forgotten", "evaluation"),
         ("without_a_loader", "evaluation"),
+        ("at_the_top_of_a_step", "evaluation"),
+        ("sampling_from_a_copy", "evaluation"),
         ("saving", "checkpoint"),
     ],
 )
@@ -131,6 +133,8 @@ def test_samples_and_tokens(run, name, samples, tokens, batch_size):
         "time_first_without_a_loader",
         "two_batches_for_a_pass",
         "kept_batches",
+        "losses_that_are_summed",
+        "two_passes_without_a_loader",
     ],
 )
 def test_an_unclear_batch_size_is_null(run, name):

@@ -165,3 +165,20 @@ def test_under_torchrun_it_is_the_first_rank_to_fail(machine):
         7,
     ]
     assert "ValueError on rank 1" in finding_of(run)["message"]
+
+
+def test_spawn_names_the_rank_and_an_earlier_programs_error_is_not_the_cause(machine):
+    job = """
+        import torch.multiprocessing
+
+        def work(rank):
+            if rank == 1:
+                raise ValueError("a bad sample")
+
+        if __name__ == "__main__":
+            torch.multiprocessing.start_processes(work, nprocs=2, start_method="fork")
+    """
+    line = '"$0" -c "import torch, no_such_module"; "$0" "$1"'
+    path = script(prepare(machine), "train.py", job)
+    run = machine.run("sh", "-c", line, sys.executable, path, status=1)
+    assert [run.summary["exception"][key] for key in ("type", "rank")] == ["ValueError", 1]

@@ -54,6 +54,14 @@ def test_a_peak_that_no_window_saw_gets_no_lines_of_a_lower_one(run):
     assert (case["peak_step"], case["peak_holders"]) == (51, [])
 
 
+def test_a_peak_before_the_training_is_not_in_forward(run):
+    assert Case(run, "in_a_baseline")["peak_phase"] == "start-up"
+
+
+def test_the_history_writes_nothing_into_the_jobs_output(run):
+    assert "callback" not in run.stderr
+
+
 def test_the_lines_at_an_oom(run):
     (oom,) = Case(run, "out_of_memory_at_once").ooms
     assert by_comment(oom["holders"]) == [("activations", 100), ("data", 50)]

@@ -105,6 +105,15 @@ def test_programs_side_by_side_get_no_figures_of_each_other(machine):
     assert run.summary["loop"]["duration_s"] in (None, approx(2, abs=1))
 
 
+def test_a_helper_in_the_background_takes_no_figures_away(machine):
+    helper = "python -c 'import time; time.sleep(60)' & sleep 0.5"
+    line = f"{helper}; python train.py 2 10 0.05 0; python test.py 3 20 0.05 0; kill $!"
+    run = machine.run("sh", "-c", line)
+    assert column(run, "peak_gpu_memory_bytes") == [None, 2 * GIB, 3 * GIB]
+    assert column(run, "steps") == [None, 10, 20]
+    assert column(run, "set_peak") == [False, False, True]
+
+
 @pytest.mark.parametrize(
     "line",
     [

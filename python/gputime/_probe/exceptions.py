@@ -29,6 +29,8 @@ def report_uncaught(uses_gputime: bool) -> None:
     if is_reported or not (checkin.is_wrapped and error) or not has_ended_process(error, trace):
         return
     is_reported = True
+    # Scripts try `python -c "import torch, flash_attn"`, and go on.
+    uses_gputime &= not (isinstance(error, ImportError) and sys.argv[:1] == ["-c"])
     if uses_gputime:
         send_notice(error)
     if isinstance(error, Exception) and type(error).__name__ not in OF_LAUNCHERS:
@@ -67,7 +69,7 @@ def send_exception(error: BaseException, uses_gputime: bool) -> None:
         lines = re.sub(r"(?m)^ +[~^]+\n", "", inner[1])
         entries += re.split(r"(?m)^(?=  File )", lines)
         if name == "ProcessRaisedException":
-            message.rank = vars(error).get("error_index", library.UNKNOWN)
+            message.rank = getattr(error, "error_index", library.UNKNOWN)
         name, text = inner[2].rpartition(".")[2], inner[3] or ""
     if len(text) > LONGEST_MESSAGE:  # between words, since half a secret has lost its shape
         text = re.sub(r"\S*\Z", "", text[:LONGEST_MESSAGE]) + "..."

@@ -214,8 +214,10 @@ class History:
             self.is_given_up = True
             return
         record = self.torch.cuda.memory._record_memory_history
-        can_skip = "skip_actions" in inspect.signature(record).parameters
-        options = {"skip_actions": ["free_completed"]} if can_skip else {}
+        # Without the second, only this thread could turn it off without a warning.
+        wanted = {"skip_actions": ["free_completed"], "global_record_annotations": True}
+        known = inspect.signature(record).parameters
+        options = {name: value for name, value in wanted.items() if name in known}
         self.windows += 1
         self.is_open, self.is_single_step = True, False
         self.allocations_at_opening = self.allocations()

@@ -11,6 +11,8 @@ each backward pass.
 
 from __future__ import annotations
 
+import sys
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -78,8 +80,10 @@ class Loader:
 class Loop:
     def __init__(self) -> None:
         self.has_backward = False
+        self.first_step = sys.maxsize  # that had a backward pass
         self.trained_models = WeakById()  # those that ran with gradients in train mode
         self.trained_weights: set[int] = set()  # the first of each, which its wrappers share
+        self.last_calls = WeakById()  # by model in eval mode: the step, and whether it was seldom
 
         self.fetched: list[Loader] = []  # those with a batch that no model has seen
         self.waiting: deque[tuple[Loader, Size]] = deque(maxlen=MOST_WAITING_BATCHES)
@@ -94,6 +98,7 @@ class Loop:
         self.may_take_batch = True
         self.taken: list[Size] = []
         self.first_model = 0  # of the passes so far, in a loop without a loader
+        self.last_input: tuple[int, Callable[[], object]] = (0, bool)  # with its step
 
     def is_model_in_eval_mode(self) -> bool:
         return any(map(is_in_eval_mode, self.trained_models.alive()))
@@ -161,8 +166,16 @@ class Loop:
         self.may_take_batch = not self.has_backward and not library.trains()
         if not self.has_backward:
             self.first_model = id(args[0])
-        is_clear = self.first_model == id(args[0])
+        is_clear = self.first_model == id(args[0]) and not self.repeats_input(args)
         self.taken[:] = [torch_batches.size_of_inputs(args[1:], kwargs) if is_clear else UNCLEAR]
+
+    def repeats_input(self, args: Arguments) -> bool:
+        """Two passes over one tensor may be over the same samples, as in SAM, or over a buffer."""
+        if len(args) < 2 or type(args[1]) is not torch.Tensor or not self.has_backward:
+            return False
+        (step, last), now = self.last_input, library.current_step()
+        self.last_input = now, weakref.ref(args[1])
+        return step == now and last() is args[1]
 
     def evaluates(self, model: Any, has_gradients: bool) -> bool:
         loader = self.fetched[-1] if self.fetched else None
@@ -171,13 +184,27 @@ class Loop:
         is_within_step = self.step_with_batch == library.current_step() and not (
             loader and not loader.feeds_training
         )
-        if has_gradients or is_within_step:
+        if has_gradients:
             return False
-        if is_in_eval_mode(model) and self.is_trained(model):
-            return True
+        if is_in_eval_mode(model):
+            if not is_within_step and self.is_trained(model):
+                return True
+            if self.runs_seldom(model) and (not loader or loader.feeds_training):
+                return True
+        if is_within_step:
+            return False
         if loader:
             loader.has_fed_without_gradients = self.has_backward
         return not loader and library.is_evaluating()
+
+    def runs_seldom(self, model: Any) -> bool:
+        """A teacher runs in every step, and a model that is evaluated or sampled from does not."""
+        step = library.current_step()
+        last, is_seldom = self.last_calls.get(id(model), (0, False))
+        if last != step:
+            is_seldom = step - max(last, self.first_step) > 1 and not self.taken
+            self.last_calls.add(model, (step, is_seldom))
+        return bool(is_seldom)
 
     def begin_evaluation(self, model: Any, has_gradients: bool) -> int:
         if not self.fetched or self.fetched[-1].feeds_training:
@@ -210,6 +237,7 @@ def restart() -> None:
 def note_new_optimizer() -> None:
     """Another training may begin, with another model and without a loader."""
     loop.has_backward = loop.has_loader = False
+    loop.first_step = sys.maxsize
 
 
 def is_in_eval_mode(model: Any) -> bool:
@@ -281,6 +309,8 @@ def before_model(args: Arguments, kwargs: Keywords) -> int:
         loop.take_batch()
         if loop.may_take_batch and not loop.has_loader:
             loop.take_inputs(args, kwargs)
+        elif not loop.has_loader and loop.has_backward and id(model) == loop.first_model:
+            loop.taken[:] = [UNCLEAR]  # several batches, or two views of one
     if trains:
         return FORWARD
     if not has_gradients:
@@ -310,4 +340,6 @@ def before_backward() -> None:
     for size in loop.taken:
         library.add_trained_batch(UNCLEAR if torch_batches.ranks_share_batches else size)
     loop.taken.clear()
+    if not loop.has_backward:
+        loop.first_step = max(library.current_step(), 1)
     loop.has_backward = loop.may_take_batch = True

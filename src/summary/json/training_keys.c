@@ -98,7 +98,7 @@ static void put_memory(const struct document *doc, struct allocator_summary memo
     PUT_FIGURE(doc, "peak_allocated_bytes", memory.allocated, 0);
     PUT_FIGURE(doc, "peak_reserved_bytes", memory.reserved, 0);
     PUT_FIGURE(doc, "leftover_cache_bytes", memory.leftover, 0);
-    PUT_TEXT(doc, "peak_phase", memory.peak ? memory.peak->phase : NULL);
+    PUT_TEXT(doc, "peak_phase", memory.phase);
     PUT_INTEGER(doc, "peak_step", memory.peak ? memory.peak->step : UNKNOWN);
     PUT_TIME(doc, "peak_time", memory.peak ? memory.peak->time : UNKNOWN);
     PUT_FIGURE(doc, "parameters_bytes", memory.parameters, 0)->traits = KEY_OF_ALLOCATORS;

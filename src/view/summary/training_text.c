@@ -14,7 +14,7 @@ void page_allocator(struct page *page)
     struct allocator_summary memory = training_memory(tally, ALL_RANKS);
     if (!memory.tally)
         return;
-    const char *phase = memory.peak ? memory.peak->phase : NULL;
+    const char *phase = memory.phase;
     buffer_printf(&page->line, "%s allocated",
                   page_figure(page, memory.allocated, units_bytes).text);
     if (phase)

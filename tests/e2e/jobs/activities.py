@@ -142,6 +142,48 @@ def scripted_between_steps():
     epochs_with(torch.no_grad()(lambda _: scripted(torch.ones(4))))
 
 
+def sampling_now_and_then(choose):
+    (model, optimizer), spent = trainable(WORK), 0
+    sampled = choose(model)
+    for step, (x, _) in enumerate(loader(90)):
+        if step % 10 == 9:
+            began = time.monotonic()
+            with torch.no_grad():
+                for _ in range(10):
+                    sampled.eval()(torch.ones(8, 4))
+            model.train()
+            spent += time.monotonic() - began
+        train(model, optimizer, [x])
+    return spent
+
+
+@case
+def at_the_top_of_a_step():
+    return sampling_now_and_then(lambda model: model)
+
+
+@case
+def sampling_from_a_copy():
+    return sampling_now_and_then(copy.deepcopy)
+
+
+@case
+def losses_that_are_summed():
+    model, optimizer = trainable()
+    for _ in range(5):
+        sum(model(torch.ones(3, 4)).sum() for _ in range(4)).backward()
+        optimizer.step()
+
+
+@case
+def two_passes_without_a_loader():
+    model, optimizer = trainable()
+    for _ in range(5):
+        x = torch.ones(3, 4)
+        model(x).sum().backward()
+        train(model, optimizer, [x])
+
+
 @case
 def kept_batches():
     train(*trainable(), itertools.islice(itertools.cycle(loader()), 20))

@@ -65,6 +65,14 @@ def steady():
 
 
 @case
+def in_a_baseline():
+    with torch.no_grad():
+        Model().eval()({"kept": 0, "spike": 700})
+    time.sleep(0.1)
+    Job().train(20)
+
+
+@case
 def in_evaluation():
     job = Job()
     job.train(20)
