@@ -7,8 +7,8 @@ include(CMakePackageConfigHelpers)
 
 add_library(libgputime SHARED
     api.c lanes.c links.c nvtx.c start.c
-    python/automatic.c python/builtins.c python/bypass.c python/cpython.c python/progress.c
-    python/readings.c python/step_work.c python/unread.c)
+    python/automatic.c python/builtins.c python/bypass.c python/cpython.c python/line_trace.c
+    python/observers.c python/progress.c python/readings.c python/step_work.c python/unread.c)
 set_target_properties(libgputime PROPERTIES
     OUTPUT_NAME gputime SOVERSION 1 C_VISIBILITY_PRESET hidden)
 target_include_directories(libgputime PUBLIC ../include PRIVATE . ../src)

@@ -112,6 +112,17 @@ void gputime_probe_holders(const struct holders_message *message)
     lanes_post(LOG_HOLDERS, system_now(), message, offsetof(struct holders_message, no_text));
 }
 
+void gputime_probe_profile(const struct profile_message *message)
+{
+    lanes_post(LOG_PROFILES, system_now(), message, SIZE_UP_TO(profile_message, message, text));
+}
+
+void gputime_probe_device_time(const struct device_time_message *message)
+{
+    lanes_post(LOG_DEVICE_TIMES, system_now(), message,
+               SIZE_UP_TO(device_time_message, message, name));
+}
+
 void gputime_probe_notice(const char *id, const char *text)
 {
     struct notice_message notice = {0};

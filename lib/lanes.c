@@ -364,6 +364,20 @@ static void add_step(struct lane_steps *steps, const struct step_report *report,
     }
 }
 
+/* Its samples count, and so it gets the times of a mean step, which leaves the rates as they are.
+ */
+static struct step_report leave_out(struct lane_steps *steps, const struct step_report *report,
+                                    int64_t count)
+{
+    struct step_report usual = *report;
+    for (size_t i = STEP_TRAINING_TIME; i < STEP_AMOUNTS && count > 1; i++)
+        usual.amounts[i] =
+            MIN(usual.amounts[i],
+                (GET(steps->amounts[i]) - GET(steps->first_amounts[i])) / (count - 1));
+    ADD(steps->left_out, 1);
+    return usual;
+}
+
 void lanes_step(enum phase_kind kind, const struct step_report *report)
 {
     FOR_EACH_LINK (link) {
@@ -373,10 +387,15 @@ void lanes_step(enum phase_kind kind, const struct step_report *report)
             continue;
         struct phase_name name = {kind, "", 0, (uint64_t)kind};
         struct open_phase step = unread_phase(find_name(writer, &name), writer->last_step[kind]);
-        if (step.start != 0)
+        struct lane_steps *steps = &writer->lane->steps[kind];
+        struct step_report usual;
+        bool is_left_out = report->is_left_out && step.start != 0;
+        if (is_left_out)
+            usual = leave_out(steps, report, GET(writer->lane->totals[step.name].count));
+        else if (step.start != 0)
             add_span(writer, &step, now, &unread);
         writer->last_step[kind] = now;
-        add_step(&writer->lane->steps[kind], report, step.start, now, link);
+        add_step(steps, is_left_out ? &usual : report, step.start, now, link);
         ADD(writer->lane->totals[step.name].count, 1);
     }
 }

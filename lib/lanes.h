@@ -24,6 +24,7 @@ struct step_report {
     int64_t amounts[STEP_AMOUNTS]; /* a negative training time is that since the last step */
     int64_t unknown, batch_size;
     int64_t paused_time; /* in the whole process so far */
+    bool is_left_out;    /* a profile has slowed it */
 };
 
 struct phase_name lanes_name(enum phase_kind kind, const char *text);

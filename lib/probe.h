@@ -63,6 +63,8 @@ GPUTIME_API void gputime_probe_oom(const struct oom_message *message);
 GPUTIME_API void gputime_probe_recompile(const struct recompile_message *message);
 GPUTIME_API void gputime_probe_exception(const struct exception_message *message);
 GPUTIME_API void gputime_probe_holders(const struct holders_message *message);
+GPUTIME_API void gputime_probe_profile(const struct profile_message *message);
+GPUTIME_API void gputime_probe_device_time(const struct device_time_message *message);
 GPUTIME_API void gputime_probe_notice(const char *id, const char *text);
 
 #endif

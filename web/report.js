@@ -5,6 +5,7 @@ import { hasUplot } from "./chart.js";
 import { button, element } from "./dom.js";
 import { Run } from "./report_data.js";
 import { findingsCard, joined } from "./report_findings.js";
+import { profileSection } from "./report_profile.js";
 import { tableCards } from "./report_tables.js";
 import { Timeline } from "./report_timeline.js";
 import { verdict } from "./report_verdict.js";
@@ -40,6 +41,7 @@ function showReport() {
     {},
     ...verdict(run, linkTo),
     findingsCard(run, linkTo),
+    ...profileSection(run),
     offline,
     timeline.root,
     tables.length > 0 && element("h2", { class: "heading" }, "Tables"),

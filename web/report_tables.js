@@ -23,7 +23,9 @@ const ROWS_AT_FIRST = 20;
 
 const plainNumber = (/** @type {number | null} */ number) => `${number ?? "n/a"}`;
 
-/** @type {{title: string, list: string, note?: string, isWide?: boolean, columns: Column[]}[]} */
+/** @typedef {{title: string, list: string, note?: string, isWide?: boolean, columns: Column[]}} Table */
+
+/** @type {Table[]} */
 const TABLES = [
   {
     title: "GPUs",
@@ -160,6 +162,61 @@ function holdersOfHighestPeak(/** @type {Json[]} */ ranks) {
   }));
 }
 
+/**
+ * An entry's path, if it has one, is where the summary has it.
+ * @param {import("./report_data.js").Run} run
+ * @param {Table} table
+ * @param {Json[]} entries
+ */
+export function listTable(run, { title, list, note, isWide, columns }, entries) {
+  const labelOf = (/** @type {Json} */ entry, /** @type {string} */ key) => {
+    if (key === "label") return entry.label ?? "n/a";
+    if (key === "command") return entry.command.join(" ");
+    if (key !== "gpu" || !entry.mig_uuid) return undefined;
+    return run.devices.find((device) => device.uuid === entry.mig_uuid)?.label;
+  };
+  const isKnown = (/** @type {Column} */ [, key]) =>
+    entries.some((entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null);
+  /** @type {Column[]} */
+  const host = run.hasNodes ? [["Host", "hostname"]] : [];
+  const shown = [...host, ...columns].filter(isKnown);
+  const align = (/** @type {unknown} */ format) => ({ class: format ? "number" : "text" });
+  const headings = shown.map(([heading, , format]) =>
+    element("th", { scope: "col", ...align(format) }, heading),
+  );
+  const rows = entries.map((entry, at) =>
+    element(
+      "tr",
+      {},
+      ...shown.map(([, key, format]) =>
+        element(
+          "td",
+          align(format),
+          labelOf(entry, key) ??
+            run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText),
+        ),
+      ),
+    ),
+  );
+  const table = element(
+    "table",
+    {},
+    element("thead", {}, element("tr", {}, ...headings)),
+    element("tbody", {}, ...rows),
+  );
+  const said = run.hasJob ? note : undefined;
+  const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
+  return element(
+    "section",
+    {
+      class: `card table ${isWide || columns.length > 6 ? "wide" : "half"}`,
+      "aria-label": title,
+    },
+    element("header", {}, element("h3", {}, title), element("span", { class: "note" }, said)),
+    element("div", { class: scrolls, tabindex: "0" }, table),
+  );
+}
+
 export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
   /** @type {Json} */
   const lists = {
@@ -167,59 +224,7 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
     mig_instances: run.devices.slice(run.gpus.length),
     peak_holders: holdersOfHighestPeak(run.summary.ranks),
   };
-  const entriesOf = (/** @type {string} */ list) => lists[list] ?? [];
-  const labelOf = (/** @type {Json} */ entry, /** @type {string} */ key) => {
-    if (key === "label") return entry.label;
-    if (key === "command") return entry.command.join(" ");
-    if (key !== "gpu" || !entry.mig_uuid) return undefined;
-    return run.devices.find((device) => device.uuid === entry.mig_uuid)?.label;
-  };
-  return TABLES.filter(({ list }) => entriesOf(list).length > 0).map(
-    ({ title, list, note, isWide, columns }) => {
-      /** @type {Json[]} */
-      const entries = entriesOf(list);
-      const isKnown = (/** @type {Column} */ [, key]) =>
-        entries.some(
-          (entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null,
-        );
-      /** @type {Column[]} */
-      const host = run.hasNodes ? [["Host", "hostname"]] : [];
-      const shown = [...host, ...columns].filter(isKnown);
-      const align = (/** @type {unknown} */ format) => ({ class: format ? "number" : "text" });
-      const headings = shown.map(([heading, , format]) =>
-        element("th", { scope: "col", ...align(format) }, heading),
-      );
-      const rows = entries.map((entry, at) =>
-        element(
-          "tr",
-          {},
-          ...shown.map(([, key, format]) =>
-            element(
-              "td",
-              align(format),
-              labelOf(entry, key) ??
-                run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText),
-            ),
-          ),
-        ),
-      );
-      const table = element(
-        "table",
-        {},
-        element("thead", {}, element("tr", {}, ...headings)),
-        element("tbody", {}, ...rows),
-      );
-      const said = run.hasJob ? note : undefined;
-      const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
-      return element(
-        "section",
-        {
-          class: `card table ${isWide || columns.length > 6 ? "wide" : "half"}`,
-          "aria-label": title,
-        },
-        element("header", {}, element("h3", {}, title), element("span", { class: "note" }, said)),
-        element("div", { class: scrolls, tabindex: "0" }, table),
-      );
-    },
+  return TABLES.filter(({ list }) => lists[list]?.length > 0).map((table) =>
+    listTable(run, table, lists[table.list]),
   );
 }

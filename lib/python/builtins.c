@@ -1,5 +1,7 @@
 /* Offers Python the calls of every step as built-in functions, since ctypes is far slower. */
 #include "automatic.h"
+#include "line_trace.h"
+#include "observers.h"
 #include "probe.h"
 #include "progress.h"
 #include "readings.h"
@@ -59,6 +61,13 @@ static object *add_batch(object *size, bool is_trained_on)
     X(allow_unread, 0, NONE_AFTER(unread_allow())) \
     X(count_unread, 0, python.PyLong_FromLongLong(unread_boundaries())) \
     X(bound_unread, 2, bound_unread(args)) \
+    X(now, 0, python.PyLong_FromLongLong(system_now())) \
+    X(await_requests, 1, NONE_AFTER(observers_await_requests(args[0]))) \
+    X(observe, 2, NONE_AFTER(observers_set(args[0], args[1]))) \
+    X(leave_out_steps, 1, \
+      NONE_AFTER(progress_leave_out_steps(python.PyObject_IsTrue(args[0]) == 1))) \
+    X(trace_lines, 4, line_trace_start(args)) \
+    X(end_line_trace, 2, line_trace_stop(args[0], args[1])) \
     X(use_helpers, 1, automatic_use_helpers(args[0])) \
     X(before_data, 2, automatic_before_data(args[0])) \
     X(after_data, 3, automatic_after_data(args[0], args[1], args[2])) \

@@ -40,6 +40,7 @@ enum { FASTCALL = 0x80 };
     X(object *, PyLong_FromLongLong, (long long)) \
     X(object *, PyLong_FromVoidPtr, (void *)) \
     X(object *, PyObject_CallFunctionObjArgs, (object *, ...)) \
+    X(object *, PyObject_GetAttr, (object *, object *)) \
     X(object *, PyObject_GetAttrString, (object *, const char *)) \
     X(int, PyObject_IsTrue, (object *)) \
     X(int, PySet_Add, (object *, object *)) \
@@ -56,7 +57,7 @@ enum { FASTCALL = 0x80 };
     X(void, Py_IncRef, (object *)) \
     X(void, Py_LeaveRecursiveCall, (void))
 
-/* Of PyTorch's dictionaries and keyword arguments. */
+/* Of PyTorch's dictionaries and keyword arguments, and of code objects. */
 #define PYTHON_KEYS(X) \
     X(_is_compiling_flag) \
     X(_worker_info) \
@@ -64,6 +65,7 @@ enum { FASTCALL = 0x80 };
     X(all) \
     X(allocated_bytes) \
     X(closure) \
+    X(co_filename) \
     X(compile_context) \
     X(current) \
     X(num_alloc_retries) \

@@ -1,5 +1,6 @@
 #include "progress.h"
 
+#include "observers.h"
 #include "probe.h"
 #include "readings.h"
 #include "step_work.h"
@@ -20,7 +21,7 @@ static int64_t evaluation_end; /* 0 if another phase has come since */
 static struct steps {
     int64_t counts[STEPS_BATCH + 1];
     enum phase_kind best_kind;
-    bool has_optimizer, has_backward;
+    bool has_optimizer, has_backward, are_left_out;
 } steps = {.best_kind = STEPS_BATCH};
 
 struct position *progress_position(void)
@@ -61,6 +62,12 @@ static int64_t start_of(unsigned turn)
     return start;
 }
 
+static bool pass_boundary(const struct position *own, enum automatic phase, bool is_begin)
+{
+    return phase == NO_PHASE || !own->runs_loop ||
+           observers_pass_boundary(PHASE_AUTOMATIC, automatic_phase_name(phase), is_begin);
+}
+
 bool progress_begin(struct position *own, unsigned turn, int64_t *allocated)
 {
     enum automatic phase = (enum automatic)(turn % CONTINUED);
@@ -83,7 +90,7 @@ bool progress_begin(struct position *own, unsigned turn, int64_t *allocated)
     own->manual_within = 0;
     loop = *own;
     *allocated = reading.allocated;
-    return true;
+    return pass_boundary(own, phase, true);
 }
 
 static void end_at(struct position *own, const struct allocator_levels *reading)
@@ -105,8 +112,9 @@ bool progress_end(struct position *own)
     struct allocator_levels reading = {-1, -1, -1};
     if (own->automatic != NO_PHASE && !own->is_unread && !take_timed_reading(&reading))
         return false;
+    enum automatic phase = own->automatic;
     end_at(own, &reading);
-    return true;
+    return pass_boundary(own, phase, false);
 }
 
 void progress_abandon(struct position *own)
@@ -124,7 +132,7 @@ bool progress_begin_compiling(void)
     struct phase_name name = automatic_name(COMPILE);
     lanes_begin(&name, name.hash, start_of(COMPILE), NULL);
     step_work_begin_compiling();
-    return is_ended;
+    return is_ended && pass_boundary(own, COMPILE, true);
 }
 
 bool progress_end_compiling(void)
@@ -137,7 +145,8 @@ bool progress_end_compiling(void)
         return true;
     lanes_end(automatic_name(COMPILE).hash, NULL);
     step_work_end_compiling();
-    return !own->was_evaluating || progress_begin(own, EVALUATION, &allocated);
+    return pass_boundary(own, COMPILE, false) &&
+           (!own->was_evaluating || progress_begin(own, EVALUATION, &allocated));
 }
 
 object *progress_begin_or_end_manual(object *text, bool is_begin)
@@ -155,7 +164,7 @@ object *progress_begin_or_end_manual(object *text, bool is_begin)
         own->manual_within -= own->manual_within > 0;
     }
     update_loop(own);
-    return python_copy(python.none);
+    return python_none_if(!own->runs_loop || observers_pass_boundary(PHASE_MANUAL, name, is_begin));
 }
 
 object *progress_call_after_steps(object *count, object *function)
@@ -178,7 +187,20 @@ static bool count_down(void)
 
 bool progress_count_request(void)
 {
-    return steps.counts[steps.best_kind] > 0 || count_down();
+    return steps.counts[steps.best_kind] > 0 ||
+           (count_down() &&
+            (!progress_position()->runs_loop || observers_end_step(STEPS_OF_CALLS)));
+}
+
+void progress_leave_out_steps(bool is_on)
+{
+    steps.are_left_out = is_on;
+}
+
+/* The first step may accumulate many batches before its optimizer shows itself. */
+static enum phase_kind counted_kind(void)
+{
+    return steps.has_optimizer ? MIN(steps.best_kind, STEPS_OPTIMIZER) : steps.best_kind;
 }
 
 bool progress_end_step(enum phase_kind kind, int64_t samples)
@@ -191,10 +213,15 @@ bool progress_end_step(enum phase_kind kind, int64_t samples)
         report.amounts[STEP_SAMPLES] = samples;
         report.unknown &= ~UNKNOWN_SAMPLES;
     }
+    report.is_left_out = steps.are_left_out;
     lanes_step(kind, &report);
     if (kind == steps.best_kind)
         unread_end_step();
-    return kind != (steps.has_optimizer ? STEPS_OPTIMIZER : steps.best_kind) || count_down();
+    /* A script that has built an optimizer may still only evaluate. */
+    bool is_observed = kind == (steps.has_backward ? counted_kind() : steps.best_kind) &&
+                       progress_position()->runs_loop;
+    return (kind != (steps.has_optimizer ? STEPS_OPTIMIZER : steps.best_kind) || count_down()) &&
+           (!is_observed || observers_end_step((int)kind));
 }
 
 object *progress_end_manual_step(object *sample_count)
@@ -232,6 +259,7 @@ object *progress_restart(object *main_thread)
     loop = *progress_position();
     steps = (struct steps){.best_kind = STEPS_BATCH};
     evaluation_end = steps_until_call = 0;
+    observers_restart();
     step_work_restart();
     unread_restart_steps();
     unread_forget_phases();
@@ -250,9 +278,7 @@ void progress_note_new_recorder(void)
 
 int64_t progress_current_step(void)
 {
-    /* The first step may accumulate many batches before its optimizer shows itself. */
-    enum phase_kind kind =
-        steps.has_optimizer ? MIN(steps.best_kind, STEPS_OPTIMIZER) : steps.best_kind;
+    enum phase_kind kind = counted_kind();
     if (kind == STEPS_BATCH && steps.counts[kind] > 0) /* counted as the batch arrives */
         return steps.counts[kind];
     bool has_begun = loop.automatic != NO_PHASE;

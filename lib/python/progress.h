@@ -51,6 +51,9 @@ bool progress_end_step(enum phase_kind kind, int64_t samples);
  */
 object *progress_call_after_steps(object *count, object *function);
 bool progress_count_request(void);
+
+/* While this is on, the steps that end are counted, but their times are not. */
+void progress_leave_out_steps(bool is_on);
 enum phase_kind progress_best_kind(void);
 void progress_note_optimizer(void);
 

@@ -21,12 +21,15 @@
     X(run, "[--] COMMAND...", command, 1, SIZE_MAX, \
       "Run and record a job; the summary goes to stderr", \
       RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | PUSH_OPTIONS | TAKES(EXEC) | \
-          TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER)) \
+          TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER) | TAKES(PROFILE) | TAKES(RANKS)) \
     X(attach, "PID", pid, 1, 1, "The same for a running job, until it ends or Ctrl+C", \
       RECORDING_OPTIONS) \
     X(show, "[RECORDING...]", recording, 0, SIZE_MAX, \
       "Print the summary of a run, by default the latest", \
-      TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF)) \
+      TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF) | TAKES(PROFILE)) \
+    X(profile, "[RECORDING]", recording, 0, 1, \
+      "Trace a few steps of a running job now, and say what the GPU did", \
+      TAKES(RANKS) | TAKES(JSON)) \
     X(report, "[RECORDING]", recording, 0, SIZE_MAX, \
       "Write a run's charts as one HTML file, by default the latest's", \
       TAKES(OUTPUT) | TAKES(PRICE)) \
@@ -46,7 +49,8 @@
           TAKES(GPUMON_LOG)) \
     X(export, "[RECORDING]", recording, 0, 1, \
       "Write a run as CSV, JSON Lines or a Perfetto trace", TAKES(OUTPUT) | TAKES(FORMAT)) \
-    X(import, "LOG", file, 1, 1, "Turn a log of nvidia-smi or gpumon.py into a recording", \
+    X(import, "LOG | TRACE...", file, 1, SIZE_MAX, \
+      "Turn a log of nvidia-smi or gpumon.py, or traces of torch.profiler, into a recording", \
       TAKES(OUTPUT) | TAKES(TAG) | TAKES(QUIET) | TAKES(COLUMNS) | TAKES(ROW_INTERVAL) | \
           TAKES(GPU_COUNT) | TAKES(DATE_ORDER)) \
     X(load, "", nothing, 0, 0, "Put a known load on the GPUs, to try a dashboard or an alarm", \

@@ -7,12 +7,13 @@
 #include "base/alloc.h"
 #include "cli/command.h"
 #include "format/encoder.h"
+#include "import/traces.h"
 #include "os/os.h"
 #include "os/traits.h"
 #include "store/output.h"
 #include "store/run_file.h"
 #include "store/store.h"
-#include "view/text.h"
+#include "view/summary/profile_text.h"
 
 #define WRITE_SIZE (64 * KIB)
 
@@ -21,12 +22,8 @@ struct destination {
     char *path;
     struct output output;
     struct encoder encoder;
+    struct tally *tally; /* only for traces, whose analysis is printed */
 };
-
-static int64_t read_handle(void *context, void *bytes, size_t size)
-{
-    return os_read(*(int *)context, bytes, size);
-}
 
 static void take_record(void *context, const struct record *record)
 {
@@ -34,6 +31,8 @@ static void take_record(void *context, const struct record *record)
     if (to->encoder.frames.size >= WRITE_SIZE)
         output_write(&to->output, &to->encoder.frames);
     encoder_add(&to->encoder, record);
+    if (to->tally)
+        tally_take(to->tally, record);
 }
 
 static bool open_destination(struct destination *to, const char *wanted, const char *id,
@@ -79,14 +78,28 @@ static bool put_in_place(struct destination *to, const char *id, struct import_r
     return ok;
 }
 
+static void add_analysis(struct buffer *out, const struct text_style *style,
+                         const struct tally *tally)
+{
+    static struct summary summary;
+    summary_compute(&summary, tally);
+    buffer_printf(out, "gputime: imported %s\n\n",
+                  units_counted((double)tally->run.command.count - 2, "trace", "traces").text);
+    profile_text_with_findings(out, style, &summary);
+    buffer_add_text(out, "\n");
+}
+
 static int print_result(const struct destination *to, const struct import_result *result)
 {
     struct text_style style = text_style_for(OS_STDERR);
     struct buffer out = {0};
-    buffer_printf(&out, "gputime: imported %s of %s over %s\n",
-                  units_counted((double)result->readings, "reading", "readings").text,
-                  units_counted((double)result->gpu_count, "GPU", "GPUs").text,
-                  units_duration(seconds_of(result->duration)).text);
+    if (to->tally)
+        add_analysis(&out, &style, to->tally);
+    else
+        buffer_printf(&out, "gputime: imported %s of %s over %s\n",
+                      units_counted((double)result->readings, "reading", "readings").text,
+                      units_counted((double)result->gpu_count, "GPU", "GPUs").text,
+                      units_duration(seconds_of(result->duration)).text);
     for (size_t i = 0; i < result->notes.count; i++)
         text_paragraph(&out, &style, "  - ", EMPHASIS_FAINT, result->notes.items[i]);
     if (!to->output.is_stream) {
@@ -99,40 +112,70 @@ static int print_result(const struct destination *to, const struct import_result
     return EXIT_OK;
 }
 
+/* The first file is open, and says which kind they all are. Returns the one that fails, or NULL. */
+static const char *import_files(const struct settings *settings, struct import_plan *plan,
+                                struct input *input, struct destination *to,
+                                struct import_result *result, struct error *err)
+{
+    static struct tally tally;
+    struct record_sink sink = {take_record, to};
+    if (!input->is_trace && settings->operand_count == 1) {
+        plan->source = input->source;
+        bool ok = import_log(plan, sink, result, err);
+        return input_close(input, err) && ok ? NULL : settings->operands[0];
+    }
+    tally_start(to->tally = &tally);
+    struct trace_import traces = {plan, sink};
+    const char *failed = NULL;
+    for (size_t i = 0; i < settings->operand_count && !failed; i++) {
+        const char *path = settings->operands[i];
+        bool ok =
+            (i == 0 || input_open(input, path, err)) && trace_import_add(&traces, input, path, err);
+        failed = input_close(input, err) && ok ? NULL : path;
+    }
+    trace_import_finish(&traces);
+    return failed;
+}
+
 int command_import(const struct settings *settings)
 {
-    char id[ID_LENGTH + 1], *log = settings->operands[0];
-    int handle = strcmp(log, "-") == 0 ? OS_STDIN : os_file_open(log);
-    if (handle < 0)
-        return command_fail(EXIT_FAILED, "cannot read %s: %s", log, strerror(errno));
-
+    char id[ID_LENGTH + 1];
+    struct input input;
+    struct error err;
+    if (!input_open(&input, settings->operands[0], &err)) {
+        input_close(&input, &err);
+        return command_fail(EXIT_FAILED, "cannot read %s: %s", settings->operands[0], err.text);
+    }
     store_new_id(id);
     struct import_plan plan = {
-        .source = {read_handle, &handle},
         .id = id,
-        .command = {(char *[]){"gputime", "import", (char *)os_path_last_part(log)}, 3},
+        .command = text_list_copy(&(struct text_list){(char *[]){"gputime", "import"}, 2}),
         .tags = settings->tags,
         .columns = settings->given[OPTION_COLUMNS],
         .row_interval = settings->row_interval,
         .gpu_count = settings->gpu_count,
         .date_order = settings->date_order,
     };
+    for (size_t i = 0; i < settings->operand_count; i++)
+        text_list_printf(&plan.command, "%s", os_path_last_part(settings->operands[i]));
     struct destination to = {.output.draft.handle = -1};
-    struct import_result result = {0};
-    struct error err;
+    struct import_result result = {.started_at = UNKNOWN};
     int status;
     bool is_open = open_destination(&to, settings->given[OPTION_OUTPUT], id, &err);
-    if (is_open && !import_log(&plan, (struct record_sink){take_record, &to}, &result, &err))
-        status = command_fail(EXIT_FAILED, "cannot import %s: %s", log, err.text);
+    const char *failed = is_open ? import_files(settings, &plan, &input, &to, &result, &err) : NULL;
+    if (failed)
+        status = command_fail(EXIT_FAILED, "cannot import %s: %s", failed, err.text);
     else if (!is_open || !put_in_place(&to, id, &result, &err))
         status = command_fail(EXIT_FAILED, "%s", err.text);
     else
         status = settings->given[OPTION_QUIET] ? EXIT_OK : print_result(&to, &result);
+    if (!is_open)
+        input_close(&input, &err);
     os_draft_discard(&to.output.draft);
     encoder_free(&to.encoder);
     text_list_free(&result.notes);
+    text_list_free(&plan.command);
     free(to.directory);
     free(to.path);
-    os_close(handle);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "jobs/job_list.h"
 #include "os/os.h"
+#include "store/traces.h"
 
 /* A job is deleted whole or not at all, although its ranks end at different times. */
 static bool has_ended_before(const struct stored_job *job, double age)
@@ -37,7 +38,7 @@ static int delete_old(struct buffer *out, const struct stored_runs *runs, double
                     command_fail(EXIT_FAILED, "cannot delete %s: %s", run->path, strerror(errno));
             } else {
                 deleted++;
-                bytes += run->size;
+                bytes += run->size + store_delete_traces(run->path);
             }
         }
     }

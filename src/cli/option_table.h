@@ -35,6 +35,12 @@
     X(HANG_AFTER, "hang-after", 0, "SECONDS", SECONDS(hang_after, 1, LONGEST_TIME_S, "600"), \
       "Report a hang after so long without progress. The default is 120, or ten slow steps. " \
       "Never kills.") \
+    X(PROFILE, "profile", 0, NULL, NULL, \
+      "Trace a few steps of PyTorch after the warm-up, and time the phases on the GPU. With " \
+      "show, " \
+      "print that profile in full.") \
+    X(RANKS, "ranks", 0, "LIST", take_ranks, \
+      "Trace these ranks, such as 0,4-7 or all; default 0.") \
     X(SERVE, "serve", 0, NULL, NULL, "Show the job on a live web page while it runs.") \
     X(HOST, "host", 0, "ADDRESS", NULL, \
       "Serve on this IP address, not on loopback. The page then needs a token.") \

@@ -50,6 +50,21 @@ static bool take_tag(const struct input *in)
     return true;
 }
 
+static bool take_ranks(const struct input *in)
+{
+    bool ok = *in->value && strlen(in->value) < RANKS_SIZE && !text_ends_with(in->value, ",");
+    for (const char *at = in->value; ok && *at;) {
+        char *end;
+        ok = *at >= '0' && *at <= '9';
+        unsigned long long first = strtoull(at, &end, 10);
+        if (ok && *end == '-')
+            ok = end[1] >= '0' && end[1] <= '9' && strtoull(end + 1, &end, 10) >= first;
+        ok = ok && (!*end || *end == ',');
+        at = end + (*end == ',');
+    }
+    return ok || strcmp(in->value, "all") == 0 || needs(in, "ranks such as 0,4-7, or all");
+}
+
 static bool take_gpus(const struct input *in)
 {
     struct text_list entries = gpu_choice_split(in->value);

@@ -45,6 +45,9 @@ void plan_session(struct session *session, const struct settings *settings, enum
         .output = given[OPTION_OUTPUT],
         .summary = given[OPTION_SUMMARY],
         .html = given[OPTION_HTML],
+        .profiled_ranks = !given[OPTION_PROFILE] ? NULL
+                          : given[OPTION_RANKS]  ? given[OPTION_RANKS]
+                                                 : DEFAULT_RANKS,
         .hang_after = settings->hang_after,
         .is_quiet = given[OPTION_QUIET],
         .forwards_signals = !given[OPTION_NO_FORWARD],

@@ -25,6 +25,10 @@ int command_run(const struct settings *settings)
     bool takes_our_pid = settings->given[OPTION_EXEC];
     if (takes_our_pid && os_traits.lacks_exec)
         return command_fail(EXIT_RUN_USAGE, "%s", os_traits.lacks_exec);
+    if (settings->given[OPTION_RANKS] && !settings->given[OPTION_PROFILE])
+        return command_fail(EXIT_RUN_USAGE, "--ranks needs --profile");
+    if (settings->given[OPTION_PROFILE] && settings->given[OPTION_NO_HOOKS])
+        return command_fail(EXIT_RUN_USAGE, "--profile needs the hooks; leave out --no-hooks");
     plan_session(&session, settings, takes_our_pid ? RUN_EXEC : RUN_WRAPPED);
     session.plan.command = (struct text_list){settings->operands, settings->operand_count};
     if (!check_server(&service, settings, &err) || !session_prepare(&session, &err))

@@ -4,6 +4,7 @@
 #include "os/os.h"
 #include "store/resolve.h"
 #include "summary/json/summary_json.h"
+#include "view/summary/profile_text.h"
 #include "view/summary/summary_text.h"
 
 static bool add_summary(struct buffer *out, const struct settings *settings, const char *name,
@@ -15,12 +16,21 @@ static bool add_summary(struct buffer *out, const struct settings *settings, con
     struct loaded_job *job = loaded_job_open(name, settings->price, false, err);
     if (!job)
         return false;
+    if (settings->given[OPTION_PROFILE] && job->summary->tally->profiles.count == 0) {
+        loaded_job_close(job);
+        return error_set(err,
+                         "the run has no profile; make one with `gputime --profile COMMAND`, or "
+                         "with `gputime profile` while it runs");
+    }
     if (settings->given[OPTION_JSON]) {
         summary_json(&(struct json){.out = out, .one_line = !os_terminal_width(OS_STDOUT)},
                      job->summary);
     } else {
         buffer_add_text(out, out->size > 0 ? "\n" : "");
-        summary_text(out, &style, job->summary, NULL);
+        if (settings->given[OPTION_PROFILE])
+            profile_text_with_findings(out, &style, job->summary);
+        else
+            summary_text(out, &style, job->summary, NULL);
     }
     if (gates->count > 0) {
         struct summary_tree tree = summary_tree(job->summary);

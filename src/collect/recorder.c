@@ -71,7 +71,8 @@ static void send_run(struct recorder *recorder, int64_t pid)
                 .has_hooks = plan->probes.has_hooks,
                 .given_gpus = given_gpus(plan->mode),
                 .price = plan->price,
-                .launch = plan->launch.record},
+                .launch = plan->launch.record,
+                .channel = text_or_null(plan->probes.channel_path)},
     };
     record_send(&recorder->output->sink, &record);
 }

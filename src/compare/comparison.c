@@ -8,6 +8,7 @@
 #include "compare/key_select.h"
 
 #define MOST_PHASES_SHOWN 12
+#define MOST_KERNELS_SHOWN 9
 #define USED_GPUS "gpus[used_by_job=true]."
 
 enum combination { HIGHEST, MEAN, SUM, EACH };
@@ -123,15 +124,15 @@ static char *key_for(const struct figure *figure, bool has_job)
                : text_format("gpus.%s", figure->key + strlen(USED_GPUS));
 }
 
-static void add_figure(struct comparison *comparison, const struct figure *figure)
+/* The keys are A's and B's, and it frees them. */
+static void add_figure(struct comparison *comparison, const struct figure *figure, char *keys[2])
 {
     const struct summary *const *runs = comparison->runs;
-    char *keys[2];
     struct key_path paths[2];
     struct key_matches matches[2];
     for (size_t i = 0; i < 2; i++) {
         struct error err;
-        const char *rest = keys[i] = key_for(figure, runs[i]->absence != ABSENCE_NO_JOB);
+        const char *rest = keys[i];
         if (!key_path_parse(&paths[i], &rest, &err))
             abort();
         matches[i] = key_select(&paths[i], &comparison->trees[i]);
@@ -150,14 +151,75 @@ static void add_figure(struct comparison *comparison, const struct figure *figur
     }
 }
 
+static double size_of_change(const struct difference *difference)
+{
+    return fabs(larger_known(difference->values[1].value, 0) -
+                larger_known(difference->values[0].value, 0));
+}
+
+static int largest_change_first(const void *left, const void *right)
+{
+    const struct difference *a = left, *b = right;
+    int order = ORDER_OF(size_of_change(b), size_of_change(a));
+    return order ? order : strcmp(a->key, b->key);
+}
+
+/* Of the profile that stands for each job. Steps and whole traces cannot be set side by side. */
+static void add_profiles(struct comparison *comparison)
+{
+    static const struct figure of_steps[] =
+        {
+            {"profile", "a step", "step_s", HIGHEST},
+            {"profile", "busy", "busy_percent", HIGHEST},
+            {"profile", "idle for data", "idle[cause=data].step_percent", HIGHEST},
+            {"profile", "idle for synchronisation", "idle[cause=sync].step_percent", HIGHEST},
+            {"profile", "idle for launches", "idle[cause=launch].step_percent", HIGHEST},
+            {"categories, a step", NULL, "categories.per_step_s", EACH},
+            {"kernels that changed most, a step", NULL, "kernels.per_step_s", EACH},
+        },
+                               of_traces[] = {
+                                   {"profile", "span", "span_s", HIGHEST},
+                                   {"profile", "busy", "busy_percent", HIGHEST},
+                                   {"categories", NULL, "categories.total_s", EACH},
+                                   {"kernels that changed most", NULL, "kernels.total_s", EACH},
+                               };
+    const struct profiles *all[2];
+    const struct profile *leads[2];
+    for (size_t i = 0; i < 2; i++)
+        leads[i] = profiles_lead(all[i] = &comparison->runs[i]->tally->profiles);
+    if (!leads[0] || !leads[1])
+        return;
+    bool has_steps = leads[0]->facts.steps > 0;
+    size_t count = has_steps ? COUNT_OF(of_steps) : COUNT_OF(of_traces);
+    for (size_t at = 0; at < (has_steps == (leads[1]->facts.steps > 0) ? count : 2); at++) {
+        const struct figure *figure = has_steps ? &of_steps[at] : &of_traces[at];
+        size_t first = comparison->difference_count;
+        char *keys[2];
+        for (size_t i = 0; i < 2; i++)
+            keys[i] =
+                text_format("profiles[%zu].%s", (size_t)(leads[i] - all[i]->items), figure->key);
+        add_figure(comparison, figure, keys);
+        struct difference *added = comparison->differences + first;
+        size_t added_count = comparison->difference_count - first;
+        qsort(added, added_count, sizeof *added, largest_change_first);
+        for (size_t i = 0; i < added_count && figure->combination == EACH; i++)
+            added[i].is_minor = i >= MOST_KERNELS_SHOWN;
+    }
+}
+
 void comparison_compute(struct comparison *comparison)
 {
     for (size_t i = 0; i < 2; i++)
         comparison->trees[i] = summary_tree(comparison->runs[i]);
     bool has_jobs = comparison->runs[0]->absence != ABSENCE_NO_JOB &&
                     comparison->runs[1]->absence != ABSENCE_NO_JOB;
-    for (size_t i = 0; i < (has_jobs ? COUNT_OF(figures) : COUNT_OF(device_figures)); i++)
-        add_figure(comparison, has_jobs ? &figures[i] : &device_figures[i]);
+    for (size_t i = 0; i < (has_jobs ? COUNT_OF(figures) : COUNT_OF(device_figures)); i++) {
+        const struct figure *figure = has_jobs ? &figures[i] : &device_figures[i];
+        add_figure(comparison, figure,
+                   (char *[]){key_for(figure, comparison->runs[0]->absence != ABSENCE_NO_JOB),
+                              key_for(figure, comparison->runs[1]->absence != ABSENCE_NO_JOB)});
+    }
+    add_profiles(comparison);
     comparison->warnings = comparison_warnings(comparison->runs);
 }
 

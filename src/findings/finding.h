@@ -18,6 +18,7 @@ enum finding_scope {
     ABOUT_NODE,     /* about the use of GPUs, which several runs may share */
     ABOUT_HARDWARE, /* like ABOUT_NODE, but it needs no job, and several GPUs are named */
     ABOUT_JOB,      /* about how ranks compare, and which failed first */
+    ABOUT_PROFILES, /* like ABOUT_JOB, but imported traces will do */
 };
 
 /* The ids are public. The columns are: name, id, scope, rule, lack. */
@@ -32,8 +33,14 @@ enum finding_scope {
     X(HANG, "hang", RUN, find_hang, lack_of_hang_watch) \
     X(GPU_LEAK, "gpu-leak", RUN, find_gpu_leak, lack_for_gpu_leak) \
     X(HOST_LEAK, "host-leak", RUN, find_host_leak, lack_for_host_leak) \
-    X(STRAGGLER, "straggler", JOB, find_straggler, lack_for_straggler) \
+    X(STRAGGLER, "straggler", PROFILES, find_straggler, lack_for_straggler) \
     X(INPUT_BOUND, "input-bound", RUN, find_input_bound, lack_for_input_bound) \
+    X(SYNC_BOUND, "sync-bound", PROFILES, find_sync_bound, lack_of_gpu_profile) \
+    X(LAUNCH_BOUND, "launch-bound", PROFILES, find_launch_bound, lack_of_gpu_profile) \
+    X(SLOW_COPIES, "slow-copies", PROFILES, find_slow_copies, lack_of_gpu_profile) \
+    X(EXPOSED_COMMUNICATION, "exposed-communication", PROFILES, find_exposed_communication, \
+      lack_of_profile) \
+    X(FULL_PRECISION, "full-precision", PROFILES, find_full_precision, lack_of_gpu_profile) \
     X(RECOMPILING, "recompiling", RUN, find_recompiling, lack_of_pytorch_phases) \
     X(SLOW_CHECKPOINTS, "slow-checkpoints", RUN, find_slow_checkpoints, lack_for_slow_checkpoints) \
     X(SLOW_START, "slow-start", RUN, find_slow_start, lack_for_slow_start) \

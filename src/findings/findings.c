@@ -36,10 +36,22 @@ static bool is_of_node(enum finding_id id)
     return table[id].scope == ABOUT_NODE || table[id].scope == ABOUT_HARDWARE;
 }
 
+bool finding_uses_profiles(enum finding_id id)
+{
+    return table[id].scope == ABOUT_PROFILES;
+}
+
+static bool is_of_job(enum finding_id id)
+{
+    return table[id].scope == ABOUT_JOB || finding_uses_profiles(id);
+}
+
 static bool applies_to(const struct summary *summary, enum finding_id id)
 {
-    if (summary->merge && table[id].scope != ABOUT_JOB)
+    if (summary->merge && !is_of_job(id))
         return false;
+    if (finding_uses_profiles(id) && summary->tally->profiles.count > 0)
+        return true;
     return summary->absence != ABSENCE_NO_JOB || table[id].scope == ABOUT_HARDWARE;
 }
 
@@ -241,7 +253,7 @@ static const char *lack_in(const struct summary *summary, enum finding_id id)
 const char *finding_why_unjudged(const struct summary *summary, enum finding_id id)
 {
     const struct merge *merge = summary->merge;
-    if (!merge || table[id].scope == ABOUT_JOB)
+    if (!merge || is_of_job(id))
         return lack_in(summary, id);
     const char *reason = NULL;
     for (size_t i = 0; !reason && i < (is_of_node(id) ? merge->node_count : merge->part_count); i++)

@@ -8,6 +8,7 @@ extern const char *const finding_ids[FINDING_COUNT];
 extern const char *const severity_names[SEVERITY_ERROR + 1];
 
 struct findings findings_compute(const struct summary *summary);
+bool finding_uses_profiles(enum finding_id id);
 void findings_free(struct findings *findings);
 
 /*

@@ -35,7 +35,8 @@ bool process_has_succeeded(const struct tally *tally, int64_t pid)
 void finding_name_rank(struct finding *finding, const struct tally *tally, int64_t rank)
 {
     finding->rank = rank;
-    if (rank > 0 || (rank == 0 && tally->loop.rank_count > 1))
+    if (rank > 0 || (rank == 0 && (tally->loop.rank_count > 1 ||
+                                   (tally->run.mode == RUN_IMPORTED && tally->profiles.count > 1))))
         buffer_printf(&finding->message, " on rank %" PRId64, rank);
 }
 

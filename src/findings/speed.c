@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "findings/device.h"
 #include "findings/rules.h"
 #include "findings/signals.h"
 #include "summary/training.h"
@@ -48,6 +49,11 @@ static const char too_short[] = "the loop had fewer than 20 steps, 10 regular on
 const char *lack_for_straggler(const struct summary *summary)
 {
     const struct tally *tally = summary->tally;
+    const struct profile *lead = profiles_lead(&tally->profiles);
+    if (lead && !isnan(profile_wait(&tally->profiles, lead).total))
+        return NULL;
+    if (summary->absence == ABSENCE_NO_JOB)
+        return "the traces have no collectives that match";
     if (!summary->merge && launch_has_peers(&tally->run.launch))
         return lack_of_hooks_or(summary, "the recording is one of the job's several");
     /* A single rank holds nobody up. */
@@ -220,6 +226,7 @@ void find_straggler(struct findings *findings, const struct summary *summary)
     if (ranks.count >= 2 && !find_late_rank(findings, &ranks))
         find_slow_loader(findings, summary, &ranks);
     free((void *)ranks.items);
+    device_find_straggler(findings, summary);
 }
 
 static int by_data_share(const void *left, const void *right)

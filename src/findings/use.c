@@ -1,4 +1,5 @@
 /* GPUs that the job had, and made little or no use of. */
+#include "findings/device.h"
 #include "findings/rules.h"
 #include "findings/signals.h"
 #include "summary/given_gpus.h"
@@ -224,12 +225,16 @@ void find_low_utilization(struct findings *findings, const struct summary *summa
     } else if (seldom.places) {
         struct finding *finding = add_low(findings, summary, severity, &seldom);
         buffer_add_text(&finding->message, ".");
+        const char *advice = device_explain_idling(finding, summary);
+        if (!advice && is_training)
+            advice = summary->tally->profiles.count > 0
+                         ? "The host does not keep up. Try a larger batch, or a smaller GPU."
+                         : "The host does not keep up. Try a larger batch, fewer .item() calls and "
+                           "copies, or torch.compile. `gputime --profile` finds the cause.";
         buffer_add_text(&finding->advice,
-                        is_training
-                            ? "The host does not keep up. Try a larger batch, fewer .item() "
-                              "calls and copies, torch.compile, or a smaller GPU."
-                            : "Unless it is meant to wait for work, give it more at a time, or use "
-                              "a smaller GPU.");
+                        advice ? advice
+                               : "Unless it is meant to wait for work, give it more at a time, or "
+                                 "use a smaller GPU.");
     }
     if (narrow.places) {
         struct finding *finding = add_low(findings, summary, severity, &narrow);

@@ -53,6 +53,36 @@ static int64_t find_pace(const struct importer *importer)
     return count > 0 ? MIN(spacings[(count - 1) / 2], 366 * INT64_C(86400) * SECOND) : 0;
 }
 
+struct record import_run_record(const struct import_plan *plan, int64_t started_at,
+                                int64_t interval)
+{
+    return (struct record){
+        .type = RECORD_RUN,
+        .run = {.id = plan->id,
+                .version = GPUTIME_VERSION,
+                .command = plan->command,
+                .tags = plan->tags,
+                .started_at = started_at,
+                .mode = RUN_IMPORTED,
+                .interval = interval,
+                .pid = UNKNOWN,
+                .host_memory = UNKNOWN,
+                .cpu_count = UNKNOWN,
+                .recorder_pid = UNKNOWN,
+                .recorder_started = UNKNOWN,
+                .has_hooks = UNKNOWN,
+                .price = UNKNOWN},
+    };
+}
+
+struct record import_end_record(int64_t duration)
+{
+    return (struct record){
+        .type = RECORD_END,
+        .end = {duration, UNKNOWN, UNKNOWN, DETACHED_AT_END_OF_LOG, UNKNOWN, UNKNOWN, UNKNOWN},
+    };
+}
+
 static void begin_run(struct importer *importer, const struct log_reading *first,
                       struct import_result *result)
 {
@@ -70,24 +100,9 @@ static void begin_run(struct importer *importer, const struct log_reading *first
 
     struct slice host = first->labels[LABEL_HOSTNAME];
     char *hostname = text_format("%.*s", (int)MIN(host.size, 255), host.at);
-    struct record record = {
-        .type = RECORD_RUN,
-        .run = {.id = plan->id,
-                .version = GPUTIME_VERSION,
-                .hostname = *hostname && !cell_is_placeholder(host) ? hostname : NULL,
-                .command = plan->command,
-                .tags = plan->tags,
-                .started_at = result->started_at,
-                .mode = RUN_IMPORTED,
-                .interval = importer->rows.pace > 0 ? importer->rows.pace : UNKNOWN,
-                .pid = UNKNOWN,
-                .host_memory = UNKNOWN,
-                .cpu_count = UNKNOWN,
-                .recorder_pid = UNKNOWN,
-                .recorder_started = UNKNOWN,
-                .has_hooks = UNKNOWN,
-                .price = UNKNOWN},
-    };
+    struct record record = import_run_record(
+        plan, result->started_at, importer->rows.pace > 0 ? importer->rows.pace : UNKNOWN);
+    record.run.hostname = *hostname && !cell_is_placeholder(host) ? hostname : NULL;
     record_send(&importer->gpus.sink, &record);
     free(hostname);
 }
@@ -128,11 +143,7 @@ static bool convert(struct importer *importer, struct import_result *result, str
     result->readings = importer->rows.count;
     result->gpu_count = importer->gpus.count;
     result->duration = (importer->rows.end + MILLISECOND / 2) / MILLISECOND * MILLISECOND;
-    struct record end = {
-        .type = RECORD_END,
-        .end = {result->duration, UNKNOWN, UNKNOWN, DETACHED_AT_END_OF_LOG, UNKNOWN, UNKNOWN,
-                UNKNOWN},
-    };
+    struct record end = import_end_record(result->duration);
     record_send(&importer->gpus.sink, &end);
     return true;
 }

@@ -21,6 +21,11 @@ struct import_result {
 /* For the encoder, since a log has more digits than a recording usually keeps. */
 extern const double import_steps[METRIC_COUNT];
 
+/* The first and the last record of any import. */
+struct record import_run_record(const struct import_plan *plan, int64_t started_at,
+                                int64_t interval);
+struct record import_end_record(int64_t duration);
+
 /* After a failure, the records that were sent are to be thrown away. */
 bool import_log(const struct import_plan *plan, struct record_sink sink,
                 struct import_result *result, struct error *err);

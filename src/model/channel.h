@@ -2,9 +2,10 @@
  * The memory through which a job's probes (lib/) talk to the recorder. A job may be linked against
  * another release's library, so any change to this layout needs a new CHANNEL_VERSION.
  *
- * There are no locks. The job only writes, and never trusts what it finds here. The recorder
- * copies a value before it checks it. Pages take RAM only once they are written. Address space may
- * be limited too, so a process maps only the head, and the lanes and pages of logs that it uses.
+ * There are no locks. The job reads only the requests for a profile, and trusts nothing here. The
+ * recorder copies a value before it checks it. Pages take RAM only once they are written. Address
+ * space may be limited too, so a process maps only the head, and the lanes and pages of logs that
+ * it uses.
  *
  * - A *lane* is the part that belongs to one thread with phases or steps. It has running totals,
  *   which stay right however fast the thread goes, and a ring of the latest spans. A *span* is one
@@ -20,7 +21,7 @@
 
 #include "model/hash.h"
 #include "model/holders.h"
-#include "model/phase.h"
+#include "model/profile.h"
 
 /* Paths, separated by colons: one for each recorder around the job. */
 #define CHANNEL_VARIABLE "GPUTIME_CHANNEL"
@@ -57,6 +58,7 @@ struct lane_total {
 struct lane_steps {
     _Atomic int64_t amounts[STEP_AMOUNTS];
     _Atomic int64_t unknown, batch_size;
+    _Atomic int64_t left_out;    /* steps that a profile has slowed, which have no span */
     _Atomic int64_t startup_end; /* the first step's end, less the training and pauses so far */
     _Atomic int64_t first_amounts[STEP_AMOUNTS], first_end; /* the first step has no span */
     _Atomic int64_t last_end;
@@ -138,6 +140,19 @@ struct holders_message {
     char no_text[1];
 };
 
+/* As in struct profile_news_record. */
+struct profile_message {
+    int64_t recorder; /* the id of the channel that has the request */
+    int64_t ticket, news, step_after, is_slower;
+    char text[900];
+};
+
+/* As in struct device_time_record. */
+struct device_time_message {
+    int64_t kind, count, total, behind;
+    char name[NAME_SIZE];
+};
+
 /* The process calls exit(). */
 struct exit_message {
     int64_t code;
@@ -159,7 +174,9 @@ struct notice_message {
     X(RECOMPILES, recompile_message, reason, 1024, 64, 64) \
     X(EXCEPTIONS, exception_message, stack, 8192, 32, 32) \
     X(EXITS, exit_message, no_text, 64, 0, 1024) \
-    X(HOLDERS, holders_message, no_text, 8192, 0, 64)
+    X(HOLDERS, holders_message, no_text, 8192, 0, 64) \
+    X(PROFILES, profile_message, text, 1024, 0, 256) \
+    X(DEVICE_TIMES, device_time_message, name, 512, 0, 1024)
 
 /* The NUL of the last text is not sent. */
 #define LONGEST(message, last) \
@@ -176,6 +193,24 @@ enum log_id {
 
 #define CHECK_IN_SLOTS 65536
 
+/* Each process that takes a step before the time is up answers it, once. */
+struct profile_request {
+    _Atomic int64_t ticket; /* 0 without a request; set last */
+    _Atomic int64_t until;
+    char ranks[RANKS_SIZE]; /* "all", or such as "0,2-3" */
+};
+
+enum { REQUEST_EARLY, REQUEST_NOW, REQUEST_KINDS };
+
+static inline void profile_request_post(struct profile_request *request, int64_t ticket,
+                                        const char *ranks, int64_t until)
+{
+    memset(request->ranks, 0, sizeof request->ranks);
+    memcpy(request->ranks, ranks, MIN(strlen(ranks), sizeof request->ranks - 1));
+    request->until = until;
+    request->ticket = ticket;
+}
+
 struct channel {
     union {
         struct {
@@ -187,6 +222,8 @@ struct channel {
             _Atomic int64_t laneless; /* phases and steps of threads that found no lane */
             _Atomic uint64_t log_length[LOG_COUNT];
             _Atomic int32_t lane_owner[LANE_COUNT]; /* a PID, or 0 */
+            int64_t id;
+            struct profile_request requests[REQUEST_KINDS];
         };
         char first_page[CHANNEL_PAGE];
     };

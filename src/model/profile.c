@@ -5,3 +5,6 @@ const char *const category_names[CATEGORY_COUNT] = {"matmul",        "convolutio
                                                     "communication", "copy",        "other"};
 
 const char *const idle_cause_names[IDLE_CAUSE_COUNT] = {"data", "sync", "launch", "other"};
+
+const char *const profile_phase_names[COMPILE + 1] = {
+    "other", "data", "forward", "backward", "optimizer", "evaluation", "checkpoint", "compile"};

@@ -20,6 +20,8 @@ enum category {
 
 enum idle_cause { IDLE_DATA, IDLE_SYNC, IDLE_LAUNCH, IDLE_OTHER, IDLE_CAUSE_COUNT };
 
+/* An automatic phase, and "other" for none. */
+extern const char *const profile_phase_names[COMPILE + 1];
 extern const char *const category_names[CATEGORY_COUNT], *const idle_cause_names[IDLE_CAUSE_COUNT];
 
 /* The durations are totals over the traced steps, in nanoseconds. */
@@ -71,6 +73,11 @@ struct profile_part_record {
     int64_t stream;              /* UNKNOWN for the timeline's row of idle causes */
     const char *cells;
 };
+
+/* Tells the requests of one run apart, and is the same in all of a job's runs. */
+#define EARLY_TICKET 1 /* of --profile */
+#define DEFAULT_RANKS "0"
+#define RANKS_SIZE 240
 
 enum profile_news {
     PROFILE_BEGUN = 1,

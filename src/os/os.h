@@ -94,6 +94,7 @@ void os_file_sync_every(int handle, int64_t period);
 
 /* Returns the count, 0 at the end, or -1. */
 int64_t os_read(int handle, void *bytes, size_t size);
+int64_t os_read_handle(void *handle, void *bytes, size_t size);     /* an int, for a byte_source */
 int64_t os_read_more(int handle, struct buffer *into, size_t most); /* appends */
 bool os_read_exactly(int handle, void *bytes, size_t size);
 bool os_write(int handle, const void *bytes, size_t size);
@@ -108,7 +109,8 @@ bool os_close(int handle);
 /* Returns a mask of the handles (negative ones are skipped) that are readable by the deadline. */
 unsigned os_wait_readable(const int *handles, size_t count, int64_t deadline);
 
-bool os_directory_make(const char *path); /* with its parents, for the owner only */
+bool os_directory_make(const char *path);   /* with its parents, for the owner only */
+bool os_directory_remove(const char *path); /* an empty one */
 bool os_directory_is_private(const char *path);
 bool os_directory_is_writable(const char *path);
 
@@ -206,6 +208,9 @@ void *os_shared_memory(size_t size);
  */
 void *os_named_memory(const char *name, size_t size, size_t head_size, int *handle);
 char *os_handle_path(int64_t holder_pid, int handle); /* the caller frees it */
+
+/* Maps the head of another process's named memory of that size, for good; or returns NULL. */
+void *os_named_memory_open(const char *path, size_t size, size_t head_size);
 
 /* Passes either kind of memory, or NULL, to a helper; see helper_args.h. */
 void *os_carry_memory(struct helper_args *args, void *memory);

@@ -46,6 +46,11 @@ void (*os_library_first_function(void *library, const char *const *names))(void)
     return function;
 }
 
+int64_t os_read_handle(void *handle, void *bytes, size_t size)
+{
+    return os_read(*(int *)handle, bytes, size);
+}
+
 int64_t os_read_more(int handle, struct buffer *into, size_t most)
 {
     int64_t count = os_read(handle, buffer_reserve(into, most), most);

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "profile/sums.h"
 #include "profile/timeline.h"
-#include "profile/totals.h"
 
 #define MOST_KERNELS 256
 #define MOST_PLACES 32
@@ -16,7 +16,7 @@ struct analysis {
     struct trace *trace;
     const struct workload *load;
     struct profile_record profile;
-    struct totals lists[PART_OF_COPIES + 1];
+    struct sums lists[PART_OF_COPIES + 1];
     struct intervals computing, communicating, copying, copying_pageable;
     struct interval *collectives; /* the launch, and the duration */
     size_t collective_count;
@@ -59,21 +59,21 @@ static void add_flops(struct analysis *analysis, struct total *total, const stru
 
 static void add_to_lists(struct analysis *analysis, const struct work *work)
 {
-    struct totals *lists = analysis->lists;
+    struct sums *lists = analysis->lists;
     const struct origin *origin = &work->origin;
     struct total_key category = {.group = work->meaning.category};
-    add_flops(analysis, totals_add_work(&lists[PART_OF_CATEGORIES], category, work), work);
-    totals_add_work(&lists[PART_OF_PHASES], (struct total_key){.group = origin->phase}, work);
+    add_flops(analysis, sums_add_work(&lists[PART_OF_CATEGORIES], category, work), work);
+    sums_add_work(&lists[PART_OF_PHASES], (struct total_key){.group = origin->phase}, work);
     if (origin->place != NO_NAME)
-        totals_add_work(&lists[PART_OF_LINES], (struct total_key){.place = origin->place}, work);
+        sums_add_work(&lists[PART_OF_LINES], (struct total_key){.place = origin->place}, work);
     if (work->meaning.is_pageable)
-        totals_add_work(&lists[PART_OF_COPIES],
-                        (struct total_key){work->name, origin->op, origin->place}, work);
+        sums_add_work(&lists[PART_OF_COPIES],
+                      (struct total_key){work->name, origin->op, origin->place}, work);
     if (!analysis->load->has_gpu)
-        totals_add_work(&lists[PART_OF_KERNELS], (struct total_key){work->name}, work);
+        sums_add_work(&lists[PART_OF_KERNELS], (struct total_key){work->name}, work);
     else if (work->is_counted)
-        totals_add_work(&lists[PART_OF_KERNELS],
-                        (struct total_key){short_name_of(analysis, work->name)}, work);
+        sums_add_work(&lists[PART_OF_KERNELS],
+                      (struct total_key){short_name_of(analysis, work->name)}, work);
 }
 
 static void add_work(struct analysis *analysis, const struct work *work)
@@ -95,14 +95,21 @@ static void add_work(struct analysis *analysis, const struct work *work)
         intervals_add(meaning->is_with_host ? &analysis->copying : &analysis->computing, when);
 }
 
-static void add_waits(struct analysis *analysis)
+static void add_waits(struct analysis *analysis, const struct idleness *idleness)
 {
     const struct workload *load = analysis->load;
     for (const struct wait *wait = load->waits; wait && wait < load->waits + load->wait_count;
          wait++) {
+        /* cudaFree waits too, but libraries also call it to start up, which can take seconds. */
+        bool frees = text_ends_with(names_text(&analysis->trace->names, wait->call), "Free");
+        double time = frees ? (double)intervals_within(&idleness->busy,
+                                                       (struct interval){wait->start, wait->end})
+                            : (double)wait->end - (double)wait->start;
+        if (frees && time == 0)
+            continue;
         struct total_key key = {wait->call, wait->origin.op, wait->origin.place};
-        struct total *total = totals_at(&analysis->lists[PART_OF_SYNCS], key);
-        total->time += (double)wait->end - (double)wait->start;
+        struct total *total = sums_at(&analysis->lists[PART_OF_SYNCS], key);
+        total->time += time;
         total->count++;
     }
 }
@@ -168,9 +175,9 @@ static enum category main_category(const struct total *total)
 /* What is beyond the most goes into a last entry without a name, so that the list adds up. */
 static void add_list(struct analysis *analysis, enum profile_part_kind kind, size_t most)
 {
-    struct totals *list = &analysis->lists[kind];
+    struct sums *list = &analysis->lists[kind];
     struct total rest = {0};
-    totals_sort(list);
+    sums_sort(list);
     for (size_t i = most; i < list->count; i++) {
         rest.time += list->items[i].time;
         rest.count += list->items[i].count;
@@ -188,7 +195,7 @@ static void add_list(struct analysis *analysis, enum profile_part_kind kind, siz
         part->flop_time = total->flops > 0 ? bounded(total->flop_time) : UNKNOWN;
         set_place(analysis, part, total->key.place);
     }
-    totals_free(list);
+    sums_free(list);
 }
 
 static void add_parts(struct analysis *analysis, const struct step_timeline *timeline)
@@ -243,9 +250,9 @@ static void send_profile(struct analysis *analysis, const struct work *works, si
     for (const struct work *work = works; work < works + count; work++)
         if (interval_has(load->window, work_time_on_host(work)))
             add_work(analysis, work);
-    add_waits(analysis);
+    add_waits(analysis, idleness);
     for (uint32_t cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
-        totals_at(&analysis->lists[PART_OF_IDLE], (struct total_key){.group = cause})->time =
+        sums_at(&analysis->lists[PART_OF_IDLE], (struct total_key){.group = cause})->time =
             (double)idleness->by_cause[cause];
     step_timeline_draw(&timeline, load, works, count, idleness);
     add_parts(analysis, &timeline);

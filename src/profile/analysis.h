@@ -2,7 +2,7 @@
  * Turns a trace into profiles, one for each GPU in it, or one of the CPU's operators.
  *
  * `work` finds for each kernel the call that launched it, and what that thread was doing, with the
- * help of `meanings`. `idle` explains the gaps, `totals` adds up the lists, and `timeline` draws a
+ * help of `meanings`. `idle` explains the gaps, `sums` adds up the lists, and `timeline` draws a
  * step. All of it takes time in proportion to the trace, but for sorting.
  */
 #ifndef GPUTIME_PROFILE_ANALYSIS_H

@@ -193,8 +193,11 @@ void kernel_add_short_name(struct buffer *out, const char *name)
                       text_starts_with(base, "Kernel") || text_is_same(base, "device_kernel");
     while (is_general && *at && !tells_use(use, at))
         use = next_word(&at, is_mangled);
-    buffer_printf(out, function.size > LONGEST_NAME ? "%s..." : "%s", base);
-    if (tells_use(use, at))
-        buffer_printf(out, "<%.*s>", (int)MIN(use.size, LONGEST_NAME), use.at);
+    bool has_use = tells_use(use, at), says_nothing = has_use && text_starts_with(base, "Kernel");
+    if (!says_nothing)
+        buffer_printf(out, function.size > LONGEST_NAME ? "%s..." : "%s", base);
+    if (has_use)
+        buffer_printf(out, says_nothing ? "%.*s" : "<%.*s>", (int)MIN(use.size, LONGEST_NAME),
+                      use.at);
     free(base);
 }

@@ -1,12 +1,18 @@
 #include "session/recorder_link.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 void recorder_link_start(struct recorder_link *link, struct session *session)
 {
     struct os_helper_plan plan = {"gputime-record", recorder_process_run, session,
                                   session->plan.watch.handle, .carry = session_carry};
     *link = (struct recorder_link){session, .process.pipe = -1};
+    /* This process holds the channel for as long as the run lasts. */
+    struct probe_plan *probes = &session->plan.probes;
+    char *path = probes->channel ? os_handle_path(os_own_pid(), session->probes.handle) : NULL;
+    text_copy(probes->channel_path, sizeof probes->channel_path, path ? path : "");
+    free(path);
     if (!os_helper_start(&link->process, &plan))
         link->start_failure = errno;
 }

@@ -15,6 +15,7 @@
 #include "format/encoder.h"
 #include "format/reader.h"
 #include "ipc/message.h"
+#include "session/profile_helpers.h"
 #include "session/session.h"
 #include "store/async_writer.h"
 #include "store/store.h"
@@ -27,6 +28,7 @@
 #define USUAL_OPEN_TIME (20 * MILLISECOND)
 
 /* These count from the job's end. The wrapper waits only a little longer for the summary. */
+#define LAST_PROFILE_DEADLINE (1300 * MILLISECOND)
 #define LAST_PUSH_DEADLINE (1500 * MILLISECOND)
 #define LAST_WRITE_DEADLINE (1550 * MILLISECOND)
 
@@ -43,6 +45,7 @@ struct recording {
     struct async_writer writer;
     struct text_list notices;
     struct pusher *pusher;
+    struct profile_helpers profiles;
     bool is_open, has_told_path, has_readings, is_ready, has_ended, is_in_file;
 };
 
@@ -70,6 +73,9 @@ static void take(void *context, const struct record *record)
     encoder_add(&recording->encoder, record);
     if (record->type != RECORD_ROW) /* the pusher gets its rows from the tap */
         pusher_take(recording->pusher, record);
+    if (record->type == RECORD_PROFILE_NEWS)
+        profile_helpers_take(&recording->profiles, &record->profile_news, recording->writer.path,
+                             recording->session->plan.id);
     bool is_from_driver = record->type == RECORD_GPU ||
                           (record->type == RECORD_EVENT && record->event.kind == EVENT_PROBLEM);
     if (is_from_driver && !recording->has_readings && recording->session->plan.mode == RUN_SELF) {
@@ -166,6 +172,7 @@ static void flush(void *context)
     tell_path(recording);
     if (!recording->has_ended)
         pusher_turn(recording->pusher);
+    profile_helpers_receive(&recording->profiles, 0);
     struct buffer *frames = &recording->encoder.frames;
     encoder_flush(&recording->encoder);
     if (frames->size == 0)
@@ -204,6 +211,10 @@ static void add_footer(struct buffer *text, const struct recording *recording)
     }
     text_emphasise(text, &session->style, EMPHASIS_FAINT, "  Every figure:");
     buffer_printf(text, " gputime show %.*s --json\n", SHORT_ID_LENGTH, session->plan.id);
+    if (recording->tally.profiles.count > 0) {
+        text_emphasise(text, &session->style, EMPHASIS_FAINT, "  Kernels:     ");
+        buffer_printf(text, " gputime show %.*s --profile\n", SHORT_ID_LENGTH, session->plan.id);
+    }
     if (!session->options.html) {
         text_emphasise(text, &session->style, EMPHASIS_FAINT, "  Charts:      ");
         buffer_printf(text, " gputime report %.*s\n", SHORT_ID_LENGTH, session->plan.id);
@@ -260,6 +271,7 @@ void recorder_process_run(void *context, int pipe)
     recording.pusher = &session->pusher;
     recording.pusher->say = say_for_pusher;
     recording.pusher->context = &recording;
+    recording.profiles.sink = (struct record_sink){take, &recording};
     tally_start(&recording.tally);
 
     struct record end = {.type = RECORD_END};
@@ -270,6 +282,10 @@ void recorder_process_run(void *context, int pipe)
         output.tap = (struct record_sink){pusher_take, recording.pusher};
     end.end = recorder_run(&session->plan, pipe, &output);
     recording.has_ended = true;
+    int64_t ended = session->plan.start + end.end.duration;
+    profile_helpers_receive(&recording.profiles, ended + LAST_PROFILE_DEADLINE);
+    flush(&recording);
+    profile_helpers_finish(&recording.profiles, &recording.tally, session->options.profiled_ranks);
     flush(&recording);
     tally_take(&recording.tally, &end);
     summary_compute(&summary, &recording.tally);
@@ -284,7 +300,6 @@ void recorder_process_run(void *context, int pipe)
     /* The footer gives the store's size. Measuring that may take a hundredth of the job's time. */
     int64_t counting_time = CLAMP(end.end.duration / 100, MILLISECOND / 10, 100 * MILLISECOND);
     async_writer_close(&recording.writer, session->options.is_quiet ? 0 : counting_time);
-    int64_t ended = session->plan.start + end.end.duration;
     pusher_finish(recording.pusher, ended + LAST_PUSH_DEADLINE);
     await_file(&recording, MAX(ended + LAST_WRITE_DEADLINE, os_now() + LEAST_WRITE_TIME));
     struct buffer json = {0};

@@ -200,6 +200,7 @@ void *session_carry(struct helper_args *args, void *context)
     options->output = helper_args_text(args, options->output);
     options->summary = helper_args_text(args, options->summary);
     options->html = helper_args_text(args, options->html);
+    options->profiled_ranks = helper_args_text(args, options->profiled_ranks);
     push_options_carry(args, &options->push);
     plan->command = helper_args_texts(args, plan->command);
     plan->tags = helper_args_texts(args, plan->tags);

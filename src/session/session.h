@@ -17,6 +17,7 @@
 
 struct session_options {
     const char *output, *summary, *html; /* paths, or NULL */
+    const char *profiled_ranks;          /* NULL without --profile */
     int64_t hang_after;                  /* 0 for the default */
     bool is_quiet, forwards_signals, has_hooks;
     struct push_options push;

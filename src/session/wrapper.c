@@ -119,6 +119,10 @@ static int become_job(struct session *session)
 int wrapper_run(struct session *session)
 {
     session->probes = job_probes_prepare(&session->plan.probes, session->options.has_hooks);
+    struct channel *channel = session->plan.probes.channel;
+    if (channel && session->options.profiled_ranks)
+        profile_request_post(&channel->requests[REQUEST_EARLY], EARLY_TICKET,
+                             session->options.profiled_ranks, NEVER);
     if (session->plan.mode == RUN_EXEC)
         return become_job(session);
     wrap(session);

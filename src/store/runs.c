@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "os/os.h"
 #include "store/store.h"
+#include "store/traces.h"
 
 struct scan {
     const char *directory;
@@ -160,7 +161,7 @@ struct size_count {
 static bool add_size(void *context, const char *name)
 {
     struct size_count *count = context;
-    if (!text_ends_with(name, RECORDING_SUFFIX) ||
+    if (!(text_ends_with(name, RECORDING_SUFFIX) || text_ends_with(name, TRACE_SUFFIX)) ||
         (!count->with_agents && text_starts_with(name, AGENT_PREFIX)))
         return true;
     char *path = text_format("%s/%s", count->directory, name);

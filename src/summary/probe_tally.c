@@ -147,6 +147,20 @@ static void take_open_phase(const struct probe_tally *tally, const struct open_p
             phase->open_since = phase->facts.number == open->phase ? MAX(open->start, 0) : UNKNOWN;
 }
 
+static void take_device_time(struct probe_tally *tally, const struct device_time_record *time)
+{
+    for (size_t i = 0; i < tally->phase_count; i++) {
+        struct phase_tally *phase = &tally->phases[i];
+        if (phase->exists && phase->facts.rank == time->rank && phase->facts.kind == time->kind &&
+            text_is_same(phase->facts.name, time->name) && time->count > 0 && time->total >= 0 &&
+            time->behind >= 0) {
+            phase->on_device.count += (double)time->count;
+            phase->on_device.total += seconds_of(time->total);
+            phase->on_device.behind += seconds_of(time->behind);
+        }
+    }
+}
+
 void probe_tally_take(struct probe_tally *tally, const struct record *record)
 {
     switch (record->type) {
@@ -167,6 +181,9 @@ void probe_tally_take(struct probe_tally *tally, const struct record *record)
         break;
     case RECORD_HOLDER:
         take_holder(tally, record);
+        break;
+    case RECORD_DEVICE_TIME:
+        take_device_time(tally, &record->device_time);
         break;
     case RECORD_OOM:
         take_oom(tally, record);

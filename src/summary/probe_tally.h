@@ -15,6 +15,9 @@ struct phase_tally {
     struct statistic rows[GROUP_MAX_METRICS]; /* of GROUP_STEPS or GROUP_PHASE */
     double startup, training[OPTIMIZER + 1];  /* of steps, in seconds: see metric_of_step_time() */
     int64_t first_start, last_end;
+    struct {
+        double count, total, behind; /* of the turns that CUDA events have timed; in seconds */
+    } on_device;
     int64_t open_since; /* UNKNOWN unless its rank is in it now */
 };
 

@@ -268,6 +268,11 @@ void tally_take(void *context, const struct record *record)
     case RECORD_EXCEPTION:
         exceptions_take(&tally->exceptions, record);
         break;
+    case RECORD_PROFILE:
+    case RECORD_PROFILE_PART:
+    case RECORD_PROFILE_NEWS:
+        profiles_take(&tally->profiles, record);
+        break;
     case RECORD_STAGE:
         stages_take(&tally->stages, record);
         break;
@@ -353,6 +358,7 @@ void tally_free(struct tally *tally)
     probe_tally_free(&tally->probes);
     recompiles_free(&tally->recompiles);
     exceptions_free(&tally->exceptions);
+    profiles_free(&tally->profiles);
     stages_free(&tally->stages);
     evidence_free(&tally->evidence);
     text_list_free(&tally->run.command);

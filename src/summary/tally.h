@@ -8,6 +8,7 @@
 #include "summary/evidence.h"
 #include "summary/exceptions.h"
 #include "summary/probe_tally.h"
+#include "summary/profiles.h"
 #include "summary/recompiles.h"
 #include "summary/stages.h"
 
@@ -43,6 +44,7 @@ struct tally {
     struct recompiles recompiles; /* empty in a merged tally, like the next */
     struct stages stages;
     struct exceptions exceptions;
+    struct profiles profiles;
     int64_t oom_gpu; /* the number of the GPU of the latest OOM, or NOBODY */
     struct loop loop;
     struct stretches stretches;

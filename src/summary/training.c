@@ -284,11 +284,15 @@ static struct phase_summary compute_phase(const struct tally *tally,
     const struct statistic *rows = phase->rows;
     bool is_partial = training_may_lack_turns(tally, phase->facts.kind);
     double time = group_statistic(rows, METRIC_PHASE_TIME)->sum;
+    double count = group_statistic(rows, METRIC_PHASE_COUNT)->sum;
     return (struct phase_summary){
         .facts = &phase->facts,
-        .count = {group_statistic(rows, METRIC_PHASE_COUNT)->sum, is_partial, is_partial},
+        .count = {count, is_partial, is_partial},
         .time = {time, is_partial, is_partial},
         .peak = {statistic_max(group_statistic(rows, METRIC_PHASE_PEAK)), is_partial, is_partial},
+        .device_time = measure_from(phase->on_device.total / phase->on_device.count * count,
+                                    phase->on_device.count != count),
+        .behind = phase->on_device.behind / phase->on_device.count,
         .peak_at_most = bound_of(tally, phase),
         .share = share_of(tally, phase),
     };

@@ -28,6 +28,8 @@ struct calls_summary {
 struct phase_summary {
     const struct phase_record *facts;
     struct measure count, time, peak;
+    struct measure device_time;
+    double behind;       /* the mean at its end, in seconds */
     double peak_at_most; /* infinite if nothing bounds it */
     double share;        /* percent of the training, for the four phases of a step */
 };

@@ -87,7 +87,7 @@ if(EXISTS "${NVML_INCLUDE_DIR}/cuda.h")
 endif()
 
 # With the driver's name, since PyTorch opens that too.
-add_library(sim_cudart SHARED cudart/device.c cudart/memory.c)
+add_library(sim_cudart SHARED cudart/device.c cudart/memory.c cudart/streams.c)
 sim_configure(sim_cudart)
 target_link_libraries(sim_cudart PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(sim_cudart PROPERTIES

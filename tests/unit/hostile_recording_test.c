@@ -106,6 +106,15 @@ static void add_odd_record(struct encoder *encoder, uint64_t *seed)
         {RECORD_EXCEPTION, .exception = {n[0], n[1], n[2], t[0], t[1], t[2], n[3]}},
         {RECORD_HOLDER,
          .holder = {n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], t[0], t[1], t[2]}},
+        {RECORD_PROFILE,
+         .profile = {0,    1,    n[0], n[1], n[2], n[3], n[4], n[5], t[0], t[1], n[6], n[7],
+                     n[8], n[0], n[1], 0,    n[2], n[3], n[4], n[5], n[6], n[7], n[8]}},
+        {RECORD_PROFILE_PART,
+         .profile_part = {0, random_below(seed, 11), n[0], n[1], n[2], n[3], n[4], n[5], t[0], t[1],
+                          t[2], t[3], t[4], n[6], n[7], n[8], t[0]}},
+        {RECORD_PROFILE_NEWS,
+         .profile_news = {n[0], n[1], n[2], n[3], random_below(seed, 6), t[0], n[4], n[5]}},
+        {RECORD_DEVICE_TIME, .device_time = {n[0], n[1], t[0], n[2], n[3], n[4]}},
     };
     struct record record = random_below(seed, 3) ? odd_row(seed) : PICK(seed, records);
     encoder_add(encoder, &record);

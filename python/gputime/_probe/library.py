@@ -17,6 +17,8 @@ ALLOCATOR_IS_LAST, ALLOCATOR_SPLIT_IS_ESTIMATE, ALLOCATOR_IS_BASELINE = 1, 2, 4
 AT_PEAK, AT_OOM, GROWING, MOST_HOLDERS = 1, 2, 3, 16
 # As in src/model/phase.h and lib/python/progress.h.
 NO_PHASE, DATA, FORWARD, EVALUATION, CONTINUED = 0, 1, 2, 5, 16
+PHASE_AUTOMATIC, STEPS_OPTIMIZER = 2, 6
+PROFILE_BEGUN, PROFILE_TRACED, PROFILE_ENDED, PROFILE_FAILED = 1, 2, 3, 4
 
 
 def numbers(names: str) -> list[tuple[str, Any]]:
@@ -77,6 +79,14 @@ class HoldersMessage(ctypes.Structure):
         ("holders", Holder * MOST_HOLDERS),
         ("no_text", c_char * 1),
     )
+
+
+class ProfileMessage(ctypes.Structure):
+    _fields_ = (*numbers("recorder ticket news step_after is_slower"), ("text", c_char * 900))
+
+
+class DeviceTimeMessage(ctypes.Structure):
+    _fields_ = (*numbers("kind count total behind"), ("name", c_char * (NAME_LIMIT + 1)))
 
 
 def fill(message: ctypes.Structure, /, **texts: str) -> None:
@@ -177,6 +187,15 @@ allow_unread: Callable[[], None] = _built_in["allow_unread"]
 count_unread: Callable[[], int] = _built_in["count_unread"]
 bound_unread: Callable[[int, int], None] = _built_in["bound_unread"]  # that count, and the peak
 
+# lib/python/observers.h and line_trace.h. The clock is the channel's, in nanoseconds.
+now: Callable[[], int] = _built_in["now"]
+await_requests: Callable[[Callable[[Any], object]], None] = _built_in["await_requests"]
+observe: Callable[[object, object], None] = _built_in["observe"]
+leave_out_steps: Callable[[bool], None] = _built_in["leave_out_steps"]
+trace_lines: Callable[[dict[str, bool], Callable[[str], bool], Callable[[], None], int], None]
+trace_lines = _built_in["trace_lines"]
+end_line_trace: Callable[[object, bool], None] = _built_in["end_line_trace"]
+
 # lib/python/automatic.h. Those named before_ and after_ are the methods of a Hook.
 use_helpers: Callable[[object], None] = _built_in["use_helpers"]
 note_new_optimizer: Callable[[], None] = _built_in["note_new_optimizer"]
@@ -200,6 +219,8 @@ _oom = _function("probe_oom")
 _exception = _function("probe_exception")
 _holders = _function("probe_holders")
 _recompile = _function("probe_recompile")
+_profile = _function("probe_profile")
+_device_time = _function("probe_device_time")
 
 if sys.platform == "win32":
     open_stack_box = _function("probe_open_stack_box", result=c_int)
@@ -243,6 +264,14 @@ def send_holders(message: HoldersMessage) -> None:
 
 def send_recompile(message: RecompileMessage) -> None:
     _recompile(ctypes.byref(message))
+
+
+def send_profile(message: ProfileMessage) -> None:
+    _profile(ctypes.byref(message))
+
+
+def send_device_time(message: DeviceTimeMessage) -> None:
+    _device_time(ctypes.byref(message))
 
 
 def send_oom(message: OomMessage) -> None:

@@ -18,6 +18,7 @@ from . import (
     torch_libraries,
     torch_loop,
     torch_phases,
+    torch_profilers,
     torch_split,
 )
 from .wrapping import Arguments, Hook, Keywords, wrap, wrap_module_call
@@ -51,6 +52,20 @@ def install(torch: Any) -> None:
         except Exception as error:
             faults.report(hook.subject, error)
     torch_phases.on_new_model = torch_libraries.install(partial(wrap_for, torch))
+    library.await_requests(partial(answer_first_request, torch))
+
+
+def answer_first_request(torch: Any, request: tuple[int, int, bytes, int]) -> None:
+    """A job that is never profiled does not even import that code."""
+    try:
+        from . import torch_profile
+
+        keep_own_code_from_dynamo(torch)
+        torch_profile.start(torch, partial(wrap_for, torch))
+        library.await_requests(torch_profile.on_request)
+        torch_profile.on_request(request)
+    except Exception as error:
+        faults.report("profiles", error, "part-failed")
 
 
 def put(torch: Any, attribute: str, hook: Hook) -> None:
@@ -189,5 +204,8 @@ HOOKS: dict[Any, str] = {
     torch_phases.ReplayHook: "cuda.CUDAGraph.replay",
     torch_phases.SaveHook: "serialization.save",
     NewOptimizerHook: "optim.Optimizer._patch_step_function",
+    torch_profilers.StartHook: "autograd.profiler._prepare_profiler",
+    torch_profilers.EnableHook: "autograd.profiler._enable_profiler",
+    torch_profilers.StopHook: "autograd.profiler._disable_profiler",
     RankHook: "distributed.distributed_c10d._update_default_pg",
 }

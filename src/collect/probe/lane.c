@@ -76,6 +76,7 @@ static void read_steps(struct pass *pass, int64_t kind, bool is_first, struct ph
         gain->first_amounts[i] = is_first ? steps->first_amounts[i] : 0;
         pass->is_damaged |= gain->first_amounts[i] < 0 || gain->first_amounts[i] > seen[i];
     }
+    gain->left_out = gain_of(pass, steps->left_out, &pass->reader->left_out[kind], age(pass));
     gain->unknown = steps->unknown & (UNKNOWN_SAMPLES | UNKNOWN_TOKENS);
     gain->batch_size = steps->batch_size;
     gain->last_end = steps->last_end;

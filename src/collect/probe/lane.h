@@ -11,7 +11,7 @@
 /* A zeroed one is ready. */
 struct lane_reader {
     int64_t rank, span_count, unnamed, unbalanced;
-    int64_t amounts[STEPS_BATCH + 1][STEP_AMOUNTS];
+    int64_t amounts[STEPS_BATCH + 1][STEP_AMOUNTS], left_out[STEPS_BATCH + 1];
     struct known_name *names;
     size_t name_count;
     bool is_filling_fast;

@@ -16,6 +16,8 @@ struct probe_message {
         struct exit_message exit;
         struct exception_message exception;
         struct recompile_message recompile;
+        struct profile_message profile;
+        struct device_time_message device_time;
     };
 };
 

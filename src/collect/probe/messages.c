@@ -108,6 +108,34 @@ static void send_holders(void *context, const void *item)
     }
 }
 
+static void send_device_time(void *context, const void *item)
+{
+    const struct timeline *timeline = context;
+    struct probe_message message;
+    memcpy(&message, item, MESSAGE_SIZE(device_time));
+    const struct device_time_message *time = &message.device_time;
+    record_send(
+        &timeline->sink,
+        &(struct record){RECORD_DEVICE_TIME,
+                         .device_time = {message.rank, known_or_not(time->kind), time->name,
+                                         known_or_not(time->count), known_or_not(time->total),
+                                         known_or_not(time->behind)}});
+}
+
+void messages_send_profile_news(const struct timeline *timeline,
+                                const struct probe_message *message)
+{
+    const struct profile_message *news = &message->profile;
+    record_send(
+        &timeline->sink,
+        &(struct record){RECORD_PROFILE_NEWS,
+                         .profile_news = {timeline_time(timeline, message->time),
+                                          known_or_not(news->ticket), message->rank, message->pid,
+                                          known_or_not(news->news), text_or_null(news->text),
+                                          known_or_not(news->step_after),
+                                          known_or_not(news->is_slower)}});
+}
+
 const struct rate_limit_rule message_rules[LOG_COUNT] = {
     /* A mark takes about 60 bytes: 8 MB at first, and then 26 MB a day. */
     [LOG_MARKS] = {131072, 300, 60 * SECOND, MESSAGE_SIZE(mark), 1024, send_mark},
@@ -115,4 +143,5 @@ const struct rate_limit_rule message_rules[LOG_COUNT] = {
     [LOG_RECOMPILES] = {1024, 1, 60 * SECOND, MESSAGE_SIZE(recompile), 16, send_recompile},
     [LOG_EXCEPTIONS] = {64, 1, 60 * SECOND, MESSAGE_SIZE(exception), 8, send_exception},
     [LOG_HOLDERS] = {512, 1, 60 * SECOND, MESSAGE_SIZE(holders), 16, send_holders},
+    [LOG_DEVICE_TIMES] = {4096, 300, 60 * SECOND, MESSAGE_SIZE(device_time), 64, send_device_time},
 };

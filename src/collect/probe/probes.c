@@ -26,6 +26,7 @@ struct channel *probes_make_channel(int *handle)
     if (channel) {
         channel->magic = CHANNEL_MAGIC;
         channel->version = CHANNEL_VERSION;
+        channel->id = (int64_t)(os_random() >> 1);
     }
     return channel;
 }
@@ -88,6 +89,8 @@ static void take_message(struct probes *probes, enum log_id log,
     else if (log == LOG_EXITS)
         probes->exits[probes->exit_count++ % KEPT_EXITS] =
             (struct told_exit){message->pid, time, message->exit.code & 0xFF};
+    else if (log == LOG_PROFILES && message->profile.recorder == probes->channel->id)
+        messages_send_profile_news(probes->timeline, message);
     else if (log == LOG_NOTICES)
         send_notice(probes, time, message->notice.id, message->notice.text);
     if (log == LOG_OOMS ||

@@ -14,6 +14,7 @@
 /* How the job was prepared for probes. A zeroed one has none. */
 struct probe_plan {
     struct channel *channel;
+    char channel_path[64];
     bool has_hooks;         /* the user did not turn them off */
     bool seeks_unhooked;    /* they were offered to the job */
     bool lacks_python_path; /* their directory's name does not fit in PYTHONPATH */

@@ -14,12 +14,12 @@ void steps_take_gain(struct step_totals *steps, const struct phase_gain *gain)
     if (steps->covered_until == 0)
         steps->covered_until = has_first ? gain->first_end : gain->last_end - gain->time;
     steps->last_end = MAX(steps->last_end, gain->last_end);
-    steps->intervals += gain->count - has_first;
+    steps->intervals += gain->count - has_first - gain->left_out;
     steps->unknown |= gain->unknown;
     steps->batch_size = MAX(steps->batch_size, gain->batch_size);
 
     steps->unsent.count += gain->count;
-    steps->unsent.intervals += gain->count - has_first;
+    steps->unsent.intervals += gain->count - has_first - gain->left_out;
     steps->unsent.time += (double)gain->time;
     for (size_t i = 0; i < STEP_AMOUNTS; i++) {
         steps->amounts[i] += (double)gain->amounts[i];

@@ -12,7 +12,7 @@ struct phase_gain {
 
     /* Of steps. */
     int64_t amounts[STEP_AMOUNTS];
-    int64_t unknown, batch_size, last_end;
+    int64_t unknown, batch_size, last_end, left_out;
     int64_t startup_end, first_end, first_amounts[STEP_AMOUNTS]; /* 0 but in the first gain */
 };
 

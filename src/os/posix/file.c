@@ -277,6 +277,11 @@ bool os_directory_make(const char *path)
            (!is_temporary || os_directory_is_private(path));
 }
 
+bool os_directory_remove(const char *path)
+{
+    return rmdir(path) == 0;
+}
+
 bool os_directory_is_private(const char *path)
 {
     struct stat found;

@@ -55,6 +55,18 @@ char *os_handle_path(int64_t holder_pid, int handle)
     return text_format("/proc/%" PRId64 "/fd/%d", holder_pid, handle);
 }
 
+void *os_named_memory_open(const char *path, size_t size, size_t head_size)
+{
+    struct os_file_status status = os_file_status(path);
+    bool is_it = status.is_regular && status.size == (int64_t)size;
+    errno = status.exists && !is_it ? EINVAL : errno;
+    int file = is_it ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    void *memory =
+        file < 0 ? MAP_FAILED : mmap(NULL, head_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    os_close(file);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 void *os_carry_memory(struct helper_args *args, void *memory)
 {
     (void)args;

@@ -9,6 +9,14 @@ static bool make_one(const char *path)
     return ok;
 }
 
+bool os_directory_remove(const char *path)
+{
+    wchar_t *wide = win32_path(path);
+    bool ok = (wide && RemoveDirectoryW(wide)) || win32_fail();
+    free(wide);
+    return ok;
+}
+
 bool os_directory_make(const char *path)
 {
     if (make_one(path))

@@ -65,6 +65,12 @@ char *os_handle_path(int64_t holder_pid, int handle)
     return alloc_text("");
 }
 
+void *os_named_memory_open(const char *path, size_t size, size_t head_size)
+{
+    (void)size, (void)head_size;
+    return map(OpenFileMappingA(FILE_MAP_WRITE, FALSE, path), path, -1);
+}
+
 void win32_memory_forget_handle(int handle)
 {
     for (size_t i = 0; i < section_count; i++)

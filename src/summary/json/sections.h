@@ -13,6 +13,9 @@ void put_attribution(const struct document *doc, enum attribution attribution);
 void put_host(const struct document *doc, bool has_several_runs);
 void put_launch_and_nodes(const struct document *doc);
 
+/* profile_keys.c */
+void put_profiles(const struct document *doc);
+
 /* training_keys.c */
 void put_training(const struct document *doc);
 

@@ -168,6 +168,7 @@ static void put_summary(const struct document *doc)
         document_about(doc, merge ? doc->summary->first_run : doc->summary);
     put_stages(&of_first_run);
     put_exception(doc);
+    put_profiles(doc);
     put_findings(doc);
     put_unjudged(doc);
     document_list_by_node(doc, "hang_stacks", put_stacks)->traits = LIST_OF_EVENTS;

@@ -67,6 +67,8 @@ static void put_phases(const struct document *doc, int64_t rank)
         PUT_FIGURE(doc, "mean_s",
                    measure_from(phase->time.value / phase->count.value, phase->time.is_estimate),
                    9);
+        PUT_FIGURE(doc, "device_s", phase->device_time, 6);
+        PUT_NUMBER(doc, "device_behind_s", phase->behind, 6);
         PUT_FIGURE(doc, "loop_percent", measure_from(phase->share, phase->time.is_estimate), 2);
         PUT_FIGURE(doc, "peak_allocated_bytes", phase->peak, 0);
         PUT_NUMBER(doc, "peak_allocated_at_most_bytes", phase->peak_at_most, 0);

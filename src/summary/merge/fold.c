@@ -155,6 +155,7 @@ void fold_tally(struct tally *into, const struct tally *from, int64_t start, boo
         probe_tally_add_marks(&into->probes, &from->probes.mark_names[i]);
     fold_ooms(&into->probes, &from->probes, start);
     fold_exceptions(&into->exceptions, from, start);
+    profiles_borrow(&into->profiles, &from->profiles, start);
     fold_loop(&into->loop, &from->loop, start);
     fold_stacks(&into->evidence, &from->evidence, start);
     for (size_t i = 0; i < from->event_count; i++) {

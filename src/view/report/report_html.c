@@ -55,6 +55,30 @@ static void put_remarks(struct json *json, const struct summary *summary)
     json_close(json, ']');
 }
 
+/* One for each of the summary's profiles. */
+static void put_timelines(struct json *json, const struct profiles *profiles)
+{
+    const struct profile *lead = profiles_lead(profiles);
+    json_integer(json, "leadProfile", lead ? lead - profiles->items : 0);
+    json_open(json, "timelines", '[');
+    FOR_EACH_PROFILE(profile, profiles)
+    {
+        struct profile_parts rows = profile_parts(profile, PART_OF_TIMELINE);
+        json_open(json, NULL, '{');
+        json_number(json, "span", seconds_of(profile->facts.timeline_span), 9);
+        json_open(json, "rows", '[');
+        for (size_t i = 0; i < rows.count; i++) {
+            json_open(json, NULL, '{');
+            json_integer(json, "stream", rows.items[i].stream);
+            json_text(json, "cells", rows.items[i].cells ? rows.items[i].cells : "");
+            json_close(json, '}');
+        }
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void put_charts(struct buffer *out, const struct summary *summary,
                        const struct charts *charts)
 {
@@ -70,6 +94,7 @@ static void put_charts(struct buffer *out, const struct summary *summary,
     json_text(&json, "command", buffer_text(&command));
     json_text(&json, "outcome", tally_outcome(tally).text);
     put_remarks(&json, summary);
+    put_timelines(&json, &tally->profiles);
     charts_json(&json, charts, summary);
     json_close(&json, '}');
     buffer_free(&command);

@@ -5,6 +5,7 @@
 
 #include "summary/training.h"
 #include "summary/wall_time.h"
+#include "view/summary/profile_text.h"
 
 #define LEAST_SHARE_SHOWN 0.005
 #define MOST_HOLDERS_SHOWN 2
@@ -89,6 +90,7 @@ struct text_list account_lines(const struct summary *summary, const struct text_
         {"Stage", add_latest_stage},
         {"Time", account_add_wall_time},
         {"Throughput", account_add_throughput},
+        {"A step", profile_add_shares},
         {"Calls", account_add_calls},
         {"At the peak", account_add_holders},
     };

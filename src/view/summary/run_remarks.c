@@ -1,5 +1,7 @@
 /* The remarks on one run, or on one node of a job. */
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "findings/health.h"
 #include "summary/training.h"
@@ -175,6 +177,25 @@ static void note_no_job(struct text_list *remarks, const struct summary *summary
         text_list_printf(remarks, AS_NOTE "These are the whole machine's figures, not one job's.");
 }
 
+static void note_profiles(struct text_list *remarks, const struct profiles *profiles)
+{
+    for (size_t i = 0; i < profiles->ending_count; i++) {
+        const struct profile_news_record *news = &profiles->endings[i].facts;
+        char *remark = text_format(AS_WARNING "No profile: %s.", news->text ? news->text : "");
+        if (news->news == PROFILE_FAILED && !text_list_has(remarks, remark))
+            text_list_add(remarks, remark, strlen(remark));
+        free(remark);
+    }
+    const struct profile *lead = profiles_lead(profiles);
+    const struct profile_news_record *ending = lead ? profile_ending(profiles, lead) : NULL;
+    if (ending && ending->is_slower == 1)
+        text_list_printf(remarks,
+                         AS_WARNING "A step took %s before the profile, and %s just after it. "
+                                    "PyTorch's profiler can leave a job slower until it ends.",
+                         units_short_duration(seconds_of(lead->facts.untraced_step)).text,
+                         units_short_duration(seconds_of(ending->step_after)).text);
+}
+
 static void note_peers(struct text_list *remarks, const struct summary *summary)
 {
     const struct run_record *run = &summary->tally->run;
@@ -218,8 +239,9 @@ struct text_list run_remarks(const struct summary *summary, const struct text_li
         text_list_printf(&remarks, AS_NOTE "Only the GPUs that --gpus chose are counted.");
     if (absence_text(summary))
         text_list_printf(&remarks, AS_NOTE "%s", absence_text(summary));
-    if (summary->absence == ABSENCE_NO_JOB)
+    if (summary->absence == ABSENCE_NO_JOB && summary->tally->profiles.count == 0)
         note_no_job(&remarks, summary);
+    note_profiles(&remarks, &summary->tally->profiles);
     note_losses(&remarks, summary);
     note_peers(&remarks, summary);
     return remarks;

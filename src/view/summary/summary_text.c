@@ -7,6 +7,7 @@
 #include "view/summary/finding_text.h"
 #include "view/summary/labels.h"
 #include "view/summary/page.h"
+#include "view/summary/profile_text.h"
 #include "view/summary/remarks.h"
 
 #define DISK_WORTH_SHOWING (10.0 * MIB)
@@ -166,6 +167,12 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
     else
         print_host(&page);
     page_steps(&page);
+    bool is_of_traces = summary->absence == ABSENCE_NO_JOB && summary->tally->profiles.count > 0;
+    if (is_of_traces)
+        profile_text(out, style, summary);
+    else
+        profile_add_shares(&page);
+    page_end_line(&page, "a step");
     print_tags(&page);
     page_stages(&page);
     page_phases(&page);

@@ -69,6 +69,25 @@ static void print_shares(struct page *page, int64_t rank)
     free(phases);
 }
 
+static void print_device_times(struct page *page, int64_t rank)
+{
+    size_t count;
+    struct phase_summary *phases = training_phases(page->summary->tally, rank, &count);
+    double behind = (double)NAN;
+    for (const struct phase_summary *at = phases; at < phases + count; at++) {
+        if (!(at->share >= 0))
+            continue;
+        page_add(page, units_format("%s ", at->facts->name).text,
+                 measure_from(at->device_time.value / at->count.value, at->device_time.is_estimate),
+                 units_short_duration, "");
+        behind = larger_known(behind, at->behind);
+    }
+    if (page->line.size > 0)
+        buffer_printf(&page->line, "; up to %s behind the host", units_short_duration(behind).text);
+    page_end_line(page, "on stream");
+    free(phases);
+}
+
 static size_t count_stages_with_steps(const struct summary *summary)
 {
     size_t count, with_steps = 0;
@@ -99,6 +118,7 @@ void page_steps(struct page *page)
     page_end_line(page, "calls");
     if (steps.kind || training_trains(page->summary->tally, ALL_RANKS))
         print_shares(page, steps.rank);
+    print_device_times(page, steps.rank);
 }
 
 static void print_table(struct page *page, struct table *table)

@@ -68,28 +68,12 @@ GIVES(cuDeviceGet, 0)
 GIVES(cuDeviceGetAttribute, 0)
 SUCCEEDS(cudaSetDevice)
 SUCCEEDS(cudaDeviceSetGraphMemAttribute)
-SUCCEEDS(cudaEventCreateWithFlags)
-SUCCEEDS(cudaEventRecord)
-SUCCEEDS(cudaEventDestroy)
 SUCCEEDS(cudaStreamWaitEvent)
 SUCCEEDS(cudaDeviceGetDefaultMemPool)
-SUCCEEDS(cudaStreamCreateWithPriority)
 SUCCEEDS(cudaThreadExchangeStreamCaptureMode)
 SYNCHRONIZES(cudaDeviceSynchronize)
 SYNCHRONIZES(cudaStreamSynchronize)
 SYNCHRONIZES(cudaEventSynchronize)
-
-EXPORTED int cudaStreamIsCapturing(void *stream, int *status)
-{
-    (void)stream;
-    *status = 0;
-    return SUCCESS;
-}
-
-EXPORTED int cudaStreamGetCaptureInfo(void *stream, int *status)
-{
-    return cudaStreamIsCapturing(stream, status);
-}
 
 EXPORTED int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *is_active)
 {

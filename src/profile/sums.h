@@ -1,6 +1,6 @@
 /* Adds up times by a key, for the lists of a profile. */
-#ifndef GPUTIME_PROFILE_TOTALS_H
-#define GPUTIME_PROFILE_TOTALS_H
+#ifndef GPUTIME_PROFILE_SUMS_H
+#define GPUTIME_PROFILE_SUMS_H
 
 #include "profile/work.h"
 
@@ -19,18 +19,18 @@ struct total {
 };
 
 /* A zeroed one is empty. */
-struct totals {
+struct sums {
     struct total *items;
     size_t count;
     struct names keys;
 };
 
 /* Valid until the next call. */
-struct total *totals_at(struct totals *totals, struct total_key key);
-struct total *totals_add_work(struct totals *totals, struct total_key key, const struct work *work);
+struct total *sums_at(struct sums *sums, struct total_key key);
+struct total *sums_add_work(struct sums *sums, struct total_key key, const struct work *work);
 
 /* Puts the longest first. Nothing can be added afterwards. */
-void totals_sort(struct totals *totals);
-void totals_free(struct totals *totals);
+void sums_sort(struct sums *sums);
+void sums_free(struct sums *sums);
 
 #endif

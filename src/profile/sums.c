@@ -1,25 +1,25 @@
-#include "profile/totals.h"
+#include "profile/sums.h"
 
 #include <stdlib.h>
 
 #include "base/alloc.h"
 
-struct total *totals_at(struct totals *totals, struct total_key key)
+struct total *sums_at(struct sums *sums, struct total_key key)
 {
     /* As a text, which has no zero byte. */
     const uint32_t numbers[] = {key.name, key.op, key.place, key.group};
     char text[5 * COUNT_OF(numbers)];
     for (size_t i = 0; i < sizeof text; i++)
         text[i] = (char)(0x80 | numbers[i / 5] >> 7 * (i % 5));
-    size_t number = names_number(&totals->keys, (struct slice){text, sizeof text});
-    if (number > totals->count)
-        ARRAY_APPEND(totals->items, totals->count)->key = key;
-    return &totals->items[number - 1];
+    size_t number = names_number(&sums->keys, (struct slice){text, sizeof text});
+    if (number > sums->count)
+        ARRAY_APPEND(sums->items, sums->count)->key = key;
+    return &sums->items[number - 1];
 }
 
-struct total *totals_add_work(struct totals *totals, struct total_key key, const struct work *work)
+struct total *sums_add_work(struct sums *sums, struct total_key key, const struct work *work)
 {
-    struct total *total = totals_at(totals, key);
+    struct total *total = sums_at(sums, key);
     int64_t time = work->end - work->start;
     total->time += (double)time;
     total->count += work->is_counted || work->meaning.is_pageable;
@@ -39,13 +39,13 @@ static int longest_first(const void *left, const void *right)
     return order ? order : memcmp(&a->key, &b->key, sizeof a->key);
 }
 
-void totals_sort(struct totals *totals)
+void sums_sort(struct sums *sums)
 {
-    ARRAY_SORT(totals->items, totals->count, longest_first);
+    ARRAY_SORT(sums->items, sums->count, longest_first);
 }
 
-void totals_free(struct totals *totals)
+void sums_free(struct sums *sums)
 {
-    free(totals->items);
-    names_free(&totals->keys);
+    free(sums->items);
+    names_free(&sums->keys);
 }

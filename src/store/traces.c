@@ -1,0 +1,89 @@
+#include "store/traces.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "net/gzip.h"
+#include "os/os.h"
+#include "os/traits.h"
+#include "store/output.h"
+#include "store/store.h"
+
+#define CHUNK_SIZE ((size_t)(64 * KIB))
+
+static char *stem_of(const char *recording)
+{
+    size_t suffix = text_ends_with(recording, RECORDING_SUFFIX) ? strlen(RECORDING_SUFFIX) : 0;
+    return text_format("%.*s.", (int)(strlen(recording) - suffix), recording);
+}
+
+char *store_trace_path(const char *recording, const char *id, int64_t rank, int64_t number)
+{
+    if (!*recording || output_names_stream(recording))
+        return NULL;
+    /* A later run may be given the same -o, and must not replace this one's traces. */
+    char *stem = stem_of(recording), *short_id = text_format("%.*s.", SHORT_ID_LENGTH, id);
+    char *path = text_format("%s%srank%" PRId64 ".%" PRId64 TRACE_SUFFIX, stem,
+                             strstr(stem, short_id) ? "" : short_id, rank, number);
+    free(short_id);
+    free(stem);
+    return path;
+}
+
+char *store_keep_trace(const char *from, const char *to)
+{
+    int handle = os_file_open(from);
+    struct byte_source source = {os_read_handle, &handle};
+    struct gzip *gzip = gzip_open(source, GZIP_PACK);
+    source = gzip ? (struct byte_source){gzip_read, gzip} : source;
+    char *path = text_format("%.*s", (int)(strlen(to) - (gzip ? 0 : strlen(".gz"))), to);
+    struct output output = {.draft.handle = -1};
+    struct buffer bytes = {0};
+    struct error ignored;
+    int64_t count = handle >= 0 && output_open(&output, path, true, &ignored) ? 1 : -1;
+    while (count > 0) {
+        count = source.read(source.context, buffer_reserve(&bytes, CHUNK_SIZE), CHUNK_SIZE);
+        buffer_resize(&bytes, (size_t)MAX(count, 0));
+        output_write(&output, &bytes);
+    }
+    bool is_kept = count == 0 && output_finish(&output, path, &ignored);
+    os_draft_discard(&output.draft);
+    buffer_free(&bytes);
+    gzip_close(gzip);
+    os_close(handle);
+    if (is_kept)
+        return path;
+    free(path);
+    return NULL;
+}
+
+struct deletion {
+    const char *recording;
+    char *prefix;
+    int64_t bytes;
+};
+
+static bool delete_if_trace(void *context, const char *name)
+{
+    struct deletion *deletion = context;
+    if (!text_starts_with(name, deletion->prefix) ||
+        !(text_ends_with(name, TRACE_SUFFIX) || text_ends_with(name, ".trace.json")))
+        return true;
+    char *path = os_path_beside(deletion->recording, name);
+    int64_t size = os_file_status(path).size;
+    deletion->bytes += remove(path) == 0 ? size : 0;
+    free(path);
+    return true;
+}
+
+int64_t store_delete_traces(const char *recording)
+{
+    char *stem = stem_of(os_path_last_part(recording)), *directory = os_path_beside(recording, ".");
+    struct deletion deletion = {recording, text_format("%srank", stem)};
+    os_directory_list(directory, delete_if_trace, &deletion);
+    free(deletion.prefix);
+    free(directory);
+    free(stem);
+    return deletion.bytes;
+}
