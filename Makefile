@@ -125,7 +125,10 @@ format: $(WEB_TOOLS) lint-tools
 	$(BIN)/ruff format
 	cd web && npm run -s format
 
-bench: $(VENV)/tests/requirements.txt all
+$(BUILD)/hta/requirements.txt: bench/hta-requirements.txt
+	$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install -q --no-deps -r $< && cp $< $@
+
+bench: $(VENV)/tests/requirements.txt $(BUILD)/hta/requirements.txt all
 	PYTHONPATH=tests/sim:tests/e2e $(BIN)/python bench/run.py $(ONLY)
 
 clean:

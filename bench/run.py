@@ -9,6 +9,7 @@ from importing import importing
 from library import c_calls
 from merging import merging
 from peers import peers
+from real_traces import traces
 from report import report
 from rig import run_benchmarks
 from scale import scale
@@ -33,6 +34,7 @@ BENCHMARKS = [
     c_calls,
     hooks,
     whole_run,
+    traces,
     report,
     show,
     merging,

@@ -152,6 +152,11 @@ export class Run extends Embedded {
     return ways.sort((a, b) => a.kind - b.kind).at(0);
   }
 
+  /** Such a recording has only profiles. */
+  get isOfTraces() {
+    return !this.hasJob && this.summary.profiles.length > 0;
+  }
+
   get hasJob() {
     return !["machine", "imported"].includes(this.summary.kind);
   }

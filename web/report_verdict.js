@@ -334,15 +334,16 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
       element("h1", {}, run.charts.command || "(unknown command)"),
       runFacts(run),
     ),
-    element(
-      "div",
-      { class: "tiles" },
-      run.hasJob ? memoryTile(run, linkTo) : deviceMemoryTile(run, linkTo),
-      utilizationTile(run),
-      run.hasJob ? energyTile(run) : deviceEnergyTile(run),
-      stepsTile(run),
-      run.hasJob ? hostTile(run) : machineTile(run),
-      wallTimeCard(run),
-    ),
+    !run.isOfTraces &&
+      element(
+        "div",
+        { class: "tiles" },
+        run.hasJob ? memoryTile(run, linkTo) : deviceMemoryTile(run, linkTo),
+        utilizationTile(run),
+        run.hasJob ? energyTile(run) : deviceEnergyTile(run),
+        stepsTile(run),
+        run.hasJob ? hostTile(run) : machineTile(run),
+        wallTimeCard(run),
+      ),
   ];
 }

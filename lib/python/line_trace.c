@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* The size of a trace goes by its operators, and this is about as many in the forward passes. */
-#define MOST_LINES 40000
+#define MOST_LINES 100000
 #define SHORTEST_KEPT (5 * MICROSECOND) /* no operator fits in less */
 #define RETRY_PERIOD (5 * MILLISECOND)
 

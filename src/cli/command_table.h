@@ -28,8 +28,7 @@
       "Print the summary of a run, by default the latest", \
       TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF) | TAKES(PROFILE)) \
     X(profile, "[RECORDING]", recording, 0, 1, \
-      "Trace a few steps of a running job now, and say what the GPU did", \
-      TAKES(RANKS) | TAKES(JSON)) \
+      "Trace a few steps of a running job, and say what the GPU did", TAKES(RANKS) | TAKES(JSON)) \
     X(report, "[RECORDING]", recording, 0, SIZE_MAX, \
       "Write a run's charts as one HTML file, by default the latest's", \
       TAKES(OUTPUT) | TAKES(PRICE)) \
@@ -49,8 +48,8 @@
           TAKES(GPUMON_LOG)) \
     X(export, "[RECORDING]", recording, 0, 1, \
       "Write a run as CSV, JSON Lines or a Perfetto trace", TAKES(OUTPUT) | TAKES(FORMAT)) \
-    X(import, "LOG | TRACE...", file, 1, SIZE_MAX, \
-      "Turn a log of nvidia-smi or gpumon.py, or traces of torch.profiler, into a recording", \
+    X(import, "FILE...", file, 1, SIZE_MAX, \
+      "Turn a log of GPUs, or torch.profiler's traces, into a recording", \
       TAKES(OUTPUT) | TAKES(TAG) | TAKES(QUIET) | TAKES(COLUMNS) | TAKES(ROW_INTERVAL) | \
           TAKES(GPU_COUNT) | TAKES(DATE_ORDER)) \
     X(load, "", nothing, 0, 0, "Put a known load on the GPUs, to try a dashboard or an alarm", \

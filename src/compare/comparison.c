@@ -164,6 +164,12 @@ static int largest_change_first(const void *left, const void *right)
     return order ? order : strcmp(a->key, b->key);
 }
 
+static bool has_all_kernels(const struct profile *profile)
+{
+    struct profile_parts kernels = profile_parts(profile, PART_OF_KERNELS);
+    return kernels.count == 0 || kernels.items[kernels.count - 1].name;
+}
+
 /* Of the profile that stands for each job. Steps and whole traces cannot be set side by side. */
 static void add_profiles(struct comparison *comparison)
 {
@@ -201,6 +207,10 @@ static void add_profiles(struct comparison *comparison)
         add_figure(comparison, figure, keys);
         struct difference *added = comparison->differences + first;
         size_t added_count = comparison->difference_count - first;
+        /* What a whole list lacks took no time. */
+        for (size_t i = 0; i < 2 * added_count && figure->combination == EACH; i++)
+            if (isnan(added[i / 2].values[i % 2].value) && has_all_kernels(leads[i % 2]))
+                added[i / 2].values[i % 2].value = 0;
         qsort(added, added_count, sizeof *added, largest_change_first);
         for (size_t i = 0; i < added_count && figure->combination == EACH; i++)
             added[i].is_minor = i >= MOST_KERNELS_SHOWN;

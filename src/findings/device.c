@@ -33,8 +33,10 @@ typedef double share_function(const struct profile *profile, const struct profil
 
 static bool is_judged(const struct profiles *all, const struct profile *profile, bool needs_gpu)
 {
-    return (profile_is_of_gpu(profile) || !needs_gpu) && profile->facts.count >= FEWEST_KERNELS &&
-           profile_is_current(all, profile);
+    /* A window that has ended within its first step may have seen any part of that. */
+    bool is_fragment = profile->facts.untraced_step > 0 && profile->facts.steps <= 0;
+    return (profile_is_of_gpu(profile) || !needs_gpu) && !is_fragment &&
+           profile->facts.count >= FEWEST_KERNELS && profile_is_current(all, profile);
 }
 
 static struct judged worst(const struct summary *summary, share_function *share_of, double least)
@@ -59,8 +61,9 @@ static const char *lack_in_profiles(const struct summary *summary, bool needs_gp
     {
         if (is_judged(all, profile, needs_gpu))
             return NULL;
-        lack = profile_is_of_gpu(profile) || !needs_gpu ? "the profile has fewer than 20 kernels"
-                                                        : "the profile has no GPU";
+        lack = profile_is_of_gpu(profile) || !needs_gpu
+                   ? "the profile has no whole step, or fewer than 20 kernels"
+                   : "the profile has no GPU";
     }
     return lack;
 }
@@ -107,12 +110,17 @@ static void add_culprit(struct buffer *out, const struct profile_part_record *pa
         buffer_add_text(out, part->op ? part->op : part->name ? part->name : "a call");
 }
 
-/* Only the traced rank is slowed, so beside a straggler its waiting would look like gaps. */
-static bool may_wait_for_rank(const struct findings *findings, const struct judged *judged)
+/*
+ * Only the traced rank is slowed, so beside a straggler its waiting would look like gaps. And where
+ * the whole run shows that it waits for data, three steps may have missed that.
+ */
+static bool may_wait_elsewhere(const struct findings *findings, const struct judged *judged)
 {
     for (size_t i = 0; i < findings->count; i++)
-        if (findings->items[i].id == FINDING_STRAGGLER &&
-            findings->items[i].rank != judged->profile->facts.rank)
+        if ((findings->items[i].id == FINDING_STRAGGLER &&
+             findings->items[i].rank != judged->profile->facts.rank) ||
+            (findings->items[i].id == FINDING_INPUT_BOUND &&
+             findings->items[i].severity > SEVERITY_NOTE))
             return true;
     return false;
 }
@@ -126,7 +134,7 @@ static double launch_share(const struct profile *profile, const struct profile_c
 void find_launch_bound(struct findings *findings, const struct summary *summary)
 {
     struct judged judged = worst(summary, launch_share, LAUNCH_SHARE);
-    if (!judged.profile || may_wait_for_rank(findings, &judged))
+    if (!judged.profile || may_wait_elsewhere(findings, &judged))
         return;
     const struct profile_record *facts = &judged.profile->facts;
     struct finding *finding =
@@ -153,24 +161,24 @@ static double sync_share(const struct profile *profile, const struct profile_cos
 void find_sync_bound(struct findings *findings, const struct summary *summary)
 {
     struct judged judged = worst(summary, sync_share, SYNC_SHARE);
-    if (!judged.profile || may_wait_for_rank(findings, &judged))
+    if (!judged.profile || may_wait_elsewhere(findings, &judged))
         return;
     /* Each wait drains the queue, so the most frequent does the most harm, and not the longest. */
     struct profile_parts syncs = profile_parts(judged.profile, PART_OF_SYNCS);
-    const struct profile_part_record *main = syncs.items;
+    const struct profile_part_record *chosen = syncs.items;
     for (size_t i = 1; i < syncs.count; i++)
-        if (syncs.items[i].name && syncs.items[i].count > main->count &&
+        if (syncs.items[i].name && syncs.items[i].count > chosen->count &&
             syncs.items[i].total >= syncs.items->total / 10)
-            main = &syncs.items[i];
+            chosen = &syncs.items[i];
     struct finding *finding =
         add_finding(findings, FINDING_SYNC_BOUND, summary, &judged, "The GPU idles");
     buffer_add_text(&finding->message, ", because ");
-    add_culprit(&finding->message, main);
-    buffer_printf(&finding->message, " waits for it %s", times_a_step(&judged, main->count).text);
+    add_culprit(&finding->message, chosen);
+    buffer_printf(&finding->message, " waits for it %s", times_a_step(&judged, chosen->count).text);
     buffer_printf(
         &finding->message, syncs.count > 1 ? ", as %s." : ".",
         units_counted((double)syncs.count - 1, "other place does", "other places do").text);
-    bool is_copy = main->op && (strstr(main->op, "::to") || strstr(main->op, "copy"));
+    bool is_copy = chosen->op && (strstr(chosen->op, "::to") || strstr(chosen->op, "copy"));
     buffer_add_text(&finding->advice,
                     is_copy ? "Copy from pinned memory with non_blocking=True, make constants on "
                               "the GPU once, and read results back only now and then."
@@ -244,7 +252,7 @@ void find_exposed_communication(struct findings *findings, const struct summary 
         if (costs.communication / costs.step < least.share && is_judged(all, profile, false))
             least = (struct judged){profile, costs, costs.communication / costs.step};
     }
-    if (!least.profile || least.share < COMMUNICATION_SHARE || may_wait_for_rank(findings, &least))
+    if (!least.profile || least.share < COMMUNICATION_SHARE || may_wait_elsewhere(findings, &least))
         return;
     struct finding *finding = add_finding(findings, FINDING_EXPOSED_COMMUNICATION, summary, &least,
                                           "Communication that no computation hides takes");

@@ -245,7 +245,7 @@ static void read_event(struct reader *reader)
         }
     }
     if (event.kind == NOT_KEPT || event.start == UNKNOWN || duration < 0 ||
-        duration > LONGEST_EVENT)
+        duration > LONGEST_EVENT || event.start > LATEST_TIME - duration)
         return;
     event.end = event.start + duration;
     gpu = gpu == UNKNOWN ? process : gpu;

@@ -166,10 +166,10 @@ static void set_place(struct analysis *analysis, struct profile_part_record *par
 
 static enum category main_category(const struct total *total)
 {
-    enum category main = CATEGORY_OTHER;
+    enum category chosen = CATEGORY_OTHER;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
-        main = total->by_category[category] > total->by_category[main] ? category : main;
-    return main;
+        chosen = total->by_category[category] > total->by_category[chosen] ? category : chosen;
+    return chosen;
 }
 
 /* What is beyond the most goes into a last entry without a name, so that the list adds up. */

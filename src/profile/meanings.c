@@ -24,16 +24,18 @@ static enum category category_of_kernel(const char *name)
         enum category category;
         const char *parts;
     } rows[] = {
+        /* Inductor names a kernel after operators of which it does only the simple part. */
+        {CATEGORY_ELEMENTWISE, "triton_poi"},
+        {CATEGORY_REDUCTION, "triton_red triton_per"},
         {CATEGORY_COMMUNICATION, "nccl rccl msccl cross_device_reduce nvshmem"},
         {CATEGORY_ATTENTION, "flash fmha attention attn sdpa"},
         {CATEGORY_OPTIMIZER, "fusedadam fused_adam adamfunctor fusedsgd lambstage"},
         {CATEGORY_CONVOLUTION, "scudnn hcudnn fprop dgrad wgrad convol conv1d conv2d conv3d "
                                "conv_depthwise winograd nchwtonhwc nhwctonchw"},
         {CATEGORY_MATMUL, "gemm gemv matmul cijk_ nvjet splitkreduce triton_tem triton_mm"},
-        {CATEGORY_ELEMENTWISE, "elementwise triton_poi multi_tensor_apply catarray"},
+        {CATEGORY_ELEMENTWISE, "elementwise multi_tensor_apply catarray"},
         {CATEGORY_REDUCTION, "reduce softmax _norm layernorm rmsnorm batchnorm groupnorm bn_fw "
-                             "bn_bw moments gammabeta _pool_ average_pool nll_loss triton_red "
-                             "triton_per"},
+                             "bn_bw moments gammabeta _pool_ average_pool nll_loss"},
         {CATEGORY_ELEMENTWISE, "dropout"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -56,6 +58,8 @@ static enum category category_of_operator(const char *name)
          "clamp_min,threshold,fill,zero,where,masked_fill,lerp,addcmul,addcdiv,bernoulli,sin,cos,"
          "native_dropout,normal,uniform,eq,ne,gt,ge,lt,le,"},
     };
+    if (text_starts_with(name, "triton_")) /* its kernel has the same name */
+        return CATEGORY_OTHER;
     if (has_any(name, "c10d:: c10d_functional:: record_param_comms"))
         return CATEGORY_COMMUNICATION;
     if (has_any(name, "attention flashattn flash_attn scaleddotproduct"))
@@ -97,7 +101,7 @@ static bool is_off_tensor_cores(const char *name)
 {
     return has_any(name, "sgemm scudnn _ffma _simt_s grad_engine<float _engine<float "
                          "_engine_nhwc<float") &&
-           !has_any(name, "tensorop tf32 wmma");
+           !has_any(name, "tensorop tf32 wmma fp16 bf16 __half bfloat16");
 }
 
 struct meaning meaning_of(const char *name, enum trace_kind kind)
@@ -105,6 +109,9 @@ struct meaning meaning_of(const char *name, enum trace_kind kind)
     char *lower = text_format("%s", name);
     for (char *at = lower; *at; at++)
         *at = (char)tolower((unsigned char)*at);
+    /* A library of embedding tables, and no matrix product. */
+    for (char *at = lower; (at = strstr(at, "fbgemm"));)
+        memset(at, '-', strlen("fbgemm"));
     struct meaning meaning = {true, CATEGORY_OTHER};
     if (kind == TRACE_KERNEL) {
         meaning.category = (uint8_t)category_of_kernel(lower);

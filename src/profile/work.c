@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 
+#define KINDS (TRACE_COPY + 1)
+
 struct call {
     const struct trace_event *event;
     struct origin origin;
@@ -31,8 +33,8 @@ static const struct origin nowhere = {.category = CATEGORY_OTHER};
 
 static struct meaning meaning_in(struct builder *builder, const struct trace_event *event)
 {
-    /* A script may give an annotation the name of a phase or an operator. */
-    struct meaning *known = &builder->meanings[2 * event->name + (event->kind == TRACE_ANNOTATION)];
+    /* Inductor's operators have the names of their kernels. */
+    struct meaning *known = &builder->meanings[(size_t)event->name * KINDS + event->kind];
     if (!known->is_known)
         *known = meaning_of(names_text(&builder->trace->names, event->name), event->kind);
     return *known;
@@ -316,7 +318,7 @@ struct workload workload_of(struct trace *trace)
         trace,
         {trace->device.count > 0, .first_step = UNKNOWN, .steps = UNKNOWN,
          .window = {-NEVER, NEVER}},
-        alloc_zeroed(2 * (trace->names.texts.count + 1) * sizeof *builder.meanings)};
+        alloc_zeroed(KINDS * (trace->names.texts.count + 1) * sizeof *builder.meanings)};
     struct workload *load = &builder.load;
     struct trace_events *steps = &trace->steps;
     ARRAY_SORT(steps->items, steps->count, by_start);

@@ -152,8 +152,7 @@ static void take_device_time(struct probe_tally *tally, const struct device_time
     for (size_t i = 0; i < tally->phase_count; i++) {
         struct phase_tally *phase = &tally->phases[i];
         if (phase->exists && phase->facts.rank == time->rank && phase->facts.kind == time->kind &&
-            text_is_same(phase->facts.name, time->name) && time->count > 0 && time->total >= 0 &&
-            time->behind >= 0) {
+            text_is_same(phase->facts.name, time->name) && time->count > 0 && time->total >= 0) {
             phase->on_device.count += (double)time->count;
             phase->on_device.total += seconds_of(time->total);
             phase->on_device.behind += seconds_of(time->behind);

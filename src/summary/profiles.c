@@ -196,7 +196,9 @@ struct profile_costs profile_costs(const struct profile *profile)
     costs.idle[IDLE_OTHER] += MAX(-excess, 0);
     /* A collective also waits for ranks that tracing has slowed. */
     double computing = (double)MAX(facts->computing, 0) / costs.steps;
-    costs.communication = CLAMP((double)facts->untraced_step - computing, 0, costs.communication);
+    /* Steps that were quicker than their kernels were only being queued, and say nothing. */
+    if ((double)facts->untraced_step >= computing)
+        costs.communication = MIN((double)facts->untraced_step - computing, costs.communication);
     return costs;
 }
 

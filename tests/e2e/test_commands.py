@@ -39,7 +39,7 @@ from harness import GIB, PROGRAM, gpu_job, require
         ("export", 2, "--format csv, jsonl or perfetto"),
         ("export --format xml", 2, 'not "xml"'),
         ("export --format csv", 1, "no recordings"),
-        ("import", 2, "LOG is missing"),
+        ("import", 2, "FILE... is missing"),
         ("import nothing", 1, "No such file"),
         ("import log --columns a,b", 2, "such as timestamp,index"),
         ("import log --row-interval 0", 2, "from 0.001 to 86400"),

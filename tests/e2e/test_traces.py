@@ -101,9 +101,9 @@ def test_a_kernel_has_the_phase_of_its_launch_and_streams_are_merged(machine):
     trace = Trace()
     with trace.within("aten::linear", **{"Sequence number": 1}):
         trace.launch(TENSOR_GEMM, 1000)
-    with trace.within("autograd::engine::evaluate_function: ConvolutionBackward0"):
-        with trace.within("aten::convolution_backward"):
-            trace.launch(TENSOR_GEMM, 300, stream=8)
+    node = "autograd::engine::evaluate_function: ConvolutionBackward0"
+    with trace.within(node), trace.within("aten::convolution_backward"):
+        trace.launch(TENSOR_GEMM, 300, stream=8)
     with trace.within("Optimizer.step#SGD.step", "user_annotation"):
         trace.launch(ADD, 50)
     (profile,) = imported(machine, trace)["profiles"]
@@ -116,6 +116,22 @@ def test_a_kernel_has_the_phase_of_its_launch_and_streams_are_merged(machine):
             zip(names, [1e-3, 3e-4, 5e-5], strict=True)
         )
     assert profile["kernels"][1]["name"] == "vectorized_elementwise_kernel<CUDAFunctor_add>"
+
+
+def test_inductors_kernels_and_half_precision(machine):
+    trace = Trace()
+    kernels = {
+        "triton_poi_fused_convolution_relu_3": "elementwise",
+        "triton_per_fused__scaled_dot_product_flash_attention_1": "reduction",
+        "triton_tem_fused_mm_0": "matmul",
+        "volta_fp16_sgemm_fp16_128x64_nn": "matmul",
+    }
+    for name in kernels:
+        with trace.within(name):
+            trace.launch(name, 100)
+    (profile,) = imported(machine, trace)["profiles"]
+    assert {each["name"]: each["category"] for each in profile["kernels"]} == kernels
+    assert profile["off_tensor_cores_s"] == 0
 
 
 def test_syncs_copies_and_flops(machine):
@@ -298,6 +314,8 @@ def test_real_traces(machine, real, name, kernels, span, busy, findings):
 def test_real_ranks_copies_and_operators(machine, real):
     summary = imported(machine, *sorted(real.glob("two-ranks-*")))
     assert by_name(summary["profiles"][0]["categories"])["communication"]["total_s"] == 0.396199
+    kernels = by_name(summary["profiles"][0]["kernels"])
+    assert kernels["split_embedding_codegen_forward_unweighted_kernel"]["category"] == "other"
     assert list(messages(summary)) == ["exposed-communication"]  # they wait for each other in turn
     (profile,) = imported(machine, real / "a100-alexnet-syncs.json.gz")["profiles"]
     assert [each["count"] for each in profile["pageable_copies"]] == [16]

@@ -1,4 +1,4 @@
-"""Writes traces as torch.profiler does, from a model of a host and a GPU. Times are microseconds."""
+"""Writes traces as torch.profiler does, from a model of a host and a GPU, in microseconds."""
 
 import json
 from contextlib import contextmanager
@@ -70,10 +70,12 @@ def sync_bound(is_cured):
         for _ in range(24):
             trace.launch(TENSOR_GEMM, 300)
             if not is_cured:
-                with trace.within("train.py(52): check", "python_function"):
-                    with trace.within("torch/_tensor.py(9): f", "python_function"):
-                        with trace.within("aten::item"):
-                            trace.synchronize()
+                with (
+                    trace.within("train.py(52): check", "python_function"),
+                    trace.within("torch/_tensor.py(9): f", "python_function"),
+                    trace.within("aten::item"),
+                ):
+                    trace.synchronize()
             trace.now += 95
     return trace
 

@@ -142,3 +142,13 @@ def test_a_small_batch(gallery):
 def test_small_kernels(gallery):
     finding = verdict(gallery.with_gpus().play("small_kernels.py"), "low-utilization")
     assert figures(finding, "only # % of the multiprocessors") < 20
+
+
+def test_exposed_communication(gallery):
+    gallery.with_two_ranks()
+    ailing, cured = (
+        gallery.play("eager_reduction.py", *words, options=["--profile"])
+        for words in ([], ["--cured"])
+    )
+    assert figures(verdict(ailing, "exposed-communication"), "hides takes # %") >= 15
+    assert cured.summary["profiles"] and not alarms(cured)

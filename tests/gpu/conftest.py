@@ -100,3 +100,13 @@ def worker(gpu):
     with Worker(gpu.uuid) as started:
         started.ask("start")
         yield started
+
+
+@pytest.fixture
+def two_gpus(gpu):
+    """A second GPU may be somebody else's, so it is taken only if it was given."""
+    given = [each.strip() for each in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[1:2]]
+    second = [each.uuid for each in smi.gpus() if {str(each.index), each.uuid} & set(given)]
+    if not second:
+        pytest.skip("name two GPUs in CUDA_VISIBLE_DEVICES")
+    return f"{gpu.uuid},{second[0]}"

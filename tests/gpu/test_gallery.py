@@ -1,13 +1,11 @@
 """Those programs of examples/gallery whose verdict depends most on the real allocator or driver."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from rig import smi
 from rig.worker import PATIENCE, job_environment
 
 GALLERY = Path(__file__).resolve().parents[2] / "examples/gallery"
@@ -69,13 +67,8 @@ def test_neighbour(gpu, record, report):
 
 
 @pytest.mark.parametrize("words", ["unused_gpu.py", "stray_tensor.py"])
-def test_two_gpus(gpu, record, report, words):
-    """A second GPU may be somebody else's, so it is taken only if it was given."""
-    given = [each.strip() for each in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[1:2]]
-    second = [each.uuid for each in smi.gpus() if {str(each.index), each.uuid} & set(given)]
-    if not second:
-        pytest.skip("name two GPUs in CUDA_VISIBLE_DEVICES")
-    play(gpu, record, report, words, "idle-gpu", f"{gpu.uuid},{second[0]}")
+def test_two_gpus(gpu, record, report, two_gpus, words):
+    play(gpu, record, report, words, "idle-gpu", two_gpus)
 
 
 def test_throttled(gpu, record, report):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -93,5 +94,7 @@ class DeviceTimes:
     def report(self) -> None:
         for (_, name), message in self.totals.items():
             message.name = library.fit(name, library.NAME_LIMIT)
+            if os.environ.get("CUDA_DEVICE_MAX_CONNECTIONS") == "1":  # no stream is then idle
+                message.behind = library.UNKNOWN
             library.send_device_time(message)
         self.totals.clear()

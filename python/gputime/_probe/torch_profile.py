@@ -7,18 +7,20 @@ same steps, since those that are not traced wait for those that are.
 from __future__ import annotations
 
 import atexit
+import ctypes
 import functools
 import os
 import statistics
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from . import faults, library, progress, torch_captures, torch_profilers
 from .library import PROFILE_BEGUN, PROFILE_ENDED, PROFILE_FAILED, PROFILE_TRACED
-from .torch_device_times import DeviceTimes
+from .torch_device_times import DeviceTimes, Phase
 from .torch_trace import MOST_STEPS, Trace
 
 EARLY_TICKET = 1
@@ -51,7 +53,9 @@ class Window:
         self.before: list[int] = []
         self.after: list[int] = []
         self.has_traced = self.is_over = False
-        self.step_time = 0
+        self.step_time = self.untraced_step = 0
+        self.loading: list[int] = []  # in each step so far
+        self.loading_in_step = self.loading_start = 0
         self.course = self.run()
 
     def tell(self, news: int, text: str = "", after: int = -1, is_slower: int = -1) -> None:
@@ -71,6 +75,7 @@ class Window:
         if reason := self.obstacle():
             self.fail(reason)
             return
+        self.untraced_step = self.usual_step()
         self.trace = Trace(self.torch)
         longest = min(max(3 * max(self.before), LEAST_WINDOW_NS), LONGEST_WINDOW_NS)
         self.trace.begin(longest, loop.on_limit)
@@ -83,6 +88,27 @@ class Window:
         yield from [None] * SETTLING_STEPS
         library.leave_out_steps(False)
         yield from self.measure(self.after, STEPS_AFTER)
+
+    def on_step(self, step_time: int) -> bool:
+        """False once it is over."""
+        self.step_time = step_time
+        self.loading.append(self.loading_in_step)
+        self.loading_in_step = 0
+        return not self.is_over and next(self.course, self) is not self
+
+    def on_boundary(self, phase: Phase, is_begin: bool) -> None:
+        if self.trace:
+            self.trace.on_boundary(phase, is_begin)
+        elif phase == (library.PHASE_AUTOMATIC, b"data"):
+            now = library.now()
+            self.loading_in_step += 0 if is_begin else now - self.loading_start
+            self.loading_start = now
+
+    def usual_step(self) -> int:
+        """A median leaves pauses out. But workers deliver in turns, so their waits need a mean."""
+        loading = self.loading[-len(self.before) :]
+        work = [step - wait for step, wait in zip(self.before, loading)]
+        return int(statistics.median(work) + statistics.fmean(loading))
 
     def measure(self, times: list[int], count: int) -> Generator[None, None, None]:
         while len(times) < count and sum(times) < LONGEST_MEASUREMENT_NS:
@@ -104,16 +130,18 @@ class Window:
         if self.trace and library.is_recording():
             facts = {
                 "rank": self.request.rank,
-                "untraced_step_ns": int(statistics.median(self.before)),
+                "untraced_step_ns": self.untraced_step,
             }
             self.tell(PROFILE_TRACED, self.trace.save(facts))
             self.has_traced = True
         self.stop_trace()
 
     def stop_trace(self) -> None:
-        trace, self.trace = self.trace, None
-        if trace:
-            trace.stop()
+        try:
+            if self.trace:
+                self.trace.stop()
+        finally:
+            self.trace = None
 
     def fail(self, reason: str) -> None:
         self.tell(PROFILE_FAILED, reason)
@@ -122,6 +150,8 @@ class Window:
 
     def end(self) -> None:
         library.leave_out_steps(False)
+        if self.trace:  # an exception of the job's has ended the course
+            self.fail("the job was interrupted while it was traced")
         if self.has_traced and not self.is_over:
             after = int(statistics.median(self.after)) if self.after else -1
             self.tell(PROFILE_ENDED, "", after, is_slower(self.before, self.after))
@@ -144,13 +174,14 @@ def guarded(method: Method) -> Method:
             return
         self.is_at_work = True
         try:
+            self.yield_if_asked()
             method(self, *args)
         except Exception as error:
             faults.pass_on_interruption(error)
             self.give_up(error)
         finally:
             self.is_at_work = False
-            wants_boundaries = self.is_tracing() or (self.times and self.times.is_sampling)
+            wants_boundaries = self.window or (self.times and self.times.is_sampling)
             wants_steps = self.window or self.requests or self.times or self.early
             library.observe(
                 self.on_step if wants_steps else None,
@@ -169,6 +200,8 @@ class Loop:
         self.window: Window | None = None
         self.times: DeviceTimes | None = None
         self.kind = self.steps = self.last_step_end = 0
+        # PyTorch aborts if a CUDA event is destroyed in a forked child, so this is never freed.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
     def is_tracing(self) -> bool:
         return bool(self.window and self.window.trace)
@@ -197,10 +230,8 @@ class Loop:
         if not self.window and self.requests:
             self.window = Window(self.torch, self.requests.popleft())
             self.window.tell(PROFILE_BEGUN)
-        if self.window:
-            self.window.step_time = step_time
-            if self.window.is_over or next(self.window.course, self) is self:
-                self.end_window()
+        if self.window and not self.window.on_step(step_time):
+            self.end_window()
         if self.times:
             self.times.on_step(self.steps > WARM_UP_STEPS and not self.is_tracing())
 
@@ -223,9 +254,9 @@ class Loop:
 
     @guarded
     def on_boundary(self, boundary: tuple[int, bytes, bool]) -> None:
-        if self.window and self.window.trace:
-            self.window.trace.on_boundary(boundary[:2], boundary[2])
-        elif self.times:
+        if self.window:
+            self.window.on_boundary(boundary[:2], boundary[2])
+        if self.times and self.times.is_sampling:
             self.times.on_boundary(boundary[:2], boundary[2])
 
     @guarded
@@ -236,8 +267,11 @@ class Loop:
             self.window.save()
 
     @guarded
-    def make_way(self) -> None:
-        if self.window and self.window.trace:
+    def take_turn(self) -> None:
+        pass
+
+    def yield_if_asked(self) -> None:
+        if torch_profilers.is_scripts_on and self.window and self.window.trace:
             self.window.fail(
                 "the script started its own profiler; import its trace with `gputime import`"
             )
@@ -274,7 +308,11 @@ def on_request(fields: tuple[int, int, bytes, int]) -> None:
 
 
 def make_way() -> None:
-    loop.make_way()
+    """Only the loop's thread can stop the trace, so another waits for that."""
+    loop.take_turn()
+    deadline = library.now() + LEAST_WINDOW_NS
+    while loop.is_tracing() and loop.thread != threading.get_ident() and library.now() < deadline:
+        time.sleep(0.01)
 
 
 def restart() -> None:

@@ -1,7 +1,7 @@
 """One window of PyTorch's profiler, and the file that it leaves for the recorder.
 
-Nothing here waits for the GPU, which could deadlock a pipeline. The window goes on until the GPU has
-finished enough steps, and only those are marked. Steps, phases and lines are added to the file
+Nothing here waits for the GPU, which could deadlock a pipeline. The window goes on until the GPU
+has finished enough steps, and only those are marked. Steps, phases and lines are added to the file
 afterwards, since as annotations they would overlap the script's own.
 """
 
@@ -61,8 +61,8 @@ class Trace:
             os.environ.setdefault(LOG_LEVEL, SILENT)  # which Kineto reads as it starts
             torch_profilers.is_ours_switching = True
             profiler.__enter__()
-            self.is_on = True
         finally:
+            self.is_on = self.torch.autograd._profiler_enabled()
             torch_profilers.is_ours_switching = False
             if is_level_ours:
                 os.environ.pop(LOG_LEVEL, None)
@@ -176,11 +176,13 @@ class Trace:
 
     def own_events(self, steps: list[Step], shift: int) -> Iterator[str]:
         ends = [start for start, _, _ in self.lines[1:]] + [self.end]
-        tracks = {
+        tracks: dict[tuple[str, str], list[tuple[str, int, int]]] = {
             ("steps", "user_annotation"): [
                 (f"ProfilerStep#{step.number}", step.start, step.end) for step in steps
             ],
-            ("phases", "gputime_phase"): [(name.decode(), *times) for name, *times in self.phases],
+            ("phases", "gputime_phase"): [
+                (name.decode(), start, end) for name, start, end in self.phases
+            ],
             ("lines", "gputime_line"): [
                 (f"{code.co_filename}({line}): {code.co_name}", start, end)
                 for (start, code, line), end in zip(self.lines, ends)
@@ -188,11 +190,13 @@ class Trace:
             ],
         }
         for thread, ((title, category), spans) in enumerate(tracks.items(), FIRST_TRACK):
-            track = f'"pid": {os.getpid()}, "tid": {thread}'
-            yield f'{{"ph": "M", "name": "thread_name", {track}, "args": {{"name": "gputime {title}"}}}}'
+            track = {"pid": os.getpid(), "tid": thread}
+            label = {"name": f"gputime {title}"}
+            yield json.dumps({"ph": "M", "name": "thread_name", **track, "args": label})
             for name, start, end in spans:
+                event = json.dumps({"ph": "X", "cat": category, "name": name, **track})
                 times = f'"ts": {microseconds(start + shift)}, "dur": {microseconds(end - start)}'
-                yield f'{{"ph": "X", "cat": "{category}", "name": {json.dumps(name)}, {track}, {times}}}'
+                yield f"{event[:-1]}, {times}}}"
 
 
 def microseconds(nanoseconds: int) -> str:

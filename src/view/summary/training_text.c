@@ -82,7 +82,7 @@ static void print_device_times(struct page *page, int64_t rank)
                  units_short_duration, "");
         behind = larger_known(behind, at->behind);
     }
-    if (page->line.size > 0)
+    if (page->line.size > 0 && !isnan(behind))
         buffer_printf(&page->line, "; up to %s behind the host", units_short_duration(behind).text);
     page_end_line(page, "on stream");
     free(phases);

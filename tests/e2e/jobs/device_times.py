@@ -5,6 +5,7 @@ import time
 
 import torch
 from cases import case, run_cases
+from torch.utils.data import DataLoader
 
 import gputime
 
@@ -61,6 +62,9 @@ def train(captured=()):
             launch(0.005)
         traced += [step] * torch.autograd._profiler_enabled()
         time.sleep(launch(0))
+        if step in (10, 30):
+            loader = DataLoader([1], num_workers=1, multiprocessing_context="fork")
+            assert len(list(loader)) == 1
     names = "synchronizations", "calls_in_capture", "event_calls"
     return {"traced": traced, **{name: variable(name).value for name in names}}
 

@@ -1,6 +1,7 @@
 """Loops that are profiled on a CPU. Each returns its losses."""
 
 import sys
+import threading
 import time
 
 import torch
@@ -25,7 +26,7 @@ def train(steps=30, after_step=bool, prepare=lambda model: model, **options):
         optimizer.step()
         losses.append(loss.item().hex())
         after_step(step)
-    return losses + [sys.gettrace() is None, torch.autograd._profiler_enabled()]
+    return [*losses, sys.gettrace() is None, torch.autograd._profiler_enabled()]
 
 
 @case
@@ -57,8 +58,9 @@ def with_own_profiler(first_step):
         if step == 15:
             profiler.__exit__(None, None, None)
 
-    return train(20, switch) + [
-        sum(each.name == "aten::addmm" for each in profiler.function_events)
+    return [
+        *train(20, switch),
+        sum(each.name == "aten::addmm" for each in profiler.function_events),
     ]
 
 
@@ -70,6 +72,21 @@ def own_profiler_first():
 @case
 def own_profiler_in_the_window():
     return with_own_profiler(10)
+
+
+@case
+def own_profiler_on_another_thread():
+    counts = []
+
+    def profile():
+        with torch.autograd.profiler.profile(use_kineto=True) as profiler:
+            torch.ones(2).sum()
+        counts.append(sum(each.name == "aten::sum" for each in profiler.function_events))
+
+    thread = threading.Thread(target=profile)
+    result = train(20, lambda step: (step == 9 and thread.start(), time.sleep(0.1)))
+    thread.join()
+    return result + counts
 
 
 @case

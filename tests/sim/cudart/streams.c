@@ -1,6 +1,7 @@
 /* Events and captures. Only the default stream has work: what cudartsim_launch() has queued. */
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "cudart/cudart.h"
 
@@ -8,6 +9,7 @@ enum { NOT_READY = 600 };
 
 EXPORTED int cudartsim_is_capturing, cudartsim_event_calls, cudartsim_calls_in_capture;
 static double busy_until;
+static pid_t owner;
 
 static double now(void)
 {
@@ -45,11 +47,14 @@ EXPORTED int cudaStreamCreateWithPriority(void **stream)
 EXPORTED int cudaEventCreateWithFlags(double **event)
 {
     *event = calloc(1, sizeof **event);
+    owner = getpid();
     return SUCCESS;
 }
 
 EXPORTED int cudaEventDestroy(double *event)
 {
+    if (getpid() != owner) /* CUDA fails in a forked child, and PyTorch's destructor then throws */
+        abort();
     free(event);
     return SUCCESS;
 }
