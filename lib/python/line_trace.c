@@ -5,7 +5,7 @@
 /* The size of a trace goes by its operators, and this is about as many in the forward passes. */
 #define MOST_LINES 100000
 #define SHORTEST_KEPT (5 * MICROSECOND) /* no operator fits in less */
-#define RETRY_PERIOD (5 * MILLISECOND)
+#define CHECK_PERIOD (20 * MILLISECOND)
 
 enum { TRACE_LINE = 2, TRACE_RETURN = 3 };
 
@@ -19,8 +19,8 @@ static struct {
 } frames;
 
 static struct {
-    object *counts_file, *on_limit, *files; /* the last has the first's answers */
-    int64_t due;
+    object *counts_file, *on_check, *files; /* the last has the first's answers */
+    int64_t due, next_check;
     struct run_line {
         int64_t start;
         object *code; /* NULL while no line that counts is running */
@@ -35,9 +35,8 @@ static bool find_code(object *frame, object **code)
     *code = frames.code_of(frame);
     object *file = python.PyObject_GetAttr(*code, python.keys.co_filename);
     object *known = file ? python_entry(trace.files, file) : NULL;
-    int counts = known  ? python.PyObject_IsTrue(known)
-                 : file ? python_ask(trace.counts_file, file)
-                        : -1;
+    int counts = known ? python.PyObject_IsTrue(known) : -1;
+    counts = file && !known ? python_ask(trace.counts_file, file) : counts;
     python.Py_DecRef(file);
     if (counts != 1)
         python_keep(code, NULL);
@@ -47,6 +46,10 @@ static bool find_code(object *frame, object **code)
 /* Takes over the reference. */
 static void add_line(object *code, int line, int64_t now)
 {
+    if (!trace.lines) { /* Python code that this has called may have ended the trace */
+        python.Py_DecRef(code);
+        return;
+    }
     struct run_line *last = trace.count > 0 ? &trace.lines[trace.count - 1] : NULL;
     if (last && (now - last->start < SHORTEST_KEPT || trace.count == MOST_LINES))
         python.Py_DecRef(last->code);
@@ -88,14 +91,18 @@ static int on_event(object *unused, object *frame, int event, object *argument)
     } else {
         object *caller = frames.caller_of(frame);
         is_whole = !code || !caller || return_to(caller, now);
-        trace.due = caller ? trace.due : now;
+        if (!caller)
+            trace.due = trace.next_check = now;
         python.Py_DecRef(caller);
         python.Py_DecRef(code);
     }
-    if (!is_whole || now < trace.due)
+    if (!is_whole || now < trace.next_check)
         return is_whole ? 0 : -1;
-    trace.due = now + RETRY_PERIOD;
-    return python_ask(trace.on_limit, NULL) < 0 ? -1 : 0;
+    trace.next_check = now + CHECK_PERIOD;
+    object *is_over = python.PyBool_FromLong(now >= trace.due);
+    int answer = python_ask(trace.on_check, is_over);
+    python.Py_DecRef(is_over);
+    return answer < 0 ? -1 : 0;
 }
 
 object *line_trace_start(object *const *arguments)
@@ -112,7 +119,7 @@ object *line_trace_start(object *const *arguments)
         return python_none_if(python.PyErr_BadArgument());
     python_keep(&trace.files, arguments[0]);
     python_keep(&trace.counts_file, arguments[1]);
-    python_keep(&trace.on_limit, arguments[2]);
+    python_keep(&trace.on_check, arguments[2]);
     trace.due = system_now() + longest;
     frames.set_trace(on_event, NULL);
     return python_copy(python.none);
@@ -121,7 +128,7 @@ object *line_trace_start(object *const *arguments)
 object *line_trace_stop(object *take, object *is_replaced)
 {
     struct run_line *lines = trace.lines;
-    size_t count = trace.count;
+    size_t count = lines ? trace.count : 0;
     trace.lines = NULL;
     trace.count = 0;
     if (lines && python.PyObject_IsTrue(is_replaced) == 0)

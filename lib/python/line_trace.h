@@ -12,8 +12,8 @@
 
 /*
  * The arguments: a dictionary that says whether a file's lines count; a function that adds a file
- * to it; a function that is called again and again once a limit is reached or the thread ends; and
- * the limit in nanoseconds.
+ * to it; a function that is called now and then, with whether a limit is reached or the thread
+ * ends; and the limit in nanoseconds.
  */
 object *line_trace_start(object *const *arguments);
 

@@ -37,6 +37,11 @@ static struct push_options push_options_of(const struct settings *settings)
     };
 }
 
+const char *plan_ranks(const struct settings *settings)
+{
+    return settings->given[OPTION_RANKS] ? settings->given[OPTION_RANKS] : DEFAULT_RANKS;
+}
+
 void plan_session(struct session *session, const struct settings *settings, enum run_mode mode)
 {
     const char *const *given = settings->given;
@@ -45,9 +50,7 @@ void plan_session(struct session *session, const struct settings *settings, enum
         .output = given[OPTION_OUTPUT],
         .summary = given[OPTION_SUMMARY],
         .html = given[OPTION_HTML],
-        .profiled_ranks = !given[OPTION_PROFILE] ? NULL
-                          : given[OPTION_RANKS]  ? given[OPTION_RANKS]
-                                                 : DEFAULT_RANKS,
+        .profiled_ranks = given[OPTION_PROFILE] ? plan_ranks(settings) : NULL,
         .hang_after = settings->hang_after,
         .is_quiet = given[OPTION_QUIET],
         .forwards_signals = !given[OPTION_NO_FORWARD],

@@ -10,6 +10,7 @@
 struct recorder_plan plan_recorder(const struct settings *settings, enum run_mode mode);
 
 /* Fills in a zeroed session, for session_prepare(). */
+const char *plan_ranks(const struct settings *settings); /* those to trace */
 void plan_session(struct session *session, const struct settings *settings, enum run_mode mode);
 
 /* These two check the options, and start nothing yet. Each takes a zeroed structure. */

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/plans.h"
 #include "jobs/profile_request.h"
 #include "os/os.h"
 #include "store/store.h"
@@ -13,13 +14,13 @@ int command_profile(const struct settings *settings)
         return command_fail(EXIT_FAILED, "%s", err.text);
     const struct run_record *run = &job->summary->tally->run;
     /* Another job may have become the latest by the end. */
+    const char *whole_id = run->id ? run->id : "?";
     struct buffer name = {0};
-    buffer_add_text(&name, settings->operands[0] ? settings->operands[0] : run->id ? run->id : "");
-    struct quantity id = units_format("%.*s", SHORT_ID_LENGTH, run->id ? run->id : "?");
+    buffer_add_text(&name, settings->operands[0] ? settings->operands[0] : whole_id);
+    struct quantity id = units_format("%.*s", SHORT_ID_LENGTH, whole_id);
     if (job->summary->tally->is_running && os_terminal_width(OS_STDERR))
         notice_print("tracing a few steps of run %s", id.text);
-    const char *ranks = settings->given[OPTION_RANKS];
-    bool ok = profile_request(job, ranks ? ranks : DEFAULT_RANKS, &err);
+    bool ok = profile_request(job, plan_ranks(settings), &err);
     loaded_job_close(job);
     job = ok ? loaded_job_open(name.data, UNKNOWN, false, &err) : NULL;
     buffer_free(&name);

@@ -7,6 +7,15 @@
 #include "view/summary/profile_text.h"
 #include "view/summary/summary_text.h"
 
+static void explain_no_profile(const struct profiles *profiles, struct error *err)
+{
+    error_set(err, "the run has no profile; make one with `gputime --profile COMMAND`, or with "
+                   "`gputime profile` while it runs");
+    for (size_t i = 0; i < profiles->ending_count; i++)
+        if (profiles->endings[i].facts.news == PROFILE_FAILED)
+            error_set(err, "the run has no profile: %s", profiles->endings[i].facts.text);
+}
+
 static bool add_summary(struct buffer *out, const struct settings *settings, const char *name,
                         struct gates *gates, struct error *err)
 {
@@ -17,10 +26,9 @@ static bool add_summary(struct buffer *out, const struct settings *settings, con
     if (!job)
         return false;
     if (settings->given[OPTION_PROFILE] && job->summary->tally->profiles.count == 0) {
+        explain_no_profile(&job->summary->tally->profiles, err);
         loaded_job_close(job);
-        return error_set(err,
-                         "the run has no profile; make one with `gputime --profile COMMAND`, or "
-                         "with `gputime profile` while it runs");
+        return false;
     }
     if (settings->given[OPTION_JSON]) {
         summary_json(&(struct json){.out = out, .one_line = !os_terminal_width(OS_STDOUT)},

@@ -170,7 +170,8 @@ static bool has_all_kernels(const struct profile *profile)
     return kernels.count == 0 || kernels.items[kernels.count - 1].name;
 }
 
-/* Of the profile that stands for each job. Steps and whole traces cannot be set side by side. */
+/* Of the profile that stands for each job. Steps and whole traces cannot be set side by side,
+ * nor kernels and operators. */
 static void add_profiles(struct comparison *comparison)
 {
     static const struct figure of_steps[] =
@@ -193,7 +194,7 @@ static void add_profiles(struct comparison *comparison)
     const struct profile *leads[2];
     for (size_t i = 0; i < 2; i++)
         leads[i] = profiles_lead(all[i] = &comparison->runs[i]->tally->profiles);
-    if (!leads[0] || !leads[1])
+    if (!leads[0] || !leads[1] || profile_is_of_gpu(leads[0]) != profile_is_of_gpu(leads[1]))
         return;
     bool has_steps = leads[0]->facts.steps > 0;
     size_t count = has_steps ? COUNT_OF(of_steps) : COUNT_OF(of_traces);

@@ -169,7 +169,9 @@ struct warnings comparison_warnings(const struct summary *const runs[2])
     warn_of_hardware(&warnings, runs);
     if (a->tally->run.id && text_is_same(a->tally->run.id, b->tally->run.id))
         warn(&warnings, "same-run", alloc_text("A and B are the same run."));
-    if ((a->absence == ABSENCE_NO_JOB) != (b->absence == ABSENCE_NO_JOB))
+    const struct summary *jobless = a->absence == ABSENCE_NO_JOB ? a : b;
+    if ((a->absence == ABSENCE_NO_JOB) != (b->absence == ABSENCE_NO_JOB) &&
+        jobless->tally->profiles.count == 0)
         warn(&warnings, "no-job",
              text_format("Recording %c is of whole devices, not of a job, so the figures are "
                          "everyone's on its GPUs and on those that the job used.",

@@ -43,8 +43,7 @@ static struct judged worst(const struct summary *summary, share_function *share_
 {
     const struct profiles *all = &summary->tally->profiles;
     struct judged worst = {.share = least};
-    FOR_EACH_PROFILE(profile, all)
-    {
+    FOR_EACH_PROFILE (profile, all) {
         struct profile_costs costs = profile_costs(profile);
         double share = share_of(profile, &costs);
         if (share > worst.share && is_judged(all, profile, true))
@@ -57,8 +56,7 @@ static const char *lack_in_profiles(const struct summary *summary, bool needs_gp
 {
     const struct profiles *all = &summary->tally->profiles;
     const char *lack = "the run was not profiled";
-    FOR_EACH_PROFILE(profile, all)
-    {
+    FOR_EACH_PROFILE (profile, all) {
         if (is_judged(all, profile, needs_gpu))
             return NULL;
         lack = profile_is_of_gpu(profile) || !needs_gpu
@@ -106,8 +104,10 @@ static void add_culprit(struct buffer *out, const struct profile_part_record *pa
 {
     if (part->file)
         profile_add_place(out, part, WIDEST_SOURCE);
+    else if (part->op)
+        buffer_add_text(out, part->op);
     else
-        buffer_add_text(out, part->op ? part->op : part->name ? part->name : "a call");
+        buffer_add_text(out, part->name ? part->name : "a call");
 }
 
 /*
@@ -246,8 +246,7 @@ void find_exposed_communication(struct findings *findings, const struct summary 
 {
     const struct profiles *all = &summary->tally->profiles;
     struct judged least = {.share = (double)INFINITY};
-    FOR_EACH_PROFILE(profile, all)
-    {
+    FOR_EACH_PROFILE (profile, all) {
         struct profile_costs costs = profile_costs(profile);
         if (costs.communication / costs.step < least.share && is_judged(all, profile, false))
             least = (struct judged){profile, costs, costs.communication / costs.step};
@@ -302,8 +301,7 @@ static int64_t awaited_rank(const struct profiles *all, struct judged *least)
     int64_t awaited = UNKNOWN;
     double shortest = (double)INFINITY, next = (double)INFINITY;
     size_t others = 0;
-    FOR_EACH_PROFILE(profile, all)
-    {
+    FOR_EACH_PROFILE (profile, all) {
         if (!is_judged(all, profile, false))
             continue;
         struct rank_wait wait = profile_wait(all, profile);

@@ -209,10 +209,12 @@ static void keep(struct reader *reader, struct trace_event *event)
     event->name = names_number(&trace->names, slice_of(name));
     event->correlation = MAX(event->correlation, 0);
     event->amount = MAX(event->amount, 0);
-    struct trace_events *lists[] = {&trace->steps, &trace->phases, &trace->lines};
-    struct trace_events *list = event->kind <= TRACE_CALL     ? &trace->host
-                                : event->kind >= TRACE_KERNEL ? &trace->device
-                                                              : lists[event->kind - TRACE_STEP];
+    struct trace_events *lists[] = {[TRACE_STEP] = &trace->steps,
+                                    &trace->phases,
+                                    &trace->lines,
+                                    &trace->device,
+                                    &trace->device};
+    struct trace_events *list = event->kind <= TRACE_CALL ? &trace->host : lists[event->kind];
     *ARRAY_APPEND(list->items, list->count) = *event;
 }
 
@@ -295,6 +297,8 @@ static void read_facts(struct json_stream *in, struct trace *trace)
     while (json_stream_more(in)) {
         if (IS(in->text, "rank"))
             trace->rank = read_count(in);
+        else if (IS(in->text, "world_size"))
+            trace->rank_count = read_count(in);
         else if (IS(in->text, "untraced_step_ns"))
             trace->untraced_step = read_count(in);
         else
@@ -347,7 +351,7 @@ static bool explain_fault(const struct json_stream *in, struct error *err)
 
 bool trace_file_read(struct trace *trace, struct byte_source source, struct error *err)
 {
-    *trace = (struct trace){.rank = UNKNOWN, .untraced_step = UNKNOWN};
+    *trace = (struct trace){.rank = UNKNOWN, .rank_count = UNKNOWN, .untraced_step = UNKNOWN};
     struct reader reader = {{source, .is_lax = true}, trace};
     read_document(&reader);
     buffer_free(&reader.name);

@@ -45,6 +45,13 @@ bool trace_import_add(struct trace_import *import, const struct input *input, co
     }
     struct trace trace;
     bool ok = trace_file_read(&trace, input->source, err);
+    if (ok && trace.rank_count > 0 && import->rank_count > 0 &&
+        trace.rank_count != import->rank_count)
+        ok = error_set(err,
+                       "its job has %" PRId64 " ranks, and that of the traces before it %" PRId64
+                       "; import the two jobs apart and compare them",
+                       trace.rank_count, import->rank_count);
+    import->rank_count = MAX(import->rank_count, trace.rank_count);
     struct profile_record given = {
         .number = import->profile_count,
         .time = UNKNOWN,

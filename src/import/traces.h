@@ -12,7 +12,7 @@ struct trace_import {
 
     struct profile_record *earlier; /* each file's first, with that file for its trace */
     size_t file_count;
-    int64_t profile_count, duration;
+    int64_t profile_count, duration, rank_count;
 };
 
 /* The path must outlast the import. After a failure, the records are to be thrown away. */

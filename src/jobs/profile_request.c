@@ -74,27 +74,32 @@ static bool has_all(const struct answers *answers)
     return os_now() - answers->first_at >= LONGEST_STAGGER;
 }
 
-static struct channel *reach(const struct tally *tally, struct error *err)
+static bool may_be_reached(const struct tally *tally, struct error *err)
 {
     const struct run_record *run = &tally->run;
-    struct channel *channel = NULL;
     if (!tally->is_running)
-        error_set(err, "it is not running; `gputime list` shows the jobs that are, and `gputime "
-                       "show --profile` prints the profile of a past one");
-    else if (run->has_hooks != 1 || !run->channel)
-        error_set(err, "it runs without gputime's hooks, or under an earlier release; start it "
-                       "with `gputime COMMAND`, and without --no-hooks");
-    else if (!text_is_same(run->pid_space, os_pid_space()))
-        error_set(err, "it runs on %s or in another container; run `gputime profile` there",
-                  run->hostname ? run->hostname : "another machine");
-    else if (!(channel = os_named_memory_open(run->channel, sizeof *channel, CHANNEL_HEAD_SIZE)))
-        error_set(err, "it cannot be reached (%s); run this as the user who started it",
-                  strerror(errno));
-    else if (channel->magic != CHANNEL_MAGIC || channel->version != CHANNEL_VERSION)
-        error_set(err,
-                  "it runs under another release of gputime; use that one's `gputime profile`");
-    else
+        return error_set(err, "it is not running; `gputime list` shows the jobs that are, and "
+                              "`gputime show --profile` prints the profile of a past one");
+    if (run->has_hooks != 1 || !run->channel)
+        return error_set(err, "it runs without gputime's hooks, or under an earlier release; "
+                              "start it with `gputime COMMAND`, and without --no-hooks");
+    return text_is_same(run->pid_space, os_pid_space()) ||
+           error_set(err, "it runs on %s or in another container; run `gputime profile` there",
+                     run->hostname ? run->hostname : "another machine");
+}
+
+static struct channel *reach(const struct tally *tally, struct error *err)
+{
+    if (!may_be_reached(tally, err))
+        return NULL;
+    struct channel *channel =
+        os_named_memory_open(tally->run.channel, sizeof *channel, CHANNEL_HEAD_SIZE);
+    if (channel && channel->magic == CHANNEL_MAGIC && channel->version == CHANNEL_VERSION)
         return channel;
+    error_set(
+        err,
+        "it cannot be reached (%s); run this as the user who started it, and with the same gputime",
+        channel ? "its release differs" : strerror(errno));
     return NULL;
 }
 

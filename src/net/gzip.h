@@ -12,8 +12,9 @@ enum gzip_direction { GZIP_UNPACK, GZIP_PACK };
 /* NULL where there is no zlib. */
 struct gzip *gzip_open(struct byte_source source, enum gzip_direction direction);
 
-/* A byte_source's function. Data that is cut off just ends, and damage is EILSEQ. */
-int64_t gzip_read(void *gzip, void *bytes, size_t size);
+/* A byte_source's function, whose context is the gzip. Data that is cut off just ends, and damage
+ * is EILSEQ. */
+int64_t gzip_read(void *context, void *bytes, size_t size);
 
 /* False if the packed data has ended before its checksum. It takes NULL. */
 bool gzip_close(struct gzip *gzip);

@@ -93,7 +93,9 @@ static enum automatic phase_of(const char *name, enum trace_kind kind)
         return NO_PHASE;
     if (has_any(name, "dataload data_load load_data"))
         return DATA;
-    return strstr(name, "backward") ? BACKWARD : strstr(name, "forward") ? FORWARD : NO_PHASE;
+    if (strstr(name, "backward"))
+        return BACKWARD;
+    return strstr(name, "forward") ? FORWARD : NO_PHASE;
 }
 
 /* cuBLAS's and cuDNN's kernels for float32 that use plain multiply-adds. */

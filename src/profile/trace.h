@@ -44,6 +44,7 @@ struct trace {
     struct names names;
     struct trace_events host, device, steps, phases, lines;
     int64_t rank;          /* UNKNOWN if it does not say */
+    int64_t rank_count;    /* likewise */
     int64_t untraced_step; /* likewise */
     bool is_from_hooks;    /* so it has more steps than those that are marked */
     struct {

@@ -198,8 +198,7 @@ static void add_device_work(struct builder *builder)
     for (size_t i = 0; i < builder->call_count; i++)
         index[i] = (struct correlated){builder->calls[i].event->correlation, &builder->calls[i]};
     qsort(index, builder->call_count, sizeof *index, compare_integers);
-    FOR_EACH_EVENT(event, builder->trace->device)
-    {
+    FOR_EACH_EVENT (event, builder->trace->device) {
         /* CUPTI gives the time 0 to a kernel that had not finished. */
         if (event->start == 0 && event->end == 0)
             continue;
@@ -241,9 +240,9 @@ static void take_waits(struct builder *builder, const struct call *calls, size_t
         *ARRAY_APPEND(load->waits, load->wait_count) =
             (struct wait){start, event->end, calls[i].origin, event->name};
     }
-    FOR_EACH_EVENT(event, builder->loading)
-    if (launches && event->thread == calls->event->thread)
-        *ARRAY_APPEND(loading->items, loading->count) = *event;
+    FOR_EACH_EVENT (event, builder->loading)
+        if (launches && event->thread == calls->event->thread)
+            *ARRAY_APPEND(loading->items, loading->count) = *event;
 }
 
 static int by_end(const void *left, const void *right)
@@ -264,13 +263,12 @@ static void take_waits_and_loading(struct builder *builder)
     ARRAY_SORT(load->waits, load->wait_count, by_end);
 
     bool has_phases = builder->trace->phases.count > 0;
-    struct trace_events *chosen = has_phases      ? &builder->trace->phases
-                                  : load->has_gpu ? &loading
-                                                  : &builder->loading;
+    struct trace_events *chosen = load->has_gpu ? &loading : &builder->loading;
+    chosen = has_phases ? &builder->trace->phases : chosen;
     ARRAY_SORT(chosen->items, chosen->count, by_start);
-    FOR_EACH_EVENT(event, *chosen)
-    if (!has_phases || meaning_in(builder, event).phase == DATA)
-        intervals_add(&load->loading, (struct interval){event->start, event->end});
+    FOR_EACH_EVENT (event, *chosen)
+        if (!has_phases || meaning_in(builder, event).phase == DATA)
+            intervals_add(&load->loading, (struct interval){event->start, event->end});
     free(loading.items);
 }
 
@@ -294,6 +292,9 @@ static void count_steps(struct workload *load, const struct trace *trace)
     bool is_last_used = trace->is_from_hooks;
     for (size_t i = 0; count > 0 && i < load->work_count; i++)
         is_last_used |= work_time_on_host(&load->works[i]) >= steps[count - 1].start;
+    /* With stacks, PyTorch 2.5 shrinks every mark to a moment at its step's end. */
+    is_last_used |= count > 1 && steps[count - 1].end - steps[count - 1].start >
+                                     (steps->end - steps->start) / 10;
     count -= count > 0 && !is_last_used;
     load->middle_step = load->window;
     if (count == 0)
@@ -301,7 +302,8 @@ static void count_steps(struct workload *load, const struct trace *trace)
     long long first = strtoll(strchr(names_text(&trace->names, steps->name), '#') + 1, NULL, 10);
     load->first_step = MAX(first, 0);
     load->steps = (int64_t)count;
-    load->middle_step = (struct interval){steps[count / 2].start, steps[count / 2].end};
+    load->middle_step = (struct interval){count > 1 ? steps[count / 2 - 1].end : steps->start,
+                                          steps[count / 2].end};
 }
 
 static int by_gpu_then_start(const void *left, const void *right)

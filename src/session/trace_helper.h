@@ -10,8 +10,9 @@ struct trace_job {
     struct profile_record given; /* as for trace_analyse(); its trace is where to keep the file */
 };
 
-/* For an os_helper_plan. It sends one message, of a recording's frames. */
-void trace_helper_run(void *job, int pipe);
-void *trace_helper_carry(struct helper_args *args, void *job);
+/* For an os_helper_plan, whose context is the job. It sends one message, of a recording's frames.
+ */
+void trace_helper_run(void *context, int pipe);
+void *trace_helper_carry(struct helper_args *args, void *context);
 
 #endif

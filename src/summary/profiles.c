@@ -85,8 +85,7 @@ void profiles_take(struct profiles *profiles, const struct record *record)
 void profiles_borrow(struct profiles *into, const struct profiles *from, int64_t start)
 {
     into->is_borrowed = true;
-    FOR_EACH_PROFILE(profile, from)
-    {
+    FOR_EACH_PROFILE (profile, from) {
         struct profile *copy = ARRAY_APPEND(into->items, into->count);
         *copy = *profile;
         if (profile->facts.time >= 0)
@@ -126,8 +125,7 @@ static int order_in_time(const struct profile_record *a, const struct profile_re
 
 bool profile_is_current(const struct profiles *profiles, const struct profile *profile)
 {
-    FOR_EACH_PROFILE(other, profiles)
-    {
+    FOR_EACH_PROFILE (other, profiles) {
         int order = order_in_time(&other->facts, &profile->facts);
         order = order ? order : ORDER_OF(other->facts.busy, profile->facts.busy);
         if (other->facts.rank == profile->facts.rank && (order ? order > 0 : other < profile))
@@ -145,8 +143,7 @@ static bool are_of_one_window(const struct profile *a, const struct profile *b)
 const struct profile *profiles_lead(const struct profiles *profiles)
 {
     const struct profile *lead = NULL;
-    FOR_EACH_PROFILE(profile, profiles)
-    {
+    FOR_EACH_PROFILE (profile, profiles) {
         bool is_better = !lead || (profile->facts.ticket == lead->facts.ticket
                                        ? profile->facts.rank < lead->facts.rank
                                        : profile->facts.time > lead->facts.time);
@@ -213,8 +210,7 @@ struct rank_wait profile_wait(const struct profiles *profiles, const struct prof
     } *last = alloc_zeroed((own.count + 1) * sizeof *last);
     for (size_t i = 0; i < own.count; i++)
         last[i] = (struct last){own.items[i].total, (size_t)(profile - profiles->items)};
-    FOR_EACH_PROFILE(other, profiles)
-    {
+    FOR_EACH_PROFILE (other, profiles) {
         if (other->facts.rank == profile->facts.rank || !are_of_one_window(other, profile))
             continue;
         struct profile_parts theirs = profile_parts(other, PART_OF_COLLECTIVES);

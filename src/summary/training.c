@@ -188,14 +188,14 @@ static double paused_seconds(const struct tally *tally, int64_t rank)
  * While one rank evaluates or saves, those in step with it wait within a step of their own. Returns
  * how much of a rank's training time was such a wait for the other.
  */
-static double wait_for(const struct tally *tally, const struct steps_summary *steps,
+static double wait_for(const struct tally *tally, const struct steps_summary *waiter,
                        const struct steps_summary *other)
 {
-    if (steps->kind != other->kind || !(fabs(steps->count.value - other->count.value) <= 1))
+    if (waiter->kind != other->kind || !(fabs(waiter->count.value - other->count.value) <= 1))
         return 0;
-    double wait = MIN(steps->training_time.value - other->training_time.value,
-                      paused_seconds(tally, other->rank) - paused_seconds(tally, steps->rank));
-    return wait > NOTABLE_WAIT * steps->training_time.value ? wait : 0;
+    double wait = MIN(waiter->training_time.value - other->training_time.value,
+                      paused_seconds(tally, other->rank) - paused_seconds(tally, waiter->rank));
+    return wait > NOTABLE_WAIT * waiter->training_time.value ? wait : 0;
 }
 
 static bool leads(const struct tally *tally, const struct steps_summary *steps,

@@ -261,7 +261,15 @@ def test_a_finding_whose_signal_was_not_recorded_fails(machine, runs):
     of_hooks = [*ooms, "gpu-leak", "input-bound", "straggler", *of_phases, "slow-start"]
     of_gpus = ["throttled", "gpu-fault", "idle-gpu", "low-utilization"]
     others = ["host-leak", "host-oom", "hang", "findings"]
-    gates = [f"--fail-if={gate}" for gate in [*of_hooks, "exception", *of_gpus, *others]]
+    of_profiles = [
+        "sync-bound",
+        "launch-bound",
+        "slow-copies",
+        "exposed-communication",
+        "full-precision",
+    ]
+    every = [*of_hooks, "exception", *of_gpus, *others, *of_profiles]
+    gates = [f"--fail-if={gate}" for gate in every]
     of_loop = ["idle-gpu", "low-utilization", "host-leak"]
     cases = {
         "long": ["input-bound", *of_phases],  # it has no DataLoader, and no model
@@ -269,8 +277,8 @@ def test_a_finding_whose_signal_was_not_recorded_fails(machine, runs):
         "bare": [*of_hooks, "exception", *of_loop],
         "blind": [*of_hooks, *of_gpus, "host-leak"],
     }
-    for name, expected in cases.items():
-        result = machine.call("show", runs[name], *gates)
+    for name, lacking in cases.items():
+        expected, result = lacking + of_profiles, machine.call("show", runs[name], *gates)
         assert result.returncode == 3
         unjudged = machine.json("show", runs[name])["unjudged"]
         assert {entry["id"] for entry in unjudged} == set(expected)

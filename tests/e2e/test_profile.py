@@ -56,7 +56,7 @@ def outcome(run, name):
 @in_cases
 def test_losses_and_output_are_as_without(run):
     without = run.machine.call("-q", sys.executable, JOB)
-    assert run.stdout == without.stdout and run.stdout.count("\n") == 11
+    assert run.stdout == without.stdout and run.stdout.count("\n") == 13
     own = run.stderr.partition("gputime: ")[0]
     assert len(own.splitlines()) <= len(without.stderr.splitlines()), own
     assert notices(run) == {} and os.listdir(run.machine.directory / "tmp") in (
@@ -114,7 +114,8 @@ def test_a_job_that_is_slower_afterwards_is_told_so(run):
 
 @in_cases
 @pytest.mark.parametrize(
-    ("name", "steps"), [("compiled", 3), ("forks_in_the_window", 3), ("ends_in_the_window", 1)]
+    ("name", "steps"),
+    [("compiled", 3), ("on_a_thread", 3), ("forks_in_the_window", 3), ("ends_in_the_window", 1)],
 )
 def test_the_window_ends_whatever_the_job_does(run, name, steps):
     case, profile, _ = outcome(run, name)
@@ -128,6 +129,7 @@ def test_the_window_ends_whatever_the_job_does(run, name, steps):
         ("own_profiler_first", "own profiler is running", 12),
         ("own_profiler_in_the_window", "started its own profiler", 5),
         ("own_profiler_on_another_thread", "started its own profiler", 1),
+        ("own_profiler_while_the_loop_waits", "started its own profiler", 1),
         ("under_a_debugger", "a debugger", False),
         ("broken_export", "OSError: no room", False),
     ],

@@ -173,6 +173,14 @@ def test_gaps_are_judged_against_untraced_steps(machine, untraced_us, share):
     assert (found and int(re.search(r"idles (\d+) %", found)[1])) == share
 
 
+def test_step_marks_that_have_shrunk_to_their_ends_still_count(machine):
+    trace = traces.launch_bound(False)
+    for event in trace.events:
+        if event["name"].startswith("ProfilerStep"):
+            event.update(ts=event["ts"] + event["dur"], dur=1)
+    assert imported(machine, trace)["profiles"][0]["steps"] == 4
+
+
 def test_each_gpu_of_a_process_has_a_profile(machine):
     trace = Trace()
     trace.launch(ADD, 100, device=0)
@@ -222,6 +230,13 @@ def test_from_a_pipe(machine):
         ),
         ([CLEAN + CLEAN], "one trace in each file"),
         ([CLEAN, CLEAN], "of rank 0, like 0.json"),
+        (
+            [
+                CLEAN.replace(b'"rank": 0', b'"rank": %d, "world_size": %d' % (n - 1, n))
+                for n in (1, 2)
+            ],
+            "its job has 2 ranks",
+        ),
         ([CLEAN, b"timestamp, index\n"], "import each log by itself"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

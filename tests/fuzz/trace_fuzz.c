@@ -17,8 +17,7 @@ static void check(const struct tally *tally, size_t sent)
     static struct summary summary;
     struct buffer out = {0};
     require(tally->profiles.count == sent);
-    FOR_EACH_PROFILE(profile, &tally->profiles)
-    {
+    FOR_EACH_PROFILE (profile, &tally->profiles) {
         struct profile_parts idle = profile_parts(profile, PART_OF_IDLE);
         double left = (double)(profile->facts.span - profile->facts.busy);
         for (size_t i = 0; i < idle.count; i++)

@@ -192,7 +192,7 @@ now: Callable[[], int] = _built_in["now"]
 await_requests: Callable[[Callable[[Any], object]], None] = _built_in["await_requests"]
 observe: Callable[[object, object], None] = _built_in["observe"]
 leave_out_steps: Callable[[bool], None] = _built_in["leave_out_steps"]
-trace_lines: Callable[[dict[str, bool], Callable[[str], bool], Callable[[], None], int], None]
+trace_lines: Callable[[dict[str, bool], Callable[[str], bool], Callable[[bool], None], int], None]
 trace_lines = _built_in["trace_lines"]
 end_line_trace: Callable[[object, bool], None] = _built_in["end_line_trace"]
 

@@ -27,6 +27,7 @@ EARLY_TICKET = 1
 WARM_UP_STEPS, STEPS_BEFORE, SETTLING_STEPS, STEPS_AFTER = 2, 5, 2, 10
 LONGEST_MEASUREMENT_NS = 5 * 10**9
 LEAST_WINDOW_NS, LONGEST_WINDOW_NS = 5 * 10**9, 60 * 10**9
+LONGEST_WAIT_NS = 10**9
 NOTABLE_SLOWING = 1.05
 
 Method = TypeVar("Method", bound=Callable[..., None])
@@ -78,7 +79,7 @@ class Window:
         self.untraced_step = self.usual_step()
         self.trace = Trace(self.torch)
         longest = min(max(3 * max(self.before), LEAST_WINDOW_NS), LONGEST_WINDOW_NS)
-        self.trace.begin(longest, loop.on_limit)
+        self.trace.begin(longest, loop.on_check)
         while self.trace:
             yield
             if self.trace:
@@ -127,6 +128,8 @@ class Window:
         return None
 
     def save(self) -> None:
+        if self.trace and self.trace.has_released_kineto:  # yield_if_asked() will stop it
+            return
         if self.trace and library.is_recording():
             facts = {
                 "rank": self.request.rank,
@@ -260,10 +263,12 @@ class Loop:
             self.times.on_boundary(boundary[:2], boundary[2])
 
     @guarded
-    def on_limit(self) -> None:
+    def on_check(self, is_over: bool) -> None:
         """Within backward, PyTorch would put the thread's profiler back as that returns."""
         is_in_backward = self.torch._C._current_graph_task_id() != -1
-        if self.window and not is_in_backward and not torch_captures.is_capturing(self.torch):
+        if not (self.window and self.window.trace and (is_over or self.window.trace.has_grown())):
+            return
+        if not is_in_backward and not torch_captures.is_capturing(self.torch):
             self.window.save()
 
     @guarded
@@ -271,7 +276,9 @@ class Loop:
         pass
 
     def yield_if_asked(self) -> None:
-        if torch_profilers.is_scripts_on and self.window and self.window.trace:
+        trace = self.window and self.window.trace
+        # Once Kineto is the script's, stopping our part would end the script's session.
+        if self.window and trace and torch_profilers.is_scripts_on != trace.has_released_kineto:
             self.window.fail(
                 "the script started its own profiler; import its trace with `gputime import`"
             )
@@ -310,9 +317,12 @@ def on_request(fields: tuple[int, int, bytes, int]) -> None:
 def make_way() -> None:
     """Only the loop's thread can stop the trace, so another waits for that."""
     loop.take_turn()
-    deadline = library.now() + LEAST_WINDOW_NS
+    deadline = library.now() + LONGEST_WAIT_NS
     while loop.is_tracing() and loop.thread != threading.get_ident() and library.now() < deadline:
         time.sleep(0.01)
+    trace = loop.window and loop.window.trace
+    if trace and loop.thread != threading.get_ident():
+        trace.release_kineto()
 
 
 def restart() -> None:

@@ -9,6 +9,7 @@ from .wrapping import Arguments, Hook, Keywords
 
 is_scripts_on = False
 is_ours_switching = False
+are_operators_muted = False  # in a child that was forked during a window
 make_way: Callable[[], object] = bool  # set by torch_profile
 
 
@@ -19,13 +20,15 @@ class StartHook(Hook):
     are_on = True  # also while nobody records, for the sake of a later recording
 
     def __init__(self, torch: Any) -> None:
-        pass
+        self.torch = torch
 
     def before(self, args: Arguments, kwargs: Keywords) -> Any:
         global is_scripts_on
         if not is_ours_switching:
             is_scripts_on = True
             make_way()
+            if are_operators_muted:
+                self.torch.autograd._enable_record_function(True)
 
 
 class EnableHook(StartHook):

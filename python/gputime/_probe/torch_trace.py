@@ -7,6 +7,7 @@ afterwards, since as annotations they would overlap the script's own.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import mmap
 import os
@@ -14,6 +15,7 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -27,6 +29,31 @@ OF_A_STEP = (b"data", b"forward", b"backward", b"optimizer")
 LOG_LEVEL, SILENT = "KINETO_LOG_LEVEL", "6"
 FIRST_TRACK = 2**31 - 4  # a thread id that no thread has
 EDGE_SIZE = 2**20
+MOST_GROWTH = 384 * 2**20
+
+
+def peak_memory() -> int:
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+@contextlib.contextmanager
+def without_line(words: bytes, is_expected: bool) -> Iterator[None]:
+    """For the profiler's complaints that no log level turns off. All else is passed on."""
+    if not is_expected:
+        yield
+        return
+    with tempfile.TemporaryFile() as file, open(os.dup(2), "wb") as original:
+        try:
+            os.dup2(file.fileno(), 2)
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
+            file.seek(0)
+            original.write(b"".join(line for line in file if words not in line))
 
 
 class Step(NamedTuple):
@@ -46,29 +73,39 @@ class Trace:
         self.lines: list[tuple[int, Any, int]] = []
         self.files: dict[str, bool] = {}
         self.telling = holders.Lines(torch)
-        self.is_on, self.is_steady = False, True
+        self.is_on, self.is_steady, self.has_released_kineto = False, True, False
         self.start = self.step_start = self.phase_start = self.end = self.to_unix = 0
+        self.memory_at_start = 0
+        self.settings: tuple[Any, ...] = ()
 
-    def begin(self, longest_ns: int, on_limit: Callable[[], None]) -> None:
+    def begin(self, longest_ns: int, on_check: Callable[[bool], None]) -> None:
         is_old = tuple(map(int, self.torch.__version__.split(".")[:2])) < (2, 4)
         on_gpu: dict[str, Any] = {"use_cuda": True} if is_old else {"use_device": "cuda"}
         options = on_gpu if self.device is not None else {}
         profiler = self.torch.autograd.profiler.profile(
             record_shapes=True, use_kineto=True, **options
         )
+        self.settings = profiler.config(), profiler.kineto_activities
         is_level_ours = LOG_LEVEL not in os.environ
         try:
             os.environ.setdefault(LOG_LEVEL, SILENT)  # which Kineto reads as it starts
             torch_profilers.is_ours_switching = True
-            profiler.__enter__()
+            is_aside = threading.current_thread() is not threading.main_thread()
+            with without_line(b"External init callback must run in same thread", is_aside):
+                profiler.__enter__()
         finally:
             self.is_on = self.torch.autograd._profiler_enabled()
             torch_profilers.is_ours_switching = False
             if is_level_ours:
                 os.environ.pop(LOG_LEVEL, None)
+        self.memory_at_start = peak_memory()
         self.start = self.step_start = self.phase_start = library.now()
         self.to_unix = time.time_ns() - library.now()
-        library.trace_lines(self.files, self.counts_file, on_limit, longest_ns)
+        library.trace_lines(self.files, self.counts_file, on_check, longest_ns)
+
+    def has_grown(self) -> bool:
+        """In PyTorch 2.5, recording shapes fragments the heap by a tensor for each operator."""
+        return peak_memory() > self.memory_at_start + MOST_GROWTH
 
     def counts_file(self, file: str) -> bool:
         is_ours = file.startswith(os.path.dirname(os.path.dirname(__file__)) + os.sep + "_")
@@ -122,15 +159,28 @@ class Trace:
             return None
         is_scripts_on = torch_profilers.is_scripts_on
         try:
-            return self.torch.autograd.profiler._disable_profiler()
+            if self.has_released_kineto:  # without a session of Kineto's, the stop would crash
+                self.torch._C._autograd._prepare_profiler(*self.settings)
+            with without_line(b"Failed to recover relationship", self.has_released_kineto):
+                return self.torch.autograd.profiler._disable_profiler()
         finally:
             self.torch.autograd.profiler._run_on_profiler_stop()
             torch_profilers.is_scripts_on = is_scripts_on
+
+    def release_kineto(self) -> None:
+        """For another thread, while the loop's is blocked. Kineto's session is the process's, but
+        PyTorch ends it only for a thread that has joined it."""
+        if self.has_released_kineto:
+            return
+        self.has_released_kineto = True
+        self.torch._C._autograd._enable_profiler(*self.settings)
+        self.torch._C._autograd._disable_profiler()
 
     def leave_to_parent(self) -> None:
         """A forked child must not call CUPTI, and would go on collecting operators."""
         library.end_line_trace(None, sys.gettrace() is not None)
         self.torch.autograd._enable_record_function(False)
+        torch_profilers.are_operators_muted = True
         self.is_on = False
 
     def save(self, facts: dict[str, int]) -> str:

@@ -61,8 +61,7 @@ static void put_timelines(struct json *json, const struct profiles *profiles)
     const struct profile *lead = profiles_lead(profiles);
     json_integer(json, "leadProfile", lead ? lead - profiles->items : 0);
     json_open(json, "timelines", '[');
-    FOR_EACH_PROFILE(profile, profiles)
-    {
+    FOR_EACH_PROFILE (profile, profiles) {
         struct profile_parts rows = profile_parts(profile, PART_OF_TIMELINE);
         json_open(json, NULL, '{');
         json_number(json, "span", seconds_of(profile->facts.timeline_span), 9);

@@ -11,6 +11,7 @@
 #define MOST_KERNELS_SHOWN 10
 #define MOST_PLACES_SHOWN 5
 #define MOST_RANKS_SHOWN 16
+#define NOTABLE_SLOWING 5
 #define WIDEST_SOURCE 60
 
 struct shown {
@@ -58,6 +59,14 @@ void profile_add_shares(struct page *page)
     buffer_printf(page_next_item(page), "%s %s", is_of_gpu ? "idle" : "no operator",
                   units_percent(100 * (1 - shown.costs.busy / shown.costs.step)).text);
     buffer_add_text(&page->line, is_of_gpu ? "" : " (CPU)");
+    const struct profile_record *facts = &shown.profile->facts;
+    double slowing = (double)facts->span / shown.costs.steps / number_or_nan(facts->untraced_step);
+    if (facts->steps <= 0)
+        buffer_printf(&page->line, "; but of %s in which no steady step ended",
+                      lasting((double)facts->span).text);
+    else if (slowing >= NOTABLE_SLOWING)
+        buffer_printf(&page->line, "; but the traced steps took %s times as long as usual",
+                      units_count(slowing).text);
     if (shown.profile->facts.rank > 0)
         buffer_printf(&page->line, " (rank %" PRId64 ")", shown.profile->facts.rank);
 }
@@ -70,10 +79,9 @@ static void print_heading(const struct shown *shown)
     buffer_add_text(&page->line, facts->steps > 0
                                      ? units_counted((double)facts->steps, "step", "steps").text
                                      : lasting((double)facts->span).text);
+    const char *device = is_of_gpu ? "a GPU" : "the CPU";
     buffer_printf(&page->line, " of rank %" PRId64 " on %s: %s", facts->rank,
-                  facts->gpu_name ? facts->gpu_name
-                  : is_of_gpu     ? "a GPU"
-                                  : "the CPU",
+                  facts->gpu_name ? facts->gpu_name : device,
                   units_counted(number_or_nan(facts->count), is_of_gpu ? "kernel" : "operator",
                                 is_of_gpu ? "kernels" : "operators")
                       .text);
@@ -161,8 +169,7 @@ static void print_ranks(struct page *page, const struct profile *lead)
     size_t count = 0;
     table_row(&table,
               (const char *[]){"rank", "step", "busy", "exposed communication", "waits", "for"});
-    FOR_EACH_PROFILE(profile, all)
-    {
+    FOR_EACH_PROFILE (profile, all) {
         if (profile->facts.ticket != lead->facts.ticket || !profile_is_current(all, profile) ||
             ++count > MOST_RANKS_SHOWN)
             continue;

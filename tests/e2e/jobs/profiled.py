@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import torch
 from cases import case, run_cases
@@ -74,8 +75,7 @@ def own_profiler_in_the_window():
     return with_own_profiler(10)
 
 
-@case
-def own_profiler_on_another_thread():
+def with_profiling_thread(wait):
     counts = []
 
     def profile():
@@ -84,9 +84,25 @@ def own_profiler_on_another_thread():
         counts.append(sum(each.name == "aten::sum" for each in profiler.function_events))
 
     thread = threading.Thread(target=profile)
-    result = train(20, lambda step: (step == 9 and thread.start(), time.sleep(0.1)))
+    result = train(20, lambda step: (step == 9 and thread.start(), step < 9 or thread.join(wait)))
     thread.join()
     return result + counts
+
+
+@case
+def own_profiler_on_another_thread():
+    return with_profiling_thread(0.1)
+
+
+@case
+def own_profiler_while_the_loop_waits():
+    return with_profiling_thread(None)
+
+
+@case
+def on_a_thread():
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(train).result()
 
 
 @case
