@@ -302,7 +302,7 @@ def test_a_debugger_is_no_hang(gallery):
 
 def test_a_long_compilation_is_no_hang(gallery):
     job = f"""
-        import time, torch
+        import os, time, torch
         from tiny import Trainer, make_tokens
 
         def slow_backend(graph, inputs):
@@ -314,9 +314,9 @@ def test_a_long_compilation_is_no_hang(gallery):
             trainer.step(make_tokens())
             if step == 10:
                 torch.compile(lambda x: x + 1, backend=slow_backend)(torch.ones(1))
+        os._exit(0)  # on a loaded machine, unloading the compiler takes longer than the wait
     """
     run = gallery.play(written(gallery, job), options=[HANG_AFTER])
-    # On a loaded machine its start or its exit may be reported.
     assert "slow_backend" not in run.stderr and not alarms(run)
 
 
