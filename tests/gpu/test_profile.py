@@ -35,9 +35,9 @@ print(value.hex(), statistics.fmean(times[50:]))
 
 
 def profiled(recording, visible, command, options=("--profile",)):
-    program, *rest = recording.prefix
+    script, *rest = recording.prefix
     at = rest.index("run") + 1
-    line = [program, *rest[:at], *options, *rest[at:], sys.executable, *command]
+    line = [script, *rest[:at], *options, *rest[at:], sys.executable, *command]
     done = subprocess.run(
         line, env=job_environment(visible), capture_output=True, text=True, timeout=PATIENCE
     )
@@ -46,19 +46,19 @@ def profiled(recording, visible, command, options=("--profile",)):
 
 
 @pytest.mark.parametrize("cured", [[], ["--cured"]], ids=["ailing", "cured"])
-@pytest.mark.parametrize("program", FINDINGS)
-def test_finding(gpu, record, report, request, program, cured):
-    recording = record(f"profile-{program.removesuffix('.py')}{''.join(cured)}")
+@pytest.mark.parametrize("script", FINDINGS)
+def test_finding(gpu, record, report, request, script, cured):
+    recording = record(f"profile-{script.removesuffix('.py')}{''.join(cured)}")
     launcher, visible = [], gpu.uuid
-    if program == "eager_reduction.py":
+    if script == "eager_reduction.py":
         launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
         visible = request.getfixturevalue("two_gpus")
-    profiled(recording, visible, [*launcher, GALLERY / program, *cured])
+    profiled(recording, visible, [*launcher, GALLERY / script, *cured])
     found = {each["id"]: each for each in recording.summary["findings"]}
-    report.note(f"{program} {''.join(cured)}", " ".join(each["message"] for each in found.values()))
+    report.note(f"{script} {''.join(cured)}", " ".join(each["message"] for each in found.values()))
     assert recording.summary["profiles"][0]["kernel_count"] > 0
-    assert (FINDINGS[program] in found) == (not cured)
-    if program == "eager_checks.py" and not cured:
+    assert (FINDINGS[script] in found) == (not cured)
+    if script == "eager_checks.py" and not cured:
         assert "isnan()" in found["sync-bound"]["message"]
 
 
