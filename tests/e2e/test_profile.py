@@ -217,6 +217,7 @@ def test_ranks_are_chosen_and_compared(machine):
     (finding,) = [each for each in summary["findings"] if each["id"] == "straggler"]
     assert finding["rank"] == 1 and "comes last to the collectives" in finding["message"]
     job.terminate()
+    job.communicate(timeout=100)  # torchrun must live to end its ranks
 
 
 def test_device_times_come_late_and_never_in_a_capture(machine):
