@@ -21,33 +21,37 @@
     X(run, "[--] COMMAND...", command, 1, SIZE_MAX, \
       "Run and record a job; the summary goes to stderr", \
       RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | PUSH_OPTIONS | TAKES(EXEC) | \
-          TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER) | TAKES(PROFILE) | TAKES(RANKS)) \
+          TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER) | TAKES(PROFILE) | \
+          TAKES(RANKS) | TAKES(FAIL_IF) | TAKES(MARKDOWN)) \
     X(attach, "PID", pid, 1, 1, "The same for a running job, until it ends or Ctrl+C", \
       RECORDING_OPTIONS) \
     X(show, "[RECORDING...]", recording, 0, SIZE_MAX, \
       "Print the summary of a run, by default the latest", \
-      TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF) | TAKES(PROFILE)) \
+      TAKES(JSON) | TAKES(PRICE) | TAKES(FAIL_IF) | TAKES(PROFILE) | TAKES(MARKDOWN)) \
     X(profile, "[RECORDING]", recording, 0, 1, \
       "Trace a few steps of a running job, and say what the GPU did", TAKES(RANKS) | TAKES(JSON)) \
     X(report, "[RECORDING]", recording, 0, SIZE_MAX, \
       "Write a run's charts as one HTML file, by default the latest's", \
-      TAKES(OUTPUT) | TAKES(PRICE)) \
-    X(compare, "A B", recording, 2, 2, \
-      "Put two runs side by side; fit a batch size; gate a change in CI", \
-      TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(FIT) | TAKES(FAIL_IF)) \
+      TAKES(OUTPUT) | TAKES(PRICE) | TAKES(REDACT)) \
+    X(compare, "A B...", recording, 2, SIZE_MAX, \
+      "Put runs side by side; fit a batch size; gate a change in CI", \
+      TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(FIT) | TAKES(FAIL_IF) | TAKES(MARKDOWN)) \
     X(list, "", nothing, 0, 0, "List recorded and running jobs, or delete old ones", \
-      TAKES(JSON) | TAKES(DELETE_OLDER_THAN)) \
+      TAKES(JSON) | TAKES(DELETE_OLDER_THAN) | TAKES(TAG) | TAKES(LIMIT) | TAKES(SORT)) \
+    X(tag, "RUN KEY=VALUE...", recording, 2, SIZE_MAX, "Label a run afterwards", 0) \
+    X(delete, "RUN...", recording, 1, SIZE_MAX, "Delete runs", 0) \
     X(top, "[RECORDING]", recording, 0, 1, \
       "Monitor this machine in the terminal, or replay a recording", \
-      TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS)) \
+      TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS) | TAKES(HOSTS)) \
     X(serve, "[RECORDING]", recording, 0, 1, \
       "Show this machine, or a recording, on a live web page", \
-      SERVER_OPTIONS | PUSH_OPTIONS | TAKES(GPUS)) \
+      SERVER_OPTIONS | PUSH_OPTIONS | TAKES(GPUS) | TAKES(HOSTS)) \
     X(agent, "", nothing, 0, 0, "Record this machine without end, and push its readings", \
       TAKES(OUTPUT) | TAKES(GPUS) | TAKES(INTERVAL) | PUSH_OPTIONS | TAKES(KEEP) | \
           TAKES(GPUMON_LOG)) \
     X(export, "[RECORDING]", recording, 0, 1, \
-      "Write a run as CSV, JSON Lines or a Perfetto trace", TAKES(OUTPUT) | TAKES(FORMAT)) \
+      "Write a run as CSV, JSON Lines, a Perfetto trace or TensorBoard's events", \
+      TAKES(OUTPUT) | TAKES(FORMAT) | TAKES(METRIC) | TAKES(FROM) | TAKES(TO) | TAKES(EVERY)) \
     X(import, "FILE...", file, 1, SIZE_MAX, \
       "Turn a log of GPUs, or torch.profiler's traces, into a recording", \
       TAKES(OUTPUT) | TAKES(TAG) | TAKES(QUIET) | TAKES(COLUMNS) | TAKES(ROW_INTERVAL) | \

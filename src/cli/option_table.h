@@ -17,6 +17,9 @@
       "is renamed, not replaced.") \
     X(SUMMARY, "summary", 0, "FILE", take_path, "Write the summary here as JSON.") \
     X(HTML, "html", 0, "FILE", take_path, "Write the report with its charts here.") \
+    X(MARKDOWN, "markdown", 0, "FILE", take_path, \
+      "Write the result here as Markdown, for a pull request or GITHUB_STEP_SUMMARY.") \
+    X(REDACT, "redact", 0, NULL, NULL, "Leave out commands, paths, source lines and host names.") \
     X(TAG, "tag", 0, "KEY=VALUE", take_tag, "Label the run; may be repeated.") \
     X(QUIET, "quiet", 'q', NULL, NULL, "Print no summary.") \
     X(GPUS, "gpus", 0, "LIST", take_gpus, \
@@ -73,6 +76,8 @@
       "Append gpumon.py's lines here, at every push interval.") \
     X(WATCH, "watch", 0, "SECONDS", SECONDS(watch, 0.1, 3600, "0.5"), \
       "Time between refreshes, from 0.1 to 3600; default 1.") \
+    X(HOSTS, "hosts", 0, "LIST", NULL, \
+      "Show these machines: names for ssh, or URLs of gputime serve, such as a,b,c.") \
     X(ONCE, "once", 0, NULL, NULL, "Print the present as a table, or one JSON line, and exit.") \
     X(IDLE_AFTER, "idle-after", 0, "SECONDS", SECONDS(idle_after, 1, LONGEST_TIME_S, "600"), \
       "Mark a process that has run nothing on its GPU for so long; default 60.") \
@@ -95,8 +100,13 @@
       "'host.peak_memory_bytes>20GiB', or in compare 'steps.median_s>+5%'. May be repeated.") \
     X(DELETE_OLDER_THAN, "delete-older-than", 0, "AGE", take_age, \
       "Delete runs that ended longer ago, such as 30d, 12h or 90min. Files named with -o stay.") \
-    X(FORMAT, "format", 0, "csv|jsonl|perfetto", NULL, \
+    X(LIMIT, "limit", 'n', "COUNT", NULL, "List only so many runs.") \
+    X(SORT, "sort", 0, "KEY", NULL, "Order the runs by this column or tag.") \
+    X(FORMAT, "format", 0, "csv|jsonl|perfetto|tensorboard", NULL, \
       "Without it, the suffix of -o decides: .csv, .jsonl or .json.") \
+    X(FROM, "from", 0, "TIME", NULL, "Start so long after the run's start, such as 90 or 15m.") \
+    X(TO, "to", 0, "TIME", NULL, "End so long after the run's start.") \
+    X(EVERY, "every", 0, "TIME", NULL, "Give one reading for each such span, such as 10 or 1m.") \
     X(COLUMNS, "columns", 0, "LIST", take_columns, \
       "What a log without a header holds: nvidia-smi's or dmon's names, such as " \
       "timestamp,index,memory.used (- skips one), or gpumon.") \
