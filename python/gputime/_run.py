@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _plot, _tables, _text
+from ._metrics import flat_metrics
 from ._program import PRIVATE, Error, call, complaint, start
 from ._series import Levels
 from ._tables import Mark, Summary
@@ -90,6 +91,10 @@ class Run:
         if summary["complete"]:
             self._final_summary = summary
         return summary
+
+    def metrics(self) -> dict[str, float]:
+        """The summary's numbers for a tracker, under paths such as `steps/count`."""
+        return flat_metrics(self.summary)
 
     def _read(self) -> tuple[Levels, Summary]:
         summary = self.summary
