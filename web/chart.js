@@ -24,6 +24,9 @@ import { valueTicks } from "./units.js";
  * @property {boolean} [isLevel] The line follows the maximum, and not the mean.
  * @property {boolean} [isRemainder] What a level leaves, so the line follows the minimum.
  * @property {boolean} [isEstimate]
+ * @property {boolean} [isContext] It is left off the scale if it would flatten the other lines.
+ *   By default a limit is.
+ * @property {() => string} [remark] Shown under the label, for the range shown.
  * @property {() => string[]} [figures] Minimum, mean and maximum, if the series do not tell them.
  * @property {"band" | "area" | "plain" | "limit"} [style] By default a band from min to max.
  */
@@ -42,6 +45,7 @@ import { valueTicks } from "./units.js";
  * @property {import("./units.js").Unit} unit
  * @property {Line[]} lines
  * @property {string} [note] Shown beside the title.
+ * @property {string} [subject] Whose figures these are, such as "GPU 3", for a saved picture.
  * @property {string[]} [rows] Labels of rows that painters fill, in place of a value axis.
  * @property {number} [height]
  * @property {((frame: Frame) => void)[]} [under] Painters that go before the lines.
@@ -58,6 +62,8 @@ const VALUE_AXIS_PX = 64;
 const ROW_LABEL_PX = VALUE_AXIS_PX - 5;
 const TIME_AXIS_PX = 24;
 const TOP_PX = 8;
+/** The other lines must reach this share of a context line for the axis to cover it. */
+const LEAST_SHARE_OF_CONTEXT = 1 / 4;
 /** Painters may use this much below the plotting area. */
 const UNDER_AXIS_PX = 5;
 
@@ -84,6 +90,19 @@ function highest(/** @type {import("./series.js").Cells} */ { max }) {
   return most;
 }
 
+/**
+ * The greatest value that the axis is to cover.
+ * @param {Line[]} lines
+ * @param {number[]} highs Each line's greatest value.
+ */
+function reachOf(lines, highs) {
+  const isContext = lines.map((line) => line.isContext ?? line.style === "limit");
+  const own = Math.max(0, ...highs.filter((_, at) => !isContext[at]));
+  const withoutLimits = Math.max(0, ...highs.filter((_, at) => lines[at].style !== "limit"));
+  const main = own || withoutLimits || Infinity;
+  return Math.max(0, ...highs.filter((high) => high * LEAST_SHARE_OF_CONTEXT <= main));
+}
+
 /** A value for each edge, with null for none. */
 function forUplot(/** @type {Float64Array} */ cells) {
   const values = new Array(cells.length + 1).fill(null);
@@ -100,6 +119,8 @@ export class TimeChart {
   drawn = { edges: new Float64Array(), cells: /** @type {import("./series.js").Cells[]} */ ([]) };
   /** The lines that were switched off, by label. @type {Set<string>} */
   hidden = new Set();
+  /** What the legend says of each line. @type {string[]} */
+  remarks = [];
   #ticks = { top: 1, values: [0], labels: ["0"] };
   #shape = "";
   #width = 0;
@@ -117,10 +138,12 @@ export class TimeChart {
     this.title = title;
     this.note = element("span", { class: "note" });
     this.cursor = element("div", { class: "cursor", hidden: "" });
+    this.moment = element("div", { class: "moment", hidden: "" });
     this.tooltip = element("div", { class: "tooltip", role: "status", hidden: "" });
     this.area = element(
       "div",
       { class: "area", tabindex: "0", role: "application", "aria-label": `${title}. ${KEYS_HELP}` },
+      this.moment,
       this.cursor,
       this.tooltip,
     );
@@ -156,7 +179,10 @@ export class TimeChart {
     area.addEventListener("pointerdown", pointAtRow);
     area.addEventListener("pointermove", pointAtRow);
     area.addEventListener("keydown", () => (this.#row = null));
-    area.addEventListener("blur", () => this.#showCursor());
+    area.addEventListener("blur", () => {
+      if (axis.pointedIn === area) axis.pointedIn = null;
+      this.#showCursor();
+    });
     attachGestures(area, axis);
     axis.addEventListener("range", () => this.draw(), options);
     axis.addEventListener("cursor", () => this.#showCursor(), options);
@@ -196,9 +222,15 @@ export class TimeChart {
       resample(shown.includes(line) ? line.series : [], edges),
     );
     this.drawn = { edges, cells };
-    this.#ticks = valueTicks(content.unit, Math.max(0, ...cells.map(highest)));
-    this.legend.show(content, axis);
+    const highs = cells.map(highest);
+    this.#ticks = valueTicks(content.unit, reachOf(content.lines, highs));
+    this.remarks = content.lines.map((line, at) =>
+      highs[at] > this.#ticks.top ? "off the scale" : (line.remark?.() ?? ""),
+    );
+    this.legend.show(content, axis, this.remarks);
     if (hasUplot() && width > 0) this.#plot(content, width);
+    this.moment.hidden = axis.shownMoment === null;
+    this.moment.style.left = `${100 * axis.fractionOf(axis.shownMoment ?? axis.from)}%`;
     this.#showCursor();
   }
 
@@ -274,8 +306,9 @@ export class TimeChart {
           dash: line.style === "limit" ? [4 * devicePixelRatio, 4 * devicePixelRatio] : [],
           cap: /** @type {const} */ ("round"),
           points: { show: false },
+          // uPlot draws a little later, when the content may have fewer lines than this plot.
           paths: (/** @type {import("uplot")} */ plot) =>
-            content.rows
+            content.rows || !this.drawn.cells[at]
               ? null
               : linePaths(
                   plot,
@@ -315,7 +348,9 @@ export class TimeChart {
     const time = axis.shownCursor;
     const readings = this.legend.point(time, this.drawn);
     cursor.hidden = time === null;
-    tooltip.hidden = time === null || !area.matches(":hover, :focus");
+    // A finger gives neither hover nor focus until it is lifted.
+    const isPointedIn = axis.pointedIn ? axis.pointedIn === area : area.matches(":hover, :focus");
+    tooltip.hidden = time === null || !isPointedIn;
     if (time === null) return;
     const fraction = axis.fractionOf(time);
     cursor.style.left = `${100 * fraction}%`;

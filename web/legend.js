@@ -40,7 +40,7 @@ export class Legend {
   root = element("table", { class: "legend" });
   /** @type {import("./chart.js").Content | null} */
   #content = null;
-  /** @type {{toggle: HTMLElement, cells: HTMLElement[]}[]} */
+  /** @type {{toggle: HTMLElement, remark: HTMLElement, cells: HTMLElement[]}[]} */
   #rows = [];
   #shape = "";
   #hidden;
@@ -58,15 +58,17 @@ export class Legend {
   /**
    * @param {import("./chart.js").Content} content
    * @param {import("./axis.js").TimeAxis} axis
+   * @param {string[]} remarks One for each line.
    */
-  show(content, axis) {
+  show(content, axis, remarks) {
     this.#content = content;
     // The rows stay while they can, so that the keyboard's focus does.
     const shape = JSON.stringify(content.lines.map((line) => [line.label, line.color]));
     if (shape !== this.#shape) this.#build(content.lines);
     this.#shape = shape;
     content.lines.forEach((line, at) => {
-      const { toggle, cells } = this.#rows[at];
+      const { toggle, remark, cells } = this.#rows[at];
+      remark.textContent = remarks[at];
       toggle.setAttribute("aria-pressed", `${!this.#hidden.has(line.label)}`);
       lineFigures(line, content.unit, axis).forEach((text, column) => {
         cells[column + 1].textContent = text;
@@ -108,13 +110,14 @@ export class Legend {
       });
       toggle.className = line.style === "limit" ? "key limit" : "key";
       toggle.style.setProperty("--key", `var(--${line.color})`);
-      return { toggle, cells: [0, 1, 2, 3].map(() => element("td")) };
+      const remark = element("small", { class: "remark" });
+      return { toggle, remark, cells: [0, 1, 2, 3].map(() => element("td")) };
     });
     const headings = ["cursor", "min", "mean", "max"].map((text) =>
       element("th", { scope: "col" }, text),
     );
-    const rows = this.#rows.map(({ toggle, cells }) =>
-      element("tr", {}, element("th", { scope: "row" }, toggle), ...cells),
+    const rows = this.#rows.map(({ toggle, remark, cells }) =>
+      element("tr", {}, element("th", { scope: "row" }, toggle, remark), ...cells),
     );
     this.root.hidden = lines.length === 0;
     this.root.replaceChildren(

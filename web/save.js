@@ -6,6 +6,7 @@ import { binsWithin } from "./series.js";
 
 const MARGIN_PX = 16;
 const LINE_PX = 20;
+const KEY_PX = 20;
 
 /**
  * @param {string} title
@@ -63,42 +64,67 @@ export function linesAsRows({ content, axis }) {
   return rows;
 }
 
-/** With the title and the legend, so that the picture stands alone. */
+/**
+ * Breaks a text into lines that fit a width: between words, or inside one that is too long.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} width
+ */
+function wrapped(context, text, width) {
+  const fits = (/** @type {string} */ part) => context.measureText(part).width <= width;
+  const lines = [""];
+  for (const piece of text.split(/(?<= )/).flatMap((word) => (fits(word) ? [word] : [...word])))
+    if (fits(lines[lines.length - 1] + piece)) lines[lines.length - 1] += piece;
+    else lines.push(piece);
+  return lines.filter(Boolean);
+}
+
+/** With the title, the subject and the legend, so that the picture stands alone. */
 export function savePng(/** @type {import("./chart.js").TimeChart} */ chart) {
   const { plot, content, axis } = chart;
   const canvas = element("canvas");
   const context = canvas.getContext("2d");
   if (!plot || !content || !context) return;
-  const lines = content.lines.filter((line) => !chart.hidden.has(line.label));
+  const family = getComputedStyle(chart.root).fontFamily;
+  /** @param {string} text @param {{font?: string, color?: string, key?: string}} look */
+  const rowsOf = (text, { font = "12px", color = "text", key }) => {
+    const indent = key ? KEY_PX : 0;
+    context.font = `${font} ${family}`;
+    return wrapped(context, text, plot.width - indent).map((part, at) => ({
+      part,
+      font: context.font,
+      color,
+      indent,
+      key: at === 0 && key,
+    }));
+  };
+  const heading = [chart.title, content.subject].filter(Boolean).join(": ");
+  const above = [
+    ...rowsOf(heading, { font: "600 15px" }),
+    ...rowsOf([document.title, content.note].filter(Boolean).join(" · "), { color: "faint" }),
+  ];
+  const below = content.lines.flatMap((line, at) => {
+    if (chart.hidden.has(line.label)) return [];
+    const [min, mean, max] = lineFigures(line, content.unit, axis);
+    const label = chart.remarks[at] ? `${line.label} (${chart.remarks[at]})` : line.label;
+    return rowsOf(`${label}: min ${min}, mean ${mean}, max ${max}`, { key: line.color });
+  });
+
   const ratio = plot.ctx.canvas.width / plot.width;
-  const top = MARGIN_PX + 2 * LINE_PX;
+  const top = MARGIN_PX + above.length * LINE_PX;
   canvas.width = ratio * (plot.width + 2 * MARGIN_PX);
-  canvas.height = ratio * (top + plot.height + lines.length * LINE_PX + MARGIN_PX);
+  canvas.height = ratio * (top + plot.height + below.length * LINE_PX + MARGIN_PX);
   context.fillStyle = themeColor("card");
   context.fillRect(0, 0, canvas.width, canvas.height);
   context.scale(ratio, ratio);
   context.drawImage(plot.ctx.canvas, MARGIN_PX, top, plot.width, plot.height);
-
-  const family = getComputedStyle(chart.root).fontFamily;
-  const write = (
-    /** @type {string} */ text,
-    /** @type {number} */ y,
-    color = "text",
-    indent = 0,
-  ) => {
-    context.fillStyle = themeColor(color);
-    context.fillText(text, MARGIN_PX + indent, y, plot.width - indent);
-  };
   context.textBaseline = "top";
-  context.font = `600 15px ${family}`;
-  write(chart.title, MARGIN_PX);
-  context.font = `12px ${family}`;
-  write([document.title, content.note].filter(Boolean).join(" · "), MARGIN_PX + LINE_PX, "faint");
-  lines.forEach((line, at) => {
-    const y = top + plot.height + at * LINE_PX + 4;
-    const [min, mean, max] = lineFigures(line, content.unit, axis);
-    write(`${line.label}: min ${min}, mean ${mean}, max ${max}`, y, "text", 20);
-    context.fillStyle = themeColor(line.color);
+  [...above, ...below].forEach(({ part, font, color, indent, key }, at) => {
+    const y = MARGIN_PX + at * LINE_PX + (at < above.length ? 0 : plot.height + 4);
+    Object.assign(context, { font, fillStyle: themeColor(color) });
+    context.fillText(part, MARGIN_PX + indent, y);
+    if (!key) return;
+    context.fillStyle = themeColor(key);
     context.fillRect(MARGIN_PX, y + 4, 12, 4);
   });
   canvas.toBlob((blob) => blob && download(chart.title, "png", blob));
