@@ -20,7 +20,7 @@ static bool add_summary(struct buffer *out, const struct settings *settings, con
                         struct gates *gates, struct error *err)
 {
     struct text_style style = text_style_for(OS_STDOUT);
-    if (!name && gates->count > 0 && !resolve_check_latest(err))
+    if (gates->count > 0 && !resolve_check_latest(name, err))
         return false;
     struct loaded_job *job = loaded_job_open(name, settings->price, false, err);
     if (!job)
@@ -57,6 +57,7 @@ int command_show(const struct settings *settings)
     int status = EXIT_OK;
     if (!gates_open(&gates, settings, false))
         return gates_close(&gates, EXIT_USAGE);
+    resolve_keep_listing();
     /* Without operands, the NULL that ends them stands for the latest job. */
     for (size_t i = 0; i < MAX(settings->operand_count, 1); i++) {
         struct error err;

@@ -160,6 +160,9 @@ static bool decode_frame(struct decoder *decoder, const struct frame *frame)
         return decode_rows(decoder, frame->payload);
     case RECORD_SPAN:
         return spans_decode(frame->payload, &decoder->sink);
+    case RECORD_RUN:
+        return fields_decode(RECORD_RUN, frame->payload,
+                             decoder->run_sink.take ? &decoder->run_sink : &decoder->sink);
     default:
         return fields_decode(frame->type, frame->payload, &decoder->sink);
     }

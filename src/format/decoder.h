@@ -8,7 +8,8 @@
 /* Ready once sink is set and the rest is zero. */
 struct decoder {
     struct record_sink sink;
-    bool met_damage; /* something in the middle was unreadable or missing */
+    struct record_sink run_sink; /* if set, it takes the run records instead */
+    bool met_damage;             /* something in the middle was unreadable or missing */
     struct layout *layouts[MAX_LAYOUTS];
     struct track_memory *tracks;
     size_t track_count;

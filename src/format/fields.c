@@ -23,7 +23,10 @@ struct field {
 #define MASKED(type, number, kind, member, mask) \
     {RECORD_##type, number, FIELD_##kind, offsetof(struct record, member), MASK_##mask}
 
-/* The numbers are part of the format: add new ones, never reuse old ones. */
+/*
+ * The numbers are part of the format: add new ones, never reuse old ones. A record's fields stand
+ * together.
+ */
 static const struct field fields[] = {
     FIELD(RUN, 1, TEXT, run.id),
     FIELD(RUN, 2, TEXT, run.version),
@@ -107,6 +110,11 @@ static const struct field fields[] = {
     FIELD(END, 6, INTEGER, end.peak_gpu_memory),
     FIELD(END, 7, INTEGER, end.peak_is_estimate),
     FIELD(END, 8, INTEGER, end.longest_delay),
+    FIELD(END, 9, INTEGER, end.figure_marks),
+    FIELD(END, 10, INTEGER, end.median_step),
+    FIELD(END, 11, INTEGER, end.sample_rate),
+    FIELD(END, 12, INTEGER, end.token_rate),
+    FIELD(END, 13, INTEGER, end.utilization),
 
     FIELD(PHASE, 1, INTEGER, phase.number),
     FIELD(PHASE, 2, INTEGER, phase.rank),
@@ -258,9 +266,17 @@ static const struct field fields[] = {
     FIELD(OPEN_PHASE, 3, INTEGER, open_phase.start),
 };
 
+static const struct field *first_field_of(unsigned type)
+{
+    const struct field *field = fields;
+    while (field < fields + COUNT_OF(fields) && field->type != type)
+        field++;
+    return field;
+}
+
 #define FOR_EACH_FIELD(field, record_type) \
-    for (const struct field *(field) = fields; (field) < fields + COUNT_OF(fields); (field)++) \
-        if ((field)->type == (record_type))
+    for (const struct field *(field) = first_field_of(record_type); \
+         (field) < fields + COUNT_OF(fields) && (field)->type == (record_type); (field)++)
 
 static uint64_t key_of(const struct field *field)
 {

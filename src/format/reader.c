@@ -1,13 +1,16 @@
 #include "format/reader.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "format/decoder.h"
 #include "format/fields.h"
+#include "format/later_tags.h"
 #include "os/os.h"
 
 #define CHUNK_SIZE (64 * KIB)
+#define FIRST_CHUNK_SIZE KIB
 #define TAIL_SIZE 256
 
 /* Returns what os_read() does. The version is 0 unless the file starts as a recording. */
@@ -41,16 +44,26 @@ int reader_open(const char *path, struct error *err)
     return -1;
 }
 
-/* Decodes to the end of the file, or until *enough. */
-static bool decode_file(int handle, struct decoder *decoder, const bool *enough)
+static void take_later_tags(const char *path, bool is_link, const char *id, struct text_list *tags)
 {
-    struct buffer bytes = {0};
-    int64_t count = 0;
-    while (!*enough && (count = os_read_more(handle, &bytes, CHUNK_SIZE)) > 0)
-        buffer_drop_front(&bytes, decoder_feed(decoder, bytes.data, bytes.size));
-    buffer_free(&bytes);
-    decoder_free(decoder);
-    return count >= 0;
+    char *target = is_link ? os_path_resolved(path) : NULL;
+    later_tags_read(target ? target : path, id, tags);
+    free(target);
+}
+
+struct retagging {
+    const char *path;
+    const struct record_sink *sink;
+};
+
+static void send_retagged(void *context, const struct record *record)
+{
+    const struct retagging *retagging = context;
+    struct record run = *record;
+    run.run.tags = text_list_copy(&record->run.tags);
+    take_later_tags(retagging->path, true, run.run.id, &run.run.tags);
+    record_send(retagging->sink, &run);
+    text_list_free(&run.run.tags);
 }
 
 bool reader_read(const char *path, const struct record_sink *sink, bool *met_damage,
@@ -59,10 +72,38 @@ bool reader_read(const char *path, const struct record_sink *sink, bool *met_dam
     int handle = reader_open(path, err);
     if (handle < 0)
         return false;
-    struct decoder decoder = {.sink = *sink};
-    *met_damage = !decode_file(handle, &decoder, &(bool){false}) || decoder.met_damage;
+    struct retagging retagging = {path, sink};
+    struct decoder decoder = {.sink = *sink, .run_sink = {send_retagged, &retagging}};
+    struct buffer bytes = {0};
+    int64_t count;
+    while ((count = os_read_more(handle, &bytes, CHUNK_SIZE)) > 0)
+        buffer_drop_front(&bytes, decoder_feed(&decoder, bytes.data, bytes.size));
+    *met_damage = count < 0 || decoder.met_damage;
+    buffer_free(&bytes);
+    decoder_free(&decoder);
     os_close(handle);
     return true;
+}
+
+/* Sends the next record of that type. It reads little, since a listing does this for every file. */
+static void find_record(int handle, enum record_type type, const struct record_sink *sink)
+{
+    struct buffer bytes = {0};
+    bool is_found = false;
+    for (size_t size = FIRST_CHUNK_SIZE; !is_found && os_read_more(handle, &bytes, size) > 0;
+         size = CHUNK_SIZE) {
+        size_t used = 0;
+        for (struct frame frame; !is_found; used += frame.size) {
+            enum frame_result result =
+                wire_frame((const unsigned char *)bytes.data + used, bytes.size - used, &frame);
+            if (result == FRAME_INCOMPLETE)
+                break;
+            is_found = result == FRAME_WHOLE && frame.type == type &&
+                       fields_decode(type, frame.payload, sink);
+        }
+        buffer_drop_front(&bytes, used);
+    }
+    buffer_free(&bytes);
 }
 
 static void note_outline(void *context, const struct record *record)
@@ -102,7 +143,8 @@ bool outline_writer_lives(const struct outline *outline, int64_t silence)
            writer.started == outline->writer_started && !writer.has_ended;
 }
 
-bool reader_outline(const char *path, struct outline *outline)
+bool reader_outline_of(const char *path, const struct os_file_status *status,
+                       struct outline *outline)
 {
     *outline = (struct outline){.started_at = UNKNOWN, .writer_pid = UNKNOWN};
     int handle = reader_open(path, &(struct error){0});
@@ -110,15 +152,20 @@ bool reader_outline(const char *path, struct outline *outline)
         return false;
 
     struct record_sink sink = {note_outline, outline};
-    decode_file(handle, &(struct decoder){.sink = sink}, &outline->has_run);
-    struct os_file_status status = os_file_status(path);
-    if (!outline->has_end && os_file_seek(handle, MAX(status.size - TAIL_SIZE, 0)))
-        decode_file(handle, &(struct decoder){.sink = sink}, &outline->has_end);
+    find_record(handle, RECORD_RUN, &sink);
+    if (os_file_seek(handle, MAX(status->size - TAIL_SIZE, 0)))
+        find_record(handle, RECORD_END, &sink);
     os_close(handle);
-
+    take_later_tags(path, status->is_link, outline->id, &outline->tags);
     outline->is_being_written = !outline->has_end && outline->has_run &&
-                                outline_writer_lives(outline, os_unix_time() - status.modified);
+                                outline_writer_lives(outline, os_unix_time() - status->modified);
     return true;
+}
+
+bool reader_outline(const char *path, struct outline *outline)
+{
+    struct os_file_status status = os_file_status(path);
+    return reader_outline_of(path, &status, outline);
 }
 
 void outline_free(struct outline *outline)

@@ -3,9 +3,9 @@
 #define GPUTIME_JOBS_JOB_LIST_H
 
 #include "base/json.h"
-#include "store/jobs.h"
+#include "jobs/job_rows.h"
 
-void job_list_text(struct buffer *out, const struct stored_jobs *jobs);
-void job_list_json(struct json *json, const struct stored_jobs *jobs);
+void job_list_text(struct buffer *out, const struct job_rows *rows);
+void job_list_json(struct json *json, const struct job_rows *rows);
 
 #endif

@@ -156,6 +156,8 @@ struct end_record {
     int64_t peak_gpu_memory, peak_is_estimate;
     /* The end of a job that is not our child is noticed afterwards, at most this much later. */
     int64_t longest_delay;
+    /* More copies, which count only if the marks are positive. jobs/headline.c has their units. */
+    int64_t figure_marks, median_step, sample_rate, token_rate, utilization;
 };
 
 static inline bool end_is_failure(const struct end_record *end)

@@ -18,6 +18,9 @@ bool os_file_is_private(const char *path);
 /* The draft lies beside that path. A private one is for its owner only. */
 bool os_draft_open(struct os_draft *draft, const char *beside, bool is_private);
 
+/* Sets the time of its last change and forces it to disk, before it replaces an only copy. */
+bool os_draft_sync(const struct os_draft *draft, int64_t modified);
+
 /* Replaces what is at the path, and takes over its permissions. Both end the draft. */
 bool os_draft_publish(struct os_draft *draft, const char *path);
 void os_draft_discard(struct os_draft *draft);

@@ -13,8 +13,8 @@
 #include "findings/hang.h"
 #include "format/decoder.h"
 #include "format/encoder.h"
-#include "format/reader.h"
 #include "ipc/message.h"
+#include "jobs/headline.h"
 #include "session/profile_helpers.h"
 #include "session/session.h"
 #include "store/async_writer.h"
@@ -289,12 +289,7 @@ void recorder_process_run(void *context, int pipe)
     flush(&recording);
     tally_take(&recording.tally, &end);
     summary_compute(&summary, &recording.tally);
-    if (!isnan(summary.peak_single_memory.value)) {
-        end.end.peak_gpu_memory = (int64_t)summary.peak_single_memory.value;
-        end.end.peak_is_estimate = summary.peak_single_memory.is_lower_bound
-                                       ? END_PEAK_IS_LOWER_BOUND
-                                       : summary.peak_single_memory.is_estimate;
-    }
+    headline_copy_to_end(&summary, &end.end);
     take(&recording, &end);
     flush(&recording);
     /* The footer gives the store's size. Measuring that may take a hundredth of the job's time. */

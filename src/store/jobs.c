@@ -140,3 +140,11 @@ void stored_jobs_free(struct stored_jobs *jobs)
         free((void *)jobs->items[i].runs);
     free(jobs->items);
 }
+
+bool stored_job_has_tags(const struct stored_job *job, const struct text_list *tags)
+{
+    for (size_t i = 0; i < tags->count; i++)
+        if (!text_list_has(&job->runs[0]->outline.tags, tags->items[i]))
+            return false;
+    return true;
+}

@@ -22,4 +22,7 @@ struct stored_jobs {
 struct stored_jobs stored_jobs_group(const struct stored_runs *runs);
 void stored_jobs_free(struct stored_jobs *jobs);
 
+/* Each is a whole KEY=VALUE. A job's tags are those of its first rank, as in its summary. */
+bool stored_job_has_tags(const struct stored_job *job, const struct text_list *tags);
+
 #endif

@@ -10,8 +10,8 @@
 #include "base/error.h"
 
 /*
- * The file that a user means by a path, a directory (its latest job), the start of an id, or NULL
- * (the latest job). The caller frees it.
+ * The file that a user means by a path, a directory (its latest job), the start of an id, "latest"
+ * or NULL (the latest job), or "latest~1" (the one before). The caller frees it.
  */
 char *resolve_file(const char *name, struct error *err);
 
@@ -26,8 +26,23 @@ struct job_files {
  */
 bool resolve_job(const char *name, struct job_files *files, struct error *err);
 
-/* False if a later job's recording was moved or deleted, so that a gate would judge another's. */
-bool resolve_check_latest(struct error *err);
+/* Names for the stored jobs that have all of these tags, the oldest first. */
+struct text_list resolve_tagged(const struct text_list *tags);
+
+/*
+ * For a command that takes many names and then ends: from now on the store is listed only once.
+ * This also keeps latest and latest~1 apart if a job ends meanwhile.
+ */
+void resolve_keep_listing(void);
+
+/*
+ * Before a gate or a change: false if the name counts back from the latest job, and a recording
+ * that it should count was moved or deleted.
+ */
+bool resolve_check_latest(const char *name, struct error *err);
+
+/* Whether the name stands for the latest job of a directory. */
+bool resolve_names_directory(const char *name);
 
 /* Whether the file is the recording of a rank that was given this name with -o. */
 bool rank_file_was_given(const char *given, const char *file);

@@ -85,8 +85,8 @@ static bool scan_entry(void *context, const char *name)
                              .modified = status.modified};
     if (!status.is_regular && run.is_link && !run.is_planted)
         scan->runs->newest_broken_link = MAX(scan->runs->newest_broken_link, status.modified);
-    bool is_recording =
-        status.is_regular && run.modified >= scan->since && reader_outline(path, &run.outline);
+    bool is_recording = status.is_regular && run.modified >= scan->since &&
+                        reader_outline_of(path, &status, &run.outline);
     if (status.is_regular && !is_recording && scan->since == INT64_MIN)
         note_if_unreadable(scan, name, &run, &status);
     bool is_named_by_us = is_recording && has_generated_name(scan, &run);

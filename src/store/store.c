@@ -165,6 +165,17 @@ char *store_find(const char *id, int64_t started_at)
     return found;
 }
 
+void store_lock(void)
+{
+    char *directory = store_directory(), *path = text_format("%s/.changes", directory);
+    int64_t holder = 0;
+    os_directory_make(directory);
+    while (os_lock_take(path, &holder) < 0 && holder != UNKNOWN)
+        os_sleep(5 * MILLISECOND);
+    free(directory);
+    free(path);
+}
+
 int64_t store_revision(void)
 {
     char *places[] = {store_directory(), store_fallback(false)};

@@ -37,6 +37,12 @@ void store_link(const char *path, const char *id, int64_t started_at);
 /* Where the store has a run, or its link; NULL if nowhere. The caller frees it. */
 char *store_find(const char *id, int64_t started_at);
 
+/*
+ * Waits until no other of the user's gputimes is changing a file that others may change too, and
+ * keeps them out until this process ends. Where there can be no lock it goes on without one.
+ */
+void store_lock(void);
+
 /* Differs from the last answer if runs may have come or gone. */
 int64_t store_revision(void);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "net/gzip.h"
 #include "os/os.h"
@@ -60,14 +61,16 @@ char *store_keep_trace(const char *from, const char *to)
 
 struct deletion {
     const char *recording;
-    char *prefix;
+    char *short_id;
     int64_t bytes;
 };
 
+/* By the id in their names, which they keep when the recording is renamed. */
 static bool delete_if_trace(void *context, const char *name)
 {
     struct deletion *deletion = context;
-    if (!text_starts_with(name, deletion->prefix) ||
+    const char *id = strstr(name, deletion->short_id);
+    if (!id || !strstr(id, ".rank") ||
         !(text_ends_with(name, TRACE_SUFFIX) || text_ends_with(name, ".trace.json")))
         return true;
     char *path = os_path_beside(deletion->recording, name);
@@ -77,13 +80,14 @@ static bool delete_if_trace(void *context, const char *name)
     return true;
 }
 
-int64_t store_delete_traces(const char *recording)
+int64_t store_delete_traces(const char *recording, const char *id)
 {
-    char *stem = stem_of(os_path_last_part(recording)), *directory = os_path_beside(recording, ".");
-    struct deletion deletion = {recording, text_format("%srank", stem)};
+    if (strlen(id) < SHORT_ID_LENGTH)
+        return 0;
+    char *directory = os_path_beside(recording, ".");
+    struct deletion deletion = {recording, text_format("%.*s.", SHORT_ID_LENGTH, id)};
     os_directory_list(directory, delete_if_trace, &deletion);
-    free(deletion.prefix);
+    free(deletion.short_id);
     free(directory);
-    free(stem);
     return deletion.bytes;
 }

@@ -16,6 +16,6 @@ char *store_trace_path(const char *recording, const char *id, int64_t rank, int6
 char *store_keep_trace(const char *from, const char *to);
 
 /* Returns the bytes that they took. */
-int64_t store_delete_traces(const char *recording);
+int64_t store_delete_traces(const char *recording, const char *id);
 
 #endif

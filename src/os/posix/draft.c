@@ -99,6 +99,13 @@ bool os_draft_open(struct os_draft *draft, const char *beside, bool is_private)
     return draft->handle >= 0;
 }
 
+bool os_draft_sync(const struct os_draft *draft, int64_t modified)
+{
+    /* The time comes last, since NFS sets it as the data arrives. */
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, posix_timespec(modified)};
+    return fsync(draft->handle) == 0 && futimens(draft->handle, times) == 0;
+}
+
 static bool give_name(struct os_draft *draft, const char *beside)
 {
     char *path = temporary_name(beside);

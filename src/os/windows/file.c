@@ -178,6 +178,17 @@ static bool publish(struct os_draft *draft, const char *path, bool replaces)
     return ok;
 }
 
+bool os_draft_sync(const struct os_draft *draft, int64_t modified)
+{
+    HANDLE file = win32_handle(draft->handle)->system;
+    FILETIME time;
+    GetSystemTimeAsFileTime(&time);
+    uint64_t ticks = (uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime;
+    ticks += (uint64_t)((modified - win32_unix_time(time)) / TICK);
+    time = (FILETIME){(DWORD)ticks, (DWORD)(ticks >> 32)};
+    return (FlushFileBuffers(file) && SetFileTime(file, NULL, NULL, &time)) || win32_fail();
+}
+
 bool os_draft_publish(struct os_draft *draft, const char *path)
 {
     return publish(draft, path, true);
