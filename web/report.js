@@ -14,6 +14,7 @@ import { MARKS_LEGEND } from "./units.js";
 function showReport() {
   const run = new Run();
   const axis = new TimeAxis(0, run.duration);
+  axis.startedAt = run.summary.started_at;
   const timeline = new Timeline(run, axis);
   // A button, because a link's fragment would lead out of a notebook's frame.
   const linkTo = (/** @type {import("./report_data.js").Moment} */ moment) => {

@@ -3,66 +3,22 @@
  * code are here. The metric table (src/model/metric.h) adds the others, to any chart or a new one.
  */
 
+import { isPerGpu, limitLine, lineOf, memoryLines } from "./report_chart_lines.js";
 import { joined } from "./report_findings.js";
-import { constantSeries, scaleSeries, statistics } from "./series.js";
+import { HOST_PLANS } from "./report_host_charts.js";
+import { peakLines } from "./report_peak_line.js";
+import { constantSeries, measuredTime, statistics } from "./series.js";
 import { MODEL } from "./tables.js";
-import {
-  BYTES,
-  BYTE_RATE,
-  CELSIUS,
-  CORES,
-  MEGAHERTZ,
-  PERCENT,
-  SECONDS,
-  WATTS,
-  formatBytes,
-  unitNamed,
-} from "./units.js";
+import { BYTE_RATE, CELSIUS, MEGAHERTZ, PERCENT, SECONDS, WATTS, unitNamed } from "./units.js";
 
 /** @typedef {import("./chart.js").Line} Line */
 /** @typedef {import("./chart.js").Content} Content */
+/** @typedef {import("./report_chart_lines.js").View} View */
+/** @typedef {import("./report_chart_lines.js").ChartPlan} ChartPlan */
 
-/**
- * @typedef {object} View
- * @property {import("./report_data.js").Run} run
- * @property {number[]} gpus
- * @property {number | null} instance The one MIG instance that is chosen, among the devices.
- * @property {boolean} isAll No single GPU is chosen.
- * @property {boolean} inPercent
- */
-
-/**
- * @typedef {object} ChartPlan
- * @property {string} title
- * @property {(view: View) => Content} content Lines without a series are left out.
- * @property {string[]} [colors] For the lines of the metric table, by their position.
- * @property {boolean} [isWide]
- * @property {boolean} [hasPercent]
- * @property {boolean} [showsThrottling]
- * @property {boolean} [labelsEvents] Names the OOMs and Xids, which the other charts only mark.
- */
-
+/** A line that was measured for less of the time than this has a mean that does not compare. */
+const MOST_OF_THE_TIME = 0.98;
 const LINE_COLORS = ["blue", "orange", "green", "pink", "sky", "red"];
-
-const isPerGpu = (/** @type {string} */ metric) => /^(job\.)?gpu\.|^allocator\./.test(metric);
-
-/**
- * @param {View} view
- * @param {string} label
- * @param {string} color
- * @param {string} metric
- * @param {Partial<Line> & {key?: string}} [more] The key is that of a GPU's figure in the summary,
- *   which tells whether the line is an estimate.
- * @returns {Line}
- */
-function lineOf({ run, gpus, isAll }, label, color, metric, { key, ...more } = {}) {
-  const series = run.seriesOf(
-    metric,
-    isPerGpu(metric) ? [...gpus, ...(isAll ? [null] : [])] : null,
-  );
-  const isEstimate = run.hasEstimate(gpus, key);
-  return { label, color, series, isEstimate, ...more };
-}
 
 /** For what MIG instances have of their own. @returns {View} */
 function ofInstances(/** @type {View} */ view, /** @type {string} */ key) {
@@ -76,15 +32,25 @@ const nounFor = (/** @type {View} */ { run, gpus }) =>
 const meanOfGpus = (/** @type {View} */ view) =>
   view.gpus.length > 1 ? `mean of ${view.gpus.length} ${nounFor(view)}, with their range` : "";
 
-/** @returns {Line} */
-function limitLine(/** @type {string} */ label, /** @type {Line["series"]} */ series) {
-  return { label, color: "gray", style: "limit", isLevel: true, series };
+/**
+ * An allocator is read only once it exists, so its mean can stand above that of the job, which
+ * includes the start.
+ * @returns {Line}
+ */
+function withTimeMeasured(/** @type {View} */ { axis }, /** @type {Line} */ line) {
+  const remark = () => {
+    const share = measuredTime(line.series, axis.from, axis.to) / (axis.to - axis.from);
+    return share > 0 && share < MOST_OF_THE_TIME
+      ? `over the ${PERCENT.format(100 * share)} of the time that it was read`
+      : "";
+  };
+  return { ...line, remark };
 }
 
 /** @returns {Content} */
 function gpuMemory(/** @type {View} */ whole) {
   const view = ofInstances(whole, "memory_total_bytes");
-  const { run, gpus, inPercent } = view;
+  const { run, gpus } = view;
   // An allocator's series is its GPU's, and it fills the instance that is shown there.
   const shownFor = (/** @type {number | null} */ gpu) =>
     gpus.find((each) => each === gpu || run.devices[each].parent === gpu) ?? gpus[0];
@@ -108,28 +74,41 @@ function gpuMemory(/** @type {View} */ whole) {
     gpus: gpus.filter((gpu) => run.devices[gpu].peak_memory_bytes !== null && !isOthers(gpu)),
   };
   const isLevel = true;
+  const job = lineOf(known, "The job", "blue", "job.gpu.memory", {
+    isLevel,
+    style: "area",
+    key: "peak_memory_bytes",
+  });
+  const [fullest] = [...known.gpus].sort(
+    (a, b) => run.devices[b].peak_memory_bytes - run.devices[a].peak_memory_bytes,
+  );
+  const ranksShare = run.summary.recordings.length > run.summary.nodes.length;
+  const peak = peakLines(run, job.series, run.devices[fullest]?.peak_memory_bytes ?? null, {
+    color: "blue",
+    isEstimate: job.isEstimate,
+    ...(ranksShare && { remark: () => "of its ranks together" }),
+  }).map((line) => ({ ...line, series: line.series.map((each) => ({ ...each, gpu: fullest })) }));
+  const [reserved, allocated] = [
+    lineOf(allocators, "Reserved", "orange", "allocator.reserved", { isLevel, style: "plain" }),
+    lineOf(allocators, "Allocated", "green", "allocator.allocated", { isLevel }),
+  ].map((line) => withTimeMeasured(view, line));
   const lines = [
     limitLine("Capacity", capacities),
-    lineOf(view, "Everyone's", "gray", "gpu.memory.used", {
+    lineOf(view, "All processes", "gray", "gpu.memory.used", {
       isLevel,
+      // After an OOM, what others held matters as much as the job's own.
+      isContext: run.summary.ooms.length === 0,
       style: "plain",
       key: "peak_device_memory_bytes",
     }),
-    lineOf(known, "The job's", "blue", "job.gpu.memory", {
-      isLevel,
-      style: "area",
-      key: "peak_memory_bytes",
-    }),
-    lineOf(allocators, "Reserved", "orange", "allocator.reserved", { isLevel, style: "plain" }),
-    lineOf(allocators, "Allocated", "green", "allocator.allocated", { isLevel }),
+    job,
+    ...peak,
+    reserved,
+    allocated,
   ];
-  const asPercent = (/** @type {Line} */ line) => ({
-    ...line,
-    series: line.series.filter(capacityOf).map((each) => scaleSeries(each, 100 / capacityOf(each))),
-  });
   return {
-    unit: inPercent ? PERCENT : BYTES,
-    lines: inPercent ? lines.map(asPercent) : lines,
+    ...memoryLines(view, lines, capacityOf),
+    subject: run.describeGpus(gpus),
     height: 190,
     note: joined([
       gpus.length > 1 && `the fullest of ${gpus.length} ${nounFor(view)}`,
@@ -137,53 +116,8 @@ function gpuMemory(/** @type {View} */ whole) {
         gpus[0] >= run.gpus.length &&
         `${run.gpuName(gpus[0])}, MIG ${run.devices[gpus[0]].profile}`,
       gpus.some((gpu) => run.devices[gpu].unified_memory) && "unified: part of the host's RAM",
-      lines[4].series.length > gpus.length && "reserved and allocated are the largest process's",
+      allocated.series.length > gpus.length && "reserved and allocated are the largest process's",
     ]),
-  };
-}
-
-/** A limit far above all that happened would flatten the lines, so it is then only named. */
-function nearLimit(
-  /** @type {View} */ { run },
-  /** @type {Line[]} */ lines,
-  /** @type {number | null} */ limit,
-) {
-  const { max } = statistics(
-    lines.flatMap((line) => line.series),
-    0,
-    run.duration,
-  );
-  return limit && max > limit / 2 ? [constantSeries(limit, 0, run.duration)] : [];
-}
-
-/** @returns {Content} */
-function hostMemory(/** @type {View} */ view) {
-  const { run, inPercent } = view;
-  const { machine_memory_total_bytes: total, memory_limit_bytes: limit } = run.summary.host;
-  const isEstimate = run.isEstimate("host.peak_memory_bytes");
-  const machine = lineOf(view, "The machine's", "gray", "host.memory.used", {
-    isLevel: true,
-    style: "plain",
-  });
-  const job = lineOf(view, "The job's", "pink", "job.host.memory", {
-    isLevel: true,
-    style: "area",
-    isEstimate,
-  });
-  const lines = [
-    limitLine("Capacity", nearLimit(view, [machine, job], total)),
-    { ...limitLine("Allowed", nearLimit(view, [job], limit < total ? limit : null)), color: "red" },
-    machine,
-    job,
-  ];
-  const asPercent = (/** @type {Line} */ line) => ({
-    ...line,
-    series: total ? line.series.map((each) => scaleSeries(each, 100 / total)) : [],
-  });
-  return {
-    unit: inPercent ? PERCENT : BYTES,
-    lines: inPercent ? lines.map(asPercent) : lines,
-    note: total ? `of ${formatBytes(total)}` : "",
   };
 }
 
@@ -194,6 +128,7 @@ function utilization(/** @type {View} */ whole) {
   return {
     unit: PERCENT,
     height: 130,
+    subject: view.run.describeGpus(view.gpus),
     note: meanOfGpus(view),
     lines: [
       lineOf(view, "Kernel running", "green", "gpu.utilization", { key }),
@@ -217,6 +152,7 @@ const CHART_PLANS = [
     title: "Step time",
     content: (view) => ({
       unit: SECONDS,
+      subject: "",
       note: `host time${view.run.seriesOf("step.time").length > 1 ? ", all ranks" : ""}`,
       lines: [lineOf(view, "Step", "blue", "step.time")],
     }),
@@ -244,23 +180,7 @@ const CHART_PLANS = [
     showsThrottling: true,
     content: (view) => ({ unit: MEGAHERTZ, note: meanOfGpus(view), lines: [] }),
   },
-  { title: "Host RAM", content: hostMemory, hasPercent: true },
-  {
-    title: "CPU",
-    content(view) {
-      const count = view.run.summary.host.cpu_count;
-      const job = lineOf(view, "The job's", "sky", "job.cpu.time");
-      return {
-        unit: CORES,
-        note: count ? `of ${count} allowed` : "",
-        lines: [limitLine("Allowed", nearLimit(view, [job], count)), job],
-      };
-    },
-  },
-  {
-    title: "Disk and network",
-    content: () => ({ unit: BYTE_RATE, note: "the network is the machine's", lines: [] }),
-  },
+  ...HOST_PLANS,
   {
     title: "PCIe and NVLink",
     content: (view) => ({ unit: BYTE_RATE, note: meanOfGpus(view), lines: [] }),
@@ -306,6 +226,7 @@ function metricChart(/** @type {View} */ whole, /** @type {MetricLine[]} */ line
   return {
     unit: unitNamed(isSum ? `${unit}/s` : unit),
     note: isPerGpu(metric) ? note : "",
+    subject: isPerGpu(metric) ? view.run.describeGpus(view.gpus) : "",
     lines: lines.map((line, at) =>
       lineOf(view, line.label, colors[at % colors.length], line.metric, {
         isLevel: line.isLevel,

@@ -9,7 +9,8 @@ import { markedText } from "./units.js";
 
 /**
  * A GPU is its position in the summary's list, and MIG instances follow on in Run's devices.
- * @typedef {Series & {metric: string, gpu: number | null, rank: number | null}} OwnedSeries
+ * A node is named only by the series of one of several hosts.
+ * @typedef {Series & {metric: string} & Record<"gpu" | "rank" | "node", number | null>} OwnedSeries
  */
 
 /**
@@ -27,7 +28,10 @@ import { markedText } from "./units.js";
  * @property {Spans} spans
  */
 
-/** @typedef {{time: number, gpu?: number | null, rank?: number | null}} Moment */
+/**
+ * The id is that of the finding that it belongs to.
+ * @typedef {{time: number, id?: string} & Partial<Record<"gpu" | "rank" | "node", number | null>>} Moment
+ */
 
 const secondsOf = (/** @type {string} */ column) => unpackColumn(column, 1e6);
 
@@ -142,8 +146,10 @@ export class Run extends Embedded {
     const gpu = instance < 0 ? (packed.gpu ?? null) : instance;
     const rank = phase?.rank ?? packed.rank ?? null;
     const owners = [gpu === null ? "" : this.gpuName(gpu), rank === null ? "" : `rank ${rank}`];
-    const source = owners.filter(Boolean).join(" ") || "host";
-    return [{ ...unpackSeries(packed), metric, gpu, rank, source }];
+    const node = packed.node ?? null;
+    const host = node !== null ? this.nodeName(node) : this.hasNodes ? "all nodes" : "host";
+    const source = owners.filter(Boolean).join(" ") || host;
+    return [{ ...unpackSeries(packed), metric, gpu, rank, node, source }];
   }
 
   /** A rank may count its steps in several ways, of which the lowest kind is the best. */
@@ -173,6 +179,27 @@ export class Run extends Embedded {
     return `${this.hasNodes ? `${this.gpus[parent].hostname?.split(".")[0]} ` : ""}GPU ${label}`;
   }
 
+  nodeName(/** @type {number} */ node) {
+    return this.summary.nodes[node].hostname?.split(".")[0] ?? `node ${node}`;
+  }
+
+  /** Its position in the summary's list; null unless there are several. */
+  nodeNamed(/** @type {string | null} */ hostname) {
+    const at = this.summary.nodes.findIndex(
+      (/** @type {Json} */ each) => each.hostname === hostname,
+    );
+    return this.hasNodes && at >= 0 ? at : null;
+  }
+
+  /** Such as "GPU 3, H100 80GB", for a picture that must stand alone. */
+  describeGpus(/** @type {number[]} */ gpus) {
+    const models = [...new Set(gpus.map((gpu) => this.gpus[this.devices[gpu].parent].name))];
+    const labels = gpus.map((gpu) => this.devices[gpu].label).join(", ");
+    const many = this.hasNodes || gpus.length > 8 ? `${gpus.length} GPUs` : `GPUs ${labels}`;
+    const which = gpus.length === 1 ? this.gpuName(gpus[0]) : many;
+    return models.some(Boolean) ? `${which} (${models.filter(Boolean).join(", ")})` : which;
+  }
+
   /** A job of many nodes has charts of only some. */
   isCharted(/** @type {number} */ device) {
     return !this.#uncharted.has(this.devices[device].parent);
@@ -198,10 +225,15 @@ export class Run extends Embedded {
     return this.isEstimate(...devices.map((at) => `${this.devices[at].path}.${key}`));
   }
 
-  /** Of the given GPUs, where null stands for none in particular; by default anyone's. */
-  seriesOf(/** @type {string} */ metric, /** @type {(number | null)[] | null} */ gpus = null) {
+  /**
+   * @param {string} metric
+   * @param {(number | null)[] | null} [gpus] Null among them stands for none in particular. By
+   *   default any will do.
+   * @param {number | null} [node] For a host's metric. By default it is the sum over all nodes.
+   */
+  seriesOf(metric, gpus = null, node = null) {
     return this.series.filter(
-      (each) => each.metric === metric && (gpus?.includes(each.gpu) ?? true),
+      (each) => each.metric === metric && each.node === node && (gpus?.includes(each.gpu) ?? true),
     );
   }
 
@@ -226,13 +258,13 @@ export class Run extends Embedded {
    * @param {Json} entry
    * @returns {Moment | null}
    */
-  momentOf({ time, gpu: index, rank, hostname }) {
+  momentOf({ id, time, gpu: index, rank, hostname }) {
     if (typeof time !== "number" || this.summary.started_at === null) return null;
     const gpu = this.gpus.findIndex(
       (each, at) =>
         index != null && each.index === index && each.hostname === hostname && this.isCharted(at),
     );
     const since = Math.min(Math.max(time - this.summary.started_at, 0), this.duration);
-    return { time: since, gpu: gpu < 0 ? null : gpu, rank };
+    return { id, time: since, gpu: gpu < 0 ? null : gpu, rank, node: this.nodeNamed(hostname) };
   }
 }

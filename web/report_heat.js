@@ -5,7 +5,7 @@ import { ROW_PX } from "./report_lanes.js";
 import { statistics } from "./series.js";
 import { BYTES, CELSIUS, MEGAHERTZ, PERCENT, WATTS } from "./units.js";
 
-export const HEAT_METRICS = [
+const HEAT_METRICS = [
   {
     label: "Utilization",
     metric: "gpu.utilization",
@@ -19,6 +19,10 @@ export const HEAT_METRICS = [
 ];
 
 const SHADES = 64;
+
+/** Those that were measured, and did not stay at 0. */
+export const heatMetrics = (/** @type {import("./report_data.js").Run} */ run) =>
+  HEAT_METRICS.filter(({ metric }) => statistics(run.seriesOf(metric), 0, run.duration).max > 0);
 
 /** Evenly between the theme's stops, which rise in contrast with the page. */
 function heatShades() {
@@ -54,11 +58,11 @@ function paintRow(context, row, xs, cells, shades) {
 /**
  * @param {import("./report_data.js").Run} run
  * @param {import("./chart.js").TimeChart} chart
- * @param {number} chosen A position in HEAT_METRICS.
+ * @param {(typeof HEAT_METRICS)[number]} chosen
  * @returns {import("./chart.js").Content}
  */
 export function heatContent(run, chart, chosen) {
-  const { label, metric, unit, isLevel, startsAtLeast, key } = HEAT_METRICS[chosen];
+  const { label, metric, unit, isLevel, startsAtLeast, key } = chosen;
   const whole = statistics(run.seriesOf(metric), 0, run.duration);
   const [low, high] = [startsAtLeast ? whole.min : 0, unit.top ?? whole.max];
   const rows = run.devices
@@ -86,7 +90,8 @@ export function heatContent(run, chart, chosen) {
       run.hasNodes ? name.replace(" GPU", "").slice(-7) : name,
     ),
     height: ROW_PX * lines.length,
-    note: `${isLevel ? "everyone's " : ""}${label.toLowerCase()}, ${unit.format(low)} to ${unit.format(high)}`,
+    subject: run.describeGpus(rows.filter((at) => at < run.gpus.length)),
+    note: `${label.toLowerCase()}${isLevel ? " of all processes" : ""}, ${unit.format(low)} to ${unit.format(high)}`,
     under: [
       ({ context, x }) => {
         const shades = heatShades();

@@ -3,13 +3,36 @@
 import { TimeChart, hasUplot } from "./chart.js";
 import { button, choice, element } from "./dom.js";
 import { chartPlans } from "./report_charts.js";
+import { gpuControl, menuOf, nodeControl } from "./report_choices.js";
 import { joined } from "./report_findings.js";
-import { HEAT_METRICS, heatContent } from "./report_heat.js";
+import { heatContent, heatMetrics } from "./report_heat.js";
 import { Lanes } from "./report_lanes.js";
 import { eventOverlay, throttleOverlay } from "./report_overlays.js";
+import { SECONDS } from "./units.js";
 
 /** A long run keeps its full detail a little further than this around its peak. */
 const AROUND_MOMENT_S = 8;
+
+const LANES_TITLE = "Steps, phases and marks";
+
+/** The chart that shows a finding's evidence, by its id. The others go to the first chart. */
+const EVIDENCE = new Map(
+  Object.entries({
+    Clocks: ["throttled"],
+    "Host RAM": ["host-oom", "host-leak"],
+    Utilization: ["hang", "input-bound", "idle-gpu", "low-utilization"],
+    [LANES_TITLE]: [
+      ...["exception", "straggler", "recompiling", "slow-checkpoints", "slow-start"],
+      ...["sync-bound", "launch-bound", "slow-copies", "exposed-communication", "full-precision"],
+    ],
+  }).flatMap(([title, ids]) => ids.map((id) => [id, title])),
+);
+
+const isReading = (/** @type {import("./chart.js").Line} */ line) =>
+  line.style !== "limit" && line.series.length > 0;
+
+const leavesZero = (/** @type {import("./series.js").Series} */ { max }) =>
+  Array.prototype.some.call(max, Boolean);
 
 export function zoomTools(/** @type {import("./axis.js").TimeAxis} */ axis) {
   const range = element("span", { class: "note range" });
@@ -27,28 +50,6 @@ export function zoomTools(/** @type {import("./axis.js").TimeAxis} */ axis) {
   return element("div", { class: "tools" }, range, out, closer, reset);
 }
 
-/**
- * Several nodes have too many GPUs for a row of buttons.
- * @param {import("./report_data.js").Run} run
- * @param {string} all The label for none in particular.
- * @param {(at: number) => void} choose Is given 0 for all, or one more than a device's position.
- */
-function menuOfGpus(run, all, choose) {
-  const options = run.devices.map(
-    (_, at) => run.isCharted(at) && element("option", { value: `${at + 1}` }, run.gpuName(at)),
-  );
-  const charted = run.mainGpus.filter((gpu) => run.isCharted(gpu)).length;
-  const first = charted < run.mainGpus.length ? `${charted} of ${run.mainGpus.length} GPUs` : all;
-  const menu = element(
-    "select",
-    { "aria-label": "GPU" },
-    element("option", { value: "0" }, first),
-    ...options,
-  );
-  menu.addEventListener("change", () => choose(Number(menu.value)));
-  return menu;
-}
-
 export class Timeline {
   root = element("section", { class: "timeline", "aria-label": "Timeline" });
   /** Null for all of the job's. @type {number | null} */
@@ -56,7 +57,13 @@ export class Timeline {
   /** @type {{chart: TimeChart, content: () => import("./chart.js").Content | null}[]} */
   #cards = [];
   #grid = element("div", { class: "charts" });
+  /** Null for all. @type {number | null} */
+  #node = null;
+  /** The titles of the charts that have only zeros for what is chosen. @type {string[]} */
+  #atZero = [];
+  #leftOut = element("p", { class: "note left-out" });
   #gpuChoice;
+  #nodeChoice;
   #rankChoice;
   #lanes;
   #events;
@@ -70,20 +77,23 @@ export class Timeline {
     this.axis = axis;
     this.#events = eventOverlay(run);
     this.#lanes = new Lanes(run, axis, run.ranks[0] ?? 0);
-    const all = run.mainGpus.length < run.gpus.length ? "The job's GPUs" : "All GPUs";
-    const chooseGpu = (/** @type {number} */ at) => {
-      this.#gpu = at > 0 ? at - 1 : null;
-      this.#chooseRank(run.seriesOf("allocator.allocated", [at - 1]).at(0)?.rank);
-    };
-    this.#gpuChoice = run.hasNodes
-      ? menuOfGpus(run, all, chooseGpu)
-      : choice("GPU", [all, ...run.devices.map((device) => device.label)], chooseGpu);
-    const ranks = run.ranks.map((rank) => element("option", { value: `${rank}` }, `Rank ${rank}`));
-    this.#rankChoice = element("select", { "aria-label": "Rank" }, ...ranks);
-    this.#rankChoice.addEventListener("change", () =>
-      this.#chooseRank(Number(this.#rankChoice.value)),
+    // One choice may set others, so the charts are drawn afterwards, by the listeners below.
+    this.#nodeChoice = nodeControl(run, (node) => (this.#node = node));
+    this.#rankChoice = menuOf(
+      "Rank",
+      run.ranks.map((rank) => [rank, `Rank ${rank}`]),
+      (rank) => (this.#lanes = new Lanes(run, axis, rank)),
     );
-    this.root.append(this.#toolbar(), this.#grid);
+    this.#gpuChoice = gpuControl(run, (gpu) => {
+      this.#gpu = gpu;
+      const device = gpu === null ? null : run.gpus[run.devices[gpu].parent];
+      this.#nodeChoice.set(device && run.nodeNamed(device.hostname));
+      if (gpu !== null)
+        this.#rankChoice.set(run.seriesOf("allocator.allocated", [gpu]).at(0)?.rank ?? null);
+    });
+    for (const { root } of [this.#gpuChoice, this.#nodeChoice, this.#rankChoice])
+      root.addEventListener(root.matches("select") ? "change" : "click", () => this.#show());
+    this.root.append(this.#toolbar(), this.#grid, this.#leftOut);
   }
 
   /** Once it is in the page, and again if uPlot comes late. */
@@ -98,18 +108,20 @@ export class Timeline {
     this.#show();
   }
 
-  goTo(/** @type {import("./report_data.js").Moment} */ { time, gpu, rank }) {
-    const reach = Math.min(AROUND_MOMENT_S, this.run.duration / 8);
-    if (gpu != null && this.#gpuChoice instanceof HTMLSelectElement) {
-      this.#gpuChoice.value = `${gpu + 1}`;
-      this.#gpuChoice.dispatchEvent(new Event("change"));
-    } else if (gpu != null && this.run.gpus.length > 1)
-      this.#gpuChoice.querySelectorAll("button")[gpu + 1].click();
-    if (rank != null) this.#chooseRank(rank);
-    this.axis.zoom(time - reach, time + reach);
-    this.root.scrollIntoView();
-    this.#cards.find(({ chart }) => !chart.root.hidden)?.chart.area.focus({ preventScroll: true });
-    this.axis.point(time);
+  goTo(/** @type {import("./report_data.js").Moment} */ { id, time, gpu, rank, node }) {
+    if (this.run.gpus.length > 1) this.#gpuChoice.set(gpu ?? null);
+    if (node != null) this.#nodeChoice.set(node);
+    if (rank != null) this.#rankChoice.set(rank);
+    this.#show();
+    this.axis.goTo(time, Math.min(AROUND_MOMENT_S, this.run.duration / 8));
+    const shown = this.#cards.map(({ chart }) => chart).filter((chart) => !chart.root.hidden);
+    const chart = shown.find(({ title }) => title === EVIDENCE.get(id ?? "")) ?? shown.at(0);
+    // The toolbar stays in view, and would cover the chart's title.
+    const toolbar = this.root.querySelector("header")?.offsetHeight;
+    chart?.root.style.setProperty("scroll-margin-top", `${toolbar}px`);
+    (chart ?? this).root.scrollIntoView();
+    chart?.area.focus({ preventScroll: true });
+    this.axis.point(time, chart?.area);
   }
 
   #toolbar() {
@@ -118,25 +130,21 @@ export class Timeline {
       "header",
       { class: "toolbar" },
       element("h2", {}, "Timeline"),
-      run.devices.length > 1 && this.#gpuChoice,
+      run.devices.length > 1 && this.#gpuChoice.root,
+      run.hasNodes && this.#nodeChoice.root,
       zoomTools(axis),
     );
   }
 
-  #chooseRank(/** @type {number | null | undefined} */ rank) {
-    if (rank != null && rank !== this.#lanes.rank && this.run.ranks.includes(rank)) {
-      this.#lanes = new Lanes(this.run, this.axis, rank);
-      this.#rankChoice.value = `${rank}`;
-    }
-    this.#show();
-  }
-
   #show() {
+    this.#atZero = [];
     const contents = this.#cards.map(({ chart, content }) => {
       const made = content();
       chart.root.hidden = !made;
       return made;
     });
+    this.#leftOut.hidden = this.#atZero.length === 0;
+    this.#leftOut.textContent = `Not drawn, for staying at 0: ${this.#atZero.join("; ")}.`;
     const widths = this.#cards.map(({ chart }) => chart.holder.clientWidth);
     this.#cards.forEach(({ chart }, at) => contents[at] && chart.show(contents[at], widths[at]));
   }
@@ -154,29 +162,47 @@ export class Timeline {
     this.#cards.push({ chart, content: () => content(chart) });
   }
 
-  #addLineChart(/** @type {import("./report_charts.js").ChartPlan} */ plan) {
+  /** @returns {import("./report_chart_lines.js").View} */
+  #view(/** @type {boolean} */ inPercent) {
     const { run, axis } = this;
-    let inPercent = false;
+    const isAll = this.#gpu === null;
+    const gpus =
+      this.#gpu === null
+        ? run.mainGpus.filter((gpu) => run.isCharted(gpu))
+        : [run.devices[this.#gpu].parent];
+    const instance = this.#gpu === gpus[0] ? null : this.#gpu;
+    return { run, axis, gpus, instance, isAll, node: this.#node, inPercent };
+  }
+
+  #addLineChart(/** @type {import("./report_chart_lines.js").ChartPlan} */ plan) {
+    const { run, axis } = this;
+    let wantsPercent = false;
     const units = choice(`${plan.title} unit`, ["Bytes", "%"], (at) => {
-      inPercent = at === 1;
+      wantsPercent = at === 1;
       this.#show();
     });
     const events = this.#events;
     this.#add(plan.title, plan.isWide ? "wide" : "half", [plan.hasPercent && units], () => {
-      const gpus =
-        this.#gpu === null
-          ? run.mainGpus.filter((gpu) => run.isCharted(gpu))
-          : [run.devices[this.#gpu].parent];
-      const instance = this.#gpu === gpus[0] ? null : this.#gpu;
-      const content = plan.content({ run, gpus, instance, isAll: this.#gpu === null, inPercent });
+      const view = this.#view(false);
+      const { gpus } = view;
+      // Without a capacity there are no percentages.
+      const inPercent = plan.hasPercent ? plan.content(this.#view(true)) : null;
+      units.hidden = !inPercent?.lines.some(isReading);
+      const content = inPercent && wantsPercent && !units.hidden ? inPercent : plan.content(view);
       const lines = content.lines.filter((line) => line.series.length > 0);
+      const readings = lines.filter(isReading).flatMap((line) => line.series);
+      if (readings.length === 0) return null;
+      if (!readings.some(leavesZero)) {
+        this.#atZero.push(plan.title);
+        return null;
+      }
       const reasons = plan.showsThrottling ? run.seriesOf("gpu.throttle_reasons", gpus) : [];
-      const wasThrottled = reasons.some((series) => Array.from(series.max).some(Boolean));
+      const wasThrottled = reasons.some(leavesZero);
       const throttling = throttleOverlay(reasons, axis);
       const overlays = [throttling, this.#lanes, events];
-      if (!inPercent && lines.every((line) => line.style === "limit")) return null;
       return {
         height: 120,
+        subject: run.describeGpus(gpus),
         ...content,
         lines,
         note: joined([content.note, wasThrottled && "shaded where throttled"]),
@@ -192,10 +218,12 @@ export class Timeline {
   }
 
   #addHeatMap() {
+    const measured = heatMetrics(this.run);
+    if (measured.length === 0) return;
     let chosen = 0;
     const metrics = choice(
       "Heat map metric",
-      HEAT_METRICS.map(({ label }) => label),
+      measured.map(({ label }) => label),
       (at) => {
         chosen = at;
         this.#show();
@@ -203,17 +231,17 @@ export class Timeline {
     );
     const scale = element("i", { class: "heat-scale" });
     this.#add("Each GPU", "wide rows heat", [scale, metrics], (chart) => ({
-      ...heatContent(this.run, chart, chosen),
+      ...heatContent(this.run, chart, measured[chosen]),
       over: [this.#events.paint],
     }));
   }
 
   #addLanes() {
-    const ranks = this.run.ranks.length > 1 && this.#rankChoice;
-    this.#add("Steps, phases and marks", "wide rows", [ranks], (chart) => {
+    const ranks = this.run.ranks.length > 1 && this.#rankChoice.root;
+    this.#add(LANES_TITLE, "wide rows", [ranks], (chart) => {
       const content = this.#lanes.content(chart.hidden);
       const empty = {
-        unit: HEAT_METRICS[0].unit,
+        unit: SECONDS,
         lines: [],
         rows: [""],
         height: 20,

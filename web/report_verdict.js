@@ -133,7 +133,7 @@ function deviceMemoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) 
     beside: capacity && `of ${formatBytes(capacity)}`,
     meter: [[capacity ? peaks[at] / capacity : 0, "blue"]],
     link: peaks[at] > 0 && run.charts.peak && linkTo(run.charts.peak),
-    details: [peaks[at] >= 0 ? `Everyone's, on ${run.gpuName(at)}` : "Not recorded"],
+    details: [peaks[at] >= 0 ? `All processes, on ${run.gpuName(at)}` : "Not recorded"],
   });
 }
 
@@ -143,7 +143,7 @@ function utilizationTile(/** @type {Run} */ run) {
     const figure = overGpus(run, `${key}_activity_mean_percent`, PERCENT);
     return figure.isKnown && `${label} ${figure.text}`;
   };
-  const isEveryones =
+  const includesOthers =
     run.hasJob &&
     run
       .narrowed(run.mainGpus, "utilization_mean_percent")
@@ -163,8 +163,8 @@ function utilizationTile(/** @type {Run} */ run) {
           ? "Mean of the devices"
           : `Mean of ${run.gpus.length} GPUs`),
       joined([activity("SM", "sm"), activity("tensor cores", "tensor")]),
-      busy.isKnown && isEveryones
-        ? "Everyone's, not only the job's"
+      busy.isKnown && includesOthers
+        ? "Of all processes, not only the job"
         : activity("memory bandwidth", "dram"),
     ],
   });

@@ -201,6 +201,23 @@ export function statistics(all, from, to) {
 }
 
 /**
+ * The seconds of a stretch that bins cover, in the series that covers the most.
+ * @param {Series[]} all
+ * @param {number} from
+ * @param {number} to
+ */
+export function measuredTime(all, from, to) {
+  const covered = all.map((series) => {
+    const [first, last] = binsWithin(series, from, to);
+    let seconds = 0;
+    for (let at = first; at < last; at++)
+      seconds += Math.min(series.end[at], to) - Math.max(series.start[at], from);
+    return seconds;
+  });
+  return Math.max(0, ...covered);
+}
+
+/**
  * The same series in another unit, such as percent of a capacity.
  * @param {Series} series
  * @param {number} factor

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "format/reader.h"
 #include "os/os.h"
+#include "view/report/host_charts.h"
 #include "view/report/merge_charts.h"
 
 /* A login node has many cores, but they are shared with other users. */
@@ -14,7 +15,8 @@
 struct shared_work {
     struct merge *merge;
     atomic_size_t next;
-    struct error *errors; /* for each part */
+    struct error *errors;  /* for each part */
+    struct charts **hosts; /* likewise; NULL unless charts are wanted */
 };
 
 static void send_to_both(void *context, const struct record *record)
@@ -64,13 +66,30 @@ bool recording_tally(const char *path, struct tally *tally, struct charts *chart
     return true;
 }
 
-static void read_part(struct part *part, size_t part_count, struct error *err)
+struct part_reading {
+    struct part *part;
+    struct charts *host;
+};
+
+static void take_for_part_and_host(void *context, const struct record *record)
 {
+    const struct part_reading *reading = context;
+    part_take(reading->part, record);
+    host_charts_take(reading->host, record);
+}
+
+static void read_part(const struct shared_work *work, size_t position)
+{
+    struct part *part = &work->merge->parts[position];
+    size_t part_count = work->merge->part_count;
+    struct part_reading reading = {part, work->hosts ? work->hosts[position] : NULL};
+    struct record_sink sink = reading.host ? (struct record_sink){take_for_part_and_host, &reading}
+                                           : (struct record_sink){part_take, part};
     struct outline outline;
     tally_start(&part->tally);
     reader_outline(part->path, &outline);
     levels_start(&part->levels, part_count, outline.launch.size > outline.launch.node_count);
-    reader_read(part->path, &(struct record_sink){part_take, part}, &part->tally.is_damaged, err);
+    reader_read(part->path, &sink, &part->tally.is_damaged, &work->errors[position]);
     part->tally.is_running = outline.is_being_written && !part->tally.has_end;
     outline_free(&outline);
 }
@@ -79,12 +98,13 @@ static void read_parts(void *context)
 {
     struct shared_work *work = context;
     for (size_t i; (i = atomic_fetch_add(&work->next, 1)) < work->merge->part_count;)
-        read_part(&work->merge->parts[i], work->merge->part_count, &work->errors[i]);
+        read_part(work, i);
 }
 
-static bool read_side_by_side(struct merge *merge, struct error *err)
+static bool read_side_by_side(struct merge *merge, struct charts **hosts, struct error *err)
 {
-    struct shared_work work = {merge, 0, alloc_zeroed(merge->part_count * sizeof *work.errors)};
+    struct shared_work work = {merge, 0, alloc_zeroed(merge->part_count * sizeof *work.errors),
+                               hosts};
     struct os_thread *threads[MOST_THREADS] = {0};
     size_t count = MIN((size_t)CLAMP(os_cpu_count(), 1, MOST_THREADS), merge->part_count);
     /* This fills a table on its first call, which must not happen in several threads. */
@@ -102,27 +122,54 @@ static bool read_side_by_side(struct merge *merge, struct error *err)
     return ok;
 }
 
+static void set_price(struct merge *merge, int64_t price)
+{
+    for (size_t i = 0; i < merge->part_count && price != UNKNOWN; i++)
+        merge->parts[i].tally.run.price = price;
+}
+
+static bool load_run(struct loaded_job *job, int64_t price, struct error *err)
+{
+    struct part *part = job->merge.parts;
+    if (!recording_tally(part->path, &part->tally, job->charts, err))
+        return false;
+    set_price(&job->merge, price);
+    summary_compute(&part->summary, &part->tally);
+    job->summary = &part->summary;
+    return true;
+}
+
+static bool load_launched(struct loaded_job *job, int64_t price, struct error *err)
+{
+    struct merge *merge = &job->merge;
+    struct charts **hosts =
+        job->charts ? (struct charts **)alloc_zeroed(merge->part_count * sizeof(void *)) : NULL;
+    for (size_t i = 0; hosts && i < merge->part_count; i++)
+        hosts[i] = host_charts_new(merge->part_count);
+    bool ok = read_side_by_side(merge, hosts, err);
+    if (ok) {
+        set_price(merge, price);
+        merge_compute(merge);
+        job->summary = &merge->summary;
+    }
+    if (ok && hosts) {
+        ok = merge_charts(job->charts, merge, err);
+        host_charts_sum(job->charts, merge, hosts);
+    }
+    for (size_t i = 0; hosts && i < merge->part_count; i++)
+        charts_free(hosts[i]);
+    free((void *)hosts);
+    return ok;
+}
+
 static bool load(struct loaded_job *job, int64_t price, struct error *err)
 {
     struct merge *merge = &job->merge;
     merge->part_count = job->files.paths.count;
-    struct part *parts = merge->parts = alloc_zeroed(merge->part_count * sizeof *parts);
+    merge->parts = alloc_zeroed(merge->part_count * sizeof *merge->parts);
     for (size_t i = 0; i < merge->part_count; i++)
-        parts[i].path = job->files.paths.items[i];
-    if (job->files.is_launched ? !read_side_by_side(merge, err)
-                               : !recording_tally(parts->path, &parts->tally, job->charts, err))
-        return false;
-    for (size_t i = 0; i < merge->part_count && price != UNKNOWN; i++)
-        parts[i].tally.run.price = price;
-
-    if (!job->files.is_launched) {
-        summary_compute(&parts->summary, &parts->tally);
-        job->summary = &parts->summary;
-        return true;
-    }
-    merge_compute(merge);
-    job->summary = &merge->summary;
-    return !job->charts || merge_charts(job->charts, merge, err);
+        merge->parts[i].path = job->files.paths.items[i];
+    return job->files.is_launched ? load_launched(job, price, err) : load_run(job, price, err);
 }
 
 struct loaded_job *loaded_job_open(const char *name, int64_t price, bool with_charts,

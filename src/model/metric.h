@@ -114,7 +114,8 @@ enum metric_views {
     X(GPU_UTILIZATION, "gpu.utilization", UTILIZATION, "%", 1, MEAN, IN_OWN_CHART | IN_EXPORTS, \
       "Time with a kernel running", .counter = {"gpu_busy_seconds"}) \
     X(GPU_MEMORY_ACTIVITY, "gpu.memory.activity", UTILIZATION, "%", 1, MEAN, EVERYWHERE, \
-      "Time in which memory was read or written; not how full it is") \
+      "Time in which memory was read or written; not how full it is", \
+      .line = {"Memory reads and writes", 0, "Share of the time"}) \
     X(GPU_UTILIZATION_POLLED, "gpu.utilization.polled", UTILIZATION, "1", 1, MAX, IN_PROMETHEUS, \
       "1 where a point reading stands in for the driver's sample ring") \
     X(JOB_UTILIZATION, "job.gpu.utilization", JOB_UTILIZATION, "%", 1, MEAN, NOWHERE, \
@@ -139,13 +140,15 @@ enum metric_views {
     X(GPU_MEMORY_CLOCK, "gpu.clock.memory", SENSORS, "MHz", 1, MEAN, EVERYWHERE & ~IN_TOP, \
       "Clock of the memory", .line = {"Clocks", 1, "Memory", "memory_clock_mean_mhz"}) \
     X(GPU_FAN, "gpu.fan", SENSORS, "%", 1, MEAN, EVERYWHERE & ~IN_TOP, \
-      "Fan speed") \
+      "Fan speed", .line = {"Fan", 0, "Speed"}) \
     X(GPU_POWER_LIMIT, "gpu.power.limit", SENSORS, "W", 1, LEVEL, \
       IN_OWN_CHART | IN_DASHBOARD | IN_EXPORTS, "The power limit in force") \
     X(GPU_ECC_CORRECTED, "gpu.ecc.corrected", SENSORS, "1", 1, LEVEL, EVERYWHERE & ~IN_TOP, \
-      "Corrected memory errors since the driver loaded", .counter = {"gpu_ecc_corrected"}) \
+      "Corrected memory errors since the driver loaded", .counter = {"gpu_ecc_corrected"}, \
+      .line = {"Memory errors since the driver loaded", 0, "Corrected"}) \
     X(GPU_ECC_UNCORRECTED, "gpu.ecc.uncorrected", SENSORS, "1", 1, LEVEL, EVERYWHERE & ~IN_TOP, \
-      "Uncorrected memory errors since the driver loaded", .counter = {"gpu_ecc_uncorrected"}) \
+      "Uncorrected memory errors since the driver loaded", .counter = {"gpu_ecc_uncorrected"}, \
+      .line = {"Memory errors since the driver loaded", 1, "Uncorrected"}) \
     X(GPU_REJECTED, "gpu.rejected_readings", SENSORS, "1", 1, SUM, IN_PUSHES, \
       "Impossible readings that were dropped") \
     X(GPU_SM_ACTIVITY, "gpu.sm.activity", ACTIVITY, "%", 1, MEAN, \
@@ -154,7 +157,7 @@ enum metric_views {
     X(GPU_TENSOR_ACTIVITY, "gpu.tensor.activity", ACTIVITY, "%", 1, MEAN, \
       IN_OWN_CHART | IN_DASHBOARD | IN_EXPORTS, "Time in which the tensor cores worked") \
     X(GPU_DRAM_ACTIVITY, "gpu.dram.activity", ACTIVITY, "%", 1, MEAN, EVERYWHERE & ~IN_TOP, \
-      "Share of the memory bandwidth in use", \
+      "Share of the memory bandwidth in use", .line = {"Memory bandwidth", 0, "Share in use"}, \
       .counter.help = "Memory traffic, as time at the full bandwidth") \
     X(GPU_PCIE_TX, "gpu.pcie.tx", TRAFFIC, "B/s", 1000000, MEAN, EVERYWHERE & ~IN_TOP, \
       "PCIe traffic from the GPU", \
@@ -318,7 +321,7 @@ struct metric {
     enum reduction reduction;
     unsigned views;
     const char *help;
-    /* Its line in the report. By default it has a chart to itself, under its name. */
+    /* Its line in the report. By default it has a chart to itself, titled with its meaning. */
     struct {
         const char *chart;
         int position;

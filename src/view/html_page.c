@@ -53,7 +53,7 @@ static void put_metric_line(struct json *json, const struct metric *metric)
     json_bool(json, "isLevel",
               metric->reduction == REDUCE_LEVEL || metric->reduction == REDUCE_MAX);
     json_bool(json, "isSum", metric->reduction == REDUCE_SUM);
-    json_text(json, "chart", metric->line.chart ? metric->line.chart : metric->name);
+    json_text(json, "chart", metric->line.chart ? metric->line.chart : metric->help);
     json_integer(json, "position", metric->line.position);
     json_text(json, "label", metric->line.label ? metric->line.label : metric->help);
     json_text(json, "key", metric->line.summary_key);

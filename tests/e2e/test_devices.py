@@ -153,8 +153,10 @@ def test_the_summary_and_the_report(split, open_page):
     ]
     assert sorted(row["GPU"] for row in table(page, "Processes")) == ["0:0", "0:1"]
     chart = Chart(page, "GPU memory")
-    assert max(value or 0 for *_, value in chart.drawn("Everyone's")) == approx(USED[1], rel=0.01)
-    assert {row["source"] for row in Chart(page, "gpu.dram.activity").rows()} == {"GPU 0:1"}
+    assert max(value or 0 for *_, value in chart.drawn("All processes")) == approx(
+        USED[1], rel=0.01
+    )
+    assert {row["source"] for row in Chart(page, "Memory bandwidth").rows()} == {"GPU 0:1"}
 
 
 @shares_a_machine
@@ -282,7 +284,9 @@ def test_ranks_that_each_see_one_instance_are_merged(machine, open_page):
 
     assert machine.call("report", "job", "-o", "report.html").returncode == 0
     chart = Chart(open_page((machine.directory / "report.html").as_uri()), "GPU memory")
-    assert max(value or 0 for *_, value in chart.drawn("Everyone's")) == approx(5 * GIB, rel=0.01)
+    assert max(value or 0 for *_, value in chart.drawn("All processes")) == approx(
+        5 * GIB, rel=0.01
+    )
 
 
 def test_a_gb10_that_answers_with_the_machines_memory(machine):

@@ -24,16 +24,16 @@ def test_the_report_charts_them(machine, open_page):
     machine.run("-o", "r.gputime", "--html", "r.html", *job)
     page = open_page((machine.directory / "r.html").as_uri())
 
-    fan, errors = Chart(page, "gpu.fan"), Chart(page, "gpu.ecc.corrected")
-    least, _, most = map(number_in, fan.figures("Fan speed")[1:])
+    fan, errors = Chart(page, "Fan"), Chart(page, "Memory errors since the driver loaded")
+    least, _, most = map(number_in, fan.figures("Speed")[1:])
     assert (least, most) == (21, 47)
     assert {(row["source"], float(row["mean"])) for row in fan.rows()} == {
         ("GPU 0", 47),
         ("GPU 1", 21),
     }
-    assert number_in(errors.figures("Corrected memory errors since the driver loaded")[-1]) == 3
+    assert number_in(errors.figures("Corrected")[-1]) == 3
     assert ("gpu.ecc.uncorrected", 0) in Recording(machine.directory / "r.gputime").series
-    assert Chart(page, "gpu.ecc.uncorrected").card.count() == 0
+    assert errors.figures("Uncorrected")[-1] == "0"
 
 
 def test_the_report_marks_what_the_summary_calls_an_estimate(machine, open_page):
@@ -42,7 +42,7 @@ def test_the_report_marks_what_the_summary_calls_an_estimate(machine, open_page)
     job = 'load(0, 1); load(1, 1); await_first_list(); await_calls("UtilizationRates", 10)'
     run = machine.run("--html", "r.html", *gpu_job(job))
     assert "gpus[1].memory_activity_mean_percent" in run.summary["estimated"]
-    chart = Chart(open_page((machine.directory / "r.html").as_uri()), "gpu.memory.activity")
+    chart = Chart(open_page((machine.directory / "r.html").as_uri()), "Memory reads and writes")
     assert chart.card.locator("tbody td").last.text_content() == "~40 %"
 
 
@@ -124,5 +124,6 @@ def test_a_row_alone_places_a_metric_of_the_host_or_the_job(machine, open_page, 
     job.communicate("")
     output("report", "-o", "r.html")
     report = open_page((machine.directory / "r.html").as_uri())
-    assert number_in(Chart(report, "job.processes").figures("The job's live processes")[-1]) == 1
-    assert Chart(report, "host.memory.used").rows()
+    title = "The job's live processes"
+    assert number_in(Chart(report, title).figures(title)[-1]) == 1
+    assert Chart(report, "The machine's RAM that is not available").rows()

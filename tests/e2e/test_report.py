@@ -121,15 +121,15 @@ def test_the_plotted_values_are_the_recordings(run, open_page):
     page = open_page(run.url)
     choose_gpu(page, "0")
     for title, label, metric, gpu in [
-        ("GPU memory", "The job's", "job.gpu.memory", 0),
-        ("GPU memory", "Everyone's", "gpu.memory.used", 0),
+        ("GPU memory", "The job", "job.gpu.memory", 0),
+        ("GPU memory", "All processes", "gpu.memory.used", 0),
         ("Utilization", "Kernel running", "gpu.utilization", 0),
         ("Utilization", "SM activity", "gpu.sm.activity", 0),
         ("Utilization", "Tensor cores", "gpu.tensor.activity", 0),
         ("Power", "Draw", "gpu.power", 0),
         ("Temperature", "Chip", "gpu.temperature", 0),
         ("Clocks", "SM", "gpu.clock.sm", 0),
-        ("Host RAM", "The job's", "job.host.memory", -1),
+        ("Host RAM", "The job", "job.host.memory", -1),
         ("Step time", "Step", "step.time", -1),
     ]:
         cells = Chart(page, title).drawn(label)
@@ -151,23 +151,23 @@ def test_the_plotted_values_are_the_recordings(run, open_page):
     assert sum(
         float(row["mean"]) * (float(row["end_s"]) - float(row["start_s"]))
         for row in cores
-        if row["series"] == "The job's"
+        if row["series"] == "The job"
     ) == approx(run.summary["host"]["cpu_s"], abs=0.002)
 
 
 def test_the_choice_of_gpu_and_unit(run, open_page):
     page = open_page(run.url)
     memory = Chart(page, "GPU memory")
-    assert memory.figures("The job's")[3].endswith("61.2 GiB")
+    assert memory.figures("The job")[3].endswith("61.2 GiB")
     choose_gpu(page, "1")
-    assert memory.figures("The job's")[3].endswith("10.0 GiB")
+    assert memory.figures("The job")[3].endswith("10.0 GiB")
     memory.press("%")
-    assert memory.value_at("The job's", run.summary["duration_s"] - 0.5) == approx(12.5)
+    assert memory.value_at("The job", run.summary["duration_s"] - 0.5) == approx(12.5)
     host = Chart(page, "Host RAM")
     host.press("%")
     used = max(point.value for point in run.series["host.memory.used", -1])
     share = 100 * used / run.summary["host"]["machine_memory_total_bytes"]
-    assert max(value or 0 for *_, value in host.drawn("The machine's")) == approx(share)
+    assert max(value or 0 for *_, value in host.drawn("Whole machine")) == approx(share)
 
     heat = Chart(page, "Each GPU")
     heat.press("Memory")
@@ -181,7 +181,7 @@ def test_zoom_and_cursor_are_shared_and_the_figures_follow(run, open_page):
     memory, power, end = Chart(page, "GPU memory"), Chart(page, "Power"), run.summary["duration_s"]
     memory.drag(end - 1, end - 0.3)
     assert memory.range == power.range == approx([end - 1, end - 0.3], abs=end / 200)
-    assert [text.lstrip("~") for text in memory.figures("The job's")[1:]] == ["20.0 GiB"] * 3
+    assert [text.lstrip("~") for text in memory.figures("The job")[1:]] == ["20.0 GiB"] * 3
     start, stop = power.range
     points = [each for each in run.series["gpu.power", 0] if each.end > start and each.start < stop]
     energy = sum(each.value * (min(each.end, stop) - max(each.start, start)) for each in points)
@@ -204,7 +204,7 @@ def test_zoom_and_cursor_are_shared_and_the_figures_follow(run, open_page):
     for key in ["End", "+", "+", "Shift+ArrowLeft", "Home", "ArrowRight"]:
         page.keyboard.press(key)
     assert power.range == approx([end * 11 / 16, end * 15 / 16])
-    assert "The job's: " in memory.card.locator(".tooltip").inner_text()
+    assert "The job: " in memory.card.locator(".tooltip").inner_text()
     page.keyboard.press("0")
     assert power.range == [0, end]
 
@@ -260,7 +260,7 @@ def test_findings_link_to_their_moments(run, open_page, tmp_path):
         assert memory.card.evaluate("(card) => card.chart.axis.shownCursor") == approx(
             time, abs=0.002
         )
-        assert not largest or memory.figures("The job's")[3].endswith(largest)
+        assert not largest or memory.figures("The job")[3].endswith(largest)
 
 
 def test_a_chart_is_saved_as_png_and_csv(run, open_page):

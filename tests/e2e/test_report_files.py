@@ -153,7 +153,7 @@ def test_runs_with_little_to_show(machine, open_page):
     page = open_page((machine.directory / "deduced.html").as_uri())
     assert deduced.summary["peak_gpu_memory_bytes"] == 3 * GIB
     assert tile(page, "Peak GPU memory").locator("strong").inner_text() == "~3.0 GiB"
-    assert Chart(page, "GPU memory").figures("The job's")[3] == "~3.0 GiB"
+    assert Chart(page, "GPU memory").figures("The job")[3] == "~3.0 GiB"
 
     page.goto((machine.directory / "cut.html").as_uri())
     assert page.locator(".outcome").inner_text() == "cut short"
@@ -218,7 +218,7 @@ def test_without_npm_the_page_loads_uplot_from_a_cdn(machine, open_page, tmp_pat
         page.route(re.compile("^https:"), lambda route: held.append(route))
         page.goto((tmp_path / "cdn.html").as_uri(), wait_until="domcontentloaded")
         assert tile(page, "Peak GPU memory").locator("strong").inner_text().endswith("1.0 GiB")
-        assert Chart(page, "GPU memory").figures("The job's")[3].endswith("1.0 GiB")
+        assert Chart(page, "GPU memory").figures("The job")[3].endswith("1.0 GiB")
         assert table(page, "GPUs") and page.locator(".offline").is_visible()
 
         version = json.loads((ROOT / "web/package.json").read_text())["dependencies"]["uplot"]

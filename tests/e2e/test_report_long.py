@@ -35,7 +35,7 @@ def url(tmp_path_factory):
 def test_the_peak_the_gap_and_the_means_outlast_the_reduction(url, open_page):
     page = open_page(url)
     memory, busy = Chart(page, "GPU memory"), Chart(page, "Utilization")
-    assert max(value or 0 for *_, value in memory.drawn("The job's")) == SPIKE
+    assert max(value or 0 for *_, value in memory.drawn("The job")) == SPIKE
     assert any(memory.has_ink(SPIKE_AT, SPIKE, color) for color in ("blue", "orange", "green"))
     assert (
         busy.figures("Kernel running")[2]
@@ -48,13 +48,13 @@ def test_the_peak_the_gap_and_the_means_outlast_the_reduction(url, open_page):
     assert [text[0] for text in busy.figures("Kernel running")[1:]] == ["~"] * 3
 
     busy.zoom(GAP_AT - 10, GAP_AT + 10)
-    for chart, label in [(busy, "Kernel running"), (memory, "The job's")]:
+    for chart, label in [(busy, "Kernel running"), (memory, "The job")]:
         gaps = [(start, end) for start, end, value in chart.drawn(label) if value is None]
         assert (gaps[0][0], gaps[-1][1]) == (GAP_AT, GAP_AT + 2)
-    level = memory.value_at("Everyone's", GAP_AT - 1)
+    level = memory.value_at("All processes", GAP_AT - 1)
     assert memory.has_ink(GAP_AT - 1, level / 4, "blue")
     assert not memory.has_ink(GAP_AT + 1, level / 4, "blue")
-    assert "The job's: n/a" in memory.hover(GAP_AT + 1)
+    assert "The job: n/a" in memory.hover(GAP_AT + 1)
 
 
 def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(url, open_page):
@@ -101,7 +101,7 @@ def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(ur
     memory = Chart(page, "GPU memory")
     assert "Out of memory" in memory.card.locator(".tooltip").inner_text()
     assert [
-        (end - start) for start, end, value in memory.drawn("The job's") if value == SPIKE
+        (end - start) for start, end, value in memory.drawn("The job") if value == SPIKE
     ] == approx([0.2])
     assert {row["mean"] for row in memory.rows()} == {""}
     assert memory.figures("Allocated")[3] == table(page, "Ranks")[0]["Peak allocated"]

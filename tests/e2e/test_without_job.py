@@ -86,7 +86,7 @@ def test_report_of_an_imported_log(machine, open_page):
         " ".join(tile(page, label).inner_text().split())
         for label in ("Peak GPU memory", "GPU utilization", "GPU energy")
     ]
-    assert "4.0 GiB of 8.0 GiB Everyone's, on GPU 1" in texts[0]
+    assert "4.0 GiB of 8.0 GiB All processes, on GPU 1" in texts[0]
     assert "45 % of the time Mean of 2 GPUs" in texts[1]
     assert "~50 Wh 300 W on average" in texts[2]
     assert tile(page, "Peak host RAM").count() == 0

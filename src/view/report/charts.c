@@ -48,6 +48,7 @@ struct charts *charts_new(void)
         slots->subject_count = id < METRIC_COUNT ? most_subjects(id) : 0;
         slots->of = alloc_zeroed(MAX(slots->subject_count, MAX_GPUS + 1) * sizeof *slots->of);
     }
+    charts->most_bins = MOST_BINS;
     charts->limits = (struct series_limits){MOST_BINS, charts->moments, MOMENT_COUNT,
                                             ROWS_AROUND_MOMENT * USUAL_INTERVAL};
     return charts;
@@ -72,10 +73,12 @@ OUT_OF_LINE static struct charted *add_charted(struct charts *charts, const stru
         .metric = metric == UNLISTED_MEMORY ? METRIC_JOB_MEMORY : metric,
         .gpu = row->gpu,
         .subject = row->process,
+        .node = NOBODY,
         .has_unlisted = metric == UNLISTED_MEMORY,
     };
     *slot = (uint16_t)charts->count;
-    charts->limits.capacity = CLAMP(BINS_FOR_ALL / charts->count, FEWEST_BINS, MOST_BINS);
+    charts->limits.capacity =
+        MIN(MAX(BINS_FOR_ALL / charts->count, FEWEST_BINS), charts->most_bins);
     return added;
 }
 

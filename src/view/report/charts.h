@@ -18,6 +18,7 @@ struct charted {
     struct series series;
     enum metric_id metric;
     int64_t gpu, subject; /* an allocator, a phase or a MIG instance; or NOBODY */
+    int64_t node;         /* for the host of one of a job's nodes, its position; or NOBODY */
     bool has_unlisted;    /* the job's memory, with the rises that no process list explains */
     bool has_rows;
     struct pending_sum {
@@ -57,6 +58,7 @@ struct charts {
     int64_t moments[MOMENT_COUNT];
     bool job_was_listed, has_oom;
     struct series_limits limits;
+    size_t most_bins; /* of one series; it may be lowered before the first record */
 
     /* For each metric, and one more for unlisted memory: where its series are. */
     struct chart_slots {

@@ -22,7 +22,9 @@ static void put_owner(struct json *json, const struct charts *charts, const stru
 {
     const struct allocator_tally *allocator =
         probe_tally_allocator(&charts->probes, charted->subject);
-    if (charted->subject == NOBODY || group_is_of_mig(metrics[charted->metric].group)) {
+    if (charted->node != NOBODY) {
+        json_integer(json, "node", charted->node);
+    } else if (charted->subject == NOBODY || group_is_of_mig(metrics[charted->metric].group)) {
         int64_t position = position_of(summary, charted->gpu, NULL);
         const struct gpu_tally *gpu = position == UNKNOWN ? NULL : summary->gpus[position].tally;
         json_integer(json, "gpu", position);

@@ -77,7 +77,7 @@ static int64_t allocator_number(const struct merged_charts *merged, int64_t numb
     return renumbered(number, merged->first_allocator, merged->part->tally.probes.allocator_count);
 }
 
-/* The hosts' rows are left out, since a chart has only one host. */
+/* The hosts' rows are left out, since host_charts.c adds them up. */
 static bool renumber_row(const struct merged_charts *merged, struct row_record *row)
 {
     const struct part *part = merged->part;

@@ -16,15 +16,16 @@ static void put_chart_limits(struct json *json, const struct merge *merge)
     struct buffer note = {0};
     if (merge->charted_node_count < merge->node_count)
         buffer_printf(&note,
-                      "The charts have %zu of the %zu nodes, first those that a finding names; the "
-                      "figures and tables have all. ",
+                      "The charts of GPUs and steps have %zu of the %zu nodes, first those that a "
+                      "finding names; the hosts' charts, the figures and the tables have all.",
                       merge->charted_node_count, merge->node_count);
-    buffer_add_text(&note, "Each recording's own report charts its host.");
     if (merge->part_count > merge->node_count)
-        buffer_add_text(
-            &note,
-            " Where ranks share a GPU, the chart of the job's memory is that of the largest.");
-    json_text(json, NULL, note.data);
+        buffer_printf(&note,
+                      "%sWhere ranks share a GPU, the chart of the job's memory is that of the "
+                      "largest.",
+                      note.size ? " " : "");
+    if (note.size > 0)
+        json_text(json, NULL, note.data);
     buffer_free(&note);
 }
 
