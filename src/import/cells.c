@@ -1,5 +1,6 @@
 #include "import/cells.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_DIGITS 18
@@ -24,16 +25,19 @@ bool cell_is_among(struct slice cell, const char *words)
 bool cell_holds(struct slice cell, const char *text)
 {
     size_t size = strlen(text);
-    for (size_t i = 0; i + size <= cell.size; i++)
-        if (cell.at[i] == *text && memcmp(cell.at + i, text, size) == 0)
-            return true;
+    for (size_t i = 0; i + size <= cell.size; i++) {
+        const char *found = memchr(cell.at + i, *text, cell.size - size - i + 1);
+        if (!found || memcmp(found, text, size) == 0)
+            return found;
+        i = (size_t)(found - cell.at);
+    }
     return false;
 }
 
 bool cell_is_placeholder(struct slice cell)
 {
     return (cell.size > 0 && cell.at[0] == '[') || slice_is_word(cell, "-") ||
-           slice_is_word(cell, "n/a");
+           slice_is_word(cell, "n/a") || slice_is_word(cell, "err!");
 }
 
 /* The size of a blank at that place, or 0. Spreadsheets use no-break spaces around numbers. */
@@ -46,6 +50,11 @@ static inline size_t blank_at(const char *at, const char *end)
     if (end - at >= 2 && memcmp(at, "\xC2\xA0", 2) == 0)
         return 2;
     return end - at >= 3 && memcmp(at, "\xE2\x80\xAF", 3) == 0 ? 3 : 0;
+}
+
+size_t cell_blank_size(const char *at, const char *end)
+{
+    return blank_at(at, end);
 }
 
 static inline struct slice trimmed(const char *at, const char *end)
@@ -226,6 +235,28 @@ static enum number_result why_no_number(struct slice cell)
     return holds_digit(cell) && cell.at[0] != '#' ? NUMBER_MALFORMED : NUMBER_WORDS;
 }
 
+/* Takes an exponent such as E+02, if there is one, and returns the end. */
+static const char *scan_exponent(const char *at, const char *end, int *exponent)
+{
+    if (end - at < 2 || lower(*at) != 'e')
+        return at;
+    const char *start = at + 1 + (at[1] == '+' || at[1] == '-');
+    uint64_t size = 0;
+    const char *stop = scan_run(start, end, &size);
+    if (stop == start || stop - start > 3)
+        return at;
+    *exponent = at[1] == '-' ? -(int)size : (int)size;
+    return stop;
+}
+
+static double times_power_of_ten(double value, int exponent)
+{
+    double power = 1;
+    for (int left = MIN(abs(exponent), 300); left > 0; left--)
+        power *= 10;
+    return exponent < 0 ? value / power : value * power;
+}
+
 OUT_OF_LINE static enum number_result read_any(struct slice cell, const struct number_form *form,
                                                char *decimal_mark, double *value)
 {
@@ -235,7 +266,18 @@ OUT_OF_LINE static enum number_result read_any(struct slice cell, const struct n
         return read_bits(cell, value);
     struct digits digits = {0};
     const char *end = cell.at + cell.size;
-    struct slice unit = trimmed(scan_groups(cell.at, end, &digits), end);
+    int exponent = 0;
+    const char *mantissa_end = scan_groups(cell.at, end, &digits);
+    const char *number_end = scan_exponent(mantissa_end, end, &exponent);
+    /* Before an exponent, 4.000 has decimals. */
+    digits.groups_by_three &= number_end == mantissa_end;
+    struct slice unit = trimmed(number_end, end);
+    /* The degree sign comes in many encodings. */
+    while (form->unit[0] == 'c' && unit.size > 1 && (unsigned char)unit.at[0] >= 0x80)
+        unit = (struct slice){unit.at + 1, unit.size - 1};
+    /* Old drivers and people write MB for nvidia-smi's MiB. */
+    if (slice_is_word(unit, "mb") && strcmp(form->unit, "mib") == 0)
+        unit = slice_of("mib");
     if (unit.size > 0 && !slice_is_word(unit, form->unit))
         return holds_digit(unit) ? NUMBER_MALFORMED : NUMBER_OTHER_UNIT;
     if (digits.count > MOST_DIGITS)
@@ -246,11 +288,8 @@ OUT_OF_LINE static enum number_result read_any(struct slice cell, const struct n
     if (result != NUMBER_READ)
         return result;
 
-    double divisor = 1;
-    for (; decimals > 0; decimals--)
-        divisor *= 10;
-    *value = (double)digits.all / divisor;
-    if (*value > 0 && *value < 1 && form->unit[0] == '%' && unit.size == 0)
+    *value = times_power_of_ten((double)digits.all, exponent - (int)decimals);
+    if (*value > 0 && *value < 1 && form->unit[0] == '%' && unit.size == 0 && !form->is_stated)
         return NUMBER_FRACTION;
     return *value <= form->most ? NUMBER_READ : NUMBER_IMPOSSIBLE;
 }

@@ -23,6 +23,18 @@ static inline bool cell_starts_with_digit(struct slice cell)
 /* Ignores the cell's case. The words are in lower case, with blanks between them. */
 bool cell_is_among(struct slice cell, const char *words);
 
+/* The size of a blank at that place, or 0. */
+size_t cell_blank_size(const char *at, const char *end);
+
+/* As much as fits, with a NUL after it. */
+static inline void cell_copy(char *out, size_t size, struct slice cell)
+{
+    size_t copied = MIN(cell.size, size - 1);
+    if (copied > 0)
+        memcpy(out, cell.at, copied);
+    out[copied] = '\0';
+}
+
 bool cell_holds(struct slice cell, const char *text);
 struct slice cell_trimmed(struct slice cell);
 
@@ -37,6 +49,7 @@ struct number_form {
     const char *unit; /* in lower case; "0x" for hexadecimal bits */
     double most;
     bool has_decimals;
+    bool is_stated; /* the heading gives the unit, so 0.5 is not a fraction of 1 */
 };
 
 enum number_result {

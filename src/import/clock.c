@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/dates.h"
+#include "import/date_line.h"
 #include "os/os.h"
 
 #define MINUTE (60 * SECOND)
@@ -213,25 +214,64 @@ static void follow_zone(struct log_clock *clock, int64_t local)
         clock->offset = offset;
 }
 
-enum clock_result log_clock_read(struct log_clock *clock, struct slice cell, int64_t *time)
+#define JOINED_SIZE 128
+
+static inline struct slice join(char joined[JOINED_SIZE], struct slice date, struct slice time)
 {
+    if (date.size == 0 || time.size == 0 || date.size + time.size >= JOINED_SIZE)
+        return time.size > 0 ? time : date;
+    memcpy(joined, date.at, date.size);
+    joined[date.size] = ' ';
+    memcpy(joined + date.size + 1, time.at, time.size);
+    return (struct slice){joined, date.size + 1 + time.size};
+}
+
+/* A count of seconds, or a date with words in it. */
+OUT_OF_LINE static enum clock_result scan_rare_stamp(struct log_clock *clock, struct slice cell,
+                                                     struct stamp *stamp)
+{
+    struct scanner in = {cell.at, cell.at + cell.size};
+    struct number seconds = scan_number(&in);
+    if (clock->counts_seconds && seconds.digits > 0 && seconds.digits < 9) {
+        *stamp = (struct stamp){seconds.value * SECOND};
+        scan_fraction(&in, stamp);
+        return in.at == in.end ? CLOCK_READ : CLOCK_MALFORMED;
+    }
+    struct date_line line;
+    char joined[JOINED_SIZE];
+    if (!date_line_read(cell, &line) || !line.date[0])
+        return CLOCK_MALFORMED;
+    *stamp = (struct stamp){.is_local = true};
+    return scan_stamp(join(joined, slice_of(line.date), slice_of(line.time)), &clock->date_order,
+                      stamp);
+}
+
+enum clock_result log_clock_read(struct log_clock *clock, struct slice date,
+                                 struct slice time_of_day, int64_t *time)
+{
+    char joined[JOINED_SIZE];
+    struct slice cell = join(joined, date, time_of_day);
     struct stamp stamp = {.is_local = true};
     enum clock_result result = scan_next_stamp(clock, cell, &stamp);
+    if (UNLIKELY(result == CLOCK_MALFORMED))
+        result = scan_rare_stamp(clock, cell, &stamp);
     if (result != CLOCK_READ)
         return result;
+    stamp.is_local &= !clock->is_in_utc;
     if (!clock->has_started) {
         clock->has_date = stamp.has_date;
         clock->is_local = stamp.is_local;
     } else if (clock->has_date != stamp.has_date) {
         return CLOCK_MALFORMED;
     }
-    bool has_passed_midnight =
-        clock->has_started && !stamp.has_date && stamp.time - clock->offset < clock->last - DAY / 2;
+    bool has_passed_midnight = clock->has_started && !stamp.has_date && !clock->counts_seconds &&
+                               stamp.time - clock->offset < clock->last - DAY / 2;
     if (has_passed_midnight)
         clock->offset -= DAY;
     else if (stamp.has_date && stamp.is_local)
         follow_zone(clock, stamp.time);
     *time = clock->last = stamp.time - (stamp.is_local || !stamp.has_date ? clock->offset : 0);
+    clock->first = clock->has_started ? clock->first : *time;
     clock->has_started = true;
     clock->shows_fractions |= stamp.has_fraction;
     return CLOCK_READ;

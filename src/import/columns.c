@@ -35,6 +35,8 @@ static const struct log_field fields[] = {
     {"", METRIC_GPU_PCIE_TX, MEGABYTES_A_SECOND},
     {"", METRIC_GPU_PCIE_RX, MEGABYTES_A_SECOND},
 };
+
+static const struct log_field process_memory = {"used_gpu_memory used_memory", METRIC_PROCESS_MEMORY, MEBIBYTES};
 /* clang-format on */
 
 _Static_assert(COUNT_OF(fields) <= MAX_LOG_VALUES, "a log may have them all");
@@ -50,6 +52,8 @@ static const char *const label_names[LABEL_COUNT] = {
     [LABEL_HOSTNAME] = "hostname",
     [LABEL_MEMORY_TOTAL] = "memory.total",
     [LABEL_DRIVER] = "driver_version",
+    [LABEL_PID] = "pid",
+    [LABEL_PROCESS] = "process_name",
 };
 
 /* Splits a heading such as "# power.draw [W]" into its name and its unit. */
@@ -84,6 +88,10 @@ static void list_unused(struct log_columns *columns, const struct slice *heading
             is_used |= columns->labels[i] == place;
         for (size_t i = 0; i < columns->measured_count; i++)
             is_used |= columns->measured[i].place == place;
+        for (size_t earlier = 0; earlier < place; earlier++) {
+            struct slice other = name_in(headings[earlier], &unit);
+            is_used |= other.size == name.size && memcmp(other.at, name.at, name.size) == 0;
+        }
         if (is_used)
             continue;
         bool fits = size + name.size + sizeof ", , and more" <= sizeof columns->unused;
@@ -93,6 +101,18 @@ static void list_unused(struct log_columns *columns, const struct slice *heading
         if (!fits)
             break;
     }
+}
+
+/* In --query-compute-apps, "name" is the process's. */
+static void describe_processes(struct log_columns *columns, const struct slice *headings)
+{
+    columns->labels[LABEL_PROCESS] = place_of("process_name name", headings, columns->count);
+    columns->labels[LABEL_NAME] = place_of("gpu_name", headings, columns->count);
+    size_t place = place_of(process_memory.names, headings, columns->count);
+    if (place == NO_COLUMN)
+        return;
+    columns->measured[0] = (struct measured_column){process_memory, place};
+    columns->measured_count = 1;
 }
 
 static void describe(struct log_columns *columns, const struct slice *headings, size_t count,
@@ -117,7 +137,22 @@ static void describe(struct log_columns *columns, const struct slice *headings, 
         if (column.place != NO_COLUMN)
             columns->measured[columns->measured_count++] = column;
     }
+    if (columns->labels[LABEL_TIME] == NO_COLUMN) {
+        columns->labels[LABEL_TIME] = place_of("elapsed", headings, count);
+        columns->counts_seconds = columns->labels[LABEL_TIME] != NO_COLUMN;
+    }
+    if (log_columns_list_processes(columns))
+        describe_processes(columns, headings);
     list_unused(columns, headings);
+}
+
+void log_columns_trust_percent(struct log_columns *columns, const struct slice *headings)
+{
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        struct slice heading = headings[columns->measured[i].place];
+        columns->measured[i].field.form.is_stated =
+            cell_holds(heading, "%") || cell_holds(heading, "pct") || cell_holds(heading, "erc");
+    }
 }
 
 static bool has_unit(struct slice heading, const char *wanted, struct error *err)
@@ -127,16 +162,21 @@ static bool has_unit(struct slice heading, const char *wanted, struct error *err
     /* The degree sign comes in many encodings. */
     bool is_celsius = wanted[0] == 'c' && unit.size > 0 &&
                       (unit.at[unit.size - 1] == 'C' || slice_is_word(unit, "celsius"));
-    return unit.size == 0 || slice_is_word(unit, wanted) || is_celsius ||
+    bool is_mebibytes = strcmp(wanted, "mib") == 0 && slice_is_word(unit, "mb");
+    return unit.size == 0 || slice_is_word(unit, wanted) || is_celsius || is_mebibytes ||
            error_set(err,
                      "the column \"%.*s\" is not in nvidia-smi's unit; leave it out, with - in "
                      "--columns",
                      CELL_ARGUMENTS(heading));
 }
 
-static bool have_units(const struct log_columns *columns, const struct slice *headings,
+static bool are_usable(const struct log_columns *columns, const struct slice *headings,
                        struct error *err)
 {
+    if (log_columns_list_processes(columns) &&
+        columns->measured[0].field.metric != METRIC_PROCESS_MEMORY)
+        return error_set(err, "it lists processes, as `nvidia-smi pmon` does, but not their "
+                              "used_memory; " ADVISE_GOOD_LOG);
     size_t total = columns->labels[LABEL_MEMORY_TOTAL];
     for (size_t i = 0; i < columns->measured_count; i++)
         if (!has_unit(headings[columns->measured[i].place], columns->measured[i].field.form.unit,
@@ -150,10 +190,15 @@ enum header_result log_columns_from_header(struct log_columns *columns, const st
                                            struct error *err)
 {
     /* A title may be the command that made the log, with the same names in an option. */
-    for (size_t i = 0; i < count; i++)
+    bool has_field = false;
+    for (size_t i = 0; i < count; i++) {
         if (cell_starts_with_digit(cells[i]) || cell_holds(cells[i], "--"))
             return HEADER_NONE;
+        has_field = has_field || cell_holds(cells[i], ".") || cell_holds(cells[i], "_");
+    }
     bool is_commented = count > 0 && cells[0].size > 0 && cells[0].at[0] == '#';
+    if (!has_field && !is_commented)
+        return HEADER_NONE;
     if (is_commented && cells[0].size == 1) {
         cells++;
         count--;
@@ -168,12 +213,7 @@ enum header_result log_columns_from_header(struct log_columns *columns, const st
     if (found.measured_count == 0)
         return HEADER_NONE;
     *columns = found; /* even if it is unfit, so that it can be compared with other lines */
-    if (place_of("pid", cells, count) != NO_COLUMN) {
-        error_set(err, "it lists processes, not GPUs; import reads the logs of nvidia-smi "
-                       "--query-gpu and nvidia-smi dmon");
-        return HEADER_UNFIT;
-    }
-    return have_units(columns, cells, err) ? HEADER_READ : HEADER_UNFIT;
+    return are_usable(columns, cells, err) ? HEADER_READ : HEADER_UNFIT;
 }
 
 bool log_columns_from_names(struct log_columns *columns, const char *names,
@@ -187,5 +227,5 @@ bool log_columns_from_names(struct log_columns *columns, const char *names,
                          "--columns needs the fields that nvidia-smi was asked for, in their "
                          "order, such as timestamp,index,utilization.gpu,memory.used, not \"%s\"",
                          names);
-    return have_units(columns, cells, err);
+    return are_usable(columns, cells, err);
 }

@@ -22,7 +22,8 @@ struct log_columns {
     struct measured_column measured[MAX_LOG_VALUES];
     size_t measured_count;
     bool is_in_dialect;
-    char unused[120]; /* the names of the other columns, as far as they fit */
+    bool counts_seconds; /* the time is the seconds since the start */
+    char unused[120];    /* the names of the other columns, as far as they fit */
 };
 
 enum header_result { HEADER_NONE, HEADER_READ, HEADER_UNFIT };
@@ -31,6 +32,15 @@ enum header_result { HEADER_NONE, HEADER_READ, HEADER_UNFIT };
 enum header_result log_columns_from_header(struct log_columns *columns, const struct slice *cells,
                                            size_t count, const struct column_dialect *dialect,
                                            struct error *err);
+
+/* Whether each row is of one process, as with --query-compute-apps. */
+static inline bool log_columns_list_processes(const struct log_columns *columns)
+{
+    return columns->labels[LABEL_PID] != NO_COLUMN;
+}
+
+/* Lets the columns whose headings say "percent" have values below 1. */
+void log_columns_trust_percent(struct log_columns *columns, const struct slice *headings);
 
 /* The names have commas between them. */
 bool log_columns_from_names(struct log_columns *columns, const char *names,

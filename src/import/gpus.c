@@ -25,6 +25,11 @@ bool log_gpus_open(struct log_gpus *gpus, const struct log_parser *parser, size_
     free(ahead);
     if (!has_reading)
         return !has_failed;
+    if (gpus->key == LABEL_COUNT && parser->sums_processes) {
+        gpus->is_sum_of_all = true;
+        gpus->rounds.size = 1;
+        return true;
+    }
     if (gpus->key == LABEL_COUNT)
         return log_rounds_open(&gpus->rounds, parser, given_count, notes, err);
     if (given_count)
@@ -69,14 +74,14 @@ static bool add_gpu(struct log_gpus *gpus, const struct log_reading *reading, ch
                                  &total) == NUMBER_READ;
 
     struct buffer *labels = gpus->all[gpus->count].labels;
-    for (enum label label = LABEL_INDEX; label < LABEL_COUNT; label++)
+    for (enum label label = LABEL_INDEX; label <= LABEL_DRIVER; label++)
         buffer_add(&labels[label], reading->labels[label].at, reading->labels[label].size);
     struct record record = {
         .type = RECORD_GPU,
-        .gpu = {(int64_t)gpus->count++, nearest_integer(index), text_of(&labels[LABEL_UUID]),
-                text_of(&labels[LABEL_NAME]), text_of(&labels[LABEL_BUS_ID]),
-                text_of(&labels[LABEL_DRIVER]), has_total ? nearest_integer(total * MIB) : UNKNOWN,
-                UNKNOWN, UNKNOWN},
+        .gpu = {(int64_t)gpus->count++, gpus->is_sum_of_all ? UNKNOWN : nearest_integer(index),
+                text_of(&labels[LABEL_UUID]), text_of(&labels[LABEL_NAME]),
+                text_of(&labels[LABEL_BUS_ID]), text_of(&labels[LABEL_DRIVER]),
+                has_total ? nearest_integer(total * MIB) : UNKNOWN, UNKNOWN, UNKNOWN},
     };
     if (gpus->sink.take)
         record_send(&gpus->sink, &record);
@@ -91,6 +96,20 @@ static size_t number_by_key(const struct log_gpus *gpus, struct slice key)
             return number;
     }
     return gpus->count;
+}
+
+/* When a GPU drops off the bus, the driver may give its index to the next one. */
+static size_t number_after_renumbering(const struct log_gpus *gpus, size_t number,
+                                       const struct log_reading *reading)
+{
+    enum label label = is_known(reading->labels[LABEL_UUID]) ? LABEL_UUID : LABEL_BUS_ID;
+    struct slice cell = reading->labels[label];
+    if (!is_known(cell) || number == gpus->count || has_label(&gpus->all[number], label, cell))
+        return number;
+    for (size_t other = 0; other < gpus->count; other++)
+        if (has_label(&gpus->all[other], label, cell))
+            return other;
+    return number;
 }
 
 static bool is_same_gpu(const struct log_gpus *gpus, struct log_gpu *gpu,
@@ -134,6 +153,8 @@ int64_t log_gpus_find(struct log_gpus *gpus, const struct log_reading *reading, 
     size_t description = 0;
     for (enum label label = LABEL_UUID; label <= LABEL_DRIVER; label++)
         description |= reading->labels[label].size;
+    if (description && gpus->key == LABEL_INDEX)
+        number = number_after_renumbering(gpus, number, reading);
     bool ok = number == gpus->count
                   ? add_gpu(gpus, reading, decimal_mark, err)
                   : !description || is_same_gpu(gpus, &gpus->all[number], reading, err);

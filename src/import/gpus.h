@@ -6,7 +6,8 @@
 
 struct log_gpus {
     struct record_sink sink;
-    enum label key; /* the label that tells them apart; LABEL_COUNT if they take turns */
+    enum label key;     /* the label that tells them apart; LABEL_COUNT if they take turns */
+    bool is_sum_of_all; /* the log lists processes, and not their GPUs */
     size_t count, last;
     struct log_gpu {
         struct buffer labels[LABEL_COUNT];

@@ -5,14 +5,16 @@
 #include "base/alloc.h"
 #include "base/units.h"
 #include "import/gpus.h"
-#include "import/kinds.h"
+#include "import/recognize.h"
 #include "import/rows.h"
 #include "os/os.h"
 
 #define PACE_SPACINGS 63
+#define FIRST_SPACINGS 5
 
-/* The first that recognizes a log reads it. With --columns only the last is tried. */
-static const struct log_kind *const kinds[] = {&dmon_log, &query_log, &gpumon_log, &headerless_log};
+/* A table that is printed only at a job's start and end stands for this long. */
+#define SNAPSHOT_DURATION SECOND
+#define LONGEST_PACE_OF_TWO (60 * SECOND)
 
 const double import_steps[METRIC_COUNT] = {
     [METRIC_GPU_UTILIZATION] = 0.01,
@@ -30,8 +32,15 @@ struct importer {
     struct log_rows rows;
 };
 
-/* The median spacing of the first GPU's readings in the head, or 0. */
-static int64_t find_pace(const struct importer *importer)
+/* 0 without any. Sorts them. */
+static int64_t median_of(int64_t *spacings, size_t count)
+{
+    qsort(spacings, count, sizeof *spacings, compare_integers);
+    return count > 0 ? MIN(spacings[(count - 1) / 2], 366 * INT64_C(86400) * SECOND) : 0;
+}
+
+/* By the spacings of the first GPU's readings in the head. */
+static void find_pace(struct importer *importer)
 {
     struct log_parser *ahead = log_parser_ahead(importer->parser);
     struct log_gpus gpus = importer->gpus; /* a copy that has met no GPU yet */
@@ -47,10 +56,13 @@ static int64_t find_pace(const struct importer *importer)
             spacings[count++] = reading.time - last;
         last = reading.time;
     }
-    qsort(spacings, count, sizeof *spacings, compare_integers);
     log_gpus_free(&gpus);
     free(ahead);
-    return count > 0 ? MIN(spacings[(count - 1) / 2], 366 * INT64_C(86400) * SECOND) : 0;
+    if (importer->parser->may_be_snapshots &&
+        (count == 0 || (count == 1 && spacings[0] > LONGEST_PACE_OF_TWO)))
+        return;
+    importer->rows.first_pace = median_of(spacings, MIN(count, FIRST_SPACINGS));
+    importer->rows.pace = median_of(spacings, count);
 }
 
 struct record import_run_record(const struct import_plan *plan, int64_t started_at,
@@ -83,6 +95,20 @@ struct record import_end_record(int64_t duration)
     };
 }
 
+/* It stays in the recording, since the figure would pass for the device's own. */
+static void tell_of_sum(const struct importer *importer, struct text_list *notes)
+{
+    struct record record = record_event(EVENT_PROBLEM, 0, NOBODY);
+    record.event.name = PROBLEM_ONLY_PROCESSES;
+    record.event.text = importer->gpus.is_sum_of_all
+                            ? "The log lists only processes, and not their GPUs. The memory is "
+                              "their sum over all GPUs."
+                            : "The log lists only processes. A GPU's memory is their sum, and the "
+                              "device may have held more.";
+    record_send(&importer->gpus.sink, &record);
+    text_list_printf(notes, "%s", record.event.text);
+}
+
 static void begin_run(struct importer *importer, const struct log_reading *first,
                       struct import_result *result)
 {
@@ -93,9 +119,10 @@ static void begin_run(struct importer *importer, const struct log_reading *first
     if (clock->has_date && clock->is_local) {
         char zone[32];
         os_format_time(zone, sizeof zone, "%Z", first->time, true);
-        text_list_printf(&result->notes,
-                         "The timestamps name no time zone, and were read as %s; TZ sets another.",
-                         zone);
+        text_list_printf(
+            &result->notes,
+            "The timestamps name no certain time zone, and were read as %s; TZ sets another.",
+            zone);
     }
 
     struct slice host = first->labels[LABEL_HOSTNAME];
@@ -105,6 +132,10 @@ static void begin_run(struct importer *importer, const struct log_reading *first
     record.run.hostname = *hostname && !cell_is_placeholder(host) ? hostname : NULL;
     record_send(&importer->gpus.sink, &record);
     free(hostname);
+    if (importer->rows.pace == 0 && importer->parser->may_be_snapshots)
+        importer->rows.pace = SNAPSHOT_DURATION;
+    if (importer->parser->sums_processes)
+        tell_of_sum(importer, &result->notes);
 }
 
 /* Timestamps that were cut to minutes still tell how long the log is. */
@@ -128,7 +159,7 @@ static bool convert(struct importer *importer, struct import_result *result, str
     struct log_parser *parser = importer->parser;
     struct log_reading reading;
     while (log_parser_next(parser, &reading, err)) {
-        if (parser->reading_count == 1)
+        if (importer->rows.count == 0)
             begin_run(importer, &reading, result);
         int64_t gpu = log_gpus_find(&importer->gpus, &reading, parser->decimal_mark, err);
         if (gpu == NOBODY || !log_rows_add(&importer->rows, gpu, &reading, err))
@@ -148,41 +179,26 @@ static bool convert(struct importer *importer, struct import_result *result, str
     return true;
 }
 
-/* NULL after a failure. */
-static struct log_parser *open_parser(const struct import_plan *plan, struct error *err)
-{
-    struct log_lines lines;
-    enum log_match match =
-        log_lines_open(&lines, plan->source, err) ? LOG_OF_OTHER_KIND : LOG_REFUSED;
-    for (size_t i = plan->columns ? COUNT_OF(kinds) - 1 : 0;
-         i < COUNT_OF(kinds) && match != LOG_REFUSED; i++) {
-        struct log_parser *parser = log_parser_new(kinds[i], &lines, plan);
-        match = kinds[i]->open(parser, err);
-        if (match == LOG_MATCHES)
-            return parser;
-        free(parser);
-    }
-    log_lines_free(&lines);
-    return NULL;
-}
-
 bool import_log(const struct import_plan *plan, struct record_sink sink,
                 struct import_result *result, struct error *err)
 {
     *result = (struct import_result){.started_at = UNKNOWN};
-    struct log_parser *parser = open_parser(plan, err);
+    struct log_parser *parser = log_recognize(plan, err);
     if (!parser)
         return false;
     struct importer *importer = alloc_zeroed(sizeof *importer);
-    importer->parser = parser;
+    importer->rows.parser = importer->parser = parser;
     bool ok = log_gpus_open(&importer->gpus, parser, plan->gpu_count, &result->notes, err);
     if (ok) {
         importer->rows.counts_rows = plan->row_interval > 0;
-        importer->rows.pace = plan->row_interval > 0 ? plan->row_interval : find_pace(importer);
+        importer->rows.pace = plan->row_interval;
+        if (!importer->rows.counts_rows)
+            find_pace(importer);
         importer->gpus.sink = importer->rows.sink = sink;
         ok = convert(importer, result, err);
     }
     log_gpus_free(&importer->gpus);
+    log_lists_free(&importer->rows.lists);
     log_lines_free(&parser->lines);
     free(parser);
     free(importer);

@@ -1,11 +1,12 @@
 /*
  * Turns a log of GPU readings into records, in one pass and bounded memory.
  *
- * `lines` cuts the bytes into lines. The log's kind, one of those listed in import.c, turns lines
+ * `lines` cuts the bytes into lines. The log's kind, which `recognize` finds, turns lines
  * into readings, with the help of `parser`, `cells` and `clock`; kinds that have one row for each
  * reading share `table`. `gpus` decides which GPU a reading is of, and `rows` makes it last until
- * that GPU's next. What must be known beforehand, such as the header and the pace, comes from the
- * log's head (its first 256 KiB, which stay in memory), so that a pipe works as well as a file.
+ * that GPU's next, with the processes that are `listed` on it. What must be known beforehand, such
+ * as the header and the pace, comes from the log's head (its first 256 KiB, which stay in memory),
+ * so that a pipe works as well as a file.
  */
 #ifndef GPUTIME_IMPORT_IMPORT_H
 #define GPUTIME_IMPORT_IMPORT_H

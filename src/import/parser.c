@@ -68,38 +68,88 @@ bool log_parser_read_values(struct log_parser *parser, const struct measured_col
     return true;
 }
 
+void log_listed_set_process(struct log_listed *listed, int64_t pid, struct slice name, double bytes)
+{
+    listed->is_instance = false;
+    listed->id = pid;
+    listed->gpu_instance = listed->compute_instance = listed->total = UNKNOWN;
+    listed->bytes = bytes;
+    cell_copy(listed->name, sizeof listed->name, cell_is_placeholder(name) ? slice_of("") : name);
+}
+
+void kept_labels_give(const struct kept_labels *kept, struct log_reading *reading)
+{
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        reading->labels[i] = slice_of(kept->texts[i]);
+}
+
+bool log_parser_check_origin(struct log_parser *parser, struct error *err)
+{
+    struct slice origin = parser->lines.origin;
+    if (origin.size > 0 && !parser->origin[0])
+        cell_copy(parser->origin, sizeof parser->origin, origin);
+    if (origin.size == 0 || slice_equals(origin, parser->origin))
+        return true;
+    struct buffer pattern = {0};
+    for (const char *at = parser->origin; *at; at++)
+        buffer_printf(&pattern, "%s%c", *at == '[' || *at == '.' ? "\\" : "", *at);
+    error_set(
+        err,
+        "line %" PRId64 ": it has readings from both \"%s\" and \"%.*s\", which may be "
+        "different machines; import each apart, as with `grep -a '^ *%s' LOG | gputime import -`",
+        parser->lines.number, parser->origin, CELL_ARGUMENTS(origin), pattern.data);
+    buffer_free(&pattern);
+    return false;
+}
+
+bool log_parser_ask_for_interval(const struct log_parser *parser, struct error *err)
+{
+    return error_set(err,
+                     "it has no timestamps; give the seconds between two readings of one GPU, "
+                     "such as --row-interval %s",
+                     parser->usual_interval);
+}
+
+bool log_refuse_repeats(struct log_oddity repeats, int64_t rounds, int64_t span, struct error *err)
+{
+    double interval = seconds_of(span) / (double)MAX(rounds - 1, 1);
+    return error_set(err,
+                     "line %" PRId64 " has the same time as its GPU's reading before, one of %s; "
+                     "if the log mixes several machines, import each one's readings apart; if the "
+                     "loop was faster than its timestamps, or they have lost digits as in a "
+                     "spreadsheet, space the rows evenly with --row-interval %s",
+                     repeats.first_line, units_count((double)repeats.count).text,
+                     interval >= 0.001 && interval < 100 ? units_format("%.3g", interval).text
+                                                         : "SECONDS");
+}
+
 static bool read_time(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
-    char joined[80];
     struct slice date = reading->labels[LABEL_DATE], time = reading->labels[LABEL_TIME];
-    struct slice stamp = time.size > 0 ? time : date;
-    if (date.size > 0 && time.size > 0 && date.size + time.size < sizeof joined) {
-        memcpy(joined, date.at, date.size);
-        joined[date.size] = ' ';
-        memcpy(joined + date.size + 1, time.at, time.size);
-        stamp = (struct slice){joined, date.size + 1 + time.size};
-    }
-    if (stamp.size == 0)
-        return error_set(err,
-                         "it has no timestamps; give the seconds between two readings of one GPU, "
-                         "such as --row-interval %s",
-                         parser->usual_interval);
-    enum clock_result result = log_clock_read(&parser->clock, stamp, &reading->time);
+    if (date.size + time.size == 0)
+        return log_parser_ask_for_interval(parser, err);
+    enum clock_result result = log_clock_read(&parser->clock, date, time, &reading->time);
     if (result == CLOCK_AMBIGUOUS_DATE)
         return error_set(err,
                          "line %" PRId64 ": in \"%.*s\" the day or the month may come first; say "
                          "which with --date-order dmy or --date-order mdy",
-                         reading->line, CELL_ARGUMENTS(stamp));
+                         reading->line, CELL_ARGUMENTS(date.size > 0 ? date : time));
     return result == CLOCK_READ || parser->plan->row_interval ||
            error_set(err,
-                     "line %" PRId64 ": \"%.*s\" is no timestamp like 2025/09/08 14:14:37.120; "
+                     "line %" PRId64
+                     ": \"%.*s%s%.*s\" is no timestamp like 2025/09/08 14:14:37.120; "
                      "correct it, or space the rows evenly with --row-interval SECONDS",
-                     reading->line, CELL_ARGUMENTS(stamp));
+                     reading->line, CELL_ARGUMENTS(date), date.size && time.size ? " " : "",
+                     CELL_ARGUMENTS(time));
 }
 
-bool log_parser_complete(struct log_parser *parser, struct log_reading *reading, struct error *err)
+bool log_parser_complete(struct log_parser *parser, struct log_reading *reading, int64_t line,
+                         struct error *err)
 {
-    reading->line = parser->lines.number;
+    reading->line = line;
+    reading->first_line = parser->last_line + 1;
+    parser->last_line = line;
+    reading->listed_count = 0;
     reading->follows_header = parser->follows_header;
     reading->follows_stray = parser->follows_stray;
     reading->time = UNKNOWN;
@@ -121,8 +171,8 @@ bool log_parser_next(struct log_parser *parser, struct log_reading *reading, str
     return false;
 }
 
-static void note_omission(struct text_list *notes, struct log_oddity omission, const char *one,
-                          const char *many)
+void log_note_omission(struct text_list *notes, struct log_oddity omission, const char *one,
+                       const char *many)
 {
     if (omission.count > 0)
         text_list_printf(notes, "Left out %s %s, %s line %" PRId64 ".",
@@ -138,11 +188,11 @@ bool log_parser_finish(const struct log_parser *parser, struct text_list *notes,
         return error_set(err, parser->reading_count ? "none of its readings is a number"
                                                     : "it holds no readings below its header");
 
-    note_omission(notes, parser->stray_lines, "line that is no reading",
-                  "lines that are no readings");
-    note_omission(notes, parser->impossible_values, "impossible value", "impossible values");
-    note_omission(notes, parser->worded_values, "value that is no number",
-                  "values that are no numbers");
+    log_note_omission(notes, parser->stray_lines, "line that is no reading",
+                      "lines that are no readings");
+    log_note_omission(notes, parser->impossible_values, "impossible value", "impossible values");
+    log_note_omission(notes, parser->worded_values, "value that is no number",
+                      "values that are no numbers");
     if (parser->ending != ENDS_WHOLE)
         text_list_printf(notes, "The last line has no end, %s.",
                          parser->ending == ENDS_IN_KEPT_LINE ? "but seems whole and was kept"

@@ -9,6 +9,11 @@
 #include "import/lines.h"
 
 #define MAX_LOG_VALUES 32
+#define MAX_LISTED 1024
+
+#define ADVISE_GOOD_LOG \
+    "log with `nvidia-smi --query-gpu=timestamp,index,name,utilization.gpu,memory.used," \
+    "memory.total,power.draw,temperature.gpu --format=csv -l 1 > gpu.csv`"
 
 /* The texts that say when and where a reading was taken. */
 enum label {
@@ -24,6 +29,9 @@ enum label {
     LABEL_HOSTNAME,
     LABEL_MEMORY_TOTAL, /* in MiB */
     LABEL_DRIVER,
+    /* Only in a row that is of one process. */
+    LABEL_PID,
+    LABEL_PROCESS,
     LABEL_COUNT
 };
 
@@ -50,14 +58,41 @@ struct log_values {
     } items[MAX_LOG_VALUES]; /* by group */
 };
 
+/* A process or a MIG instance on a GPU. */
+struct log_listed {
+    bool is_instance;
+    int64_t id;                                    /* the PID, or the instance's index */
+    int64_t gpu_instance, compute_instance, total; /* of an instance */
+    double bytes;                                  /* NAN if unknown */
+    char name[128];                                /* of a process */
+};
+
+void log_listed_set_process(struct log_listed *listed, int64_t pid, struct slice name,
+                            double bytes);
+
 /* One GPU at one time. The labels last until the next reading; an absent one is empty. */
 struct log_reading {
     int64_t line;
-    int64_t time; /* as log_clock_read() gives it; UNKNOWN only with --row-interval */
+    int64_t first_line; /* with the header or the date that comes before it */
+    int64_t time;       /* as log_clock_read() gives it; UNKNOWN only with --row-interval */
     bool follows_header, follows_stray;
     struct slice labels[LABEL_COUNT];
     struct log_values values;
+    const struct log_listed *listed;
+    size_t listed_count;
 };
+
+/* For the labels of a line that is gone by the time of its reading. Ready when zeroed. */
+struct kept_labels {
+    char texts[LABEL_COUNT][96];
+};
+
+static inline void kept_label_set(struct kept_labels *kept, enum label label, struct slice cell)
+{
+    cell_copy(kept->texts[label], sizeof kept->texts[label], cell);
+}
+
+void kept_labels_give(const struct kept_labels *kept, struct log_reading *reading);
 
 /* Something to tell the user once, however often it happens. */
 struct log_oddity {
@@ -75,7 +110,8 @@ struct log_parser {
     const struct import_plan *plan;
     struct log_lines lines;
     struct log_clock clock;
-    int64_t reading_count, value_count;
+    int64_t reading_count, value_count, last_line;
+    char origin[48]; /* the rank or host whose lines the readings are */
     struct log_oddity impossible_values, worded_values;
 
     /* The kind sets these. */
@@ -83,6 +119,11 @@ struct log_parser {
     char decimal_mark;             /* 0 while it is unknown */
     struct log_oddity stray_lines; /* that should be readings and are not */
     bool follows_header, follows_stray, has_failed;
+    bool
+        has_dated_rounds; /* a line with the time comes before each round, and counts as a header */
+    bool has_rough_times; /* their fractions of a second are guessed */
+    bool may_be_snapshots; /* a job's script may have asked only at its start and its end */
+    bool sums_processes;   /* the memory is not the device's own figure */
     enum { ENDS_WHOLE, ENDS_IN_KEPT_LINE, ENDS_IN_CUT_LINE } ending;
     max_align_t state[]; /* the kind's own; it is copied byte for byte to look ahead */
 };
@@ -98,7 +139,7 @@ struct log_kind {
     /*
      * Takes as many lines as the next reading has, sets its labels and values, and calls
      * log_parser_complete(). Returns false at the end, and after setting has_failed. A label from
-     * an earlier line than the last must be copied to the state.
+     * an earlier line than the last must be kept in the state.
      */
     bool (*next)(struct log_parser *parser, struct log_reading *reading, struct error *err);
 
@@ -125,6 +166,17 @@ bool log_parser_read_values(struct log_parser *parser, const struct measured_col
                             struct error *err);
 
 /* For kinds: sets the rest of a reading that has its labels and values. */
-bool log_parser_complete(struct log_parser *parser, struct log_reading *reading, struct error *err);
+bool log_parser_complete(struct log_parser *parser, struct log_reading *reading, int64_t line,
+                         struct error *err);
+
+/* For kinds: fails if the last line is another rank's or host's than the readings so far. */
+bool log_parser_check_origin(struct log_parser *parser, struct error *err);
+
+void log_note_omission(struct text_list *notes, struct log_oddity omission, const char *one,
+                       const char *many);
+
+/* These two return false. The second is for so many rounds, whose timestamps have that span. */
+bool log_parser_ask_for_interval(const struct log_parser *parser, struct error *err);
+bool log_refuse_repeats(struct log_oddity repeats, int64_t rounds, int64_t span, struct error *err);
 
 #endif

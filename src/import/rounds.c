@@ -20,7 +20,8 @@ struct first_rows {
     size_t count;
     int64_t spacings[MOST_FIRST_ROWS]; /* before each row; 0 for the first */
     bool follows_header[MOST_FIRST_ROWS], follows_stray[MOST_FIRST_ROWS];
-    bool has_times, shows_fractions;
+    int64_t lines[MOST_FIRST_ROWS];
+    bool has_times, shows_fractions, is_whole_log;
 };
 
 static bool read_first_rows(struct first_rows *rows, const struct log_parser *parser,
@@ -35,10 +36,12 @@ static bool read_first_rows(struct first_rows *rows, const struct log_parser *pa
         rows->has_times &= reading.time != UNKNOWN;
         if (rows->has_times && last != UNKNOWN)
             rows->spacings[rows->count] = reading.time - last;
+        rows->lines[rows->count] = reading.line;
         rows->follows_stray[rows->count] = reading.follows_stray;
         rows->follows_header[rows->count++] = reading.follows_header;
     }
     rows->shows_fractions = ahead->clock.shows_fractions;
+    rows->is_whole_log = rows->count < MOST_FIRST_ROWS && ahead->lines.is_exhausted;
     bool ok = !ahead->has_failed;
     free(ahead);
     return ok;
@@ -55,6 +58,45 @@ static size_t round_size_by_headers(const struct first_rows *rows)
             (i % size != 0 && rows->spacings[i] >= LONGEST_INNER_SPACING))
             return 0;
     return rows->count > 2 * size && size <= MAX_GPUS ? size : 0;
+}
+
+static size_t rows_from(const struct first_rows *rows, size_t first)
+{
+    size_t size = 1;
+    while (first + size < rows->count && !rows->follows_header[first + size])
+        size++;
+    return size;
+}
+
+/* The most rows under one date. One longer round may have lost a date, so two must agree. */
+static size_t round_size_by_dates(const struct first_rows *rows)
+{
+    size_t rounds_of[MAX_GPUS + 1] = {0}, longest = 1;
+    for (size_t first = 0, size; first < rows->count; first += size) {
+        size = rows_from(rows, first);
+        rounds_of[MIN(size, MAX_GPUS)]++;
+        longest = MAX(longest, MIN(size, MAX_GPUS));
+    }
+    return rounds_of[longest] == 1 && longest % 2 == 0 && rounds_of[longest / 2] > 2 ? longest / 2
+                                                                                     : longest;
+}
+
+/* The last round may be cut, and is left out. */
+static bool has_only_whole_rounds(const struct first_rows *rows, size_t wanted, struct error *err)
+{
+    struct log_oddity lacking = {0};
+    for (size_t first = 0, size; first < rows->count; first += size) {
+        size = rows_from(rows, first);
+        if (size < wanted && first + size < rows->count)
+            log_oddity_add(&lacking, rows->lines[first]);
+    }
+    return lacking.count == 0 ||
+           error_set(err,
+                     "%s%s a GPU, %s line %" PRId64 ", and no column tells which; delete every "
+                     "round that does not have %zu rows, and next time log the index too",
+                     rows->is_whole_log ? "" : "at least ",
+                     units_counted((double)lacking.count, "round lacks", "rounds lack").text,
+                     lacking.count == 1 ? "at" : "the first at", lacking.first_line, wanted);
 }
 
 /* Whether headers or other lines, such as `date`'s, cut the log into what may be rounds. */
@@ -145,11 +187,14 @@ static size_t round_size_by_time(struct first_rows *rows)
     return is_steady || least >= LONGEST_INNER_SPACING;
 }
 
-static bool find_round_size(struct log_rounds *rounds, struct first_rows *rows,
+static bool find_round_size(struct log_rounds *rounds, struct first_rows *rows, bool are_dated,
                             struct text_list *notes, struct error *err)
 {
-    const char *reason = "as the repeated headers suggest";
-    rounds->size = round_size_by_headers(rows);
+    const char *reason =
+        are_dated ? "as the lines with the time suggest" : "as the repeated headers suggest";
+    rounds->size = are_dated ? round_size_by_dates(rows) : round_size_by_headers(rows);
+    if (are_dated && !has_only_whole_rounds(rows, rounds->size, err))
+        return false;
     rounds->follow_headers = rounds->size > 0;
     if (!rounds->size && rows->has_times) {
         reason = "as the timestamps suggest";
@@ -197,7 +242,10 @@ bool log_rounds_open(struct log_rounds *rounds, const struct log_parser *parser,
     if (!read_first_rows(&first_rows, parser, err))
         return false;
     if (!given_size)
-        return find_round_size(rounds, &first_rows, notes, err);
+        return find_round_size(rounds, &first_rows, parser->has_dated_rounds, notes, err);
+    if (parser->has_dated_rounds && given_size <= round_size_by_dates(&first_rows) &&
+        !has_only_whole_rounds(&first_rows, given_size, err))
+        return false;
     check_given_size(rounds, &first_rows, notes);
     return true;
 }

@@ -1,8 +1,8 @@
 /*
  * For a log in which no column tells the GPUs apart. Its rows come in rounds, with one row for each
- * GPU. The size of a round is deduced from the log's head: from repeated headers, or from the
- * pauses between the timestamps. One lost row would give all later ones to the wrong GPUs, so every
- * round is then checked against the same signs, and a log that falls out of step is refused.
+ * GPU. The size of a round is deduced from the log's head: from repeated headers or dates, or from
+ * the pauses between the timestamps. One lost row would give all later ones to the wrong GPUs, so
+ * every round is then checked against the same signs, and a log that falls out of step is refused.
  */
 #ifndef GPUTIME_IMPORT_ROUNDS_H
 #define GPUTIME_IMPORT_ROUNDS_H

@@ -1,6 +1,7 @@
 #include "import/rows.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -15,7 +16,7 @@
 /* Well within what a recording's times can hold. */
 #define LONGEST_LOG (INT64_C(10) * 366 * 86400 * SECOND)
 
-#define OFFER_ROW_INTERVAL "space the rows evenly with --row-interval SECONDS"
+#define ADVISE_SPLIT "split the log before line %" PRId64 ", and import each part with its header"
 
 /* Sends the held reading as one row for each group of metrics. */
 static void release(struct log_rows *rows, int64_t gpu, int64_t duration)
@@ -37,6 +38,8 @@ static void release(struct log_rows *rows, int64_t gpu, int64_t duration)
         row->count = count;
         record_send(&rows->sink, &record);
     }
+    if (rows->lists.gpus[gpu].count > 0)
+        log_lists_send(&rows->lists, gpu, row->start, row->end, &rows->sink);
 }
 
 static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, int64_t line)
@@ -45,7 +48,9 @@ static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, 
     int64_t longest = MAX(GAP_IN_PACES * held->pace, SHORTEST_GAP);
     bool is_gap = spacing > longest && held->pace > 0;
     release(rows, gpu, is_gap ? held->last_spacing : spacing);
-    rows->early += spacing < held->last_spacing - held->last_spacing / 4;
+    /* In whole seconds, a steady loop's spacings differ by one. */
+    rows->early += spacing < held->last_spacing - held->last_spacing / 4 &&
+                   (rows->parser->clock.shows_fractions || spacing != held->last_spacing - SECOND);
     if (!is_gap && spacing > 0)
         held->last_spacing = spacing;
     if (is_gap && gpu == 0)
@@ -56,6 +61,38 @@ static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, 
     held->pace = held->pace > 0 ? CLAMP(spacing, held->pace / 2, longest) : spacing;
 }
 
+/* Sorting would mix the rows of two machines, so it is advised only for a log that runs backwards.
+ */
+static bool refuse_step_back(const struct log_rows *rows, const struct held_reading *held,
+                             const struct log_reading *reading, int64_t step, struct error *err)
+{
+    const struct log_clock *clock = &rows->parser->clock;
+    int64_t off_the_hour = llabs(step + held->last_spacing - 3600 * SECOND);
+    bool may_be_autumn = clock->is_local && off_the_hour <= MAX(held->last_spacing, 60 * SECOND);
+    struct error remedy;
+    if (may_be_autumn && !clock->has_date)
+        error_set(
+            &remedy,
+            "daylight saving may have ended there, which cannot be told since the log has no "
+            "dates (dmon writes them with -o DT); space the rows evenly with --row-interval %.6g",
+            seconds_of(held->last_spacing));
+    else if (may_be_autumn)
+        error_set(
+            &remedy,
+            "if daylight saving ended there, set TZ to the log's time zone; if not, " ADVISE_SPLIT,
+            reading->first_line);
+    else if (held->count == 1 && !reading->follows_header)
+        error_set(&remedy,
+                  "if the newest rows come first, sort them by time; if not, " ADVISE_SPLIT,
+                  reading->first_line);
+    else
+        error_set(&remedy, "most likely the logs of several machines were joined%s; " ADVISE_SPLIT,
+                  clock->has_date ? "" : ", or of several days, since it has no dates",
+                  reading->first_line);
+    return error_set(err, "line %" PRId64 ": the time goes back by %s; %s", reading->line,
+                     units_duration(seconds_of(step)).text, remedy.text);
+}
+
 bool log_rows_add(struct log_rows *rows, int64_t gpu, const struct log_reading *reading,
                   struct error *err)
 {
@@ -63,27 +100,25 @@ bool log_rows_add(struct log_rows *rows, int64_t gpu, const struct log_reading *
     int64_t start = 0;
     if (!rows->counts_rows)
         start = reading->time - rows->first_time;
-    else if (held->is_there)
+    else if (held->count > 0)
         start = held->start + rows->pace;
     if (start < held->start - HARMLESS_STEP_BACK)
-        return error_set(err,
-                         "line %" PRId64 ": the time goes back by %s; sort the rows by time, set "
-                         "TZ to the log's time zone if daylight saving ended there, "
-                         "or " OFFER_ROW_INTERVAL,
-                         reading->line, units_duration(seconds_of(held->start - start)).text);
+        return refuse_step_back(rows, held, reading, held->start - start, err);
     if (start > LONGEST_LOG)
         return error_set(err, "line %" PRId64 " is over ten years after the first; correct it",
                          reading->line);
     start = MAX(start, held->start);
-    if (held->is_there)
+    if (held->count > 0)
         release_before(rows, gpu, start - held->start, reading->line);
     else
-        held->pace = held->last_spacing = rows->pace;
-    held->is_there = true;
+        held->pace = held->last_spacing = MAX(rows->pace, rows->first_pace);
+    held->count++;
     held->start = start;
     held->values.count = reading->values.count;
     memcpy(held->values.items, reading->values.items,
            reading->values.count * sizeof *reading->values.items);
+    if (reading->listed_count > 0 || rows->lists.gpus[gpu].count > 0)
+        log_lists_take(&rows->lists, gpu, reading, &rows->sink);
     rows->count++;
     return true;
 }
@@ -93,16 +128,19 @@ bool log_rows_finish(struct log_rows *rows, size_t dropped, struct text_list *no
 {
     rows->count -= (int64_t)dropped;
     if (rows->repeats.count > rows->count / 10)
+        return log_refuse_repeats(rows->repeats, rows->held[0].count, rows->held[0].start, err);
+    struct log_oddity returns = rows->lists.returns;
+    if (returns.count > MAX(2, rows->count / 20) && !rows->parser->sums_processes)
         return error_set(err,
-                         "line %" PRId64 " has the same time as its GPU's reading before, one of "
-                         "%s; if the timestamps have lost digits, as in a "
-                         "spreadsheet, " OFFER_ROW_INTERVAL,
-                         rows->repeats.first_line, units_count((double)rows->repeats.count).text);
+                         "line %" PRId64 " has a process that its GPU's table before lacks and an "
+                         "earlier one has, one of %s, so the log most likely mixes several "
+                         "machines; give each a file of its own, or label the lines with `srun -l`",
+                         returns.first_line, units_count((double)returns.count).text);
     for (int64_t gpu = (int64_t)dropped; gpu < MAX_GPUS; gpu++)
-        if (rows->held[gpu].is_there)
+        if (rows->held[gpu].count > 0)
             release(rows, gpu, rows->held[gpu].last_spacing);
     /* Of three machines' rows sorted by time, one in three is early; of two machines', half. */
-    if (rows->early >= 10 && rows->early > rows->count / 4)
+    if (rows->early >= 10 && rows->early > rows->count / 4 && !rows->parser->has_rough_times)
         text_list_printf(notes,
                          "The readings of one GPU are spaced unevenly throughout. If the log "
                          "mixes several machines, import each one's rows apart.");

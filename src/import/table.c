@@ -55,6 +55,9 @@ static struct table_shape shape_with(const struct log_lines *lines, char delimit
             count--;
         for (size_t i = 0; i < count; i++)
             numbers += cell_starts_with_digit(cells[i]);
+        bool may_be_date = count == 1 || delimiter == ' ' || !cell_starts_with_digit(cells[0]);
+        if (numbers > 0 && may_be_date && date_line_read(line, &(struct date_line){0}))
+            continue;
         if (numbers > 0 && ++lines_with[count] > shape.lines)
             shape = (struct table_shape){delimiter, count, lines_with[count], line};
     }
@@ -68,7 +71,29 @@ struct table_shape log_table_find_shape(const struct log_lines *lines)
     for (const char *candidate = ";\t|, "; *candidate && shape.cells < 2; candidate++)
         if (*candidate == ' ' || memchr(lines->text.data, *candidate, lines->text.size))
             shape = shape_with(lines, *candidate);
+    /* A blank before the unit does not split a cell. */
+    struct slice cells[MAX_CELLS];
+    if (shape.delimiter == ' ' && shape.cells == 2 && cells_split(shape.example, ' ', cells) == 2 &&
+        cell_is_among(cells[1], "% w mib mb c mhz"))
+        return (struct table_shape){';', 1, shape.lines, shape.example};
     return shape;
+}
+
+static bool is_date(struct slice text)
+{
+    return text.size >= strlen("9:00") && date_line_read(text, &(struct date_line){0});
+}
+
+/* A process's name has its arguments if it has rewritten them, and their commas are not quoted. */
+static size_t split_row(const struct table_layout *layout, struct slice line, struct slice *cells)
+{
+    size_t count = cells_split(line, layout->delimiter, cells), wanted = layout->columns.count;
+    size_t name = layout->columns.labels[LABEL_PROCESS];
+    if (name == NO_COLUMN || count <= wanted || !cell_holds(cells[name], " -"))
+        return count;
+    memmove(cells + name + 1, cells + name + 1 + (count - wanted),
+            (wanted - name - 1) * sizeof *cells);
+    return wanted;
 }
 
 static bool is_row(const struct log_columns *columns, const struct slice *cells, size_t count)
@@ -80,8 +105,12 @@ static bool is_row(const struct log_columns *columns, const struct slice *cells,
     /* A spreadsheet's row of totals has a word there, or nothing. */
     for (enum label label = LABEL_DATE; label <= LABEL_INDEX; label++)
         if (columns->labels[label] != NO_COLUMN &&
-            !cell_starts_with_digit(cells[columns->labels[label]]))
+            !cell_starts_with_digit(cells[columns->labels[label]]) &&
+            (label == LABEL_INDEX || !is_date(cells[columns->labels[label]])))
             return false;
+    if (count == 1 && cells[0].size >= strlen("10:00") && !cell_holds(cells[0], " W") &&
+        is_date(cells[0]))
+        return false;
     for (size_t i = 0; i < columns->measured_count; i++) {
         struct slice cell = cells[columns->measured[i].place];
         if (cell_starts_with_digit(cell) || cell_is_placeholder(cell))
@@ -97,7 +126,7 @@ static char find_decimal_mark(const struct table_layout *layout, const struct lo
     struct slice line, cells[MAX_CELLS];
     char mark = (char)(layout->delimiter == ',' || layout->delimiter == ' ' ? '.' : '\0');
     while (!mark && log_lines_next(&head, &line)) {
-        if (!is_row(&layout->columns, cells, cells_split(line, layout->delimiter, cells)))
+        if (!is_row(&layout->columns, cells, split_row(layout, line, cells)))
             continue;
         for (size_t i = 0; i < layout->columns.measured_count; i++) {
             const struct measured_column *column = &layout->columns.measured[i];
@@ -107,11 +136,42 @@ static char find_decimal_mark(const struct table_layout *layout, const struct lo
     return mark;
 }
 
+/* Sets what the first rows, and the lines between them, show about the times. */
+static void find_times(struct log_parser *parser)
+{
+    struct log_table *table = (void *)parser->state;
+    const struct log_columns *columns = &table->layout.columns;
+    size_t time = MIN(columns->labels[LABEL_TIME], columns->labels[LABEL_DATE]);
+    struct log_lines head = log_lines_head(&parser->lines);
+    struct slice line, cells[MAX_CELLS];
+    parser->clock.counts_seconds = columns->counts_seconds;
+    while (log_lines_next(&head, &line)) {
+        if (!is_row(columns, cells, split_row(&table->layout, line, cells))) {
+            dated_rounds_take_line(&table->dates, line);
+        } else if (time == NO_COLUMN) {
+            dated_rounds_count_row(&table->dates);
+        } else {
+            table->has_exact_times =
+                cells[time].size > 4 && cells[time].at[cells[time].size - 4] == '.';
+            return;
+        }
+    }
+    parser->has_dated_rounds = dated_rounds_begin(
+        &table->dates, parser->plan, log_columns_list_processes(columns) ? MAX_LISTED : MAX_GPUS);
+}
+
+void log_table_keep_header(struct log_table *table, struct slice line)
+{
+    table->header_size = line.size <= sizeof table->header ? line.size : 0;
+    memcpy(table->header, line.at, table->header_size);
+}
+
 enum log_match log_table_start(struct log_parser *parser, const struct table_layout *layout)
 {
     struct log_table *table = (void *)parser->state;
     table->layout = *layout;
     parser->decimal_mark = find_decimal_mark(layout, &parser->lines);
+    find_times(parser);
     /* Whatever its header, a table with only blanks between its cells is most likely dmon's. */
     if (layout->delimiter == ' ')
         parser->usual_interval = "1, which is dmon's default";
@@ -126,9 +186,37 @@ static bool read_row(struct log_parser *parser, const struct slice *cells,
     for (size_t i = 0; i < LABEL_COUNT; i++)
         reading->labels[i] = cells[columns->labels[i]];
     table->last_cell_size = cells[columns->count - 1].size;
-    return log_parser_read_values(parser, columns->measured, columns->measured_count, cells,
-                                  &reading->values, err) &&
-           log_parser_complete(parser, reading, err);
+    if ((parser->lines.takes_origins && !log_parser_check_origin(parser, err)) ||
+        !log_parser_read_values(parser, columns->measured, columns->measured_count, cells,
+                                &reading->values, err))
+        return false;
+    return parser->has_dated_rounds
+               ? dated_rounds_complete(&table->dates, parser, reading, err)
+               : log_parser_complete(parser, reading, parser->lines.number, err);
+}
+
+/* As cmd and `set -x` print the commands of a loop, and as a terminal shows them. */
+static bool is_echoed_command(struct slice line)
+{
+    line = cell_trimmed(line);
+    return cell_holds(line, "nvidia-smi ") ||
+           (line.size > 3 && ((line.at[1] == ' ' && (line.at[0] == '+' || line.at[0] == '$')) ||
+                              (cell_holds(line, ":\\") && cell_holds(line, ">"))));
+}
+
+/* Takes a line that is neither a row nor a header, and has so many numbers among its cells. */
+static void take_stray_line(struct log_parser *parser, struct slice line, size_t numbers,
+                            size_t count)
+{
+    struct log_table *table = (void *)parser->state;
+    if (parser->reading_count == 0 && !(numbers > 0 && parser->follows_header))
+        return;
+    parser->follows_stray = true;
+    if (is_echoed_command(line))
+        return;
+    log_oddity_add(&parser->stray_lines, parser->lines.number);
+    if (numbers >= MIN(2, table->layout.columns.count) && 2 * numbers >= count)
+        log_oddity_add(&table->misfits, parser->lines.number);
 }
 
 /* Takes a line that is no row. Returns false for a header that cannot be used. */
@@ -138,15 +226,18 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
     struct log_table *table = (void *)parser->state;
     struct table_layout *layout = &table->layout;
     if (line.size > 0 && line.size == table->header_size &&
-        memcmp(line.at, table->header, line.size) == 0) {
-        table->repeated_titles += table->last_text_line == parser->lines.number - 1;
+        memcmp(line.at, table->header, line.size) == 0)
         return parser->follows_header = true;
+    if (dated_rounds_take_line(&table->dates, line)) {
+        parser->follows_stray |= parser->reading_count > 0 && !parser->has_dated_rounds;
+        return true;
     }
 
-    bool is_blank = true, has_number = false;
+    bool is_blank = true;
+    size_t numbers = 0;
     for (size_t i = 0; i < count; i++) {
         is_blank &= cells[i].size == 0;
-        has_number |= cell_starts_with_digit(cells[i]);
+        numbers += cell_starts_with_digit(cells[i]);
     }
     bool is_comment = !is_blank && cells[0].size > 0 && cells[0].at[0] == '#';
     if (is_blank || (is_comment && parser->follows_header && count > 1 && layout->dialect &&
@@ -157,18 +248,20 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
     enum header_result result = log_columns_from_header(
         layout->follows_headers ? &layout->columns : &ignored, cells, count, layout->dialect, err);
     if (result != HEADER_NONE) {
-        table->header_size = line.size <= sizeof table->header ? line.size : 0;
-        memcpy(table->header, line.at, table->header_size);
+        log_table_keep_header(table, line);
         parser->follows_header = true;
         return result == HEADER_READ || !layout->follows_headers;
     }
-    bool is_title = parser->reading_count == 0 && !(has_number && parser->follows_header);
-    if (is_comment || is_title)
-        return true;
-    log_oddity_add(&parser->stray_lines, parser->lines.number);
-    parser->follows_stray = true;
-    if (count == 1)
-        table->last_text_line = parser->lines.number;
+    if (layout->has_own_header && parser->reading_count > 0 && numbers == 0 && count > 1 &&
+        count == layout->columns.count && cells[count - 1].size > 0 &&
+        !cell_is_placeholder(cells[count - 1]) && table->header_size > 0)
+        return error_set(
+            err,
+            "line %" PRId64
+            " may be a header with other columns; split the log before it, or delete it",
+            parser->lines.number);
+    if (!is_comment)
+        take_stray_line(parser, line, numbers, count);
     return true;
 }
 
@@ -195,8 +288,9 @@ bool log_table_next(struct log_parser *parser, struct log_reading *reading, stru
     struct slice line, cells[MAX_CELLS + 1];
     cells[NO_COLUMN] = (struct slice){"", 0};
     while (!parser->has_failed && log_lines_next(&parser->lines, &line)) {
-        size_t count = cells_split(line, table->layout.delimiter, cells);
-        if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0) {
+        size_t count = split_row(&table->layout, line, cells);
+        if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0 &&
+            line.size > 0) {
             if (read_last_row(parser, cells, count, reading))
                 return true;
         } else if (is_row(&table->layout.columns, cells, count)) {
@@ -217,8 +311,8 @@ static bool is_too_much(int64_t omitted, int64_t kept)
 bool log_table_finish(const struct log_parser *parser, struct text_list *notes, struct error *err)
 {
     const struct log_table *table = (const void *)parser->state;
-    struct log_oddity strays = parser->stray_lines, impossible = parser->impossible_values;
-    if (is_too_much(strays.count - table->repeated_titles, parser->reading_count))
+    struct log_oddity strays = table->misfits, impossible = parser->impossible_values;
+    if (is_too_much(strays.count, parser->reading_count))
         return error_set(err,
                          "line %" PRId64 " and %s more do not fit the log's %zu columns; delete "
                          "them, or name the true columns with --columns",

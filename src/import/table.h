@@ -6,12 +6,14 @@
 #define GPUTIME_IMPORT_TABLE_H
 
 #include "import/columns.h"
+#include "import/dated_rounds.h"
 
 struct table_layout {
     struct log_columns columns;
     char delimiter;
     const struct column_dialect *dialect; /* may be NULL */
     bool follows_headers;                 /* a later header changes the columns */
+    bool has_own_header;                  /* which log_table_keep_header() was given */
 };
 
 /* The state of such a kind. */
@@ -20,12 +22,16 @@ struct log_table {
     size_t last_cell_size;
     char header[512]; /* the last one, if it fits; a shell's loop repeats it before every row */
     size_t header_size;
-    int64_t repeated_titles, last_text_line; /* among the stray lines; a loop may run `date` too */
+    struct log_oddity misfits; /* the stray lines that look like rows */
+    struct dated_rounds dates;
+    bool has_exact_times; /* the first row's has a fraction of a second */
 };
 
 /* Sets the layout from the best header in the log's head. */
 enum log_match log_table_find_header(struct table_layout *layout, const struct log_lines *lines,
                                      const struct column_dialect *dialect, struct error *err);
+
+void log_table_keep_header(struct log_table *table, struct slice line);
 
 /* What most of the lines with numbers in the log's head look like. */
 struct table_shape {

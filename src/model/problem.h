@@ -15,6 +15,9 @@
 #define PROBLEM_NO_PROCESS_LIST "no-process-list"
 #define NO_PROCESS_LIST_PERIOD (5 * SECOND)
 
+/* An imported log lists only processes, so a GPU's memory is their sum. */
+#define PROBLEM_ONLY_PROCESSES "only-processes"
+
 /* Has no text, and is no notice: a process with the hooks imported a framework. */
 #define HOOKS_EVENT_ATTACHED "attached"
 

@@ -122,6 +122,8 @@ static void compute_memory(struct gpu_summary *gpu, bool job_was_listed)
     gpu->peak_at_most = (double)NAN;
     measure_bound_if(&gpu->peak_device_memory, !isnan(gpu->memory_period));
     if (!run_has_job(gpu->run->run.mode)) {
+        measure_bound_if(&gpu->peak_device_memory,
+                         tally_has_event(gpu->run, EVENT_PROBLEM, PROBLEM_ONLY_PROCESSES));
         gpu->peak_memory = MEASURE_UNKNOWN;
         return;
     }

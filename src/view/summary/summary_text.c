@@ -1,5 +1,7 @@
 #include "view/summary/summary_text.h"
 
+#include <inttypes.h>
+
 #include "base/utf8.h"
 #include "findings/findings.h"
 #include "summary/cost.h"
@@ -11,6 +13,7 @@
 #include "view/summary/remarks.h"
 
 #define DISK_WORTH_SHOWING (10.0 * MIB)
+#define MOST_PROCESSES_SHOWN 4
 
 static void print_title(struct page *page)
 {
@@ -113,6 +116,37 @@ static void print_machine(struct page *page)
     page_end_line(page, "host");
 }
 
+/* A log does not say which process was the job, so the user is shown those that held the most. */
+static void print_largest_processes(struct page *page)
+{
+    const struct tally *tally = page->summary->tally;
+    bool is_shown[MAX_TALLIED_PROCESSES] = {0};
+    for (size_t shown = 0; shown < tally->process_count; shown++) {
+        size_t largest = SIZE_MAX;
+        double most = -1;
+        for (size_t i = 0; i < tally->process_count; i++) {
+            if (!is_shown[i] && statistic_max(&tally->processes[i].memory) > most) {
+                most = statistic_max(&tally->processes[i].memory);
+                largest = i;
+            }
+        }
+        if (largest == SIZE_MAX || shown == MOST_PROCESSES_SHOWN) {
+            if (shown > 0)
+                buffer_printf(page_next_item(page), "and %zu more", tally->process_count - shown);
+            break;
+        }
+        is_shown[largest] = true;
+        const struct process_record *process = &tally->processes[largest].facts;
+        utf8_add_printable(page_next_item(page),
+                           process->name ? text_file_name(process->name) : "process", 24);
+        buffer_printf(&page->line, " (%" PRId64 ") %s", process->pid, units_bytes(most).text);
+        int64_t index = summary_gpu_facts(page->summary, process->gpu)->index;
+        if (page->summary->gpu_count > 1 && index != UNKNOWN)
+            buffer_printf(&page->line, " on GPU %" PRId64, index);
+    }
+    page_end_line(page, "processes");
+}
+
 static void print_tags(struct page *page)
 {
     const struct text_list *tags = &page->summary->tally->run.tags;
@@ -162,6 +196,8 @@ void summary_text(struct buffer *out, const struct text_style *style, const stru
         print_unused(&page);
     print_cost(&page);
     page_allocator(&page);
+    if (summary->tally->run.mode == RUN_IMPORTED)
+        print_largest_processes(&page);
     if (summary->absence == ABSENCE_NO_JOB)
         print_machine(&page);
     else

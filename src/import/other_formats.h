@@ -1,0 +1,14 @@
+/* Formats that import knows and does not read, so that it can say what to log in their place. */
+#ifndef GPUTIME_IMPORT_OTHER_FORMATS_H
+#define GPUTIME_IMPORT_OTHER_FORMATS_H
+
+#include "base/error.h"
+#include "base/slice.h"
+
+/* If the text starts as one of them, its name and the remedy replace the error. */
+void other_formats_name(struct slice start, struct error *err);
+
+/* False, with the remedy, unless the file starts as text. */
+bool other_formats_check_binary(struct slice start, struct error *err);
+
+#endif
