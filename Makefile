@@ -52,7 +52,8 @@ lint-tools: $(VENV)/.ci/requirements.txt
 web-tools: $(WEB_TOOLS)
 
 # Each suite names its own in a variable that ends like this one.
-TEST_PACKAGES := chromium fonts-liberation pkg-config clang libclang-rt-dev
+TEST_PACKAGES := chromium fonts-liberation pkg-config clang libclang-rt-dev openssh-client \
+	openssh-server
 debian-packages:
 	@echo $(sort $(foreach name,$(filter %_PACKAGES,$(.VARIABLES)), \
 		$(if $(filter file,$(origin $(name))),$($(name)))))
@@ -90,7 +91,7 @@ FUZZ_SEEDS = tests/fuzz/$*_seeds
 FUZZ_SIZE = 2000
 FUZZERS = $(patsubst tests/fuzz/%_fuzz.c,fuzz-%,$(wildcard tests/fuzz/*_fuzz.c))
 fuzz-request fuzz-cloud fuzz-json: FUZZ_RUNS = 50000
-fuzz-import fuzz-trace fuzz-channel fuzz-redact: FUZZ_RUNS = 3000
+fuzz-import fuzz-trace fuzz-channel fuzz-redact fuzz-hosts: FUZZ_RUNS = 3000
 fuzz-recording: FUZZ_RUNS = 300
 fuzz-recording: FUZZ_SEEDS = tests/e2e/recordings
 fuzz-request fuzz-recording: FUZZ_SIZE = 40000

@@ -57,6 +57,8 @@ copy_into_build(${hooks_dir}/_gputime_probe ${hook_sources} libgputime)
 set(start_source ${PROJECT_SOURCE_DIR}/python/_gputime_probe.py)
 configure_file(${start_source} ${PROJECT_BINARY_DIR}/${hooks_dir}/_gputime_probe/__init__.py
                COPYONLY)
+# For a job whose environment lacks the package.
+copy_into_build(${hooks_dir}/_gputime_probe/gputime ${package_sources})
 copy_into_build(python/gputime ${package_sources})
 copy_into_build(python/gputime/_probe ${probe_sources} libgputime)
 add_custom_target(python_copies ALL DEPENDS ${copies})

@@ -75,7 +75,7 @@ test-windows-wheel: $(WINDOWS_WHEEL) windows-tools $(VENV)/tests/requirements.tx
 	$(WINE) $(PACKAGING_TESTS) tests/wheels/test_windows.py
 
 lint-workflow: $(PACKAGING)/actionlint/made
-	$(PACKAGING)/actionlint/bin/actionlint .github/workflows/*.yml
+	$(PACKAGING)/actionlint/bin/actionlint .github/workflows/*.yml $(wildcard examples/*.yml)
 
 define conda_environment
 	rm -rf $(@D) && micromamba create -y -q -p $(@D) -c conda-forge $(1) && touch $@

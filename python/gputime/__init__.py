@@ -16,6 +16,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._current import current as current
     from ._magic import load_ipython_extension as load_ipython_extension
     from ._probe import manual as _manual
     from ._program import Error as Error
@@ -31,6 +32,7 @@ else:
 
     # A script that only sets marks should not pay for importing the rest.
     _LOADED_LATER = {
+        "current": "_current",
         "load_ipython_extension": "_magic",
         "Error": "_program",
         "gpus": "_program",
@@ -54,7 +56,7 @@ phase = _manual.phase
 step = _manual.step
 
 # Without open, so that `import *` does not hide Python's own.
-__all__ = ["Error", "Mark", "Run", "gpus", "mark", "phase", "record", "step"]
+__all__ = ["Error", "Mark", "Run", "current", "gpus", "mark", "phase", "record", "step"]
 
 if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
     import_module(f"{__name__}._magic").load_ipython_extension(_shell)

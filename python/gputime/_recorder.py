@@ -13,11 +13,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from . import _manual
+from ._current import identity_in
 from ._program import PRIVATE, Error, complaint, start
 from ._run import Run
 
 # Collecting one would close its pipe, and end the recording of a script that never kept the run.
-running: set[Recorder] = set()
+running: list[Recorder] = []
+
+RUN_ID = "GPUTIME_RUN_ID"
+OUTER_RUN_ID = os.environ.get(RUN_ID)
 
 
 def record(
@@ -60,6 +64,13 @@ def take_out(variable: str, path: str) -> None:
         os.environ[variable] = ":".join(paths)
 
 
+def announce_innermost_run() -> None:
+    if run_id := running[-1].id if running else OUTER_RUN_ID:
+        os.environ[RUN_ID] = run_id
+    else:
+        os.environ.pop(RUN_ID, None)
+
+
 class Recorder:
     """The other end is src/session/python_caller.c."""
 
@@ -78,7 +89,10 @@ class Recorder:
         if not self.channel:
             raise Error(complaint(self.finish()[1]))
         self.path = Path(path) if path else None
-        running.add(self)
+        identity = identity_in(self.channel)
+        self.id = identity.id if identity else ""
+        running.append(self)
+        announce_innermost_run()
         is_attached = _manual.attach(self.channel)
         # So that processes which are spawned meanwhile are seen inside too.
         self.variables = {"GPUTIME_CHANNEL": self.channel, "GPUTIME_HOOKS": "1"}
@@ -106,7 +120,8 @@ class Recorder:
         """Returns the summary. Trouble is only a warning: the block's work must not be lost."""
         if os.getpid() != self.owner:  # a forked child that leaves the block
             return None
-        running.discard(self)
+        running.remove(self)
+        announce_innermost_run()
         _manual.detach(self.channel)
         for variable, value in self.variables.items():
             take_out(variable, value)

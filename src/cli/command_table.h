@@ -33,13 +33,15 @@
     X(report, "[RECORDING]", recording, 0, SIZE_MAX, \
       "Write a run's charts as one HTML file, by default the latest's", \
       TAKES(OUTPUT) | TAKES(PRICE) | TAKES(REDACT)) \
-    X(compare, "A B...", recording, 2, SIZE_MAX, \
+    X(compare, "[A B...]", recording, 0, SIZE_MAX, \
       "Put runs side by side; fit a batch size; gate a change in CI", \
-      TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(FIT) | TAKES(FAIL_IF) | TAKES(MARKDOWN)) \
+      TAKES(JSON) | TAKES(HTML) | TAKES(PRICE) | TAKES(TAG) | TAKES(FIT) | TAKES(FAIL_IF) | \
+          TAKES(MARKDOWN)) \
     X(list, "", nothing, 0, 0, "List recorded and running jobs, or delete old ones", \
       TAKES(JSON) | TAKES(DELETE_OLDER_THAN) | TAKES(TAG) | TAKES(LIMIT) | TAKES(SORT)) \
-    X(tag, "RUN KEY=VALUE...", recording, 2, SIZE_MAX, "Label a run afterwards", 0) \
-    X(delete, "RUN...", recording, 1, SIZE_MAX, "Delete runs", 0) \
+    X(tag, "RUN KEY=VALUE...", recording, 2, SIZE_MAX, \
+      "Label a run afterwards; KEY= removes a label", 0) \
+    X(delete, "RUN...", recording, 1, SIZE_MAX, "Delete runs, with their ranks and traces", 0) \
     X(top, "[RECORDING]", recording, 0, 1, \
       "Monitor this machine in the terminal, or replay a recording", \
       TAKES(WATCH) | TAKES(ONCE) | TAKES(IDLE_AFTER) | TAKES(JSON) | TAKES(GPUS) | TAKES(HOSTS)) \

@@ -18,6 +18,10 @@ static bool is_bystander(const struct text_list *command)
     for (size_t i = 1; i < command->count; i++)
         if (text_starts_with(command->items[i], "from multiprocessing"))
             return true;
+    /* The job reads its own run. */
+    if (command->count > 1 && text_starts_with(text_file_name(command->items[0]), "gputime") &&
+        text_is_among(command->items[1], (const char *[]){"show", "--for-python", NULL}))
+        return true;
     /* A program that is a script comes after its interpreter. */
     return text_is_among(text_file_name(command->items[0]), programs) ||
            (command->count > 1 && text_ends_with(command->items[1], "/bin/tensorboard"));

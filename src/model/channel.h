@@ -2,7 +2,7 @@
  * The memory through which a job's probes (lib/) talk to the recorder. A job may be linked against
  * another release's library, so any change to this layout needs a new CHANNEL_VERSION.
  *
- * There are no locks. The job reads only the requests for a profile, and trusts nothing here. The
+ * There are no locks. The job reads only the run's identity and the requests for a profile. The
  * recorder copies a value before it checks it. Pages take RAM only once they are written. Address
  * space may be limited too, so a process maps only the head, and the lanes and pages of logs that
  * it uses.
@@ -200,6 +200,13 @@ struct profile_request {
     char ranks[RANKS_SIZE]; /* "all", or such as "0,2-3" */
 };
 
+/* For gputime.current(). Empty until the recorder has a file, or knows that it gets none. */
+struct run_identity {
+    _Atomic char is_set;
+    char has_peers; /* the job has a recording for each rank or node */
+    char id[30], path[4064];
+};
+
 enum { REQUEST_EARLY, REQUEST_NOW, REQUEST_KINDS };
 
 static inline void profile_request_post(struct profile_request *request, int64_t ticket,
@@ -225,7 +232,10 @@ struct channel {
             int64_t id;
             struct profile_request requests[REQUEST_KINDS];
         };
-        char first_page[CHANNEL_PAGE];
+        struct {
+            char first_page[CHANNEL_PAGE - sizeof(struct run_identity)];
+            struct run_identity identity;
+        };
     };
 
     /* Each Python *checks in*: it writes its hooks' state here, at its PID modulo the size. */
@@ -250,6 +260,7 @@ static inline size_t lane_offset(size_t index)
 }
 
 _Static_assert(offsetof(struct channel, checked_in) == 65536, "the Python hooks write there");
+_Static_assert(offsetof(struct channel, identity) == 61440, "gputime.current() reads there");
 _Static_assert(sizeof(struct lane) <= 8 * CHANNEL_PAGE &&
                    offsetof(struct channel, lanes) % CHANNEL_PAGE == 0,
                "a lane is emptied by discarding its pages");

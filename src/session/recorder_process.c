@@ -54,12 +54,25 @@ static void send_part(const struct recording *recording, enum recorder_part part
     ipc_send(recording->pipe, (struct ipc_message){part, 0, text, strlen(text)});
 }
 
+static void tell_job_its_run(const struct recorder_plan *plan, const char *path)
+{
+    if (!plan->probes.channel)
+        return;
+    struct run_identity *identity = &plan->probes.channel->identity;
+    text_copy(identity->id, sizeof identity->id, plan->id);
+    text_copy(identity->path, sizeof identity->path, path);
+    identity->has_peers = launch_has_peers(&plan->launch.record);
+    identity->is_set = true;
+}
+
 /* PART_READY waits for the path, since gputime.record() needs both. */
 static void tell_path(struct recording *recording)
 {
     const char *path = recording->has_told_path ? NULL : recording->writer.path;
-    if (path)
+    if (path) {
+        tell_job_its_run(&recording->session->plan, path);
         send_part(recording, PART_PATH, path);
+    }
     recording->has_told_path |= path != NULL;
     if (recording->has_told_path && recording->has_readings && !recording->is_ready) {
         send_part(recording, PART_READY, "ready");

@@ -33,6 +33,12 @@ static int report_start_failure(const char *program, int reason)
     return reason == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
+static void announce_run(const struct recorder_plan *plan)
+{
+    os_set_variable("GPUTIME_RUN_ID", plan->id);
+    launch_announce(&plan->launch);
+}
+
 /* The recorder starts before the job, and is told the job's PID and later its end. */
 static _Noreturn void wrap(struct session *session)
 {
@@ -48,7 +54,7 @@ static _Noreturn void wrap(struct session *session)
             os_job_tell_signals_apart(command, session->plan.launch.is_supervised);
     recorder_link_start(&link, session);
 
-    launch_announce(&session->plan.launch);
+    announce_run(&session->plan);
     job_probes_announce(&session->probes, os_own_pid(), &session->plan.command);
     news.pid = os_job_start(command);
     bool has_started = news.pid > 0;
@@ -104,7 +110,7 @@ static int become_job(struct session *session)
         side = os_side_start(
             &follower, (int[]){plan->watch.handle, session->summary_handle, session->probes.handle},
             3);
-    launch_announce(&plan->launch);
+    announce_run(plan);
     if (side < 0)
         notice_print("cannot start the recorder (%s), so the job runs unrecorded", strerror(errno));
     else

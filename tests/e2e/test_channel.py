@@ -45,6 +45,7 @@ def test_the_environment_gains_only_what_the_probes_need(machine, own_path):
     hooks = Path(PROGRAM).resolve().parent / "lib/gputime"
     usual, bare = environment(machine), environment(machine, "--no-hooks")
     assert usual.pop("GPUTIME_CHANNEL").startswith("/proc/") and bare.pop("GPUTIME_CHANNEL")
+    assert usual.pop("GPUTIME_RUN_ID") != bare.pop("GPUTIME_RUN_ID")
     assert bare == machine.env
     assert usual == {
         **machine.env,

@@ -49,6 +49,15 @@ def test_the_hooks_get_in(machine, launcher, prelude):
     assert run.summary["hooks"] == {"status": "attached", "notices": []}
 
 
+def test_a_job_under_uv_imports_gputime_without_installing_it(machine):
+    assert bare(machine, "uv", "venv", "-q", "--offline", "--python", sys.executable) == ("", "")
+    job = "import gputime\ngputime.step()\nprint(gputime.current().summary['id'])"
+    uv = ["uv", "run", "--offline", "--no-project", script(machine, "job.py", job)]
+    assert "No module named 'gputime'" in bare(machine, *uv)[1]
+    run = machine.run(*uv)
+    assert (run.stdout.strip(), run.summary["steps"]["count"]) == (run.summary["id"], 1)
+
+
 @pytest.mark.parametrize("options", [["--env-file", ".env"], []], ids=["option", "variable"])
 @pytest.mark.parametrize("starter", [[], ["python", "start.py"]], ids=["wrapper", "python"])
 def test_uv_takes_python_path_from_its_env_file(machine, options, starter):

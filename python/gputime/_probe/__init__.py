@@ -18,6 +18,7 @@ Imports run one way, down this list.
     patches              where the wrappers are, and whether the job has replaced one
     wrapping, faults     wrappers that the job does not notice, even when they fail
     imports              tells when a framework has been imported
+    own_package          lets the job import gputime where it is not installed
     checkin              tells the recorder that this process has the hooks
     library              the C library, which has the clocks and readings of every step
     by_id, frames, intercept, tracebacks    small tools

@@ -31,8 +31,16 @@ if sys.platform == "win32":
     def own_pid() -> int:
         return os.getpid()
 
-    def write_byte(path: str, offset: int, value: int) -> bool:
+    def read_head(path: str, offset: int, size: int) -> bytes:
         import mmap  # built in
+
+        if not path.startswith("gputime-channel"):
+            return b""
+        with mmap.mmap(-1, CHECK_IN_OFFSET, path) as channel:
+            return channel[offset : offset + size] if channel[1:8] == b"gputime" else b""
+
+    def write_byte(path: str, offset: int, value: int) -> bool:
+        import mmap
 
         if not path.startswith("gputime-channel"):
             return False
@@ -56,6 +64,12 @@ else:
             return os.readlink(path).startswith("/memfd:gputime-channel")
         except OSError:
             return False
+
+    def read_head(path: str, offset: int, size: int) -> bytes:
+        if not leads_to_channel(path):
+            return b""
+        with open(path, "rb", buffering=0) as channel:
+            return os.pread(channel.fileno(), size, offset)
 
     def write_byte(path: str, offset: int, value: int) -> bool:
         if not leads_to_channel(path):

@@ -9,12 +9,16 @@ from .checkin import FRAMEWORKS
 
 class FirstWatcher:
     """Loads imports.Watcher only once a framework is imported, since that could double our share
-    of the start-up time."""
+    of the start-up time. It also finds gputime itself, in an environment that lacks it."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> object:
-        if name.partition(".")[0] not in FRAMEWORKS:
+        if name != "gputime" and name.partition(".")[0] not in FRAMEWORKS:
             return None
         try:
+            if name == "gputime":
+                from .own_package import find_unless_installed
+
+                return find_unless_installed()
             from . import imports
         except (ImportError, OSError):  # the job has given up the right to read our files
             return None
@@ -34,10 +38,9 @@ def start() -> None:
     checkin.follow_process()
     children.follow_exec()
     atexit.register(report_uncaught_exception)
+    sys.meta_path.insert(0, FirstWatcher())  # type: ignore[arg-type]
     if sys.modules.keys() & FRAMEWORKS:  # a .pth file was quicker
         start_hooks()
-    else:
-        sys.meta_path.insert(0, FirstWatcher())  # type: ignore[arg-type]
 
 
 def report_uncaught_exception() -> None:
