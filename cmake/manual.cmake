@@ -20,6 +20,7 @@ function(add_manual source)
             COMMAND "${CC_FOR_BUILD}" -std=c11 "-I${PROJECT_SOURCE_DIR}/src" -o "${generator}"
                     "${source}/generate.c"
             DEPENDS "${source}/generate.c" "${tables}/option_table.h" "${tables}/command_table.h"
+                    "${tables}/help_table.h"
             VERBATIM)
     endif()
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cli/command_table.h"
+#include "cli/help_table.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -90,7 +91,7 @@ static void man_command(const struct command *command)
     puts(".");
 }
 
-static void man_option(const struct option *option)
+static void man_entry(const struct option *option, const char *help)
 {
     puts(".TP");
     if (option->letter)
@@ -98,7 +99,24 @@ static void man_option(const struct option *option)
     put("\\fB\\-\\-", option->name, in_roff, "\\fR");
     if (option->value_name)
         put(" \\fI", option->value_name, in_roff, "\\fR");
-    put("\n\\&", option->help, in_roff, "\n");
+    put("\n\\&", help, in_roff, "\n");
+}
+
+static void man_option(const struct option *option)
+{
+    man_entry(option, option->help);
+    for (const struct own_help *own = own_helps; own < own_helps + COUNT_OF(own_helps); own++) {
+        if (own->option == option - options) {
+            man_entry(option, own->help);
+            printf("(With %s.)\n", own->commands);
+        }
+    }
+}
+
+static void man_example(const struct example *example)
+{
+    put(".TP\n.B ", example->line, in_roff, "\n");
+    put("\\&", example->purpose, in_roff, ".\n");
 }
 
 static void bash_command(const struct command *command)
@@ -218,6 +236,9 @@ static void fill_in(const char *at, const struct syntax *syntax, const char *ver
         } else if (skip(&at, "@option_entries@\n")) {
             for (size_t i = 0; i < COUNT_OF(options); i++)
                 syntax->put_option(&options[i]);
+        } else if (skip(&at, "@examples@\n")) {
+            for (size_t i = 0; i < COUNT_OF(examples); i++)
+                man_example(&examples[i]);
         } else if (skip(&at, "@command_names@")) {
             for (size_t i = 0; i < COUNT_OF(commands); i++)
                 printf("%s%s", i ? " " : "", commands[i].name);

@@ -23,7 +23,7 @@
       RECORDING_OPTIONS | TAKES(SERVE) | SERVER_OPTIONS | PUSH_OPTIONS | TAKES(EXEC) | \
           TAKES(NO_FORWARD) | TAKES(NO_HOOKS) | TAKES(HANG_AFTER) | TAKES(PROFILE) | \
           TAKES(RANKS) | TAKES(FAIL_IF) | TAKES(MARKDOWN)) \
-    X(attach, "PID", pid, 1, 1, "The same for a running job, until it ends or Ctrl+C", \
+    X(attach, "PID", pid, 1, 1, "Record a job that is already running, until it ends or Ctrl+C", \
       RECORDING_OPTIONS) \
     X(show, "[RECORDING...]", recording, 0, SIZE_MAX, \
       "Print the summary of a run, by default the latest", \

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "cli/command.h"
 #include "os/os.h"
+#include "os/progress.h"
 
 #define CHECK_PERIOD (50 * MILLISECOND)
 #define LONGEST_STOP (5 * SECOND)
@@ -18,6 +19,7 @@ struct load_run {
     struct load load;
     bool ok;
     struct error err;
+    _Atomic int64_t playing_since; /* 0 until the announcement is out */
     atomic_bool is_over;
 };
 
@@ -55,6 +57,7 @@ static void run_load(void *context)
             notice_print("%s", load->left_out.items[i]);
         if (!settings->given[OPTION_JSON])
             announce(load, &settings->wave);
+        run->playing_since = os_now();
         run->ok = load_play(load, &settings->wave, &run->err);
     }
     load_close(load);
@@ -115,6 +118,9 @@ int command_load(const struct settings *settings)
     for (int64_t deadline = NEVER; !atomic_load(&run.is_over);) {
         if (os_wait_readable(&interrupt, 1, os_now() + CHECK_PERIOD))
             atomic_store(&run.load.stop, true);
+        if (run.playing_since)
+            progress_tell("loading",
+                          (double)(os_now() - run.playing_since) / (double)settings->wave.duration);
         if (deadline == NEVER && atomic_load(&run.load.stop)) {
             deadline = os_now() + LONGEST_STOP;
             interrupt = -1;

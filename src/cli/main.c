@@ -2,16 +2,13 @@
 
 #include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/help.h"
 #include "os/console.h"
 #include "os/os.h"
+#include "os/progress.h"
 #include "session/wrapper.h"
 
-static const struct command {
-    const char *name, *operands, *purpose;
-    uint64_t options;
-    size_t fewest_operands, most_operands;
-    int (*run)(const struct settings *settings);
-} commands[] = {
+static const struct command commands[] = {
 #define X(name, operands, kind, fewest, most, purpose, options) \
     {#name, operands, purpose, options, fewest, most, command_##name},
     COMMANDS(X)
@@ -54,28 +51,24 @@ static const struct command *command_meant_by(const char *word)
 static int print_help(const struct command *command)
 {
     struct buffer out = {0};
-    if (command) {
-        buffer_printf(&out, "%s.\n\nUsage: gputime %s [OPTIONS]%s%s\n\n", command->purpose,
-                      command->name, *command->operands ? " " : "", command->operands);
-    } else {
-        buffer_add_text(&out,
-                        "gputime: `time` for GPUs.\n\n"
-                        "Usage: gputime [OPTIONS] COMMAND...   such as: gputime python train.py\n"
-                        "       gputime SUBCOMMAND [--help]\n"
-                        "       gputime --version\n\n");
-        for (size_t i = 0; i < COUNT_OF(commands); i++)
-            buffer_printf(&out, "  %-8s %s\n", commands[i].name, commands[i].purpose);
-        buffer_add_text(&out, "\nOptions end at the first word of COMMAND. In scripts, use "
-                              "`gputime run --`.\n\n");
-    }
-    options_describe(&out, (command ? command : RUN)->options);
+    if (command)
+        help_for_command(&out, command);
+    else
+        help_overview(&out, commands, COUNT_OF(commands));
     return command_print(&out, EXIT_OK);
+}
+
+/* Not where a job, a full screen or a server's log has the terminal, or a pipe may print there. */
+static bool may_show_progress(const struct command *command, const struct settings *settings)
+{
+    static const char *const others[] = {"run", "attach", "top", "serve", "agent", NULL};
+    return !text_is_among(command->name, others) &&
+           (command->run != command_export || settings->given[OPTION_OUTPUT] ||
+            os_file_status("/dev/stdout").is_regular);
 }
 
 static const char *what_is_missing(const struct command *command)
 {
-    if (command->run == command_compare)
-        return "a recording to compare";
     return command == RUN ? "the command to run" : command->operands;
 }
 
@@ -95,7 +88,11 @@ static int dispatch(const struct command *named, char **arguments)
     if (settings.operand_count > command->most_operands)
         return command_fail(usage_status, "unexpected argument \"%s\"; see `gputime %s --help`",
                             settings.operands[command->most_operands], command->name);
-    return command->run(&settings);
+    if (may_show_progress(command, &settings))
+        progress_enable();
+    int status = command->run(&settings);
+    progress_clear();
+    return status;
 }
 
 int main(int argc, char **argv)

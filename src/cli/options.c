@@ -1,12 +1,8 @@
 #include "cli/options.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "os/traits.h"
-#include "view/text.h"
-
-#define USAGE_WIDTH 24
 
 static const struct option options[] = {OPTIONS(OPTION_ROW)};
 
@@ -83,23 +79,4 @@ bool options_parse(struct settings *settings, char **arguments, uint64_t accepte
     }
     arguments[settings->operand_count] = NULL;
     return true;
-}
-
-void options_describe(struct buffer *out, uint64_t accepted)
-{
-    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const struct option *option = &options[id];
-        if (!((accepted | TAKES(HELP)) >> id & 1))
-            continue;
-        char letter[8] = "    ", usage[48], lead[64];
-        if (option->letter)
-            snprintf(letter, sizeof letter, "-%c, ", option->letter);
-        snprintf(usage, sizeof usage, "%s--%s %s", letter, option->name,
-                 option->value_name ? option->value_name : "");
-        bool has_own_line = strlen(usage) > USAGE_WIDTH;
-        if (has_own_line)
-            buffer_printf(out, "  %s\n", usage);
-        snprintf(lead, sizeof lead, "  %-*s  ", USAGE_WIDTH, has_own_line ? "" : usage);
-        text_paragraph(out, &(struct text_style){.width = 80}, lead, EMPHASIS_NONE, option->help);
-    }
 }

@@ -30,8 +30,6 @@ struct settings {
 bool options_parse(struct settings *settings, char **arguments, uint64_t accepted,
                    bool end_at_first_operand, struct error *err);
 
-void options_describe(struct buffer *out, uint64_t accepted);
-
 /* option_values.c: reads the value of an option that was just given. */
 bool options_take_value(struct settings *settings, enum option_id id, struct error *err);
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "os/progress.h"
+
 /* Long enough for two turns of the slowest readings. */
 #define TRIAL (2200 * MILLISECOND)
 
@@ -57,9 +59,10 @@ static void take(void *context, const struct record *record)
         follow_accuracy(checkup, record);
 }
 
-static void keep_in_memory(void *context)
+static void show_progress(void *context)
 {
-    (void)context;
+    const struct checkup *checkup = context;
+    progress_tell(checkup->accuracy ? "measuring a known load" : "trying a recording", NAN);
 }
 
 void checkup_run_trial(struct checkup *checkup)
@@ -68,6 +71,6 @@ void checkup_run_trial(struct checkup *checkup)
     tree_open(&checkup->plan.tree, os_own_pid(), false);
     os_watch_open(&checkup->plan.watch, os_own_pid());
     tally_start(&checkup->tally);
-    checkup->tally.end = recorder_run(&checkup->plan, -1,
-                                      &(struct recorder_output){{take, checkup}, keep_in_memory});
+    checkup->tally.end =
+        recorder_run(&checkup->plan, -1, &(struct recorder_output){{take, checkup}, show_progress});
 }

@@ -8,6 +8,7 @@
 #include "format/fields.h"
 #include "format/later_tags.h"
 #include "os/os.h"
+#include "os/progress.h"
 
 #define CHUNK_SIZE (64 * KIB)
 #define FIRST_CHUNK_SIZE KIB
@@ -76,8 +77,10 @@ bool reader_read(const char *path, const struct record_sink *sink, bool *met_dam
     struct decoder decoder = {.sink = *sink, .run_sink = {send_retagged, &retagging}};
     struct buffer bytes = {0};
     int64_t count;
-    while ((count = os_read_more(handle, &bytes, CHUNK_SIZE)) > 0)
+    for (int64_t done = 0; (count = os_read_more(handle, &bytes, CHUNK_SIZE)) > 0; done += count) {
+        progress_reading(path, done);
         buffer_drop_front(&bytes, decoder_feed(&decoder, bytes.data, bytes.size));
+    }
     *met_damage = count < 0 || decoder.met_damage;
     buffer_free(&bytes);
     decoder_free(&decoder);

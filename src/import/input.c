@@ -5,9 +5,19 @@
 #include "import/trace_file.h"
 #include "net/gzip.h"
 #include "os/os.h"
+#include "os/progress.h"
 
 #define START_SIZE 256
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static int64_t read_file(void *context, void *bytes, size_t size)
+{
+    struct input *input = context;
+    progress_reading(input->handle == OS_STDIN ? "standard input" : input->path, input->bytes_read);
+    int64_t count = os_read(input->handle, bytes, size);
+    input->bytes_read += MAX(count, 0);
+    return count;
+}
 
 static int64_t read_rewound(void *context, void *bytes, size_t size)
 {
@@ -38,11 +48,11 @@ static struct byte_source read_ahead(struct rewound_source *rewound, struct byte
 
 bool input_open(struct input *input, const char *path, struct error *err)
 {
-    *input = (struct input){.handle = strcmp(path, "-") == 0 ? OS_STDIN : os_file_open(path)};
+    *input = (struct input){.path = path,
+                            .handle = strcmp(path, "-") == 0 ? OS_STDIN : os_file_open(path)};
     if (input->handle < 0)
         return error_set(err, "%s", strerror(errno));
-    input->source =
-        read_ahead(&input->packed, (struct byte_source){os_read_handle, &input->handle});
+    input->source = read_ahead(&input->packed, (struct byte_source){read_file, input});
     if (text_starts_with(input->packed.start.data, GZIP_MAGIC)) {
         input->gzip = gzip_open(input->source, GZIP_UNPACK);
         if (!input->gzip)

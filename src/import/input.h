@@ -19,7 +19,9 @@ struct input {
     struct byte_source source;
     bool is_trace;
 
+    const char *path;
     int handle;
+    int64_t bytes_read;
     struct rewound_source packed, plain;
     struct gzip *gzip;
 };

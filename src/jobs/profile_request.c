@@ -8,6 +8,7 @@
 #include "format/decoder.h"
 #include "model/channel.h"
 #include "os/os.h"
+#include "os/progress.h"
 #include "store/follower.h"
 #include "summary/training.h"
 
@@ -141,8 +142,10 @@ static bool await_answers(const struct tally *tally, struct reached_run *runs, s
     bool is_running;
     while ((is_running = read_news(runs, count)) &&
            (answers->count ? !has_all(answers) && os_now() - began < for_end
-                           : os_now() - began < patience + LONGEST_STAGGER))
+                           : os_now() - began < patience + LONGEST_STAGGER)) {
+        progress_tell(answers->count ? "tracing" : "waiting for the job's next step", NAN);
         os_sleep(POLL_PERIOD);
+    }
     for (size_t i = 0; i < answers->count; i++)
         if (answers->items[i].has_profile)
             return true;

@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "os/os.h"
+#include "os/progress.h"
 
 void notice_add(struct buffer *out, const char *sentence)
 {
@@ -23,6 +24,7 @@ bool notice_print(const char *format, ...)
 
     struct buffer line = {0};
     notice_add(&line, sentence);
+    progress_clear();
     os_write(OS_STDERR, line.data, line.size);
     buffer_free(&line);
     return false;

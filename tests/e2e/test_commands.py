@@ -56,16 +56,6 @@ def test_bad_usage(machine, arguments, status, message):
     assert not machine.store.exists()
 
 
-@pytest.mark.parametrize(
-    "command", ["", "run", "attach", "show", "list", "export", "import", "doctor"]
-)
-def test_help(machine, command):
-    result = machine.call(*command.split(), "--help")
-    assert result.returncode == 0
-    assert f"Usage: gputime {command}" in result.stdout
-    assert max(map(len, result.stdout.splitlines())) <= 80
-
-
 def test_program_named_like_a_subcommand(machine):
     (machine.directory / "list").write_text("#!/bin/sh\necho mine")
     (machine.directory / "list").chmod(0o755)

@@ -148,11 +148,13 @@ def test_man_page(prefix, helps):
     shown = subprocess.check_output(["mandoc", "-Tascii", page], text=True)
     text = " ".join(re.sub(".\b", "", shown).split())
     for name, options in helps.items():
-        told = " ".join(subprocess.check_output([PROGRAM, "help", name], text=True).split())
-        purpose, _, usage = told.partition(" Usage: ")
-        assert f"{purpose} Options: {', '.join(options)}." in text
-        for entry in re.split(r" (?=-., --)|(?<=\.) (?=--)", usage[usage.index(" -", 18) :])[1:]:
-            assert entry in text
+        told = subprocess.check_output([PROGRAM, "help", name], text=True)
+        assert f"{told.splitlines()[0]} Options: {', '.join(options)}." in text
+        entries = re.findall(r"^  (?:-., |    )--.*(?:\n {7}.*)*", told, re.MULTILINE)
+        examples = re.findall(r"^  gputime .*", told, re.MULTILINE)
+        assert len(entries) == len(options) and examples
+        for entry in entries + examples:
+            assert " ".join(entry.split()) in text
 
 
 def test_a_cross_build_makes_the_same_completions(tmp_path):
