@@ -52,7 +52,7 @@
       TAKES(OUTPUT) | TAKES(GPUS) | TAKES(INTERVAL) | PUSH_OPTIONS | TAKES(KEEP) | \
           TAKES(GPUMON_LOG)) \
     X(export, "[RECORDING]", recording, 0, 1, \
-      "Write a run as CSV, JSON Lines, a Perfetto trace or TensorBoard's events", \
+      "Write a run as CSV or JSON Lines, or for Perfetto or TensorBoard", \
       TAKES(OUTPUT) | TAKES(FORMAT) | TAKES(METRIC) | TAKES(FROM) | TAKES(TO) | TAKES(EVERY)) \
     X(import, "FILE...", file, 1, SIZE_MAX, \
       "Turn a log of GPUs, or torch.profiler's traces, into a recording", \
