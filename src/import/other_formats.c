@@ -1,6 +1,6 @@
 #include "import/other_formats.h"
 
-#include "import/parser.h"
+#include "import/cells.h"
 
 #define OF_AMD "record AMD's GPUs with `gputime agent`, or put `gputime` before the job's command"
 #define OF_OTHER_VENDOR \

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "base/slice.h"
 
+#define ADVISE_GOOD_LOG \
+    "log with `nvidia-smi --query-gpu=timestamp,index,name,utilization.gpu,memory.used," \
+    "memory.total,power.draw,temperature.gpu --format=csv -l 1 > gpu.csv`"
+
 /* If the text starts as one of them, its name and the remedy replace the error. */
 void other_formats_name(struct slice start, struct error *err);
 

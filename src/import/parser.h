@@ -7,13 +7,10 @@
 
 #include "import/clock.h"
 #include "import/lines.h"
+#include "import/other_formats.h"
 
 #define MAX_LOG_VALUES 32
 #define MAX_LISTED 1024
-
-#define ADVISE_GOOD_LOG \
-    "log with `nvidia-smi --query-gpu=timestamp,index,name,utilization.gpu,memory.used," \
-    "memory.total,power.draw,temperature.gpu --format=csv -l 1 > gpu.csv`"
 
 /* The texts that say when and where a reading was taken. */
 enum label {
