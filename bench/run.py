@@ -5,6 +5,7 @@ from cost import start_up, steady_state
 from dashboard import live_clients, live_processes
 from faults import exit_delay, loss_at_kill
 from hooks import hooks
+from hosts import hosts
 from importing import importing
 from library import c_calls
 from merging import merging
@@ -42,6 +43,7 @@ BENCHMARKS = [
     live_clients,
     live_processes,
     top,
+    hosts,
     agent,
     scrape,
     importing,

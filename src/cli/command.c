@@ -5,10 +5,12 @@
 
 #include "base/alloc.h"
 #include "os/os.h"
+#include "os/progress.h"
 #include "store/resolve.h"
 
 int command_print(struct buffer *text, int status)
 {
+    progress_clear();
     if (!os_write(OS_STDOUT, text->data, text->size))
         status = command_fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
     buffer_free(text);
@@ -31,9 +33,16 @@ char *command_find_recording(const char *name, struct error *err)
     return path;
 }
 
-bool command_gpus_suit_operand(const struct settings *settings)
+bool command_has_one_subject(const struct settings *settings)
 {
-    return !settings->operands[0] || !settings->given[OPTION_GPUS] ||
+    const char *const *given = settings->given;
+    if (given[OPTION_HOSTS] && settings->operands[0])
+        return notice_print("--hosts shows machines as they are now, so it does not go with a "
+                            "recording; separate its names with commas, such as --hosts a,b,c");
+    if (given[OPTION_HOSTS] && (given[OPTION_GPUS] || given[OPTION_IDLE_AFTER]))
+        return notice_print("--%s is for this machine, so it does not go with --hosts",
+                            given[OPTION_GPUS] ? "gpus" : "idle-after");
+    return !settings->operands[0] || !given[OPTION_GPUS] ||
            notice_print(
                "--gpus chooses among this machine's GPUs, so it does not go with a recording");
 }

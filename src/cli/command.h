@@ -32,7 +32,7 @@ int command_print(struct buffer *text, int status);
  */
 char *command_find_recording(const char *name, struct error *err);
 
-/* For `top` and `serve`: prints a usage error if both a recording and --gpus are given. */
-bool command_gpus_suit_operand(const struct settings *settings);
+/* For `top` and `serve`: prints a usage error if a recording, --hosts and --gpus are mixed. */
+bool command_has_one_subject(const struct settings *settings);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/plans.h"
+#include "serve/hosts_service.h"
 
 /* By then the driver process and the monitor have usually sent their first reports. */
 #define FIRST_UPDATE (100 * MILLISECOND)
@@ -17,6 +18,21 @@ static bool open_recording(struct service *service, const char *name, struct err
     return is_open;
 }
 
+static int serve_hosts(struct server *server, const struct settings *settings, bool pushes)
+{
+    static struct hosts hosts;
+    struct error err;
+    if (pushes || settings->given[OPTION_DCGM_NAMES])
+        return command_fail(EXIT_USAGE,
+                            "--cloudwatch, --otlp and --dcgm-names are for one machine's "
+                            "readings; use them on each machine, without --hosts");
+    if (!hosts_open(&hosts, settings->given[OPTION_HOSTS], SECOND, &err))
+        return command_fail(EXIT_USAGE, "%s", err.text);
+    bool ok = hosts_service_run(server, &hosts, &err);
+    hosts_close(&hosts);
+    return ok ? EXIT_OK : command_fail(EXIT_FAILED, "%s", err.text);
+}
+
 int command_serve(const struct settings *settings)
 {
     static struct service service;
@@ -24,7 +40,7 @@ int command_serve(const struct settings *settings)
     static struct pusher pusher;
     struct error err;
     const char *recording = settings->operands[0];
-    if (!command_gpus_suit_operand(settings))
+    if (!command_has_one_subject(settings))
         return EXIT_USAGE;
     if (!plan_service(&service, settings, &err) || !plan_pusher(&pusher, settings, &err))
         return command_fail(EXIT_USAGE, "%s", err.text);
@@ -32,6 +48,8 @@ int command_serve(const struct settings *settings)
         return command_fail(EXIT_USAGE,
                             "--cloudwatch and --otlp push this machine's present, so they do not "
                             "go with a recording");
+    if (settings->given[OPTION_HOSTS])
+        return serve_hosts(&service.server, settings, pusher.count > 0);
     if (pusher.count > 0)
         live.listener = (struct record_sink){pusher_take, &pusher};
     service.live = recording ? NULL : &live;
@@ -42,7 +60,7 @@ int command_serve(const struct settings *settings)
 
     int interrupt = os_interrupt_handle();
     service.update_due = os_now() + FIRST_UPDATE;
-    service_announce(&service, " (Ctrl+C stops it)");
+    service_announce(&service.server, " (Ctrl+C stops it)");
     pusher_start(&pusher, live.plan.start);
     while (!service_turn(&service, interrupt, NEVER))
         pusher_turn(&pusher);

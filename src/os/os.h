@@ -13,6 +13,9 @@
 /* Call first. Returns a copy of argv, since helpers overwrite the original with their names. */
 char **os_init(int argc, char **argv);
 
+/* For arguments with a secret: other users see only this name from now on. */
+void os_hide_arguments(const char *name);
+
 int64_t os_now(void); /* monotonic */
 int64_t os_unix_time(void);
 int64_t os_cpu_time(void); /* of this thread; waiting for a core does not count */
@@ -178,6 +181,9 @@ struct os_exit {
 bool os_helper_reap(int64_t pid, int64_t patience, struct os_exit *how);
 void os_process_kill(int64_t pid);
 
+/* Kills a helper, which may be the caller, with the commands that it started and their children. */
+void os_helper_kill_with_commands(int64_t pid);
+
 /*
  * Runs a plan, without a pipe, in a process that is not our child and keeps only standard error
  * and the given handles. Returns its PID, or -1.
@@ -192,7 +198,24 @@ char *os_program_find(const char *name);
 /* False only if starting it is sure to fail, because nothing executable has that name. */
 bool os_program_may_start(const char *name);
 
-/* Runs it without input or a shell, and kills it at the deadline. Reads about most bytes. */
+struct os_command {
+    int64_t pid;
+    int output;       /* to read from */
+    int process, job; /* for the os layer */
+};
+
+/*
+ * For a helper. Starts it without input or a shell, and it ends with us. What it writes to standard
+ * error is a part of the output, or lost.
+ */
+bool os_command_start(struct os_command *started, char *const *command, bool keeps_errors);
+
+/* Closes the output, waits for its end, and kills it at the deadline. */
+struct os_exit os_command_finish(const struct os_command *started, int64_t deadline);
+
+#define OS_COMMAND_NOT_STARTED 127
+
+/* Both in one, which reads about most bytes. */
 struct os_exit os_command_output(char *const *command, struct buffer *output, size_t most,
                                  int64_t deadline);
 

@@ -103,6 +103,18 @@ unsigned os_wait_readable(const int *handles, size_t count, int64_t deadline)
     return readable;
 }
 
+struct os_exit os_command_output(char *const *command, struct buffer *output, size_t most,
+                                 int64_t deadline)
+{
+    struct os_command started;
+    if (!os_command_start(&started, command, false))
+        return (struct os_exit){OS_COMMAND_NOT_STARTED, UNKNOWN};
+    while (output->size < most && os_wait_readable(&started.output, 1, deadline) &&
+           os_read_more(started.output, output, 4 * KIB) > 0)
+        continue;
+    return os_command_finish(&started, deadline);
+}
+
 char *os_path_beside(const char *path, const char *name)
 {
     return text_format("%.*s%s", (int)(os_path_last_part(path) - path), path, name);

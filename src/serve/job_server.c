@@ -78,7 +78,7 @@ static void serve_on_the_side(void *context, int pipe)
     struct error err;
     bool is_listening = listen_patiently(service, &run->watch, &err);
     if (is_listening)
-        service_announce(service, " while the job runs");
+        service_announce(&service->server, " while the job runs");
     else
         notice_print("no dashboard, but the job runs: %s", err.text);
     /* A reader of the job's standard error sees its end only when every process has closed it. */

@@ -8,7 +8,6 @@
 #include "view/dashboard/dashboard.h"
 #include "view/dashboard/status_json.h"
 
-#define JSON_TYPE "application/json"
 #define LONGEST_TIME_S 1e9
 
 /* A range of a recording is read from its file, unless it is long and memory has enough cells. */
@@ -82,12 +81,12 @@ static bool read_time(const struct request *request, const char *name, int64_t *
     return false;
 }
 
-static void answer_page(void *context, const struct request *request, struct reply *reply)
+void routes_reply_with_page(struct reply *reply,
+                            void (*add_page)(struct buffer *out, const char *nonce))
 {
     static char policy[256];
     uint64_t secret[2];
     char nonce[2 * sizeof secret + 1];
-    (void)context, (void)request;
     if (!os_secret_bytes(secret, sizeof secret)) {
         reply->status = HTTP_BUSY;
         return;
@@ -99,7 +98,13 @@ static void answer_page(void *context, const struct request *request, struct rep
              nonce, nonce);
     reply->type = "text/html; charset=utf-8";
     reply->policy = policy;
-    dashboard_page(&reply->body, nonce);
+    add_page(&reply->body, nonce);
+}
+
+static void answer_page(void *context, const struct request *request, struct reply *reply)
+{
+    (void)context, (void)request;
+    routes_reply_with_page(reply, dashboard_page);
 }
 
 static void answer_status(void *context, const struct request *request, struct reply *reply)

@@ -7,6 +7,8 @@
 #include "live/player.h"
 #include "net/server.h"
 
+#define JSON_TYPE "application/json"
+
 /* So many helper processes may read stretches of the recording at once. */
 #define MAX_EXCERPT_READERS 4
 
@@ -23,6 +25,10 @@ struct service {
 
 /* Their context is the service. */
 extern const struct route service_routes[];
+
+/* With a policy that allows only the script and the style that have the nonce. */
+void routes_reply_with_page(struct reply *reply,
+                            void (*add_page)(struct buffer *out, const char *nonce));
 
 /* Ends the period, and sends its news to the open pages. */
 void service_publish(struct service *service);

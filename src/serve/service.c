@@ -14,12 +14,11 @@ bool service_listen(struct service *service, struct error *err)
     return server_listen(&service->server, err);
 }
 
-void service_announce(const struct service *service, const char *afterword)
+void service_announce(const struct server *server, const char *afterword)
 {
     struct buffer url = {0};
     /* Other users can often read a job's log, so an optional token is left out of it. */
-    access_add_url(&url, &service->server.access,
-                   !service->server.tells_peers || os_is_terminal(OS_STDERR));
+    access_add_url(&url, &server->access, !server->tells_peers || os_is_terminal(OS_STDERR));
     notice_print("the dashboard is at %s%s", url.data, afterword);
     buffer_free(&url);
 }

@@ -8,7 +8,7 @@
 bool service_listen(struct service *service, struct error *err);
 
 /* Prints the address, followed by the afterword. */
-void service_announce(const struct service *service, const char *afterword);
+void service_announce(const struct server *server, const char *afterword);
 
 /* Serves until the deadline, or less. Returns whether the handle, which may be -1, is readable. */
 bool service_turn(struct service *service, int handle, int64_t deadline);

@@ -51,6 +51,16 @@ void column_draw(struct screen *screen, const struct text_column *column, int y,
     screen_text(screen, column->x + padding, y, column->width - padding, ink, text);
 }
 
+void column_draw_bar(struct screen *screen, const struct text_column *column, int y, enum ink ink,
+                     double share)
+{
+    for (int i = 0; i < column->width && !isnan(share); i++) {
+        bool is_filled = i + 0.5 <= share * column->width;
+        screen_put(screen, column->x + i, y, is_filled ? ink : INK_FAINT,
+                   is_filled ? GLYPH_SQUARE : GLYPH_DOT);
+    }
+}
+
 void click_area_add(struct controls *controls, struct click_area area)
 {
     *ARRAY_APPEND(controls->click_areas, controls->click_area_count) = area;

@@ -49,6 +49,8 @@ static void offer_signals(struct controls *controls, const struct scene *scene)
     const struct scene_process *process = choice_process(controls->chosen, scene);
     if (controls->is_recording)
         SAY(controls, "This is a recording, so there is no process to signal.");
+    else if (scene->is_remote)
+        SAY(controls, "This is another machine; signal its processes from there.");
     else if (!process)
         SAY(controls, "Choose a process first, with the arrow keys.");
     else if (process->started == UNKNOWN)

@@ -81,7 +81,7 @@ static int gather_notes(struct notes *notes, const struct drawing *drawing)
     int count = (int)notes->lines.count;
     for (size_t i = 0; i < scene->other_readings.count; i++)
         add_note(notes, width, "", INK_FAINT, scene->other_readings.items[i]);
-    if (is_listed(&drawing->visible, NULL) && !drawing->controls->is_recording)
+    if (is_listed(&drawing->visible, NULL) && !drawing->controls->is_recording && !scene->is_remote)
         add_line(notes, INK_FAINT, hint, strlen(hint));
     return count;
 }

@@ -60,6 +60,8 @@ struct text_column {
 void columns_place(struct text_column *columns, size_t count, int room);
 void column_draw(struct screen *screen, const struct text_column *column, int y, enum ink ink,
                  const char *text);
+void column_draw_bar(struct screen *screen, const struct text_column *column, int y, enum ink ink,
+                     double share);
 void click_area_add(struct controls *controls, struct click_area area);
 
 /* Returns the scroll position, moved no more than is needed to show the rows first to last. */

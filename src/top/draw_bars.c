@@ -79,20 +79,21 @@ void draw_timeline(struct drawing *drawing, int y)
 
 static void draw_keys(struct drawing *drawing, int y)
 {
-    enum { LIVE = 1, RECORDED = 2, PAGE = 4, MAIN = LIVE | RECORDED };
+    enum { LIVE = 1, RECORDED = 2, PAGE = 4, REMOTE = 8, MAIN = LIVE | RECORDED | REMOTE };
     static const struct {
         const char *key, *effect;
         int code;
         unsigned where;
     } hints[] = {
         {"Esc ", "back", KEY_ESCAPE, PAGE},
+        {"Esc ", "all hosts", 0, REMOTE},
         {"? ", "help", '?', MAIN | PAGE},
         {"q ", "quit", 'q', MAIN | PAGE},
         {"Enter ", "details", KEY_ENTER, MAIN},
         {"Left/Right ", "seek", 0, RECORDED},
         {"</> ", "speed", '>', RECORDED},
-        {"/ ", "filter", '/', LIVE},
-        {"s ", "sort", 's', LIVE},
+        {"/ ", "filter", '/', LIVE | REMOTE},
+        {"s ", "sort", 's', LIVE | REMOTE},
         {"t ", "tree", 't', LIVE},
         {"k ", "signal", 'k', LIVE},
         {"+/- ", "zoom", '-', MAIN},
@@ -103,6 +104,7 @@ static void draw_keys(struct drawing *drawing, int y)
     struct screen *screen = drawing->screen;
     struct controls *controls = drawing->controls;
     unsigned where = controls->is_recording ? RECORDED : LIVE;
+    where = drawing->scene->is_remote ? REMOTE : where;
     where = controls->page == PAGE_MAIN ? where : PAGE;
     int x = 0;
     for (size_t i = 0; i < FILTER_COUNT; i++) {

@@ -107,6 +107,8 @@ static struct quantity figure_of(const struct scene_gpu *gpu, int column)
 static enum ink ink_of(const struct scene_gpu *gpu, int column)
 {
     bool is_memory = column == MEMORY || column == FULL || column == FULL_BAR;
+    if (column == STATUS && gpu->is_free)
+        return INK_FREE;
     if (column == STATUS)
         return gpu->is_faulty ? INK_BAD : INK_WARNING;
     if (gpu->is_stale)
@@ -117,16 +119,6 @@ static enum ink ink_of(const struct scene_gpu *gpu, int column)
     if (is_memory)
         return INK_MEMORY;
     return column == BUSY || column == BUSY_BAR ? INK_BUSY : INK_PLAIN;
-}
-
-static void draw_bar(struct screen *screen, const struct text_column *column, int y, enum ink ink,
-                     double share)
-{
-    for (int i = 0; i < column->width && !isnan(share); i++) {
-        bool is_filled = i + 0.5 <= share * column->width;
-        screen_put(screen, column->x + i, y, is_filled ? ink : INK_FAINT,
-                   is_filled ? GLYPH_SQUARE : GLYPH_DOT);
-    }
 }
 
 /* The bars only repeat figures, so they shrink and then go before the status is cut. */
@@ -194,8 +186,9 @@ static void draw_line(struct screen *screen, const struct text_column *columns, 
         if (columns[i].width == 0)
             continue;
         if (i == BUSY_BAR || i == FULL_BAR)
-            draw_bar(screen, &columns[i], y, ink,
-                     i == FULL_BAR ? full_share(gpu) : gpu->of[METRIC_GPU_UTILIZATION] / 100);
+            column_draw_bar(screen, &columns[i], y, ink,
+                            i == FULL_BAR ? full_share(gpu)
+                                          : gpu->of[METRIC_GPU_UTILIZATION] / 100);
         else if (i == NAME || i == STATUS)
             column_draw(screen, &columns[i], y, ink, i == NAME ? gpu->name : gpu->status);
         else

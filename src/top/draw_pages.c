@@ -166,7 +166,7 @@ static void add_trainer(struct text_page *page, const struct trainer *trainer)
         finding_text(&page->text, &page->style, &job->findings.items[i]);
 }
 
-static void add_process(struct text_page *page, const struct scene_process *process)
+static void add_process(struct text_page *page, const struct scene_process *process, bool is_remote)
 {
     add(page, "Process", "%s, user %s, age %s%s%s",
         short_number(number_or_nan(process->pid), "").text, process->user ? process->user : "n/a",
@@ -180,6 +180,8 @@ static void add_process(struct text_page *page, const struct scene_process *proc
     if (!isnan(process->idle))
         add(page, "Idle", "It has run nothing on this GPU for at least %s.",
             DURATION(process->idle));
+    if (is_remote)
+        return;
     add(page, "On the host", "CPU %s, RAM %s", PERCENT(process->cpu), BYTES(process->resident));
     add_trainer(page, &process->trainer);
 }
@@ -191,7 +193,7 @@ void draw_details(struct drawing *drawing, int y, int rows)
     const struct scene_process *process = choice_process(chosen, drawing->scene);
     const struct scene_gpu *gpu = choice_device(chosen, drawing->scene);
     if (process)
-        add_process(&page, process);
+        add_process(&page, process, drawing->scene->is_remote);
     else if (gpu && chosen.kind == CHOSE_GPU)
         add_gpu(&page, gpu);
     else

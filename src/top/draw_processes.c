@@ -47,10 +47,12 @@ static bool place(const struct drawing *drawing, struct text_column *columns)
     if (drawing->controls->is_recording)
         columns[BY_USER].width = columns[BY_CPU].width = columns[BY_RESIDENT].width =
             columns[BY_AGE].width = 0;
+    for (enum process_column i = BY_ALLOCATED; scene->is_remote && i <= BY_AGE; i++)
+        columns[i].width = 0;
     struct text_column wanted[PROCESS_COLUMNS];
     memcpy(wanted, columns, sizeof wanted);
     columns_place(columns, PROCESS_COLUMNS, drawing->screen->width);
-    if (columns[BY_PHASE].width > 0)
+    if (columns[BY_PHASE].width > 0 || scene->is_remote)
         return false;
 
     memcpy(columns, wanted, sizeof wanted);

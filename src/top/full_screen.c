@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "os/console.h"
 #include "top/draw.h"
+#include "top/host_list.h"
 #include "top/top.h"
 
 /* A lone Esc is told from the start of a sequence by the silence after it. */
@@ -21,6 +22,9 @@ struct monitor_screen {
     struct scene scene;
     struct history *frozen; /* the machine's, while the view is paused */
     struct controls controls;
+    struct host_list host_list;
+    struct history *host_history; /* since the user entered that host */
+    int64_t entered_at;
     struct buffer typed, out;
     int64_t escape_due, played_at;
     bool has_changed;
@@ -65,13 +69,42 @@ static void play(struct monitor_screen *top)
     subject->refresh_due = playback->is_seeking ? 0 : os_now() + period;
 }
 
+static void take_host_scene(struct monitor_screen *top)
+{
+    int64_t period = top->subject->options.period, since = top->scene.now;
+    scene_take_host(&top->scene, top->host_list.chosen, os_now() - top->entered_at + period);
+    /* A pause leaves a gap. */
+    scene_add_to_history(&top->scene, MAX(since, top->scene.now - 2 * period), top->host_history);
+}
+
+static void follow_host(struct monitor_screen *top)
+{
+    if (top->host_list.is_entered && !top->host_history) {
+        top->host_history = alloc_zeroed(sizeof *top->host_history);
+        top->host_history->tier_count = TIERS_OF_A_WEEK;
+        top->host_history->limits = &draw_history_limits;
+        top->entered_at = os_now();
+        take_host_scene(top);
+    } else if (!top->host_list.is_entered && top->host_history) {
+        history_free(top->host_history);
+        free(top->host_history);
+        top->host_history = NULL;
+        scene_free(&top->scene);
+        top->controls.is_paused = false;
+        top->controls.chosen = (struct choice){CHOSE_NOTHING};
+    }
+}
+
 static void refresh(struct monitor_screen *top)
 {
     if (top->subject->player)
         play(top);
     else if (top->controls.is_paused)
         return;
-    subject_take_scene(top->subject, &top->scene);
+    if (!top->subject->hosts)
+        subject_take_scene(top->subject, &top->scene);
+    else if (top->host_list.is_entered)
+        take_host_scene(top);
     top->has_changed = true;
 }
 
@@ -95,7 +128,9 @@ static void take_keys(struct monitor_screen *top, bool has_waited)
         if (controls->is_recording)
             run_clock(top);
         struct controls before = *controls;
-        controls_take(controls, &top->scene, key);
+        if (!top->subject->hosts || !host_list_take(&top->host_list, controls, key))
+            controls_take(controls, &top->scene, key);
+        follow_host(top);
         follow_pause(top);
         if (key.code == KEY_REPAINT)
             fit_to_terminal(top);
@@ -118,8 +153,14 @@ static void read_keys(struct monitor_screen *top)
 
 static void paint(struct monitor_screen *top)
 {
-    draw_screen(&top->screen, &top->scene,
-                top->frozen ? top->frozen : &subject_feed(top->subject)->history, &top->controls);
+    if (!top->subject->hosts)
+        draw_screen(&top->screen, &top->scene,
+                    top->frozen ? top->frozen : &subject_feed(top->subject)->history,
+                    &top->controls);
+    else if (top->host_list.is_entered)
+        draw_screen(&top->screen, &top->scene, top->host_history, &top->controls);
+    else
+        host_list_draw(&top->host_list, &top->screen);
     buffer_resize(&top->out, 0);
     screen_changes(&top->screen, &top->out);
     top->controls.is_done |= !os_write(OS_STDOUT, top->out.data, top->out.size);
@@ -131,6 +172,7 @@ bool top_run_screen(struct subject *subject, struct error *err)
     enum { KEYS = 1, SIGNALS = 2 };
     static struct monitor_screen top;
     top.subject = subject;
+    top.host_list.hosts = subject->hosts;
     top.screen.style = text_style_for(OS_STDOUT);
     top.controls = controls_start();
     top.controls.is_recording = subject->player != NULL;

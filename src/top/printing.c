@@ -12,11 +12,26 @@
 /* For reading the recordings of the running jobs; a day of eight GPUs takes about a second. */
 #define LONGEST_JOB_SEARCH (3 * SECOND)
 
-static void add_table(struct buffer *out, struct scene *scene)
+struct text_style top_plain_style(void)
 {
     struct text_style style = text_style_for(OS_STDOUT);
     size_t width = os_terminal_width(OS_STDOUT);
     style.width = width ? width : PLAIN_WIDTH;
+    return style;
+}
+
+bool top_write(const struct buffer *out, bool *ok, struct error *err)
+{
+    if (os_write(OS_STDOUT, out->data, out->size))
+        return true;
+    if (errno != EPIPE)
+        *ok = error_set(err, "cannot write the output: %s", strerror(errno));
+    return false;
+}
+
+static void add_table(struct buffer *out, struct scene *scene)
+{
+    struct text_style style = top_plain_style();
     draw_plain(out, &style, scene);
     scene_free(scene);
 }
@@ -90,12 +105,7 @@ bool top_print_periods(struct subject *subject, bool is_once, struct error *err)
             add_table(&out, &scene);
             buffer_add_text(&out, has_more ? "\n" : "");
         }
-        if (os_write(OS_STDOUT, out.data, out.size))
-            continue;
-        /* A reader such as `head` has had enough. */
-        if (errno != EPIPE)
-            ok = error_set(err, "cannot write the output: %s", strerror(errno));
-        has_more = false;
+        has_more &= top_write(&out, &ok, err);
     }
     buffer_free(&out);
     return ok;

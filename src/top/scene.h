@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "findings/finding.h"
+#include "hosts/hosts.h"
 #include "live/feed.h"
 
 /* Throughout, a double is NAN where unknown, and a duration is in seconds. */
@@ -18,6 +19,7 @@ struct scene_gpu {
     bool is_estimate[METRIC_COUNT];
     double memory_total;
     bool is_stale, is_faulty;
+    bool is_free;     /* only judged for another machine */
     char status[160]; /* throttling, faults and the age of old readings, the gravest first */
     char fault[200];  /* the latest Xid, explained */
 };
@@ -59,7 +61,7 @@ struct scene_process {
 /* A zeroed one is empty. */
 struct scene {
     int64_t now, unix_time;
-    bool is_recorded;
+    bool is_recorded, is_remote;
     bool may_lack_processes; /* some GPU's are not known */
     char hostname[80], driver_version[80];
     double cpu, job_cores, memory, memory_total;
@@ -97,6 +99,12 @@ struct quantity scene_marked(const struct scene_gpu *gpu, enum metric_id id, str
 /* scene_jobs.c: a job of this machine, or the one whose recording the scene is taken from. */
 void scene_add_job(struct scene *scene, const struct feed *job);
 void scene_add_recorded_job(struct scene *scene, const struct feed *job);
+
+/* scene_host.c: replaces the scene with another machine's status. */
+void scene_take_host(struct scene *scene, const struct host *host, int64_t now);
+
+/* Such a status has no past, so its graphs are made of the scenes, each since the one before. */
+void scene_add_to_history(const struct scene *scene, int64_t since, struct history *history);
 
 /* What the allocator holds and no tensor uses. */
 static inline double trainer_free(const struct trainer *trainer)

@@ -20,10 +20,10 @@
 static const struct {
     const char *colour, *plain;
 } inks[INK_COUNT] = {
-    [INK_PLAIN] = {"", ""},        [INK_FAINT] = {";2", ";2"},  [INK_STRONG] = {";1", ";1"},
-    [INK_BUSY] = {";32", ""},      [INK_MEMORY] = {";36", ""},  [INK_TRAINER] = {";35", ""},
-    [INK_WARNING] = {";33", ";1"}, [INK_BAD] = {";1;31", ";1"}, [INK_HEADING] = {";1;4", ";1;4"},
-    [INK_SELECTED] = {";7", ";7"},
+    [INK_PLAIN] = {"", ""},        [INK_FAINT] = {";2", ";2"},   [INK_STRONG] = {";1", ";1"},
+    [INK_BUSY] = {";32", ""},      [INK_MEMORY] = {";36", ""},   [INK_TRAINER] = {";35", ""},
+    [INK_WARNING] = {";33", ";1"}, [INK_BAD] = {";1;31", ";1"},  [INK_HEADING] = {";1;4", ";1;4"},
+    [INK_SELECTED] = {";7", ";7"}, [INK_FREE] = {";1;32", ";1"},
 };
 
 /* 0 for a character that is not one of our glyphs. */

@@ -15,6 +15,7 @@ enum ink {
     INK_BUSY,
     INK_MEMORY,
     INK_TRAINER,
+    INK_FREE,
     INK_WARNING,
     INK_BAD,
     INK_HEADING,

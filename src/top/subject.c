@@ -36,7 +36,12 @@ unsigned subject_wait(struct subject *subject, const int *handles, size_t count,
     memcpy(all, handles, count * sizeof *handles);
     if (subject->live)
         live_machine_handles(subject->live, all + 2);
+    if (subject->hosts)
+        deadline = MIN(deadline, subject->hosts->update_due);
     unsigned readable = os_wait_readable(all, COUNT_OF(all), MIN(deadline, subject->refresh_due));
+    if (subject->hosts && os_now() >= MIN(subject->hosts->update_due, subject->refresh_due) &&
+        hosts_update(subject->hosts))
+        subject->refresh_due = 0;
     if (!subject->live)
         return readable;
     live_machine_receive(subject->live, readable >> 2);
@@ -120,6 +125,11 @@ static bool open_machine(struct subject *subject, struct error *err)
 
 bool subject_open(struct subject *subject, const char *recording, struct error *err)
 {
+    static struct hosts hosts;
+    if (subject->options.hosts) {
+        subject->hosts = &hosts;
+        return hosts_open(&hosts, subject->options.hosts, subject->options.period, err);
+    }
     return recording ? open_recording(subject, recording, err) : open_machine(subject, err);
 }
 
@@ -127,6 +137,8 @@ void subject_close(struct subject *subject)
 {
     if (subject->live)
         live_machine_stop(subject->live);
+    else if (subject->hosts)
+        hosts_close(subject->hosts);
     else
         player_stop(subject->player);
 }

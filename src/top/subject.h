@@ -1,4 +1,5 @@
-/* What `top` shows, this machine or a recording, and when it is due for a refresh. */
+/* What `top` shows, this machine, a recording or other machines, and when it is due for a refresh.
+ */
 #ifndef GPUTIME_TOP_SUBJECT_H
 #define GPUTIME_TOP_SUBJECT_H
 
@@ -7,21 +8,22 @@
 #include "top/scene.h"
 
 struct top_options {
-    const char *gpus;
+    const char *gpus, *hosts;
     int64_t period, idle_after;
     bool is_json;
 };
 
-/* This machine or a recording; the other is NULL. */
+/* One of live, player and hosts is set. */
 struct subject {
     struct top_options options;
     struct live_machine *live;
     struct player *player;
+    struct hosts *hosts;
     int64_t refresh_due;
     bool has_readings;
 };
 
-/* The subject is zeroed but for its options. recording is a run's name, or NULL for the machine. */
+/* The subject is zeroed but for its options. recording is a run's name, or NULL. */
 bool subject_open(struct subject *subject, const char *recording, struct error *err);
 void subject_close(struct subject *subject);
 
@@ -33,6 +35,8 @@ unsigned subject_wait(struct subject *subject, const int *handles, size_t count,
 
 /* Whether a refresh is due. If so, plans the next, and ends the machine's period. */
 bool subject_begin_refresh(struct subject *subject);
+
+/* These are not for other machines. */
 struct feed *subject_feed(const struct subject *subject);
 int64_t subject_now(const struct subject *subject);
 void subject_take_scene(const struct subject *subject, struct scene *scene);

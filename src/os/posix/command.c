@@ -10,10 +10,7 @@
 
 #include "os/posix/posix.h"
 
-#define READ_SIZE (4 * KIB)
-#define NOT_STARTED 127
-
-static _Noreturn void become_command(char *const *command, int output)
+static _Noreturn void become_command(char *const *command, int output, bool keeps_errors)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -24,29 +21,35 @@ static _Noreturn void become_command(char *const *command, int output)
     close(STDERR_FILENO);
     open("/dev/null", O_WRONLY);
     dup2(output, STDOUT_FILENO);
+    if (keeps_errors)
+        dup2(output, STDERR_FILENO);
     posix_close_others(NULL, 0);
     execvp(command[0], command);
-    _exit(NOT_STARTED);
+    _exit(OS_COMMAND_NOT_STARTED);
 }
 
-struct os_exit os_command_output(char *const *command, struct buffer *output, size_t most,
-                                 int64_t deadline)
+bool os_command_start(struct os_command *started, char *const *command, bool keeps_errors)
 {
     int ends[2];
-    struct os_exit how = {NOT_STARTED, UNKNOWN};
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return how;
+        return false;
     pid_t pid = fork();
     if (pid == 0)
-        become_command(command, ends[1]);
-    close(ends[1]);
-    while (output->size < most && os_wait_readable(&ends[0], 1, deadline) &&
-           os_read_more(ends[0], output, READ_SIZE) > 0)
-        continue;
-    close(ends[0]);
-    if (pid > 0 && !os_helper_reap(pid, deadline - os_now(), &how)) {
-        os_process_kill(pid);
-        os_helper_reap(pid, SECOND, &how);
+        become_command(command, ends[1], keeps_errors);
+    os_close(ends[1]);
+    if (pid < 0)
+        os_close(ends[0]);
+    *started = (struct os_command){pid, ends[0]};
+    return pid > 0;
+}
+
+struct os_exit os_command_finish(const struct os_command *started, int64_t deadline)
+{
+    struct os_exit how;
+    close(started->output);
+    if (!os_helper_reap(started->pid, deadline - os_now(), &how)) {
+        os_process_kill(started->pid);
+        os_helper_reap(started->pid, SECOND, &how);
     }
     return how;
 }

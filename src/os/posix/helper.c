@@ -146,6 +146,13 @@ void os_process_kill(int64_t pid)
         kill((pid_t)pid, SIGKILL);
 }
 
+/* A helper leads a session. One that has not got so far has started nothing. */
+void os_helper_kill_with_commands(int64_t pid)
+{
+    os_process_group_kill(pid);
+    os_process_kill(pid);
+}
+
 int64_t os_side_start(const struct os_helper_plan *plan, const int *handles, size_t count)
 {
     int news[2];

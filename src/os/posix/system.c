@@ -65,6 +65,11 @@ void posix_set_title(const char *name)
     }
 }
 
+void os_hide_arguments(const char *name)
+{
+    posix_set_title(name);
+}
+
 void posix_mask_signal(int how, int number)
 {
     sigset_t one;

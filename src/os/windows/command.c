@@ -1,10 +1,7 @@
 #include "os/windows/win32.h"
 
-#define READ_SIZE (4 * KIB)
-#define NOT_STARTED 127
-
 /* It runs in a helper, which has no other handle that could be inherited. */
-static HANDLE start(char *const *command, HANDLE output, HANDLE job)
+static HANDLE start(char *const *command, HANDLE output, bool keeps_errors, HANDLE job)
 {
     HANDLE nothing = win32_open("NUL", GENERIC_READ | GENERIC_WRITE, OPEN_EXISTING, false);
     SetHandleInformation(nothing, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
@@ -13,7 +10,7 @@ static HANDLE start(char *const *command, HANDLE output, HANDLE job)
                           .dwFlags = STARTF_USESTDHANDLES,
                           .hStdInput = nothing,
                           .hStdOutput = output,
-                          .hStdError = nothing};
+                          .hStdError = keeps_errors ? output : nothing};
     PROCESS_INFORMATION started = {0};
     if (win32_start_command(command, CREATE_NO_WINDOW, &setup, &started)) {
         AssignProcessToJobObject(job, started.hProcess);
@@ -24,25 +21,32 @@ static HANDLE start(char *const *command, HANDLE output, HANDLE job)
     return started.hProcess;
 }
 
-struct os_exit os_command_output(char *const *command, struct buffer *output, size_t most,
-                                 int64_t deadline)
+bool os_command_start(struct os_command *started, char *const *command, bool keeps_errors)
 {
-    struct os_exit how = {NOT_STARTED, UNKNOWN};
     HANDLE reader, writer;
     if (!CreatePipe(&reader, &writer, NULL, 0))
-        return how;
-    HANDLE job = win32_job_object(NULL), process = start(command, writer, job);
+        return win32_fail();
+    HANDLE job = win32_job_object(NULL), process = start(command, writer, keeps_errors, job);
     CloseHandle(writer);
-    int pipe = win32_handle_add(HANDLE_PIPE, reader);
-    while (output->size < most && os_wait_readable(&pipe, 1, deadline) &&
-           os_read_more(pipe, output, READ_SIZE) > 0)
-        continue;
-    os_close(pipe);
-    struct os_watch watch = {.handle = win32_handle_add(HANDLE_OBJECT, process)};
-    if (process)
-        how = os_wait_readable(&watch.handle, 1, deadline) ? os_watch_exit(&watch)
-                                                           : (struct os_exit){UNKNOWN, SIGNAL_KILL};
-    os_close(watch.handle);
-    CloseHandle(job);
+    if (!process) {
+        CloseHandle(reader);
+        win32_close(job);
+        return false;
+    }
+    *started = (struct os_command){GetProcessId(process), win32_handle_add(HANDLE_PIPE, reader),
+                                   win32_handle_add(HANDLE_OBJECT, process),
+                                   win32_handle_add(HANDLE_OBJECT, job)};
+    return true;
+}
+
+struct os_exit os_command_finish(const struct os_command *started, int64_t deadline)
+{
+    struct os_watch watch = {.handle = started->process};
+    os_close(started->output);
+    struct os_exit how = os_wait_readable(&watch.handle, 1, deadline)
+                             ? os_watch_exit(&watch)
+                             : (struct os_exit){UNKNOWN, SIGNAL_KILL};
+    os_close(started->process);
+    os_close(started->job);
     return how;
 }

@@ -282,3 +282,9 @@ void os_process_kill(int64_t pid)
         CloseHandle(process);
     }
 }
+
+/* The commands are in job objects that close with the helper. */
+void os_helper_kill_with_commands(int64_t pid)
+{
+    os_process_kill(pid);
+}

@@ -218,3 +218,9 @@ const char *os_library_path(void *library, const char *function)
     free(wide);
     return path;
 }
+
+/* Windows shows a command line only to its own user and to administrators. */
+void os_hide_arguments(const char *name)
+{
+    (void)name;
+}
