@@ -180,8 +180,11 @@ static bool write_time(struct date_line *out, const struct parts *parts)
 {
     struct slice rest = parts->time, hour = slice_take_until(&rest, ':');
     int hours = hour.size == 2 ? 10 * (hour.at[0] - '0') + hour.at[1] - '0' : hour.at[0] - '0';
-    if (hours <= 12 && (parts->is_morning || parts->is_afternoon))
+    if (parts->is_morning || parts->is_afternoon) {
+        if (hours > 12)
+            return false;
         hours = hours % 12 + (parts->is_afternoon ? 12 : 0);
+    }
     bool has_seconds = rest.size > 2;
     return hours < 24 && (has_seconds || out->date[0] || parts->other_words == 0) &&
            snprintf(out->time, sizeof out->time, "%d:%.*s%s%.*s", hours, CELL_ARGUMENTS(rest),

@@ -34,6 +34,8 @@ TEST(numbers_are_read_as_they_were_meant)
         {"11'409", &mebibytes, 0, 11409},
         {"11409.000", &mebibytes, 0, 11409},
         {"1,011,409", &mebibytes, 0, 1011409},
+        {"1e3", &mebibytes, 0, 1000},
+        {"4.000E+02 W", &watts, 0, 400},
         {"0x00000000000001aF", &bits, '.', 0x1AF},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -61,7 +63,8 @@ TEST(what_is_no_number_says_why)
         {"5 GiB", &mebibytes, NUMBER_OTHER_UNIT},
         {"1.2.3", &watts, NUMBER_MALFORMED},
         {"12 34", &mebibytes, NUMBER_MALFORMED},
-        {"1e3", &mebibytes, NUMBER_MALFORMED},
+        {"1e3e3", &mebibytes, NUMBER_MALFORMED},
+        {"1e9", &mebibytes, NUMBER_IMPOSSIBLE},
         {"1234567890123456789012", &mebibytes, NUMBER_MALFORMED},
         {"32", &bits, NUMBER_MALFORMED},
         {"1,250", &watts, NUMBER_AMBIGUOUS},
@@ -98,7 +101,7 @@ TEST(timestamps_agree_with_the_c_library)
         /* Some fall within one minute, which has a shortcut. */
         time += random_below(&seed, i / 100 % 2 ? 20 : 700000);
         strftime(text, sizeof text, forms[i / 7 % COUNT_OF(forms)], gmtime(&time));
-        assert_int_equal(log_clock_read(&clock, slice_of(text), &read), CLOCK_READ);
+        assert_int_equal(log_clock_read(&clock, slice_of(""), slice_of(text), &read), CLOCK_READ);
         assert_int_equal(read, time * SECOND);
     }
 }
@@ -117,13 +120,13 @@ TEST(impossible_or_ambiguous_timestamps_are_refused)
     };
     static const char *const ambiguous[] = {"01/02/2026 10:00", "25/02/03 10:00"};
     for (size_t i = 0; i < COUNT_OF(malformed); i++)
-        assert_int_equal(
-            log_clock_read(&(struct log_clock){0}, slice_of(malformed[i]), &(int64_t){0}),
-            CLOCK_MALFORMED);
+        assert_int_equal(log_clock_read(&(struct log_clock){0}, slice_of(""),
+                                        slice_of(malformed[i]), &(int64_t){0}),
+                         CLOCK_MALFORMED);
     for (size_t i = 0; i < COUNT_OF(ambiguous); i++)
-        assert_int_equal(
-            log_clock_read(&(struct log_clock){0}, slice_of(ambiguous[i]), &(int64_t){0}),
-            CLOCK_AMBIGUOUS_DATE);
+        assert_int_equal(log_clock_read(&(struct log_clock){0}, slice_of(""),
+                                        slice_of(ambiguous[i]), &(int64_t){0}),
+                         CLOCK_AMBIGUOUS_DATE);
 }
 
 TEST(exported_numbers_are_short_and_exact)
