@@ -107,6 +107,29 @@ bool feed_is_of_a_job(const struct feed *feed)
     return feed->tally && feed->tally->has_run && run_has_job(feed->tally->run.mode);
 }
 
+bool feed_shares_pids(const struct feed *job)
+{
+    return os_pid_space() && text_is_same(os_pid_space(), job->tally->run.pid_space);
+}
+
+bool feed_has_process(const struct feed *job, int64_t pid)
+{
+    const struct tally *tally = job->tally;
+    bool shares_pids = feed_shares_pids(job);
+    for (size_t i = 0; i < tally->process_count; i++) {
+        const struct process_record *facts = &tally->processes[i].facts;
+        /* In a container, a PID without a name is one that the driver gave as the host's. */
+        if (facts->pid == pid && facts->owner == OWNER_JOB && (shares_pids || !facts->name) &&
+            gpu_catalog_index(&job->state.catalog, facts->gpu) != UNKNOWN)
+            return true;
+    }
+    /* The tally keeps only so many processes. */
+    FOR_EACH_ALLOCATOR (allocator, &tally->probes)
+        if (shares_pids && allocator->facts.pid == pid)
+            return true;
+    return false;
+}
+
 int64_t feed_now(const struct feed *feed)
 {
     if (feed->tally && feed->tally->has_end)

@@ -42,6 +42,12 @@ bool feed_has_ended(const struct feed *feed);
 /* A recording may also be of a whole machine or an imported log, or have nothing in it yet. */
 bool feed_is_of_a_job(const struct feed *feed);
 
+/* Whether the job's PIDs are this process's. Those of a job in another container are not. */
+bool feed_shares_pids(const struct feed *job);
+
+/* Whether a PID that the driver lists to this process is one of the job's. */
+bool feed_has_process(const struct feed *job, int64_t pid);
+
 /* Of a feed with a tally. It lasts until the next call. */
 const struct summary *feed_summary(const struct feed *feed);
 

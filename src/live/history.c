@@ -36,6 +36,7 @@ static const struct drawn {
     [METRIC_TREE_MEMORY] = {OWNED_BY_NOBODY, CURVES_OF_ALL, 1},
     [METRIC_TREE_CPU] = {OWNED_BY_NOBODY, CURVES_OF_ALL, 1},
     [METRIC_JOB_MEMORY] = {OWNED_BY_GPU, CURVES_OF_JOB, MAX_GPUS},
+    [METRIC_MIG_JOB_MEMORY] = {OWNED_BY_GPU, CURVES_OF_JOB, MOST_INSTANCE_CURVES},
     [METRIC_ALLOCATED] = {OWNED_BY_NUMBER, CURVES_OF_JOB, MAX_DRAWN_ALLOCATORS},
     [METRIC_RESERVED] = {OWNED_BY_NUMBER, CURVES_OF_JOB, MAX_DRAWN_ALLOCATORS},
     [METRIC_STEP_TIME] = {OWNED_BY_NUMBER, CURVES_OF_JOB, 64},
@@ -85,14 +86,17 @@ static struct curve *find_curve(struct history *history, enum metric_id metric, 
 static void add_bin(const struct history *history, struct curve *curve, struct bin bin)
 {
     if (history->tier_count == 0) {
+        curve->weight += bin_part(&bin, curve->counted_from, history->from).weight;
         bin = bin_part(&bin, history->from, history->to);
-        series_add(&curve->excerpt, &bin, &(struct series_limits){EXCERPT_CAPACITY});
+        if (!bin_is_empty(&bin))
+            series_add(&curve->excerpt, &bin, &(struct series_limits){EXCERPT_CAPACITY});
         return;
     }
     /* Only a damaged file goes back in time. */
     if (bin.start < curve->covered_until)
         return;
     curve->covered_until = bin.end;
+    curve->weight += bin.weight;
     curve->changed_from = MIN(curve->changed_from, bin.start);
     for (size_t i = 0; i < history->tier_count; i++)
         ring_add(&curve->rings[i], &bin);
@@ -109,7 +113,7 @@ static void zero_job_memory(struct history *history)
 {
     for (size_t i = 0; i < history->curve_count; i++) {
         struct curve *curve = &history->curves[i];
-        if (curve->metric != METRIC_JOB_MEMORY)
+        if (curve->metric != METRIC_JOB_MEMORY && curve->metric != METRIC_MIG_JOB_MEMORY)
             continue;
         curve->changed_from = 0;
         for (size_t tier = 0; tier < history->tier_count; tier++) {
@@ -130,20 +134,22 @@ static void drop_void_guesses(struct history *history, const struct row_record *
         bin->min = bin->max = bin->sum = 0;
 }
 
-static bool has_first_step(struct history *history, const struct row_record *row)
+/* Returns whether these are its first. */
+static bool note_steps(struct history *history, int64_t phase)
 {
-    if (row->points[0].metric != METRIC_STEP_COUNT || (uint64_t)row->process >= MAX_PHASES)
+    if ((uint64_t)phase >= MAX_PHASES)
         return false;
-    uint8_t *bits = &history->has_steps[row->process / 8], before = *bits;
-    *bits |= (uint8_t)(1 << row->process % 8);
+    uint8_t *bits = &history->has_steps[phase / 8], before = *bits;
+    *bits |= (uint8_t)(1 << phase % 8);
     return *bits != before;
 }
 
 bool history_take_row(struct history *history, const struct row_record *row,
                       struct device_id device, enum curve_scope scope)
 {
-    bool is_of_use = false, is_first = has_first_step(history, row);
-    if (history->tier_count == 0 && !is_in_excerpt(history, row))
+    bool has_steps = row->points[0].metric == METRIC_STEP_COUNT;
+    bool is_of_use = false, is_first = has_steps && note_steps(history, row->process);
+    if (history->tier_count == 0 && !has_steps && !is_in_excerpt(history, row))
         return false;
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
         enum metric_id metric = metric_of(device, point->metric);
@@ -215,11 +221,26 @@ void history_free(struct history *history)
     free(history->curves);
 }
 
-void history_turn_into_excerpt(struct history *history, int64_t from, int64_t to)
+int64_t history_turn_into_excerpt(struct history *history, int64_t from, int64_t to)
 {
-    bool job_was_listed = history->job_was_listed;
-    history_free(history);
-    *history = (struct history){.from = from, .to = to, .job_was_listed = job_was_listed};
+    struct history whole = *history;
+    *history = (struct history){.from = from, .to = to, .job_was_listed = whole.job_was_listed};
+    int64_t first_needed = from;
+    /* The rings have counted the steps up to the start of a cell, and the rows give the rest. */
+    for (size_t i = 0; whole.tier_count > 0 && i < whole.curve_count; i++) {
+        const struct curve *steps = &whole.curves[i];
+        if (steps->metric != METRIC_STEP_TIME)
+            continue;
+        size_t tier = history_tier_for(&whole, steps->covered_until - from);
+        struct curve *curve = find_curve(history, steps->metric, steps->owner, true);
+        curve->weight = history_weight_before(&whole, steps, tier, from);
+        curve->counted_from = from - from % history_tiers[tier].width;
+        first_needed = MIN(first_needed, curve->counted_from);
+        if (curve->weight >= 1)
+            note_steps(history, curve->owner);
+    }
+    history_free(&whole);
+    return first_needed;
 }
 
 size_t history_tier_for(const struct history *history, int64_t reach)
@@ -243,6 +264,13 @@ const struct curve *history_device_curve(const struct history *history, enum met
                                          struct device_id device)
 {
     return history_curve(history, metric_of(device, metric), owner_of(device));
+}
+
+double history_weight_before(const struct history *history, const struct curve *curve, size_t tier,
+                             int64_t from)
+{
+    bool is_excerpt = history->tier_count == 0;
+    return curve->weight - (is_excerpt ? 0 : ring_total(&curve->rings[tier], from, NEVER).weight);
 }
 
 struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to)

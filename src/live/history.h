@@ -28,6 +28,8 @@ struct curve {
     int64_t owner;        /* a GPU's index, an allocator's or phase's number, or NOBODY */
     int64_t changed_from; /* since history_mark_told() */
     int64_t covered_until;
+    double weight;        /* of all its bins; in an excerpt, of those before it */
+    int64_t counted_from; /* in an excerpt: rows before this time are in that weight already */
     struct ring rings[MAX_TIERS];
     struct series excerpt;
 };
@@ -76,8 +78,11 @@ void history_mark_told(struct history *history);
 void history_copy(struct history *copy, const struct history *history);
 void history_free(struct history *history);
 
-/* Empties the history, which from now on takes the rows between two times. */
-void history_turn_into_excerpt(struct history *history, int64_t from, int64_t to);
+/*
+ * Empties the history, which from now on takes the rows between two times. Returns the time from
+ * which it needs to see rows, which is earlier where steps have to be counted.
+ */
+int64_t history_turn_into_excerpt(struct history *history, int64_t from, int64_t to);
 
 /* The finest tier that reaches so far back, or else the coarsest. */
 size_t history_tier_for(const struct history *history, int64_t reach);
@@ -87,6 +92,10 @@ const struct curve *history_curve(const struct history *history, enum metric_id 
                                   int64_t owner);
 const struct curve *history_device_curve(const struct history *history, enum metric_id metric,
                                          struct device_id device);
+
+/* The weight of all that lies before history_cells(), or before an excerpt: for steps, how many. */
+double history_weight_before(const struct history *history, const struct curve *curve, size_t tier,
+                             int64_t from);
 
 /* A copy of the cells that touch a stretch of time, which the caller frees. */
 struct series history_cells(const struct curve *curve, size_t tier, int64_t from, int64_t to);

@@ -172,9 +172,9 @@ void player_turn_into_excerpt(struct player *player, int64_t from, int64_t to)
     struct feed *feed = player->feed;
     int64_t slack = MARK_LEAD + 2 * feed->state.interval, enough = to + feed->longest_lag + slack;
     const struct waypoint *start = &player->waypoints[player->waypoint_count - 1];
-    while (start->time >= from - slack)
+    int64_t first_needed = history_turn_into_excerpt(&feed->history, from, to);
+    while (start->time >= first_needed - slack)
         start--;
-    history_turn_into_excerpt(&feed->history, from, to);
 
     /* The decoder still has the layouts from the start of the file. */
     struct excerpt_search search = {feed, 0};

@@ -5,7 +5,6 @@
 
 #include "base/alloc.h"
 #include "findings/findings.h"
-#include "os/os.h"
 #include "summary/training.h"
 #include "top/scene.h"
 #include "view/summary/account.h"
@@ -175,24 +174,6 @@ static bool add_job(struct job_context *context, bool shows_ended)
     return true;
 }
 
-/* A job in another container has PIDs of its own, unless the driver gave it the host's. */
-static bool is_member(const struct job_context *context, const struct scene_process *process,
-                      bool shares_pids)
-{
-    const struct tally *tally = context->tally;
-    for (size_t i = 0; i < tally->process_count; i++) {
-        const struct process_record *facts = &tally->processes[i].facts;
-        if (facts->pid == process->pid && facts->owner == OWNER_JOB &&
-            (shares_pids || !facts->name) &&
-            gpu_catalog_index(&context->feed->state.catalog, facts->gpu) != UNKNOWN)
-            return true;
-    }
-    /* The tally keeps only so many processes. */
-    int64_t rank = ALL_RANKS;
-    allocator_of(context, process, &rank);
-    return shares_pids && rank != ALL_RANKS;
-}
-
 static bool has_row(const struct job_context *context, int64_t pid)
 {
     for (size_t i = 0; i < context->scene->process_count; i++) {
@@ -224,11 +205,10 @@ void scene_add_job(struct scene *scene, const struct feed *job)
     struct job_context context = {scene, job, job->tally, NULL, feed_now(job)};
     if (!add_job(&context, false))
         return;
-    bool shares_pids = os_pid_space() && text_is_same(os_pid_space(), job->tally->run.pid_space);
     for (size_t i = 0; i < scene->process_count && !feed_has_ended(job); i++) {
         struct scene_process *process = &scene->processes[i];
-        if (process->device.gpu != UNKNOWN && is_member(&context, process, shares_pids))
-            attach_job(&context, process, shares_pids);
+        if (process->device.gpu != UNKNOWN && feed_has_process(job, process->pid))
+            attach_job(&context, process, feed_shares_pids(job));
     }
     add_missing_rows(&context);
 }
