@@ -1,4 +1,4 @@
-/** What a report carries: the summary's JSON (docs/summary.md) and the charts' data. */
+/** What a report carries: the summary's JSON (docs/reference/summary.md) and the charts' data. */
 
 import { embedded } from "./dom.js";
 import { unpackColumn, unpackSeries } from "./series.js";

@@ -1,4 +1,4 @@
-/* The condition that --fail-if gives. docs/compare.md has the rules. */
+/* The condition that --fail-if gives. docs/reference/compare.md has the rules. */
 #ifndef GPUTIME_COMPARE_GATE_H
 #define GPUTIME_COMPARE_GATE_H
 

@@ -1,7 +1,7 @@
 /*
  * A path to values in the summary's JSON, such as steps.median_s or phases[forward].mean_s. It is
- * checked against summary_keys(), so it is valid or not whatever a run holds. docs/compare.md has
- * the forms.
+ * checked against summary_keys(), so it is valid or not whatever a run holds. The forms are in
+ * docs/reference/compare.md.
  */
 #ifndef GPUTIME_COMPARE_KEY_PATH_H
 #define GPUTIME_COMPARE_KEY_PATH_H

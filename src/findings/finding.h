@@ -1,5 +1,5 @@
 /*
- * Why a job died or was slow. docs/findings.md has each rule, its thresholds and its limits.
+ * Why a job died or was slow. docs/reference/findings.md has each rule's thresholds and limits.
  *
  * A finding is one row of the table below, and two functions in the file of its family:
  * - The rule adds the finding if the run shows it, and is otherwise silent. The rules run from the

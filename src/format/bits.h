@@ -1,6 +1,6 @@
 /*
  * The bit codes of rows. Most changes are zero or a few steps, and whole bytes for them made a
- * recording twice as large. See docs/recording-format.md.
+ * recording twice as large. See docs/reference/recording-format.md.
  */
 #ifndef GPUTIME_FORMAT_BITS_H
 #define GPUTIME_FORMAT_BITS_H

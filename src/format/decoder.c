@@ -1,7 +1,7 @@
 /*
  * A frame with a wrong checksum is skipped. Rows are stored as changes from their track's last row,
  * so after a lost block no rows can be read until the next key block, which starts every track
- * anew. All other frames stand alone. See docs/recording-format.md.
+ * anew. All other frames stand alone. See docs/reference/recording-format.md.
  */
 #include "format/decoder.h"
 

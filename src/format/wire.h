@@ -1,6 +1,6 @@
 /*
  * The wire format, which is the lowest layer of a recording: varints, texts, the file header and
- * checksummed frames. See docs/recording-format.md.
+ * checksummed frames. See docs/reference/recording-format.md.
  */
 #ifndef GPUTIME_FORMAT_WIRE_H
 #define GPUTIME_FORMAT_WIRE_H

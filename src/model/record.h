@@ -1,6 +1,6 @@
 /*
  * The stream between the recorder and everything else. Integers are UNKNOWN and texts NULL where
- * absent. Times count from the start of the run. docs/recording-format.md explains each field.
+ * absent. Times count from the start of the run. docs/reference/recording-format.md has the fields.
  */
 #ifndef GPUTIME_MODEL_RECORD_H
 #define GPUTIME_MODEL_RECORD_H

@@ -5,7 +5,7 @@
 #include "net/access.h"
 #include "net/reply.h"
 
-/* docs/dashboard.md states these. */
+/* docs/reference/views.md states these. */
 #define MAX_CONNECTIONS 512
 #define MAX_SUBSCRIBERS 400
 #define REQUEST_TIME (10 * SECOND)

@@ -1,4 +1,4 @@
-/* When a device was busy, and why it was not. docs/profile.md has the rules. */
+/* When a device was busy, and why it was not. docs/reference/profile.md has the rules. */
 #ifndef GPUTIME_PROFILE_IDLE_H
 #define GPUTIME_PROFILE_IDLE_H
 

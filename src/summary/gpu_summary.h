@@ -1,7 +1,7 @@
 /*
  * What a run amounts to on one GPU or one MIG instance. The driver's readings are the basis of the
  * job's peak. A process list or an allocator can prove a higher one, and gaps, slow polling or
- * neighbours make it an estimate or a lower bound. docs/summary.md explains each case.
+ * neighbours make it an estimate or a lower bound. docs/reference/summary.md explains each case.
  */
 #ifndef GPUTIME_SUMMARY_GPU_SUMMARY_H
 #define GPUTIME_SUMMARY_GPU_SUMMARY_H

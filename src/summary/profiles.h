@@ -1,4 +1,4 @@
-/* A run's profiles, and what they amount to. docs/profile.md has the rules. */
+/* A run's profiles, and what they amount to. docs/reference/profile.md has the rules. */
 #ifndef GPUTIME_SUMMARY_PROFILES_H
 #define GPUTIME_SUMMARY_PROFILES_H
 

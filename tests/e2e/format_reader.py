@@ -1,4 +1,4 @@
-"""A second reader, which knows only what docs/recording-format.md says."""
+"""A second reader, which knows only what docs/reference/recording-format.md says."""
 
 import io
 import struct

@@ -17,7 +17,7 @@ PLAIN, PROBED = (ROOT / f"tests/e2e/recordings/format-1{kind}.gputime" for kind 
 # Not every run gives all of these, so they come from the product's tables, or from a page or list
 # that another test keeps equal to the product. The groups of a pattern are what is pinned.
 TABLES = {
-    "metric": ("docs/metrics.md", r"^\| `([\w.]+)` \| (\S+) \| (\w+) \|"),
+    "metric": ("docs/reference/metrics.md", r"^\| `([\w.]+)` \| (\S+) \| (\w+) \|"),
     "otlp": ("tests/e2e/test_otlp.py", r'^    "([\w.]+)": \("\w+", '),
     "otlp-attribute": ("src/export/otlp/hardware.c", r'^        \{"([\w.]+)", '),
     "cloudwatch": ("src/export/aws/cloudwatch_data.c", r'^    \{(".+?"), "(\w+)", METRIC_'),

@@ -49,7 +49,7 @@ def start_hanging_job(machine):
 
 
 def documented_types():
-    manual = (ROOT / "docs/prometheus.md").read_text()
+    manual = (ROOT / "docs/reference/prometheus.md").read_text()
     rows = re.findall(r"^\| (`(?:gputime_|DCGM_).*?) \| (gauge|counter) \|", manual, re.MULTILINE)
     return {name: kind for names, kind in rows for name in re.findall(r"`(\w+)`", names)}
 

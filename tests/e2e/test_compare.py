@@ -67,7 +67,7 @@ def test_json_agrees_with_show_and_is_documented(machine, runs):
     gates = [f"--fail-if={key}<0" for key, row in rows.items() if row["b"] is not None]
     assert machine.call("show", runs["b"], *gates).returncode == 0
 
-    documentation = (ROOT / "docs/compare.md").read_text()
+    documentation = (ROOT / "docs/reference/compare.md").read_text()
     keys = [*result, *rows["cost"], *result["fit"], *result["gates"][0], *result["warnings"][0]]
     assert [key for key in keys if f"`{key}`" not in documentation] == []
 

@@ -117,7 +117,7 @@ def test_json_lines_agree_with_the_csv_and_the_summary(recorded):
     entries = pd.DataFrame([line for line in lines if "elapsed_s" in line])
     numbers = [name for name in table.select_dtypes("number") if name in entries]
     pd.testing.assert_frame_equal(entries[numbers].astype(float), table[numbers].astype(float))
-    documentation = (ROOT / "docs/files.md").read_text()
+    documentation = (ROOT / "docs/reference/files.md").read_text()
     assert {key for line in lines for key in line if f"`{key}`" not in documentation} == set()
 
 

@@ -220,7 +220,12 @@ def test_the_alerts_that_apply_are_raised(fleet):
 
 def test_the_manuals_queries(fleet):
     prometheus, _ = fleet
-    manual = (ROOT / "docs/prometheus.md").read_text().partition("## Queries")[2].split("##")[0]
+    manual = (
+        (ROOT / "docs/reference/prometheus.md")
+        .read_text()
+        .partition("## Queries")[2]
+        .split("##")[0]
+    )
     found = [
         prometheus.query(query.replace("[5m]", "[$__range]"), "gpu")
         for query in re.findall(r"`(.*)` \|", manual)

@@ -6,7 +6,6 @@ from graphlib import CycleError, TopologicalSorter
 
 import pytest
 
-import metric_reference
 from harness import ROOT
 
 SOURCE = ROOT / "src"
@@ -106,8 +105,3 @@ def test_no_hooks_import_each_other():
         }
     assert any(uses.values())
     assert circles(uses) == []
-
-
-def test_the_metric_reference_is_the_tables():
-    written = metric_reference.PAGE.read_text()
-    assert written == metric_reference.generated(), "run python tests/e2e/metric_reference.py"

@@ -13,7 +13,7 @@ def width(line):
 
 def test_every_key_is_documented_and_unknown_is_null(machine):
     summary = machine.run(*gpu_job("hold(0, GIB); settle()")).summary
-    documentation = (ROOT / "docs/summary.md").read_text()
+    documentation = (ROOT / "docs/reference/summary.md").read_text()
     keys = [*summary, *summary["gpus"][0], *summary["host"], *summary["processes"][0]]
     assert [key for key in keys if f"`{key}`" not in documentation] == []
     assert (summary["schema"], set(summary["steps"].values())) == (1, {None})
@@ -27,7 +27,7 @@ def test_every_key_from_inside_the_job_is_documented(machine):
         return own.union(*(keys_of(child) for child in children if isinstance(child, (dict, list))))
 
     keys = keys_of(machine.json("show", ROOT / "tests/e2e/recordings/format-1-probes.gputime"))
-    documentation = (ROOT / "docs/summary.md").read_text()
+    documentation = (ROOT / "docs/reference/summary.md").read_text()
     assert {"backend", "stack", "advice", "max_rss_bytes"} <= keys
     assert [key for key in keys if f"`{key}`" not in documentation] == []
 

@@ -1,4 +1,4 @@
-# Kills, bad drivers, stalled disks, odd clocks and other users. See docs/reliability.md.
+# Kills, bad drivers, stalled disks, odd clocks and other users. See docs/reference/running.md.
 FAULTS_PACKAGES := bindfs
 FAULTS_CC = $(CC) -std=c11 -O2 -Wall -Wextra $(if $(CI),-Werror)
 FAULTS_PYTEST = $(BIN)/pytest -o pythonpath="tests/sim tests/e2e" tests/faults

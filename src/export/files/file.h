@@ -1,4 +1,4 @@
-/* A recording as a file for other tools, written as its records pass. See docs/files.md. */
+/* A recording as a file for other tools, written as its records pass: docs/reference/files.md. */
 #ifndef GPUTIME_EXPORT_FILES_FILE_H
 #define GPUTIME_EXPORT_FILES_FILE_H
 

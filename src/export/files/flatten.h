@@ -1,7 +1,7 @@
 /*
  * Records refer to GPUs, processes, phases and allocators by numbers that earlier records define.
  * A flat record has those looked up, so that it can stand alone as a line of a file. A row becomes
- * one flat record for each of its metrics. docs/files.md calls them entries.
+ * one flat record for each of its metrics. docs/reference/files.md calls them entries.
  */
 #ifndef GPUTIME_EXPORT_FILES_FLATTEN_H
 #define GPUTIME_EXPORT_FILES_FLATTEN_H

@@ -1,4 +1,4 @@
-/* /metrics, from what the feeds hold. Its names are public; docs/prometheus.md lists them all. */
+/* /metrics, from what the feeds hold. docs/reference/prometheus.md lists its public names. */
 #ifndef GPUTIME_EXPORT_PROMETHEUS_PAGE_H
 #define GPUTIME_EXPORT_PROMETHEUS_PAGE_H
 

@@ -1,4 +1,4 @@
-/* The summary for programs. Keys are added, never renamed: see docs/summary.md. */
+/* The summary for programs. Keys are added, never renamed: see docs/reference/summary.md. */
 #ifndef GPUTIME_SUMMARY_JSON_SUMMARY_JSON_H
 #define GPUTIME_SUMMARY_JSON_SUMMARY_JSON_H
 

@@ -1,7 +1,7 @@
 /*
  * The runs of one job as one. Each run is tallied on its own. Those of a node are folded into a
  * tally and a summary like any run's, and the nodes into the job's, which has all that is not
- * about one GPU. These borrow their texts from the runs. docs/clusters.md defines each figure.
+ * about one GPU. These borrow their texts from the runs. docs/reference/ranks.md has the rules.
  */
 #ifndef GPUTIME_SUMMARY_MERGE_MERGE_H
 #define GPUTIME_SUMMARY_MERGE_MERGE_H

@@ -10,7 +10,7 @@
 void comparison_text(struct buffer *out, const struct text_style *style,
                      const struct comparison *comparison);
 
-/* Keys are added, never renamed: see docs/compare.md. */
+/* Keys are added, never renamed: see docs/reference/compare.md. */
 void comparison_json(struct json *json, const struct comparison *comparison);
 
 /* One file, which web/compare.js draws from both runs' reports. The charts must be finished. */

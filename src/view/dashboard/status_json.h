@@ -1,4 +1,4 @@
-/* The present, for programs. docs/dashboard.md explains each key; they are added, never renamed. */
+/* The present, for programs. Keys are added, never renamed: see docs/reference/views.md. */
 #ifndef GPUTIME_VIEW_DASHBOARD_STATUS_JSON_H
 #define GPUTIME_VIEW_DASHBOARD_STATUS_JSON_H
 
