@@ -55,6 +55,7 @@ def test_a_slow_import_shows_progress_and_leaves_no_trace_of_it(machine):
 
 
 def test_a_load_shows_how_far_it_is_but_only_on_a_terminal(machine):
+    machine.env["LD_LIBRARY_PATH"] += f":{machine.env['GPUSIM_BUILD']}/cuda"
     with closing(Terminal([PROGRAM, "load"], machine.env)) as terminal:
         terminal.until(r"^gputime: loading, \d+ % \(\d+ s\)$")
         terminal.type("\x03")
