@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 PRIVATE = "--for-python"
 NAME = "gputime.exe" if os.name == "nt" else "gputime"
@@ -29,20 +29,25 @@ def program() -> str:
         for file in distribution.files or []
         if file.name == NAME
     ]
-    # The other two are where `pip install --target` and a build directory have it.
-    for path in [*listed, site / "bin" / NAME, site.parent / NAME]:
+    if site.name == "_gputime_probe":  # the copy for jobs whose environment lacks the package
+        others = [site.parents[2] / folder / NAME for folder in ("", "bin", "Scripts")]
+    else:  # as `pip install --target` and a build directory have it
+        others = [site / "bin" / NAME, site.parent / NAME]
+    for path in [*listed, *others]:
         if path.is_file() and os.access(path, os.X_OK):
             return str(path)
     raise Error("the program is missing from this installation; install it again")
 
 
-def start(*arguments: str, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+def start(
+    *arguments: str, stdin: int = subprocess.DEVNULL, output: int | IO[bytes] = subprocess.PIPE
+) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             [program(), *arguments],
             stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
             # Under Windows a notebook's kernel may have no console, and we would open one.
             creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
         )
