@@ -9,6 +9,7 @@
 #include "format/encoder.h"
 #include "import/traces.h"
 #include "os/os.h"
+#include "os/progress.h"
 #include "os/traits.h"
 #include "store/output.h"
 #include "store/run_file.h"
@@ -107,6 +108,7 @@ static int print_result(const struct destination *to, const struct import_result
         text_command(&out, &(struct text_list){(char *[]){to->path}, 1}, SIZE_MAX);
         buffer_add_text(&out, "\n");
     }
+    progress_clear();
     os_write(OS_STDERR, out.data, out.size);
     buffer_free(&out);
     return EXIT_OK;
