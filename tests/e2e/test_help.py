@@ -51,7 +51,7 @@ def test_a_slow_import_shows_progress_and_leaves_no_trace_of_it(machine):
 
             terminal.until(feed)
         assert terminal.wait() == 0
-        assert "reading slow" not in terminal.text and "50 %" in terminal.text
+        assert "reading slow" not in terminal.text and terminal.text.startswith("gputime: imported")
 
 
 def test_a_load_shows_how_far_it_is_but_only_on_a_terminal(machine):

@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import time
+from importlib import import_module
 
 import lightning
 import mlflow
@@ -124,7 +125,7 @@ def fit(package, logger):
         enable_progress_bar=False,
         enable_checkpointing=False,
         callbacks=[callback],
-        plugins=package.plugins.environments.LightningEnvironment(),
+        plugins=import_module(f"{package.__name__}.plugins.environments").LightningEnvironment(),
     )
     with gputime.record():
         trainer.fit(Regression(), DataLoader(torch.ones(STEPS, 2)))
