@@ -39,7 +39,7 @@ static void note_if_agents(const struct scan *scan, const char *name, struct sto
 /* The id follows the date and time in a name that gputime gave. */
 static void take_id_from_name(struct outline *outline, const char *name)
 {
-    int start = 0;
+    int start = text_starts_with(name, UNDATED "-") ? (int)strlen(UNDATED "-") : 0;
     sscanf(name, "%*8[0-9]-%*6[0-9]-%n", &start);
     if (start > 0 && strspn(name + start, "0123456789abcdef") == SHORT_ID_LENGTH)
         text_copy(outline->id, SHORT_ID_LENGTH + 1, name + start);

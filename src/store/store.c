@@ -48,8 +48,9 @@ char *store_fallback(bool makes_it)
 
 char *store_path_in(const char *directory, const char *id, int64_t started_at)
 {
-    char date[32];
-    os_format_time(date, sizeof date, "%Y%m%d-%H%M%S", started_at, false);
+    char date[32] = UNDATED;
+    if (started_at != UNKNOWN)
+        os_format_time(date, sizeof date, "%Y%m%d-%H%M%S", started_at, false);
     int id_length = (int)MIN(strspn(id, "0123456789abcdef"), SHORT_ID_LENGTH);
     return text_format("%s/%s-%.*s" RECORDING_SUFFIX, directory, date, id_length, id);
 }

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 
 #define RECORDING_SUFFIX ".gputime"
+#define UNDATED "undated" /* in place of the start, in the name of a run that has none */
 #define AGENT_PREFIX "agent-"
 #define ID_LENGTH 16
 #define SHORT_ID_LENGTH 8
