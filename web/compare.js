@@ -1,33 +1,40 @@
-/** Two runs on one page. src/view/comparison/html.c puts it there, with its data. */
+/** Runs side by side on one page. src/view/comparison/html.c puts it there, with its data. */
 
 import { TimeAxis } from "./axis.js";
 import { hasUplot } from "./chart.js";
-import { RUN_LOOKS, overlaidCharts } from "./compare_charts.js";
-import { element, embedded, themeButton } from "./dom.js";
-import { Run } from "./report_data.js";
+import { overlaidCharts } from "./compare_charts.js";
+import { Comparison } from "./compare_data.js";
+import { RunsTable, findingBadges, topicCards } from "./compare_tables.js";
+import { element, themeButton } from "./dom.js";
 import { joined } from "./report_findings.js";
 import { runFacts } from "./report_verdict.js";
 import { MARKS_LEGEND } from "./units.js";
 
 /** @typedef {import("./report_data.js").Json} Json */
+/** @typedef {import("./compare_data.js").ComparedRun} ComparedRun */
+/** @typedef {import("./compare_tables.js").ShowFinding} ShowFinding */
 
-const runLetter = (/** @type {number} */ at) =>
-  element(
-    "b",
-    { class: "letter", style: `color: var(--${RUN_LOOKS[at].color})` },
-    RUN_LOOKS[at].label,
-  );
+const AROUND_FINDING_S = 30;
 
-function runCard(/** @type {Run} */ run, /** @type {number} */ at) {
-  const facts = runFacts(run);
-  for (const { id, severity, message } of run.summary.findings)
-    if (severity !== "note")
-      facts.append(element("span", { class: `badge is-${severity}`, title: message }, id));
+function runCard(/** @type {ComparedRun} */ run, /** @type {ShowFinding} */ showFinding) {
+  const facts = runFacts(run.report);
+  facts.append(...findingBadges(run, showFinding));
+  const own = run.own && element("p", { class: "own" }, "What differs:", element("b", {}, run.own));
   return element(
     "section",
-    { class: "card half top run", "aria-label": `Run ${RUN_LOOKS[at].label}` },
-    runLetter(at),
-    element("div", {}, element("h1", {}, run.charts.command), facts),
+    { class: "card half top run", "aria-label": `Run ${run.name}` },
+    run.letter(),
+    element("div", {}, element("h1", {}, run.report.charts.command), facts, own),
+  );
+}
+
+function sweepCard(/** @type {Comparison} */ { runs, shared }) {
+  const help = "Changes are from A. The figures and charts below show the runs that are ticked.";
+  return element(
+    "section",
+    { class: "card top sweep", "aria-label": "What all runs share" },
+    element("h1", {}, shared),
+    element("p", { class: "note" }, `${runs.length} runs. ${help}`),
   );
 }
 
@@ -52,86 +59,64 @@ function remarksCard(/** @type {Json[]} */ remarks) {
   );
 }
 
-function figureRow(/** @type {Json} */ row) {
-  const bars = [row.a, row.b].map((value, at) => {
-    const width = (100 * (value ?? 0)) / (Math.max(row.a ?? 0, row.b ?? 0) || 1);
-    return element("i", { style: `width: ${width}%; background: var(--${RUN_LOOKS[at].color})` });
-  });
-  return element(
-    "tr",
-    {},
-    element("td", { title: row.key }, row.label),
-    element("td", { class: "bars" }, ...bars),
-    ...row.cells.map((/** @type {string} */ cell) => element("td", { class: "number" }, cell)),
-  );
-}
-
-function topicCard(/** @type {string} */ topic, /** @type {Json[]} */ rows) {
-  const title = topic[0].toUpperCase() + topic.slice(1);
-  const head = element(
-    "tr",
-    {},
-    element("th", { scope: "col", colspan: "2" }, element("h3", {}, title)),
-    ...[runLetter(0), runLetter(1), "change"].map((text) =>
-      element("th", { scope: "col", class: "number" }, text),
-    ),
-  );
-  const body = element("tbody", {}, ...rows.map(figureRow));
-  return element(
-    "section",
-    { class: "card table figures", "aria-label": title },
-    element(
-      "table",
-      {},
-      element("colgroup", {}, element("col"), element("col", { class: "bars" })),
-      element("thead", {}, head),
-      body,
-    ),
-  );
+function comparisonFooter(/** @type {Comparison} */ { runs }) {
+  const ids = runs.length > 2 ? [] : runs.filter((run) => run.summary.id);
+  const text = joined([
+    MARKS_LEGEND,
+    "pp are percentage points",
+    ...ids.map((run) => `${run.name} is run ${run.summary.id}`),
+    `gputime ${runs[0].report.charts.version}`,
+  ]);
+  return element("footer", { class: "note" }, text);
 }
 
 function showComparison() {
-  const runs = [new Run("-a"), new Run("-b")];
-  /** @type {Record<string, Json[]>} */
-  const { rows, remarks } = embedded("comparison");
-  const axis = new TimeAxis(0, Math.max(...runs.map((run) => run.duration)));
-  const charts = overlaidCharts(runs, axis);
-  const topics = [...new Set(rows.map((row) => row.topic))].map((topic) =>
-    topicCard(
-      topic,
-      rows.filter((row) => row.topic === topic),
-    ),
-  );
+  const comparison = new Comparison();
+  const { runs } = comparison;
+  const axis = new TimeAxis(0, Math.max(...runs.map((run) => run.summary.duration_s ?? 0)));
+  const charts = overlaidCharts(comparison, axis);
+  const topics = element("div", { class: "topics" });
   const offline = element(
     "p",
     { class: "card note offline" },
     "The charts need uPlot from a CDN, and it has not loaded. The figures do not depend on it.",
   );
-  const footer = joined([
-    MARKS_LEGEND,
-    "pp are percentage points",
-    ...runs.map((run, at) => run.summary.id && `${RUN_LOOKS[at].label} is run ${run.summary.id}`),
-    `gputime ${runs[0].charts.version}`,
-  ]);
+
+  const toggle = (/** @type {ComparedRun} */ run) => {
+    comparison.toggle(run);
+    showChosen();
+  };
+  /** @type {ShowFinding} */
+  const showFinding = (run, finding) => {
+    const moment = run.report.momentOf(finding);
+    if (!run.color) toggle(run);
+    if (moment) axis.goTo(moment.time, Math.min(AROUND_FINDING_S, run.report.duration / 8));
+    charts.root.scrollIntoView();
+  };
+  const table = runs.length > 2 ? new RunsTable(comparison, toggle, showFinding) : null;
+  const showChosen = () => {
+    table?.showChoice();
+    topics.style.setProperty("--runs", `${Math.max(comparison.shown.length, 3)}`);
+    topics.replaceChildren(...(comparison.shown.length > 0 ? topicCards(comparison) : []));
+    offline.hidden = hasUplot();
+    charts.build();
+  };
+
   const main = element(
     "main",
     {},
     element("header", { class: "brand" }, element("b", {}, "gputime"), " compare", themeButton()),
-    element("div", { class: "tables" }, ...runs.map(runCard)),
-    remarksCard(remarks),
-    element("div", { class: "topics" }, ...topics),
-    offline,
-    charts.root,
-    element("footer", { class: "note" }, footer),
+    table
+      ? sweepCard(comparison)
+      : element("div", { class: "tables" }, ...runs.map((run) => runCard(run, showFinding))),
+    table?.root,
+    remarksCard(comparison.remarks),
+    ...(table ? [offline, charts.root, topics] : [topics, offline, charts.root]),
+    comparisonFooter(comparison),
   );
   document.getElementById("plain")?.replaceWith(main);
-
-  const drawCharts = () => {
-    offline.hidden = hasUplot();
-    charts.build();
-  };
-  drawCharts();
-  if (!hasUplot()) document.getElementById("cdn")?.addEventListener("load", drawCharts);
+  showChosen();
+  if (!hasUplot()) document.getElementById("cdn")?.addEventListener("load", showChosen);
 }
 
 showComparison();

@@ -1,81 +1,167 @@
-/** Both runs' lines in each chart, over the time since each began. */
+/** The runs' lines in each chart, over the time since each began. They agree with the tables. */
 
 import { TimeChart } from "./chart.js";
 import { element } from "./dom.js";
+import { joined } from "./report_findings.js";
+import { peakLines } from "./report_peak_line.js";
 import { zoomTools } from "./report_timeline.js";
+import { edgesFor, resample, statistics } from "./series.js";
 import { BYTES, CELSIUS, CORES, PERCENT, SECONDS, WATTS } from "./units.js";
 
-/** @typedef {import("./report_data.js").Run} Run */
-
-export const RUN_LOOKS = [
-  { label: "A", color: "blue" },
-  { label: "B", color: "orange" },
-];
+/** @typedef {import("./compare_data.js").Comparison} Comparison */
+/** @typedef {import("./compare_data.js").ComparedRun} ComparedRun */
 
 /**
- * The key is that of a GPU's figure in the summary, which tells whether the line is an estimate,
- * and whether it is to be believed at all.
- * @type {{title: string, metric: string, unit: import("./units.js").Unit, key?: string}[]}
+ * @typedef {object} OverlaidPlan
+ * @property {string} title
+ * @property {string} metric
+ * @property {import("./units.js").Unit} unit
+ * @property {string} [key] Of a GPU's figure in the summary, which tells whether the line is an
+ *   estimate, and whether it is to be believed at all.
+ * @property {string} [peak] The key of the table's figure that the chart must reach.
+ * @property {string} [ofSeveral] What a line is, if a run has several GPUs or ranks.
  */
+
+const FULLEST_GPU = "the fullest GPU";
+const MEAN_OF_GPUS = "mean of the GPUs";
+const SUM_OF_GPUS = "all GPUs together";
+const CELLS_OF_SUM = 4000;
+
+/** @type {OverlaidPlan[]} */
 const OVERLAID = [
-  { title: "GPU memory", metric: "job.gpu.memory", unit: BYTES, key: "peak_memory_bytes" },
-  { title: "Allocated", metric: "allocator.allocated", unit: BYTES },
+  {
+    title: "GPU memory",
+    metric: "job.gpu.memory",
+    unit: BYTES,
+    key: "peak_memory_bytes",
+    peak: "peak_single_gpu_memory_bytes",
+    ofSeveral: FULLEST_GPU,
+  },
+  {
+    title: "Allocated",
+    metric: "allocator.allocated",
+    unit: BYTES,
+    peak: "ranks.peak_allocated_bytes",
+    ofSeveral: FULLEST_GPU,
+  },
   {
     title: "Utilization",
     metric: "gpu.utilization",
     unit: PERCENT,
     key: "utilization_mean_percent",
+    ofSeveral: MEAN_OF_GPUS,
   },
-  { title: "Step time", metric: "step.time", unit: SECONDS },
-  { title: "Power", metric: "gpu.power", unit: WATTS },
-  { title: "Temperature", metric: "gpu.temperature", unit: CELSIUS },
-  { title: "Host RAM", metric: "job.host.memory", unit: BYTES },
+  { title: "Step time", metric: "step.time", unit: SECONDS, ofSeveral: "mean of the ranks" },
+  { title: "Power", metric: "gpu.power", unit: WATTS, ofSeveral: SUM_OF_GPUS },
+  { title: "Temperature", metric: "gpu.temperature", unit: CELSIUS, ofSeveral: MEAN_OF_GPUS },
+  { title: "Host RAM", metric: "job.host.memory", unit: BYTES, peak: "host.peak_memory_bytes" },
   { title: "CPU", metric: "job.cpu.time", unit: CORES },
 ];
 
-/** In place of the job's, if a run has none. */
+/** In place of the job's, if a run has none. @type {OverlaidPlan} */
 const DEVICE_MEMORY = {
-  title: "Everyone's GPU memory",
+  title: "GPU memory of all processes",
   metric: "gpu.memory.used",
   unit: BYTES,
   key: "peak_device_memory_bytes",
+  peak: "peak_device_memory_bytes",
+  ofSeveral: FULLEST_GPU,
 };
 
-/** @returns {import("./chart.js").Content} */
-function overlaid(/** @type {Run[]} */ runs, /** @type {typeof OVERLAID[0]} */ plan) {
-  const { metric, unit, key } = plan;
+/**
+ * The sum of the means, where every series has one.
+ * @param {import("./series.js").Series[]} all
+ * @param {number} duration
+ * @param {number} factor
+ * @returns {import("./series.js").Series}
+ */
+function sumOfMeans(all, duration, factor) {
+  const edges = edgesFor(all, 0, duration, CELLS_OF_SUM);
+  const sums = all
+    .map((series) => resample([series], edges).mean)
+    .reduce((sum, means) => sum.map((value, at) => value + means[at]));
+  const cells = [...sums.keys()].filter((at) => !Number.isNaN(sums[at]));
+  const mean = cells.map((at) => factor * sums[at]);
+  const [start, end] = [0, 1].map((side) => cells.map((at) => edges[at + side]));
+  return { start, end, min: mean, mean, max: mean, source: SUM_OF_GPUS };
+}
+
+/**
+ * A run's line, and its peak if that lies higher. None if the metric was not measured.
+ * @param {Comparison} comparison
+ * @param {ComparedRun} run
+ * @param {OverlaidPlan} plan
+ * @returns {import("./chart.js").Line[]}
+ */
+function linesOfRun(comparison, run, { metric, unit, key, peak, ofSeveral }) {
+  const { report, name, place } = run;
+  const color = run.color ?? "";
+  const gpus = key
+    ? report.narrowed(report.mainGpus, key).filter((gpu) => report.devices[gpu][key] !== null)
+    : report.mainGpus;
+  const isOfGpus = metric.includes("gpu.");
+  const measured = report.seriesOf(metric, isOfGpus ? gpus : null);
+  if (measured.length === 0) return [];
+
+  // A job of many nodes has charts of only some GPUs.
+  const charted = gpus.filter((gpu) => report.isCharted(gpu)).length;
+  const isPartial = (isOfGpus || metric.startsWith("allocator.")) && charted < gpus.length;
+  const isSum = ofSeveral === SUM_OF_GPUS && (measured.length > 1 || isPartial);
+  const series = isSum ? [sumOfMeans(measured, report.duration, gpus.length / charted)] : measured;
   const isLevel = unit === BYTES;
-  const lines = runs.map((run, at) => {
-    const gpus = key
-      ? run.narrowed(run.mainGpus, key).filter((gpu) => run.devices[gpu][key] !== null)
-      : run.mainGpus;
-    return {
-      ...RUN_LOOKS[at],
-      series: run.seriesOf(metric, metric.includes("gpu.") ? gpus : null),
-      isLevel,
-      isEstimate:
-        metric === "job.host.memory"
-          ? run.isEstimate("host.peak_memory_bytes")
-          : run.hasEstimate(gpus, key),
-      style: /** @type {"area" | "band"} */ (isLevel ? "area" : "band"),
-    };
-  });
-  const several = metric === "step.time" ? "ranks" : "GPUs";
-  const note = isLevel ? "the fullest GPU" : `mean of the ${several}, with their range`;
+  const isEstimate =
+    metric === "job.host.memory"
+      ? report.isEstimate("host.peak_memory_bytes")
+      : report.hasEstimate(gpus, key) || (isSum && isPartial);
+  const median = metric === "step.time" && comparison.figure("steps.median_s")?.cells[place].text;
+  const remark = joined([
+    run.own,
+    median && `median ${median}`,
+    isPartial && `from ${charted} of its ${gpus.length} GPUs`,
+  ]);
+  const style = comparison.shown.length > 2 ? "plain" : isLevel ? "area" : "band";
+  const figure = peak ? comparison.figure(peak)?.cells[place] : undefined;
+  const elsewhere = "between two readings, or on a GPU without a chart";
+  return [
+    { label: name, color, series, isLevel, isEstimate, style, remark: () => remark },
+    ...peakLines(report, series, figure?.value ?? null, {
+      label: `Peak of ${name}`,
+      color,
+      figures: () => ["", "", figure?.text ?? ""],
+      ...(isPartial && { remark: () => elsewhere }),
+    }),
+  ];
+}
+
+/** @returns {import("./chart.js").Content} */
+function overlaid(/** @type {Comparison} */ comparison, /** @type {OverlaidPlan} */ plan) {
+  const { shown } = comparison;
+  const linesOfEach = shown.map((run) => linesOfRun(comparison, run, plan));
+  const lines = linesOfEach.flat();
+  const lacking = shown.filter((_, at) => linesOfEach[at].length === 0).map((run) => run.name);
+  const hasSeveral = lines.some(({ series }) => series[1] || series[0].source === SUM_OF_GPUS);
+  const subjects = shown.map(({ name, report }) =>
+    report.gpus.length > 0 ? `${name} on ${report.describeGpus(report.mainGpus)}` : name,
+  );
   return {
-    unit,
-    lines: lines.filter((line) => line.series.length > 0),
+    unit: plan.unit,
+    lines,
     height: 140,
-    note: lines.some((line) => line.series.length > 1) ? note : "",
+    subject: subjects.join("; "),
+    note: joined([
+      hasSeveral && plan.ofSeveral,
+      lacking.length > 0 && `not measured in ${lacking.join(", ")}`,
+    ]),
   };
 }
 
-/** Call build() once the root is in the page, and again if uPlot comes late. */
+/** Call build() once the root is in the page, and again if the runs change or uPlot comes late. */
 export function overlaidCharts(
-  /** @type {Run[]} */ runs,
+  /** @type {Comparison} */ comparison,
   /** @type {import("./axis.js").TimeAxis} */ axis,
 ) {
   const grid = element("div", { class: "charts" });
+  const leftOut = element("p", { class: "note left-out" });
   const toolbar = element(
     "header",
     { class: "toolbar" },
@@ -87,15 +173,22 @@ export function overlaidCharts(
   const charts = [];
   const build = () => {
     for (const chart of charts.splice(0)) chart.remove();
-    const hasJobs = runs.every((run) => run.hasJob);
+    const hasJobs = !comparison.figure("peak_device_memory_bytes");
+    const atZero = [];
     for (const plan of hasJobs ? OVERLAID : [DEVICE_MEMORY, ...OVERLAID.slice(1)]) {
-      const content = overlaid(runs, plan);
+      const content = overlaid(comparison, plan);
       if (content.lines.length === 0) continue;
+      const series = content.lines.flatMap((line) => line.series);
+      if (!(statistics(series, axis.first, axis.last).max > 0)) {
+        atZero.push(plan.title);
+        continue;
+      }
       const chart = new TimeChart(grid, axis, { title: plan.title });
       chart.root.classList.add("half");
       chart.show(content);
       charts.push(chart);
     }
+    leftOut.textContent = atZero.length > 0 ? `Zero throughout: ${atZero.join(", ")}.` : "";
   };
-  return { root: element("section", { "aria-label": "Timeline" }, toolbar, grid), build };
+  return { root: element("section", { "aria-label": "Timeline" }, toolbar, grid, leftOut), build };
 }

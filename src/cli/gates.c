@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "cli/command.h"
+#include "view/comparison/views.h"
 
 bool gates_open(struct gates *gates, const struct settings *settings, bool has_baseline)
 {
@@ -21,13 +22,15 @@ bool gates_open(struct gates *gates, const struct settings *settings, bool has_b
     return true;
 }
 
-void gates_judge(struct gates *gates, const struct summary_tree *run,
-                 const struct summary_tree *baseline, const char *name)
+void gates_judge(struct gates *gates, struct comparison *comparison, const char *name)
 {
+    comparison->verdicts = gates->verdicts;
+    comparison->verdict_count = gates->count;
     for (size_t i = 0; i < gates->count; i++) {
         struct verdict *verdict = &gates->verdicts[i];
-        free(verdict->reason);
-        *verdict = gate_judge(&gates->all[i], run, baseline);
+        verdict_free(verdict);
+        *verdict = gate_judge(&gates->all[i], comparison->trees, comparison->count,
+                              gates->spares_baseline);
         gates->has_failed |= verdict->has_failed;
         if (verdict->reason)
             text_list_printf(&gates->remarks, "%s%sgate '%s' %s %s", name ? name : "",
@@ -36,13 +39,27 @@ void gates_judge(struct gates *gates, const struct summary_tree *run,
     }
 }
 
+void gates_judge_alone(struct gates *gates, const struct summary *run, const char *name,
+                       struct buffer *markdown)
+{
+    struct comparison comparison = {0};
+    comparison_add_run(&comparison, run);
+    comparison_compute(&comparison);
+    gates_judge(gates, &comparison, name);
+    if (markdown) {
+        buffer_add_text(markdown, markdown->size > 0 ? "\n" : "");
+        comparison_markdown(markdown, &comparison);
+    }
+    comparison_free(&comparison);
+}
+
 int gates_close(struct gates *gates, int status)
 {
     for (size_t i = 0; i < gates->remarks.count; i++)
         notice_print("%s", gates->remarks.items[i]);
     for (size_t i = 0; i < gates->count; i++) {
         gate_free(&gates->all[i]);
-        free(gates->verdicts[i].reason);
+        verdict_free(&gates->verdicts[i]);
     }
     free(gates->all);
     free(gates->verdicts);

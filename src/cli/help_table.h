@@ -12,7 +12,7 @@ static const struct example {
     {"run", "gputime --profile python train.py", "Also say what the GPU did in a step"},
     {"run", "gputime --tag batch=32 --html run.html python train.py",
      "Label it, and write its charts"},
-    {"run", "gputime --fail-if oom --markdown summary.md python train.py", "Check a job in CI"},
+    {"run", "gputime --fail-if ooms --markdown summary.md python train.py", "Check a job in CI"},
     {"attach", "gputime attach 4242", "Record that process and its children"},
     {"show", "gputime show", "Print the latest run's summary"},
     {"show", "gputime show latest~1 --json", "Print every figure of the run before it"},

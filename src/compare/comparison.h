@@ -1,9 +1,10 @@
-/* Two runs side by side: A, the baseline, and B. It points into their summaries. */
+/* Runs side by side, of which the first, A, is the baseline. It points into their summaries. */
 #ifndef GPUTIME_COMPARE_COMPARISON_H
 #define GPUTIME_COMPARE_COMPARISON_H
 
 #include "compare/fit.h"
 #include "compare/gate_verdict.h"
+#include "compare/run_settings.h"
 #include "compare/warnings.h"
 
 struct difference {
@@ -11,13 +12,17 @@ struct difference {
     char *label;
     const char *leaf; /* the part of the key that names its unit */
     const char *topic;
-    bool is_minor; /* only in the JSON */
-    struct measure values[2];
+    const char *heading;    /* for the few figures of a table with a row for each run; else NULL */
+    bool is_minor;          /* only in the JSON */
+    struct measure *values; /* for each run */
+    double spread;          /* between them; only a profile's figures are ordered by it */
 };
 
 struct comparison {
-    const struct summary *runs[2];
-    struct summary_tree trees[2];
+    const struct summary **runs;
+    size_t count;
+    struct summary_tree *trees;
+    struct run_settings settings;
     struct difference *differences;
     size_t difference_count;
     struct warnings warnings;
@@ -26,7 +31,8 @@ struct comparison {
     size_t verdict_count;
 };
 
-/* Once the runs are set. */
+/* A zeroed one takes the runs in turn. One alone gives just its figures. */
+void comparison_add_run(struct comparison *comparison, const struct summary *run);
 void comparison_compute(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 

@@ -1,273 +1,257 @@
 /*
- * Each phase's peak is taken to be a straight line in the tag, and the first line to reach the
- * GPU's room decides. The highest peak alone would mislead: at small batches it is often the
- * optimizer's, which does not grow, while the backward pass will overtake it.
+ * Two runs give one estimate (fit_lines.c). With more, the run with the largest value is paired
+ * with each of the others. The most careful pair sets the low end, and the nearest the high end.
+ * Three values also show whether memory grows faster than a line, and a run that ran out of memory
+ * shows a value that does not fit.
  */
 #include "compare/fit.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/units.h"
-#include "summary/summary.h"
+#include "base/alloc.h"
+#include "compare/run_names.h"
 #include "summary/training.h"
 
-/* Smaller growth counts as noise. The allocator counts exactly, and the driver in blocks. */
-#define LEAST_ALLOCATOR_GROWTH 0.001
-#define LEAST_DRIVER_GROWTH 0.01
-#define LEAST_DRIVER_GROWTH_BYTES (32.0 * MIB)
-#define ASSUMED_OUTSIDE (1.0 * GIB)
-#define LARGE_POOL_SHARE 0.5
 #define FAR_BEYOND 10
 
-enum { SMALL, LARGE };
+/* A slope that rises by less than this share is taken for noise. */
+#define LEAST_CURVE 0.05
 
-struct fitting {
-    struct fit *fit;
-    const struct summary *runs[2]; /* SMALL and LARGE */
-    double values[2];
-    struct allocator_summary memory[2];
-    double safe_room, whole_room; /* for what the lines measure */
-    double outside_per_unit;
-    bool has_grown;
+static bool is_left_out(const struct fit_run *run)
+{
+    return !run->is_usable;
+}
+
+static bool was_stopped(const struct fit_run *run)
+{
+    return run->is_usable && fit_ended_early(run->summary);
+}
+
+static bool has_one_step(const struct fit_run *run)
+{
+    return run->is_usable && training_steps(run->summary->tally, ALL_RANKS).count.value < 2;
+}
+
+static const struct doubt {
+    bool (*applies)(const struct fit_run *run);
+    const char *of_one, *of_many;
+} doubts[] = {
+    {is_left_out, "ran out of memory, failed or is incomplete, so its peak is left out.",
+     "ran out of memory, failed or are incomplete, so their peaks are left out."},
+    {was_stopped, "was stopped early, and a later peak would be missing.",
+     "were stopped early, and a later peak would be missing."},
+    {has_one_step, "has one step, and an optimizer's state is only whole in the second.",
+     "have one step, and an optimizer's state is only whole in the second."},
 };
 
-static double slope_of(const struct fitting *fitting, double small, double large)
+static void note_doubts(struct fit *fit, const struct fit_run *runs, size_t count)
 {
-    return (large - small) / (fitting->values[LARGE] - fitting->values[SMALL]);
-}
-
-static bool is_growth(const struct fit *fit, double small, double large)
-{
-    double least = fit->is_by_allocator
-                       ? LEAST_ALLOCATOR_GROWTH * large
-                       : MAX(LEAST_DRIVER_GROWTH * large, LEAST_DRIVER_GROWTH_BYTES);
-    return large - small > least;
-}
-
-/* The smaller run's peak may have been up to small_at_most, which gives the flattest line. */
-static void add_line(struct fitting *fitting, const char *phase, double small, double small_at_most,
-                     double large)
-{
-    struct fit *fit = fitting->fit;
-    if (!is_growth(fit, small, large))
-        return;
-    double from = fitting->values[LARGE], slope = slope_of(fitting, small, large);
-    double low = from + (fitting->safe_room - large) / (slope + fitting->outside_per_unit);
-    if (low < fit->low) {
-        fit->low = low;
-        fit->phase = phase;
-        fit->per_unit = slope;
-        fit->fixed = large - slope * from;
+    size_t *places = alloc_zeroed(count * sizeof *places);
+    for (const struct doubt *doubt = doubts; doubt < doubts + COUNT_OF(doubts); doubt++) {
+        struct buffer names = {0};
+        size_t found = 0;
+        for (size_t i = 0; i < count; i++)
+            if (doubt->applies(&runs[i]))
+                places[found++] = i;
+        run_names_add(&names, places, found);
+        if (found > 0)
+            text_list_printf(&fit->notes, "%s %s %s", found > 1 ? "Runs" : "Run", names.data,
+                             found > 1 ? doubt->of_many : doubt->of_one);
+        buffer_free(&names);
     }
-    if (large > small_at_most)
-        fit->high = MIN(fit->high, from + (fitting->whole_room - large) /
-                                              slope_of(fitting, small_at_most, large));
-    fitting->has_grown = true;
+    free(places);
 }
 
-static void add_phase_lines(struct fitting *fitting)
+static double peak_of(const struct fit_run *run)
 {
-    size_t counts[2];
-    struct phase_summary *small = training_phases(fitting->runs[SMALL]->tally, ALL_RANKS, counts);
-    struct phase_summary *large =
-        training_phases(fitting->runs[LARGE]->tally, ALL_RANKS, counts + 1);
-    for (const struct phase_summary *a = small; a < small + counts[SMALL]; a++) {
-        for (const struct phase_summary *b = large; b < large + counts[LARGE]; b++) {
-            if (a->facts->kind != b->facts->kind || strcmp(a->facts->name, b->facts->name) != 0)
-                continue;
-            /* Two lower bounds are levels at the same edge of the phase, and so on one line. */
-            bool is_exact = !(b->peak_at_most > b->peak.value);
-            add_line(fitting, a->facts->name, a->peak.value,
-                     is_exact ? larger_known(a->peak.value, a->peak_at_most) : a->peak.value,
-                     b->peak.value);
-        }
-    }
-    free(small);
-    free(large);
+    return larger_known(run->summary->peak_single_memory.value, 0);
 }
 
-/* The smallest of the job's GPUs or MIG instances. */
-static bool find_capacity(struct fit *fit, const struct summary *run)
+static int by_value_then_highest_peak(const void *left, const void *right)
 {
-    const struct allocator_tally *allocator = training_memory(run->tally, ALL_RANKS).tally;
-    const struct gpu_record *named =
-        summary_gpu_with(run, allocator ? allocator->facts.gpu_uuid : NULL);
-    const struct gpu_tally *smallest = NULL;
-    struct gpu_summary devices[MAX_USED_DEVICES];
-    FOR_EACH_GPU (gpu, run) {
-        bool counts = gpu->use == GPU_USED || &gpu->tally->facts == named;
-        for (size_t i = counts ? gpu_summary_devices(gpu, devices) : 0; i-- > 0;)
-            if (!smallest || devices[i].tally->facts.memory_total < smallest->facts.memory_total)
-                smallest = devices[i].tally;
+    const struct fit_run *a = left, *b = right;
+    int order = ORDER_OF(a->value, b->value);
+    order = order ? order : ORDER_OF(peak_of(b), peak_of(a));
+    return order ? order : ORDER_OF(a->place, b->place);
+}
+
+/* Fills in one usable run for each value, in rising order, and returns how many there are. */
+static size_t choose_runs(struct fit *fit, const struct fit_run *runs, size_t count,
+                          struct fit_run *chosen)
+{
+    size_t usable = 0, distinct = 0;
+    for (size_t i = 0; i < count; i++)
+        if (runs[i].is_usable)
+            chosen[usable++] = runs[i];
+    qsort(chosen, usable, sizeof *chosen, by_value_then_highest_peak);
+    for (size_t i = 0; i < usable; i++)
+        if (distinct == 0 || chosen[i].value != chosen[distinct - 1].value)
+            chosen[distinct++] = chosen[i];
+    if (distinct < usable)
+        text_list_printf(&fit->notes, "Of runs with the same value, the highest peak counts.");
+    return distinct;
+}
+
+static bool refuse_too_few(struct fit *fit, const struct fit_run *runs, size_t count)
+{
+    bool are_equal = true;
+    for (size_t i = 0; i < count; i++)
+        are_equal &= runs[i].value == runs[0].value;
+    if (are_equal)
+        return fit_refuse(fit, "tags-equal",
+                          "%s runs have %.100s=%.15g; record one with another value, such as "
+                          "twice that",
+                          count == 2 ? "both" : "all", fit->tag, runs[0].value);
+    for (size_t i = 0; i < count && fit_accepts(fit, &runs[i]); i++)
+        continue;
+    return false;
+}
+
+static bool have_same_gpu_count(struct fit *fit, const struct fit_run *runs, size_t count)
+{
+    size_t first = 0;
+    for (const struct fit_run *run = runs; run < runs + count; run++) {
+        size_t own = run->is_usable ? run->summary->used_gpu_count : 0;
+        first = first ? first : own;
+        if (own > 0 && own != first)
+            return fit_refuse(fit, "gpu-counts-differ",
+                              "the runs used %zu and %zu GPUs, so more than %.100s changed what "
+                              "each held; fit runs that used the same number",
+                              first, own, fit->tag);
     }
-    if (!smallest)
-        return fit_refuse(fit, "no-memory",
-                          "run B was not seen on a GPU; `gputime show` says why, and `gputime "
-                          "doctor` checks the machine");
-    if (smallest->facts.memory_total <= 0 || smallest->facts.mig_instances > 0)
-        return fit_refuse(fit, "no-capacity",
-                          "the room on run B's GPU is not known (unified memory, or a MIG "
-                          "instance that was not seen); compare "
-                          "the peaks in the table with what the job may take");
-    fit->capacity = (double)smallest->facts.memory_total;
-    fit->others = smallest->of[METRIC_OTHERS_MEMORY].bin.max;
-    fit->spare = FIT_SPARE_SHARE * fit->capacity;
     return true;
 }
 
-static bool is_same_level(double a, double b)
+/* The estimate of one pair, with only its own notes. */
+static struct fit pair_of(const struct fit *fit, const struct fit_run *a, const struct fit_run *b)
 {
-    return fabs(a - b) <= LEAST_DRIVER_GROWTH * MAX(a, b);
+    struct fit pair = *fit;
+    pair.notes = (struct text_list){0};
+    fit_lines(&pair, a, b);
+    return pair;
 }
 
-/* Outside the allocator are the CUDA context, libraries' buffers and the job's other processes. */
-static void allow_for_outside(struct fitting *fitting)
+static void take_pair(struct fit *fit, struct fit *pair)
 {
-    struct fit *fit = fitting->fit;
-    double outside[2];
-    for (size_t i = 0; i < 2; i++) {
-        outside[i] =
-            summary_highest_device_peak(fitting->runs[i]) - fitting->memory[i].reserved.value;
-        /* The driver's figure can miss a brief peak. */
-        outside[i] = outside[i] >= 0 ? outside[i] : (double)NAN;
-    }
-    fit->outside = larger_known(outside[SMALL], outside[LARGE]);
-    if (isnan(fit->outside))
-        text_list_printf(
-            &fit->notes,
-            "Memory outside the allocator was not measured, so the low end assumes %s.",
-            units_bytes(ASSUMED_OUTSIDE).text);
-    if (outside[LARGE] - outside[SMALL] > LEAST_DRIVER_GROWTH_BYTES) {
-        fitting->outside_per_unit = slope_of(fitting, outside[SMALL], outside[LARGE]);
-        text_list_printf(&fit->notes,
-                         "Memory outside the allocator grew too, which the low end allows for.");
-    }
-    fitting->safe_room -= isnan(fit->outside) ? ASSUMED_OUTSIDE : fit->outside;
-    if (!isnan(fit->outside))
-        fitting->whole_room -= outside[SMALL] < fit->outside ? outside[SMALL] : fit->outside;
+    struct text_list notes = fit->notes;
+    for (size_t i = 0; i < pair->notes.count; i++)
+        text_list_printf(&notes, "%s", pair->notes.items[i]);
+    text_list_free(&pair->notes);
+    *fit = *pair;
+    fit->notes = notes;
 }
 
-/* JAX and TensorFlow take a pool at the start, and never go beyond it. */
-static void allow_for_pool(struct fitting *fitting)
+/* A parabola through the last three runs reaches the room sooner than the line through two. */
+static void follow_curve(struct fit *fit, const struct fit_run last[3])
 {
-    struct fit *fit = fitting->fit;
-    const char *framework = fitting->memory[LARGE].tally->facts.framework;
-    bool is_told = !isnan(fitting->memory[LARGE].reserved.value);
-    double held[2];
-    for (size_t i = 0; i < 2; i++)
-        held[i] = is_told ? fitting->memory[i].reserved.value
-                          : fitting->runs[i]->peak_single_memory.value;
-    if (!framework || text_starts_with(framework, "PyTorch") ||
-        !is_same_level(held[SMALL], held[LARGE]))
+    struct fit before = pair_of(fit, &last[0], &last[1]), after = pair_of(fit, &last[1], &last[2]);
+    if (!before.refusal && !after.refusal && before.is_by_allocator == after.is_by_allocator &&
+        text_is_same(before.phase, after.phase) &&
+        after.per_unit > (1 + LEAST_CURVE) * before.per_unit) {
+        double bend = (after.per_unit - before.per_unit) / (last[2].value - last[0].value);
+        double slope = after.per_unit + bend * (last[2].value - last[1].value);
+        double fits = 0, too_far = after.low - last[2].value, room = after.per_unit * too_far;
+        for (int i = 0; i < 64; i++) {
+            double middle = (fits + too_far) / 2;
+            *((slope + bend * middle) * middle <= room ? &fits : &too_far) = middle;
+        }
+        fit->low = MIN(fit->low, fit_rounded_down(fit, last[2].value + fits));
+        text_list_printf(&fit->notes, "Memory grows faster than a straight line. The low end "
+                                      "follows that curve, and the high end does not.");
+    }
+    text_list_free(&before.notes);
+    text_list_free(&after.notes);
+}
+
+/* If no pair has an estimate, the refusal is that of the widest. */
+static bool fit_pairs(struct fit *fit, const struct fit_run *chosen, size_t count)
+{
+    struct fit best = pair_of(fit, &chosen[0], &chosen[count - 1]);
+    double high = best.high;
+    for (size_t i = 1; i + 1 < count; i++) {
+        struct fit pair = pair_of(fit, &chosen[i], &chosen[count - 1]);
+        bool is_better = !pair.refusal && (best.refusal || pair.low <= best.low);
+        high = pair.refusal ? high : pair.high;
+        text_list_free(is_better ? &best.notes : &pair.notes);
+        best = is_better ? pair : best;
+    }
+    take_pair(fit, &best);
+    fit->high = high;
+    if (!fit->refusal && count > 2)
+        follow_curve(fit, chosen + count - 3);
+    return !fit->refusal;
+}
+
+/* On a smaller or a shared GPU, running out says nothing of this one. */
+static bool ran_out_of(const struct summary *run, double capacity)
+{
+    bool had_it = run->tally->probes.oom_count > 0 && run->used_gpu_count > 0;
+    FOR_EACH_GPU (gpu, run)
+        if (gpu->use == GPU_USED)
+            had_it &= !gpu->is_shared && gpu->tally->facts.mig_instances <= 0 &&
+                      number_or_nan(gpu->tally->facts.memory_total) >= capacity;
+    return had_it;
+}
+
+static void stay_below_failures(struct fit *fit, const struct fit_run *runs, size_t count,
+                                double largest)
+{
+    const struct fit_run *least = NULL;
+    for (const struct fit_run *run = runs; run < runs + count; run++)
+        if (run->value > largest && run->value <= fit->high &&
+            ran_out_of(run->summary, fit->capacity) && (!least || run->value < least->value))
+            least = run;
+    if (!least)
         return;
-    fit->pool = held[LARGE];
-    double safe = (1 - FIT_SPARE_SHARE) * fit->pool - (is_told ? 0 : ASSUMED_OUTSIDE);
-    if (safe < fitting->safe_room) {
-        fitting->safe_room = safe;
-        fit->spare = FIT_SPARE_SHARE * fit->pool;
-    }
-    /* A small pool may be one that grows on demand, so it sets no upper limit. */
-    bool is_final = fit->pool >= LARGE_POOL_SHARE * fit->capacity;
-    if (is_final)
-        fitting->whole_room = MIN(fitting->whole_room, fit->pool);
-    text_list_printf(
-        &fit->notes, "%.40s took %s in both runs, and %s within that pool.%s", framework,
-        units_bytes(fit->pool).text, is_final ? "the range stays" : "the low end stays",
-        text_starts_with(framework, "JAX") ? " XLA_PYTHON_CLIENT_MEM_FRACTION sets it." : "");
+    fit->high = MAX(least->value - (fit->are_values_whole ? 1 : 0.001), largest);
+    /* If the lines promised that it would fit, they cannot be trusted beyond what has run. */
+    fit->low = fit->low > fit->high ? largest : fit->low;
+    text_list_printf(&fit->notes,
+                     "Run %s ran out of memory at %.15g, so the range ends below that.",
+                     run_name(least->place).text, least->value);
 }
 
-static bool add_lines(struct fitting *fitting)
+static void estimate(struct fit *fit, struct fit_run *runs, struct fit_run *chosen, size_t count)
 {
-    struct fit *fit = fitting->fit;
-    double peaks[2];
-    for (size_t i = 0; i < 2; i++) {
-        peaks[i] = fit->is_by_allocator ? fitting->memory[i].allocated.value
-                                        : fitting->runs[i]->peak_single_memory.value;
-        if (!(peaks[i] > 0))
-            return fit_refuse(fit, "no-memory",
-                              "the run with %.100s=%.15g has no figure for GPU memory; `gputime "
-                              "show` says why",
-                              fit->tag, fitting->values[i]);
-    }
-    if (fit->is_by_allocator) {
-        allow_for_outside(fitting);
-        allow_for_pool(fitting);
-        add_phase_lines(fitting);
-    } else {
-        text_list_printf(
-            &fit->notes,
-            "The driver's peaks include the framework's cache, which may be larger than "
-            "needed, so more may fit. The hooks give the allocator's figures.");
-    }
-    add_line(fitting, NULL, peaks[SMALL], peaks[SMALL], peaks[LARGE]);
-    if (fitting->has_grown && !is_growth(fit, peaks[LARGE], peaks[SMALL]))
-        return true;
-    if (!fit->is_by_allocator && is_same_level(peaks[SMALL], peaks[LARGE]) &&
-        peaks[LARGE] >= LARGE_POOL_SHARE * fit->capacity)
-        return fit_refuse(fit, "preallocated",
-                          "both runs held %s, as when JAX or TensorFlow takes its memory at the "
-                          "start; record them with the hooks on, or with "
-                          "XLA_PYTHON_CLIENT_PREALLOCATE=false or TF_FORCE_GPU_ALLOW_GROWTH=true",
-                          units_bytes(peaks[LARGE]).text);
-    return fit_refuse(fit, "no-growth",
-                      "memory did not grow with %.100s: %s at %.15g and %s at %.15g; a tag is only "
-                      "a label, so check that the job got each value, or use values further apart",
-                      fit->tag, units_bytes(peaks[SMALL]).text, fitting->values[SMALL],
-                      units_bytes(peaks[LARGE]).text, fitting->values[LARGE]);
-}
-
-static double rounded_down(const struct fit *fit, double value)
-{
-    bool is_whole = fit->values[0] == (double)(int64_t)fit->values[0] &&
-                    fit->values[1] == (double)(int64_t)fit->values[1];
-    double parts = is_whole ? 1 : 1000;
-    return (double)(int64_t)(CLAMP(value, 0, 1e15) * parts + 1e-6) / parts;
-}
-
-static void finish(const struct fitting *fitting, const struct summary *a)
-{
-    struct fit *fit = fitting->fit;
-    /* B did fit, and so did A if its GPUs were no larger. */
-    bool a_counts = true;
-    struct gpu_summary devices[MAX_USED_DEVICES];
-    FOR_EACH_GPU (gpu, a)
-        for (size_t i = gpu->use == GPU_USED ? gpu_summary_devices(gpu, devices) : 0; i-- > 0;)
-            a_counts &= number_or_nan(devices[i].tally->facts.memory_total) <= fit->capacity;
-    double proven = a_counts ? fitting->values[LARGE] : fit->values[1];
-    fit->low = MAX(rounded_down(fit, fit->low), proven);
-    fit->high = MAX(rounded_down(fit, fit->high), fit->low);
-    if (fit->low > FAR_BEYOND * fitting->values[LARGE])
-        text_list_printf(&fit->notes,
-                         "That is far beyond both runs, so fit again with a run nearer to it.");
-}
-
-void fit_compute(struct fit *fit, const char *tag, const struct summary *const runs[2])
-{
-    *fit = (struct fit){.tag = tag, .low = (double)INFINITY, .high = (double)INFINITY};
-    fit->pool = fit->outside = fit->values[0] = fit->values[1] = (double)NAN;
-    if (!fit_accepts(fit, runs) || !find_capacity(fit, runs[1]))
+    if (!fit_take_values(fit, runs, count))
         return;
-    struct fitting fitting = {
-        .fit = fit,
-        .safe_room = fit->capacity - fit->spare - fit->others,
-        .whole_room = fit->capacity,
-    };
-    for (size_t place = SMALL; place <= LARGE; place++) {
-        size_t run = fit->values[0] < fit->values[1] ? place : 1 - place;
-        fitting.runs[place] = runs[run];
-        fitting.values[place] = fit->values[run];
-        fitting.memory[place] = training_memory(runs[run]->tally, ALL_RANKS);
+    size_t distinct = choose_runs(fit, runs, count, chosen);
+    if (!(distinct < 2 ? refuse_too_few(fit, runs, count) : have_same_gpu_count(fit, runs, count)))
+        return;
+    note_doubts(fit, runs, count);
+    fit->are_values_whole = true;
+    for (size_t i = 0; i < distinct; i++)
+        fit->are_values_whole &= chosen[i].value == (double)(int64_t)chosen[i].value;
+    if (!(count == 2 ? fit_lines(fit, &runs[0], &runs[1]) : fit_pairs(fit, chosen, distinct)))
+        return;
+
+    double largest = chosen[distinct - 1].value;
+    stay_below_failures(fit, runs, count, largest);
+    for (size_t i = 0; i < distinct; i++) {
+        *ARRAY_APPEND(fit->used_runs, fit->used_count) = chosen[i].place;
+        fit->low_has_run |= fit->low == chosen[i].value;
     }
-    /* A process without the hooks is only in the driver's figures. */
-    fit->is_by_allocator =
-        fitting.memory[SMALL].allocated.value > 0 && fitting.memory[LARGE].allocated.value > 0 &&
-        !training_lacks_hooks(runs[0]->tally) && !training_lacks_hooks(runs[1]->tally);
-    if (add_lines(&fitting))
-        finish(&fitting, runs[0]);
+    if (fit->low > FAR_BEYOND * largest)
+        text_list_printf(&fit->notes,
+                         "That is far beyond the runs, so fit again with a run nearer to it.");
+}
+
+void fit_compute(struct fit *fit, const char *tag, const struct summary *const *runs, size_t count)
+{
+    struct fit_run *given = alloc_zeroed(2 * count * sizeof *given);
+    for (size_t i = 0; i < count; i++) {
+        struct fit trial = {.tag = tag};
+        given[i] = (struct fit_run){runs[i], i, (double)NAN};
+        given[i].is_usable = fit_accepts(&trial, &given[i]);
+    }
+    *fit = (struct fit){.tag = tag};
+    estimate(fit, given, given + count, count);
+    free(given);
 }
 
 void fit_free(struct fit *fit)
 {
     text_list_free(&fit->notes);
+    free(fit->used_runs);
 }

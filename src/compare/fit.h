@@ -1,4 +1,4 @@
-/* Estimates how large a tag such as the batch size may get, from two runs that differ in it. */
+/* Estimates how large a tag such as the batch size may get, from runs that differ in it. */
 #ifndef GPUTIME_COMPARE_FIT_H
 #define GPUTIME_COMPARE_FIT_H
 
@@ -14,10 +14,11 @@ struct fit {
     const char *refusal; /* an id, or NULL if there is an estimate */
     struct error why;
 
-    double values[2];   /* of the tag, in A and B */
-    const char *source; /* of those: "tags", "batches" or "commands" */
+    const char *source; /* of its values: "tags", "batches" or "commands" */
     double low, high;   /* the largest value that fits is between these */
-    bool is_by_allocator;
+    bool is_by_allocator, low_has_run;
+    bool are_values_whole;
+    size_t *used_runs, used_count; /* the places of those that the estimate rests on */
 
     /* The peak that is first to reach the limit: fixed + per_unit * value. */
     const char *phase; /* NULL if it is not known to be one phase's */
@@ -29,15 +30,26 @@ struct fit {
     struct text_list notes;
 };
 
-void fit_compute(struct fit *fit, const char *tag, const struct summary *const runs[2]);
+void fit_compute(struct fit *fit, const char *tag, const struct summary *const *runs, size_t count);
 void fit_free(struct fit *fit);
 
-/* fit_values.c */
-bool fit_take_values(struct fit *fit, const struct summary *const runs[2]);
+struct fit_run {
+    const struct summary *summary;
+    size_t place;
+    double value;   /* of the tag; NAN if a run that is left out has none */
+    bool is_usable; /* its peak is all that the job needed */
+};
 
-/* fit_checks.c: takes the values, and refuses a run whose peak may be less than the job would have
- * needed. */
-bool fit_accepts(struct fit *fit, const struct summary *const runs[2]);
+/* fit_values.c */
+bool fit_take_values(struct fit *fit, struct fit_run *runs, size_t count);
+
+/* fit_checks.c: refuses a run whose peak may be less than the job would have needed. */
+bool fit_accepts(struct fit *fit, const struct fit_run *candidate);
+bool fit_ended_early(const struct summary *run);
+
+/* fit_lines.c: the estimate from two runs, for the second one's GPU. */
+bool fit_lines(struct fit *fit, const struct fit_run *a, const struct fit_run *b);
+double fit_rounded_down(const struct fit *fit, double value);
 
 /* Like error_set(), and so false. */
 #define fit_refuse(fit, id, ...) ((fit)->refusal = (id), error_set(&(fit)->why, __VA_ARGS__))

@@ -1,10 +1,12 @@
-/* The two values that a fit goes by: a tag's, the batch sizes, or the number in which commands
- * differ. */
+/* The values that a fit goes by: a tag's, the batch sizes, or the number in which commands differ.
+ */
 #include <ctype.h>
 #include <string.h>
 
 #include "base/units.h"
 #include "compare/fit.h"
+#include "compare/run_names.h"
+#include "model/tags.h"
 #include "summary/training.h"
 
 #define LARGEST_VALUE 1e15
@@ -14,27 +16,45 @@ static bool is_usable(double value)
     return value > 0 && value < LARGEST_VALUE;
 }
 
-/* The whole KEY=VALUE, or NULL. */
-static const char *find_tag(const struct summary *run, const char *key)
+/* Among more than two, a run that is left out anyway need not have a value. */
+static bool needs_value(const struct fit_run *run, size_t count)
 {
-    const struct text_list *tags = &run->tally->run.tags;
-    for (size_t i = 0; i < tags->count; i++)
-        if (text_starts_with(tags->items[i], key) && tags->items[i][strlen(key)] == '=')
-            return tags->items[i];
-    return NULL;
+    return run->is_usable || count == 2;
 }
 
-static bool take_tags(struct fit *fit, const char *const tags[2])
+static const char *tag_of(const struct fit *fit, const struct fit_run *run)
 {
-    for (size_t i = 0; i < 2; i++)
-        if (!units_parse_number(tags[i] + strlen(fit->tag) + 1, &fit->values[i]) ||
-            !is_usable(fit->values[i]))
+    return tags_value(&run->summary->tally->run.tags, fit->tag);
+}
+
+static bool take_tags(struct fit *fit, struct fit_run *runs, size_t count)
+{
+    for (struct fit_run *run = runs; run < runs + count; run++) {
+        const char *text = tag_of(fit, run);
+        if (text && units_parse_number(text, &run->value) && is_usable(run->value))
+            continue;
+        run->value = (double)NAN;
+        if (text && needs_value(run, count))
             return fit_refuse(fit, "tag-not-a-number",
-                              "run %c has %.100s, which is not a number above 0; record it with "
-                              "a plain number, such as --tag %.100s=32",
-                              "AB"[i], tags[i], fit->tag);
+                              "run %s has %.100s=%.100s, which is not a number above 0; give it "
+                              "a plain number, such as `gputime tag RUN %.100s=32`",
+                              run_name(run->place).text, fit->tag, text, fit->tag);
+    }
     fit->source = "tags";
     return true;
+}
+
+/* Such as "8 and 16", or for many runs "8 to 64". */
+static struct quantity values_of(const struct fit_run *runs, size_t count)
+{
+    if (count == 2)
+        return units_format("%.15g and %.15g", runs[0].value, runs[1].value);
+    double least = LARGEST_VALUE, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        least = runs[i].value < least ? runs[i].value : least;
+        most = larger_known(most, runs[i].value);
+    }
+    return units_format("%.15g to %.15g", least, most);
 }
 
 /* Follows two words for as long as they differ only by one pair of numbers, which it sets. */
@@ -71,56 +91,79 @@ static void name_after_option(struct fit *fit, const char *word)
     fit->tag = fit->option;
 }
 
-static bool take_commands(struct fit *fit, const struct summary *const runs[2])
+/* Sets first to the word in which they first differ. The values stay NAN if there is none. */
+static bool commands_differ_by_numbers(const struct text_list *a, const struct text_list *b,
+                                       double values[2], size_t *first)
 {
-    const struct text_list *a = &runs[0]->tally->run.command, *b = &runs[1]->tally->run.command;
-    double values[2] = {(double)NAN, (double)NAN};
     bool are_alike = a->count == b->count;
-    size_t first = 0;
     for (size_t i = 0; i < a->count && are_alike; i++) {
-        first = isnan(values[0]) ? i : first;
+        *first = isnan(values[0]) ? i : *first;
         are_alike = differ_by_numbers(a->items[i], b->items[i], values);
     }
-    if (!are_alike || !is_usable(values[0]) || !is_usable(values[1]))
+    return are_alike;
+}
+
+static bool take_commands(struct fit *fit, struct fit_run *runs, size_t count)
+{
+    const struct text_list *a = &runs[0].summary->tally->run.command;
+    size_t first = SIZE_MAX;
+    runs[0].value = (double)NAN;
+    for (size_t i = 1; i < count; i++) {
+        double values[2] = {(double)NAN, (double)NAN};
+        size_t word = 0;
+        if (!commands_differ_by_numbers(a, &runs[i].summary->tally->run.command, values, &word))
+            return false;
+        runs[i].value = values[1];
+        if (isnan(values[0]))
+            continue;
+        if (!is_usable(values[0]) || !is_usable(values[1]) ||
+            (first != SIZE_MAX && (word != first || values[0] != runs[0].value)))
+            return false;
+        first = word;
+        runs[0].value = values[0];
+    }
+    if (first == SIZE_MAX)
         return false;
-    memcpy(fit->values, values, sizeof values);
+    for (size_t i = 1; i < count; i++)
+        runs[i].value = isnan(runs[i].value) ? runs[0].value : runs[i].value;
     fit->source = "commands";
     name_after_option(fit,
                       a->items[first - (first > 0 && isdigit((unsigned char)*a->items[first]))]);
-    text_list_printf(&fit->notes,
-                     "The commands differ only in %.15g and %.15g, which are taken as %.100s.",
-                     values[0], values[1], fit->tag);
+    text_list_printf(&fit->notes, "The commands differ only in %s, which are taken as %.100s.",
+                     values_of(runs, count).text, fit->tag);
     return true;
 }
 
-static bool take_batch_sizes(struct fit *fit, const struct summary *const runs[2])
+static bool take_batch_sizes(struct fit *fit, struct fit_run *runs, size_t count)
 {
     static const char *const names[] = {"batch",     "batch_size", "batch-size",
                                         "batchsize", "bs",         NULL};
-    double sizes[2];
-    for (size_t i = 0; i < 2; i++)
-        sizes[i] = training_steps(runs[i]->tally, ALL_RANKS).batch_size;
-    if (!text_is_among(fit->tag, names) || !is_usable(sizes[0]) || !is_usable(sizes[1]))
+    if (!text_is_among(fit->tag, names))
         return false;
-    memcpy(fit->values, sizes, sizeof sizes);
+    for (struct fit_run *run = runs; run < runs + count; run++) {
+        run->value = training_steps(run->summary->tally, ALL_RANKS).batch_size;
+        if (!is_usable(run->value) && needs_value(run, count))
+            return false;
+    }
     fit->source = "batches";
-    text_list_printf(
-        &fit->notes,
-        "The runs' batches had %.15g and %.15g samples, on each rank and before accumulation.",
-        sizes[0], sizes[1]);
+    text_list_printf(&fit->notes,
+                     "The runs' batches had %s samples, on each rank and before accumulation.",
+                     values_of(runs, count).text);
     return true;
 }
 
-bool fit_take_values(struct fit *fit, const struct summary *const runs[2])
+bool fit_take_values(struct fit *fit, struct fit_run *runs, size_t count)
 {
-    const char *tags[2] = {find_tag(runs[0], fit->tag), find_tag(runs[1], fit->tag)};
-    if (tags[0] && tags[1])
-        return take_tags(fit, tags);
-    return take_batch_sizes(fit, runs) || take_commands(fit, runs) ||
-           fit_refuse(
-               fit, "tag-missing",
-               "run %c has no tag \"%.100s\", and neither the batches nor one number in the "
-               "commands tell it; record each run with its value, such as `gputime run --tag "
-               "%.100s=32 -- COMMAND`",
-               tags[0] ? 'B' : 'A', fit->tag, fit->tag);
+    size_t untagged = 0;
+    while (untagged < count &&
+           (tag_of(fit, &runs[untagged]) || !needs_value(&runs[untagged], count)))
+        untagged++;
+    if (untagged == count)
+        return take_tags(fit, runs, count);
+    return take_batch_sizes(fit, runs, count) || take_commands(fit, runs, count) ||
+           fit_refuse(fit, "tag-missing",
+                      "run %s has no tag \"%.100s\", and neither the batches nor one number in the "
+                      "commands tell it; give each run its value, such as `gputime tag RUN "
+                      "%.100s=32`, or record it with --tag %.100s=32",
+                      run_name(untagged).text, fit->tag, fit->tag, fit->tag);
 }

@@ -8,9 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "compare/gate_coverage.h"
 #include "compare/key_select.h"
 #include "compare/key_units.h"
+#include "compare/run_names.h"
 
 #define MOST_REASONS 8
 /* Allows for floating-point error, so that 105 ms is not more than 5 % above 100 ms. */
@@ -18,7 +20,8 @@
 
 struct judging {
     const struct gate *gate;
-    const char *run_name;     /* "" or " in B" */
+    const char *run_name;     /* "", or such as " in B" */
+    bool is_one_of_several;   /* that are judged, so that even a change must name its run */
     struct text_list reasons; /* one for each failure */
     bool is_estimate;
 };
@@ -173,7 +176,8 @@ static void judge_change(struct judging *judging, const struct key_match *before
     double a = number_of(before), b = number_of(after);
     if (!before || !after || isnan(a) || isnan(b)) {
         const struct key_match *named = after ? after : before;
-        const char *where_b_lacks = isnan(a) ? " in either run" : " in B";
+        const char *where_b_lacks =
+            isnan(a) && !judging->is_one_of_several ? " in either run" : judging->run_name;
         if (named)
             fail_unmeasured(judging, named->label, isnan(a) ? before : after,
                             isnan(b) ? where_b_lacks : " in A");
@@ -187,7 +191,7 @@ static void judge_change(struct judging *judging, const struct key_match *before
     judging->is_estimate |= is_plain_estimate(before) || is_plain_estimate(after);
     if (!(order & gate->fails_if) && may_have_changed_so(gate, before, after))
         fail_on_bound(judging, after->measure.is_lower_bound ? after : before,
-                      after->measure.is_lower_bound ? " in B" : " in A");
+                      after->measure.is_lower_bound ? judging->run_name : " in A");
     if (!(order & gate->fails_if))
         return;
     struct buffer change = {0};
@@ -195,9 +199,10 @@ static void judge_change(struct judging *judging, const struct key_match *before
         add_figure(&change, gate, (b - a) / unit, "");
     const char *key = key_path_leaf(&gate->path);
     text_list_printf(&judging->reasons,
-                     unit > 0 ? "%s went from %s%s to %s%s (%s)" : "%s went from %s%s to %s%s",
+                     unit > 0 ? "%s went from %s%s to %s%s%s (%s)" : "%s went from %s%s to %s%s%s",
                      after->label, sign_of(before), key_quantity(key, a).text, sign_of(after),
-                     key_quantity(key, b).text, change.data);
+                     key_quantity(key, b).text, judging->is_one_of_several ? judging->run_name : "",
+                     change.data);
     buffer_free(&change);
 }
 
@@ -243,29 +248,64 @@ static void judge_coverage(struct judging *judging, const struct summary_tree *r
     free(gap);
 }
 
-struct verdict gate_judge(const struct gate *gate, const struct summary_tree *run,
-                          const struct summary_tree *baseline)
+static bool is_of_change(const struct gate *gate)
 {
-    struct judging judging = {gate, baseline ? " in B" : ""};
-    bool is_change = gate->kind == GATE_CHANGE || gate->kind == GATE_RELATIVE_CHANGE;
-    if (gate->kind == GATE_FINDING)
-        judge_findings(&judging, run);
-    else
-        judge_key(&judging, run, is_change ? baseline : NULL);
-    judge_coverage(&judging, run, baseline ? "B" : NULL);
-    if (is_change)
-        judge_coverage(&judging, baseline, "A");
+    return gate->kind == GATE_CHANGE || gate->kind == GATE_RELATIVE_CHANGE;
+}
 
-    struct buffer reason = {0};
-    size_t failures = judging.reasons.count;
-    for (size_t i = 0; i < MIN(failures, MOST_REASONS); i++)
-        buffer_printf(&reason, "%s%s", i > 0 ? "; " : "", judging.reasons.items[i]);
+/* Adds the reasons that are new, since each run finds the baseline's flaws again. */
+static void judge_run(struct verdict *verdict, struct text_list *reasons,
+                      const struct summary_tree *runs, size_t count, size_t run)
+{
+    const struct gate *gate = verdict->gate;
+    struct quantity name = run_name(run), in_run = units_format(" in %.20s", name.text);
+    struct judging judging = {gate, count > 1 ? in_run.text : "", count > 2};
+    bool is_change = is_of_change(gate);
+    if (gate->kind == GATE_FINDING)
+        judge_findings(&judging, &runs[run]);
+    else
+        judge_key(&judging, &runs[run], is_change ? runs : NULL);
+    judge_coverage(&judging, &runs[run], count > 1 ? name.text : NULL);
+    if (is_change)
+        judge_coverage(&judging, runs, "A");
+
+    verdict->is_estimate |= judging.is_estimate;
+    if (judging.reasons.count > 0)
+        *ARRAY_APPEND(verdict->failed_runs, verdict->failed_count) = run;
+    for (size_t i = 0; i < judging.reasons.count; i++)
+        if (run < 2 || !text_list_has(reasons, judging.reasons.items[i]))
+            text_list_printf(reasons, "%s", judging.reasons.items[i]);
     text_list_free(&judging.reasons);
+}
+
+struct verdict gate_judge(const struct gate *gate, const struct summary_tree *runs, size_t count,
+                          bool spares_baseline)
+{
+    struct verdict verdict = {gate};
+    struct text_list reasons = {0};
+    bool is_running = false;
+    for (size_t run = spares_baseline || is_of_change(gate) ? 1 : 0; run < count; run++) {
+        judge_run(&verdict, &reasons, runs, count, run);
+        is_running |= runs[run].summary->tally->is_running;
+    }
+    struct buffer reason = {0};
+    size_t failures = reasons.count;
+    for (size_t i = 0; i < MIN(failures, MOST_REASONS); i++)
+        buffer_printf(&reason, "%s%s", i > 0 ? "; " : "", reasons.items[i]);
+    text_list_free(&reasons);
     if (failures > MOST_REASONS)
         buffer_printf(&reason, "; and %zu more", failures - MOST_REASONS);
-    if (failures == 0 && judging.is_estimate)
+    if (failures == 0 && verdict.is_estimate)
         buffer_add_text(&reason, "on an estimate");
-    else if (failures == 0 && gate->kind == GATE_FINDING && run->summary->tally->is_running)
+    else if (failures == 0 && gate->kind == GATE_FINDING && is_running)
         buffer_add_text(&reason, "so far; the job is still running");
-    return (struct verdict){gate, failures > 0, judging.is_estimate, reason.data};
+    verdict.has_failed = failures > 0;
+    verdict.reason = reason.data;
+    return verdict;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+    free(verdict->reason);
+    free(verdict->failed_runs);
 }

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "compare/run_names.h"
 #include "summary/cost.h"
 #include "summary/summary.h"
 #include "summary/training.h"
@@ -12,11 +13,39 @@
 /* Two machines of one kind report slightly different amounts of RAM. */
 #define SAME_RAM_SHARE 0.05
 
-static void warn(struct warnings *warnings, const char *id, char *message)
+/* In a message, these stand for the names of its runs, and for the "s" of several. */
+#define RUNS "\1"
+#define PLURAL "\2"
+
+/* Runs with the same warning share it. It takes over the message. */
+static void warn(struct warnings *warnings, const char *id, size_t run, char *message)
 {
-    struct warning *added = ARRAY_APPEND(warnings->items, warnings->count);
-    added->id = id;
-    added->message = message;
+    struct warning *warning = NULL;
+    for (size_t i = 0; i < warnings->count && !warning; i++)
+        if (strcmp(warnings->items[i].message, message) == 0)
+            warning = &warnings->items[i];
+    if (warning) {
+        free(message);
+    } else {
+        warning = ARRAY_APPEND(warnings->items, warnings->count);
+        *warning = (struct warning){id, message};
+    }
+    *ARRAY_APPEND(warning->runs, warning->run_count) = run;
+}
+
+static void name_runs(struct warning *warning)
+{
+    struct buffer text = {0};
+    for (const char *at = warning->message; *at; at++) {
+        if (*at == *RUNS)
+            run_names_add(&text, warning->runs, warning->run_count);
+        else if (*at == *PLURAL)
+            buffer_add_text(&text, warning->run_count > 1 ? "s" : "");
+        else
+            buffer_add(&text, at, 1);
+    }
+    free(warning->message);
+    warning->message = text.data;
 }
 
 static int by_text(const void *left, const void *right)
@@ -95,7 +124,7 @@ void comparison_name_gpus(struct buffer *out, const struct summary *run)
 static void add_if_different(struct buffer *out, const char *what, const char *a, const char *b)
 {
     if (*a && *b && strcmp(a, b) != 0)
-        buffer_printf(out, "%s%s%s in A, %s in B", out->size ? "; " : "", what, a, b);
+        buffer_printf(out, "%s%s%s in A, %s in " RUNS, out->size ? "; " : "", what, a, b);
 }
 
 static void add_gpu_difference(struct buffer *out, const struct summary *const runs[2],
@@ -115,7 +144,8 @@ static void add_gpu_difference(struct buffer *out, const struct summary *const r
     buffer_free(&texts[1]);
 }
 
-static void warn_of_hardware(struct warnings *warnings, const struct summary *const runs[2])
+static void warn_of_hardware(struct warnings *warnings, const struct summary *const runs[2],
+                             size_t run)
 {
     const struct run_record *a = &runs[0]->tally->run;
     const struct run_record *b = &runs[1]->tally->run;
@@ -133,69 +163,101 @@ static void warn_of_hardware(struct warnings *warnings, const struct summary *co
     if (fabs(ram_a - ram_b) > SAME_RAM_SHARE * ram_a)
         add_if_different(&what, "RAM ", units_bytes(ram_a).text, units_bytes(ram_b).text);
     if (what.size > 0)
-        warn(warnings, "hardware-differs", text_format("The hardware differs: %s.", what.data));
+        warn(warnings, "hardware-differs", run,
+             text_format("The hardware differs: %s.", what.data));
 
     buffer_resize(&what, 0);
     add_gpu_difference(&what, runs, "", driver_of);
     if (what.size > 0)
-        warn(warnings, "driver-differs", text_format("The driver differs: %s.", what.data));
+        warn(warnings, "driver-differs", run, text_format("The driver differs: %s.", what.data));
     buffer_free(&what);
 }
 
-static void warn_of_run(struct warnings *warnings, const struct summary *run, char name)
+static void warn_of_run(struct warnings *warnings, const struct summary *summary, size_t run)
 {
-    const struct tally *tally = run->tally;
+    const struct tally *tally = summary->tally;
     if (recording_flaw(tally))
-        warn(warnings, "incomplete",
-             text_format("Recording %c %s, so its figures cover only part of the run.", name,
-                         recording_flaw(tally)));
+        warn(warnings, "incomplete", run,
+             text_format("Recording %s %s, so its figures cover only part of the run.",
+                         run_name(run).text, recording_flaw(tally)));
     if (end_is_failure(&tally->end))
-        warn(warnings, "run-failed",
-             text_format("Run %c did not exit with 0, so it may have done less work.", name));
+        warn(
+            warnings, "run-failed", run,
+            alloc_text("Run" PLURAL " " RUNS " did not exit with 0, and may have done less work."));
     bool is_shared = false;
-    for (size_t i = 0; i < run->gpu_count; i++)
-        is_shared |= run->gpus[i].use == GPU_USED && run->gpus[i].is_shared;
+    FOR_EACH_GPU (gpu, summary)
+        is_shared |= gpu->use == GPU_USED && gpu->is_shared;
     if (is_shared)
-        warn(warnings, "gpu-shared",
-             text_format("Run %c shared a GPU. Its utilization and energy include the others', and "
-                         "they may have slowed it.",
-                         name));
+        warn(warnings, "gpu-shared", run,
+             alloc_text("Run" PLURAL " " RUNS " shared a GPU with other processes. Utilization and "
+                        "energy include theirs, and they may have slowed the job."));
 }
 
-struct warnings comparison_warnings(const struct summary *const runs[2])
+static void warn_of_same_run(struct warnings *warnings, const struct summary *const *runs,
+                             size_t run)
 {
-    struct warnings warnings = {0};
-    const struct summary *a = runs[0], *b = runs[1];
-    warn_of_hardware(&warnings, runs);
-    if (a->tally->run.id && text_is_same(a->tally->run.id, b->tally->run.id))
-        warn(&warnings, "same-run", alloc_text("A and B are the same run."));
-    const struct summary *jobless = a->absence == ABSENCE_NO_JOB ? a : b;
-    if ((a->absence == ABSENCE_NO_JOB) != (b->absence == ABSENCE_NO_JOB) &&
-        jobless->tally->profiles.count == 0)
-        warn(&warnings, "no-job",
-             text_format("Recording %c is of whole devices, not of a job, so the figures are "
-                         "everyone's on its GPUs and on those that the job used.",
-                         a->absence == ABSENCE_NO_JOB ? 'A' : 'B'));
-    warn_of_run(&warnings, a, 'A');
-    warn_of_run(&warnings, b, 'B');
+    const char *id = runs[run]->tally->run.id;
+    size_t first = 0;
+    while (!text_is_same(runs[first]->tally->run.id, id))
+        first++;
+    if (id && first < run)
+        warn(warnings, "same-run", run,
+             text_format("%s and " RUNS " are the same run.", run_name(first).text));
+}
 
+static void warn_of_no_job(struct warnings *warnings, const struct summary *const *runs,
+                           size_t count)
+{
+    bool has_job = false;
+    for (size_t run = 0; run < count; run++)
+        has_job |= runs[run]->absence != ABSENCE_NO_JOB;
+    for (size_t run = 0; has_job && run < count; run++)
+        if (runs[run]->absence == ABSENCE_NO_JOB && runs[run]->tally->profiles.count == 0)
+            warn(warnings, "no-job", run,
+                 text_format("Recording %s is of whole devices, not of a job, so the figures are "
+                             "those of all processes, on its GPUs and on those that the job used.",
+                             run_name(run).text));
+}
+
+static void warn_of_counting(struct warnings *warnings, const struct summary *a,
+                             const struct summary *b, size_t run)
+{
     enum phase_kind steps_a = training_steps(a->tally, ALL_RANKS).kind;
     enum phase_kind steps_b = training_steps(b->tally, ALL_RANKS).kind;
     if (steps_a && steps_b && steps_a != steps_b)
-        warn(&warnings, "steps-differ",
-             text_format("Steps were counted differently: %s in A, %s in B.",
+        warn(warnings, "steps-differ", run,
+             text_format("Steps were counted differently: %s in A, %s in " RUNS ".",
                          phase_kind_name(steps_a), phase_kind_name(steps_b)));
     double price_a = cost_compute(a).price, price_b = cost_compute(b).price;
     if (price_a < price_b || price_a > price_b)
-        warn(&warnings, "prices-differ",
-             text_format("A GPU-hour costs %.15g in A and %.15g in B; --price sets both.", price_a,
-                         price_b));
+        warn(warnings, "prices-differ", run,
+             text_format("A GPU-hour costs %.15g in A and %.15g in " RUNS
+                         "; --price sets one for all.",
+                         price_a, price_b));
+}
+
+struct warnings comparison_warnings(const struct summary *const *runs, size_t count)
+{
+    struct warnings warnings = {0};
+    for (size_t run = 1; run < count; run++) {
+        warn_of_hardware(&warnings, (const struct summary *[]){runs[0], runs[run]}, run);
+        warn_of_same_run(&warnings, runs, run);
+    }
+    warn_of_no_job(&warnings, runs, count);
+    for (size_t run = 0; run < count; run++)
+        warn_of_run(&warnings, runs[run], run);
+    for (size_t run = 1; run < count; run++)
+        warn_of_counting(&warnings, runs[0], runs[run], run);
+    for (size_t i = 0; i < warnings.count; i++)
+        name_runs(&warnings.items[i]);
     return warnings;
 }
 
 void warnings_free(struct warnings *warnings)
 {
-    for (size_t i = 0; i < warnings->count; i++)
+    for (size_t i = 0; i < warnings->count; i++) {
         free(warnings->items[i].message);
+        free(warnings->items[i].runs);
+    }
     free(warnings->items);
 }

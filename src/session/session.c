@@ -42,32 +42,6 @@ struct result_file session_result_file(const struct session *session, enum resul
                                 session->is_private[kind]};
 }
 
-/* Resolves links and dots, also for a file that does not exist yet. */
-static char *true_name(const char *path)
-{
-    char *whole = os_path_absolute(path), *slash = strrchr(whole, '/');
-    if (!slash)
-        return whole;
-    *slash = '\0';
-    char *directory = os_path_resolved(whole), *joined = text_format("%s/%s", directory, slash + 1);
-    char *name = os_path_resolved(joined);
-    free(whole);
-    free(directory);
-    free(joined);
-    return name;
-}
-
-static bool is_same_file(const char *path, const char *other)
-{
-    if (!other)
-        return false;
-    char *a = true_name(path), *b = true_name(other);
-    bool is_same = strcmp(a, b) == 0;
-    free(a);
-    free(b);
-    return is_same;
-}
-
 static bool check_summary(struct session *session, struct error *err)
 {
     const char *path = session->options.summary, *output = session->options.output;
@@ -91,7 +65,7 @@ static bool check_summary(struct session *session, struct error *err)
 static bool check_html(const struct session_options *options, struct error *err)
 {
     const char *path = options->html;
-    if (is_same_file(path, options->output) || is_same_file(path, options->summary))
+    if (output_is_same_file(path, options->output) || output_is_same_file(path, options->summary))
         return error_set(err, "--html %s is also named for other output; choose another name",
                          path);
     return report_accepts(path, err);

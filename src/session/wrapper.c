@@ -10,6 +10,8 @@
 #include "view/notice.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
+/* A review reads the recording, at about a second for each day of it. */
+#define REVIEW_DEADLINE (60 * SECOND)
 #define FILE_PATIENCE SECOND
 
 /* Returns the exit status. */
@@ -39,8 +41,25 @@ static void announce_run(const struct recorder_plan *plan)
     launch_announce(&plan->launch);
 }
 
+/* Returns how to exit. A crash, or the deadline, ends us as if the job had not passed. */
+static struct os_exit conclude(struct recorder_link *link, const struct job_news *news,
+                               struct os_exit how, const struct job_review *review)
+{
+    const struct session *session = link->session;
+    struct os_exit unless_passed = how;
+    if (how.code == 0)
+        unless_passed.code = review->failure_status;
+    int64_t ended = news ? news->time : os_now();
+    bool has_started = !news || news->pid != UNKNOWN;
+    os_job_guarantee_exit(unless_passed, ended + (review->run ? REVIEW_DEADLINE : EXIT_DEADLINE));
+    results_deliver(link, news, has_started && !session->options.is_quiet);
+    bool passes =
+        !review->run || review->run(review->context, session, link->parts[PART_PATH].data);
+    return passes ? how : unless_passed;
+}
+
 /* The recorder starts before the job, and is told the job's PID and later its end. */
-static _Noreturn void wrap(struct session *session)
+static _Noreturn void wrap(struct session *session, const struct job_review *review)
 {
     static struct recorder_link link;
     const struct session_options *options = &session->options;
@@ -64,16 +83,14 @@ static _Noreturn void wrap(struct session *session)
     }
     recorder_link_tell(&link, &news);
     os_job_release_handles(
-        (int[]){link.process.pipe, session->summary_handle, session->probes.handle}, 3);
+        (int[]){link.process.pipe, session->summary_handle, session->probes.handle, review->handle},
+        4);
     if (has_started)
         news.end =
             os_job_wait(news.pid, options->forwards_signals, recorder_link_print_alerts, &link);
     news.time = os_now();
     recorder_link_tell(&link, &news);
-
-    os_job_guarantee_exit(news.end.how, news.time + EXIT_DEADLINE);
-    results_deliver(&link, &news, has_started && !session->options.is_quiet);
-    os_job_exit_alike(news.end.how);
+    os_job_exit_alike(conclude(&link, &news, news.end.how, review));
 }
 
 /* Without this wait, `gputime show` right after a short job would not find the recording. */
@@ -84,18 +101,23 @@ static void await_recording(const struct session *session)
         os_sleep(MILLISECOND / 4);
 }
 
-static void follow_job(void *session, int no_pipe)
+struct side {
+    struct session *session;
+    const struct job_review *review;
+};
+
+static void follow_job(void *context, int no_pipe)
 {
+    const struct side *side = context;
     static struct recorder_link link;
     (void)no_pipe;
-    recorder_link_start(&link, session);
+    recorder_link_start(&link, side->session);
     recorder_link_follow(&link, -1);
-    os_job_guarantee_exit((struct os_exit){0, UNKNOWN}, os_now() + EXIT_DEADLINE);
-    results_deliver(&link, NULL, !link.session->options.is_quiet);
+    conclude(&link, NULL, (struct os_exit){0, UNKNOWN}, side->review);
 }
 
 /* A process on the side attaches to this one, which then becomes the job. */
-static int become_job(struct session *session)
+static int become_job(struct session *session, const struct job_review *review)
 {
     struct recorder_plan *plan = &session->plan;
     /* This variable marks the job's processes. With the id in its name, each nested run has one. */
@@ -104,12 +126,14 @@ static int become_job(struct session *session)
     tree_open(&plan->tree, os_own_pid(), false);
     plan->tree.variable = name;
 
-    struct os_helper_plan follower = {"gputime-side", follow_job, session, .reads_our_stack = true};
+    struct os_helper_plan follower = {"gputime-side", follow_job, &(struct side){session, review},
+                                      .reads_our_stack = true};
     int64_t side = -1;
     if (os_watch_open(&plan->watch, os_own_pid()))
-        side = os_side_start(
-            &follower, (int[]){plan->watch.handle, session->summary_handle, session->probes.handle},
-            3);
+        side = os_side_start(&follower,
+                             (int[]){plan->watch.handle, session->summary_handle,
+                                     session->probes.handle, review->handle},
+                             4);
     announce_run(plan);
     if (side < 0)
         notice_print("cannot start the recorder (%s), so the job runs unrecorded", strerror(errno));
@@ -122,7 +146,7 @@ static int become_job(struct session *session)
     return report_start_failure(plan->command.items[0], errno);
 }
 
-int wrapper_run(struct session *session)
+int wrapper_run(struct session *session, const struct job_review *review)
 {
     session->probes = job_probes_prepare(&session->plan.probes, session->options.has_hooks);
     struct channel *channel = session->plan.probes.channel;
@@ -130,6 +154,6 @@ int wrapper_run(struct session *session)
         profile_request_post(&channel->requests[REQUEST_EARLY], EARLY_TICKET,
                              session->options.profiled_ranks, NEVER);
     if (session->plan.mode == RUN_EXEC)
-        return become_job(session);
-    wrap(session);
+        return become_job(session, review);
+    wrap(session, review);
 }

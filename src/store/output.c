@@ -23,6 +23,32 @@ int output_open_stream(const char *path)
     return os_path_names_handle(path) ? os_handle_named(path) : os_file_append_to(path);
 }
 
+/* Resolves links and dots, also for a file that does not exist yet. */
+static char *true_name(const char *path)
+{
+    char *whole = os_path_absolute(path), *slash = strrchr(whole, '/');
+    if (!slash)
+        return whole;
+    *slash = '\0';
+    char *directory = os_path_resolved(whole), *joined = text_format("%s/%s", directory, slash + 1);
+    char *name = os_path_resolved(joined);
+    free(whole);
+    free(directory);
+    free(joined);
+    return name;
+}
+
+bool output_is_same_file(const char *path, const char *other)
+{
+    if (!other)
+        return false;
+    char *a = true_name(path), *b = true_name(other);
+    bool is_same = strcmp(a, b) == 0;
+    free(a);
+    free(b);
+    return is_same;
+}
+
 bool output_may_replace(const char *path, const char *noun, bool (*is_ours)(const char *start),
                         struct error *err)
 {

@@ -18,6 +18,9 @@ bool output_names_stream(const char *path);
 /* Returns a handle for writing to such a path, or -1 with errno. */
 int output_open_stream(const char *path);
 
+/* Neither need exist yet, and the other may be NULL. */
+bool output_is_same_file(const char *path, const char *other);
+
 /* Refuses a directory, and a file whose first bytes are not those of gputime's own of this kind. */
 bool output_may_replace(const char *path, const char *noun, bool (*is_ours)(const char *start),
                         struct error *err);

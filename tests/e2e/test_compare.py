@@ -46,6 +46,7 @@ def test_json_agrees_with_show_and_is_documented(machine, runs):
     a, b = result["runs"]
     assert [a, b] == [machine.json("show", runs[name]) for name in "ab"]
     rows = {row.pop("key"): row for row in result["differences"]}
+    exact = {"is_estimate": False, "is_lower_bound": False}
     assert rows["ranks.peak_allocated_bytes"] == {
         "a": 4000 * MIB,
         "b": 6000 * MIB,
@@ -54,6 +55,10 @@ def test_json_agrees_with_show_and_is_documented(machine, runs):
         "is_estimate": False,
         "a_is_lower_bound": False,
         "b_is_lower_bound": False,
+        "values": [
+            {"value": size * MIB, "change_percent": change, **exact}
+            for size, change in [(4000, 0), (6000, 50)]
+        ],
     }
     for key, read in {
         "steps.median_s": lambda run: run["steps"]["median_s"],
@@ -69,6 +74,7 @@ def test_json_agrees_with_show_and_is_documented(machine, runs):
 
     documentation = (ROOT / "docs/reference/compare.md").read_text()
     keys = [*result, *rows["cost"], *result["fit"], *result["gates"][0], *result["warnings"][0]]
+    keys += [*result["settings"][0], *rows["cost"]["values"][0]]
     assert [key for key in keys if f"`{key}`" not in documentation] == []
 
 
@@ -141,8 +147,7 @@ def test_page_replaces_only_a_report(machine, runs):
     [
         ("", 2, "a recording to compare is missing"),
         ("a", 2, "a recording to compare is missing"),
-        ("a b c", 2, 'unexpected argument "c"'),
-        ("a b --fit batch=32", 2, "the name of a tag"),
+        ("--tag sweep=none", 1, "no run has that tag"),
         ("a b --fit batch=32", 2, "the name of a tag"),
         ("a b", 1, "No such file"),
     ],

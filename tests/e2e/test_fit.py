@@ -113,7 +113,7 @@ def test_from_the_drivers_peaks_and_a_stopped_run(machine, runs):
 @pytest.mark.parametrize(
     ("a", "b", "refusal", "remedy"),
     [
-        ("bare", "8", "tag-missing", "gputime run --tag batch=32"),
+        ("bare", "8", "tag-missing", "gputime tag RUN batch=32"),
         ("8", "word", "tag-not-a-number", "run B has batch=large"),
         ("16", "crowded", "tags-equal", "another value"),
         ("8", "oom", "out-of-memory", "two values of batch that both fit"),

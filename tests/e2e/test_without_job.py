@@ -65,7 +65,7 @@ def test_compare_imported_logs_and_a_job(machine):
     result = machine.call("compare", "a", "b", *gate)
     text = " ".join(result.stdout.split())
     assert result.returncode == 3
-    assert "everyone's peak 4.0 GiB 6.0 GiB +50.0 %" in text
+    assert "peak of all processes 4.0 GiB 6.0 GiB +50.0 %" in text
     assert "GPU busy 45 % 45 % same" in text
     assert "mean power 300 W 300 W same" in text
 
@@ -73,7 +73,7 @@ def test_compare_imported_logs_and_a_job(machine):
     machine.run("-o", "job", *gpu_job("await_first_list(); hold(1, GIB); settle()"))
     comparison = machine.json("compare", "a", "job")
     assert "no-job" in [warning["id"] for warning in comparison["warnings"]]
-    assert "everyone's peak 4.0 GiB 1.0 GiB" in " ".join(
+    assert "peak of all processes 4.0 GiB 1.0 GiB" in " ".join(
         machine.call("compare", "a", "job").stdout.split()
     )
 

@@ -137,9 +137,9 @@ TEST(random_gates_are_judged_or_refused_with_a_reason)
         struct gate gate;
         struct error err = {""};
         if (gate_parse(&gate, text.data, true, &err)) {
-            struct verdict verdict = gate_judge(&gate, &run, &run);
+            struct verdict verdict = gate_judge(&gate, (struct summary_tree[]){run, run}, 2, true);
             assert_true(!verdict.has_failed || verdict.reason);
-            free(verdict.reason);
+            verdict_free(&verdict);
             judged++;
         } else {
             assert_true(err.text[0]);

@@ -1,31 +1,64 @@
 #include "base/json.h"
+#include "compare/run_names.h"
 #include "view/comparison/views.h"
+#include "view/comparison/words.h"
 #include "view/report/report_html.h"
+#include "view/summary/labels.h"
 
 #define TITLE_WIDTH 60
 
-static void put_rows(struct json *json, const struct comparison *comparison)
+static const struct text_style style = {.width = 100, .has_unicode = true};
+
+static void put_cells(struct json *json, const struct difference *difference, size_t count)
 {
-    json_open(json, "rows", '[');
+    unsigned marks = 0;
+    json_open(json, "cells", '[');
+    for (size_t run = 0; run < count; run++) {
+        json_open(json, NULL, '{');
+        json_number(json, "value", difference->values[run].value, 9);
+        json_text(json, "text", difference_value(difference, run, &style, &marks).text);
+        json_text(json, "change", difference_change(difference, run, &style, &marks).text);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_figures(struct json *json, const struct comparison *comparison)
+{
+    json_open(json, "figures", '[');
     for (size_t i = 0; i < comparison->difference_count; i++) {
         const struct difference *difference = &comparison->differences[i];
         if (difference->is_minor)
             continue;
-        struct quantity cells[3];
-        comparison_cells(difference, &(struct text_style){.has_unicode = true}, cells);
         json_open(json, NULL, '{');
         json_text(json, "topic", difference->topic);
         json_text(json, "label", difference->label);
+        json_text(json, "heading", difference->heading);
         json_text(json, "key", difference->key);
-        json_number(json, "a", difference->values[0].value, 9);
-        json_number(json, "b", difference->values[1].value, 9);
-        json_open(json, "cells", '[');
-        for (size_t cell = 0; cell < COUNT_OF(cells); cell++)
-            json_text(json, NULL, cells[cell].text);
-        json_close(json, ']');
+        put_cells(json, difference, comparison->count);
         json_close(json, '}');
     }
     json_close(json, ']');
+}
+
+static void put_runs(struct json *json, const struct comparison *comparison)
+{
+    struct buffer text = {0};
+    run_settings_add_shared(&text, &comparison->settings, text_separator(&style));
+    json_text(json, "shared", buffer_text(&text));
+    json_open(json, "runs", '[');
+    for (size_t run = 0; run < comparison->count; run++) {
+        buffer_resize(&text, 0);
+        run_settings_add_own(&text, &comparison->settings, run);
+        json_open(json, NULL, '{');
+        json_text(json, "name", run_name(run).text);
+        json_text(json, "id", comparison_short_id(comparison->runs[run]).text);
+        json_text(json, "outcome", tally_outcome(comparison->runs[run]->tally).text);
+        json_text(json, "own", buffer_text(&text));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    buffer_free(&text);
 }
 
 static void put_remark(struct json *json, const char *tone, const char *badge, const char *message,
@@ -63,21 +96,24 @@ static void put_remarks(struct json *json, const struct comparison *comparison)
 }
 
 void comparison_html(struct buffer *out, const struct comparison *comparison,
-                     struct charts *const charts[2])
+                     struct charts *const *charts)
 {
     struct buffer title = {0}, text = {0}, data = {0};
-    for (size_t i = 0; i < 2; i++) {
-        buffer_add_text(&title, i ? " against " : "");
-        text_command(&title, &comparison->runs[1 - i]->tally->run.command, TITLE_WIDTH);
-    }
-    comparison_text(&text, &(struct text_style){.width = 100, .has_unicode = true}, comparison);
+    if (comparison->count == 2)
+        text_command(&title, &comparison->runs[1]->tally->run.command, TITLE_WIDTH);
+    else
+        buffer_printf(&title, "%zu runs", comparison->count - 1);
+    buffer_add_text(&title, " against ");
+    text_command(&title, &comparison->runs[0]->tally->run.command, TITLE_WIDTH);
+    comparison_text(&text, &style, comparison);
     struct html_page page = html_page_begin(out, title.data, "compare.css", text.data);
-    report_add_run(&page, comparison->runs[0], charts[0], "-a");
-    report_add_run(&page, comparison->runs[1], charts[1], "-b");
+    for (size_t run = 0; run < comparison->count; run++)
+        report_add_run(&page, comparison->runs[run], charts[run], units_format("-%zu", run).text);
 
     struct json json = {.out = &data, .one_line = true};
     json_open(&json, NULL, '{');
-    put_rows(&json, comparison);
+    put_runs(&json, comparison);
+    put_figures(&json, comparison);
     put_remarks(&json, comparison);
     json_close(&json, '}');
     html_page_add_data(&page, "comparison", "", &data);

@@ -3,7 +3,39 @@
 
 #define SCHEMA 1
 
-static void put_difference(struct json *json, const struct difference *difference)
+static double percent_of_change(struct measure a, struct measure b)
+{
+    return a.value == b.value ? 0 : 100 * (b.value - a.value) / a.value;
+}
+
+static void put_places(struct json *json, const char *key, const size_t *places, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_integer(json, NULL, (int64_t)places[i]);
+    json_close(json, ']');
+}
+
+static void put_settings(struct json *json, const struct run_settings *settings)
+{
+    json_open(json, "settings", '[');
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct run_setting *setting = &settings->items[i];
+        if (!setting->differs)
+            continue;
+        json_open(json, NULL, '{');
+        json_text(json, "source", setting->kind == SETTING_TAG ? "tags" : "command");
+        json_text(json, "name", setting->name);
+        json_open(json, "values", '[');
+        for (size_t run = 0; run < settings->run_count; run++)
+            json_text(json, NULL, setting->values[run]);
+        json_close(json, ']');
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_difference(struct json *json, const struct difference *difference, size_t count)
 {
     struct measure a = difference->values[0], b = difference->values[1];
     bool is_whole =
@@ -14,11 +46,21 @@ static void put_difference(struct json *json, const struct difference *differenc
     json_number(json, "a", a.value, decimals);
     json_number(json, "b", b.value, decimals);
     json_number(json, "change", b.value - a.value, decimals);
-    json_number(json, "change_percent",
-                a.value == b.value ? 0 : 100 * (b.value - a.value) / a.value, 3);
+    json_number(json, "change_percent", percent_of_change(a, b), 3);
     json_bool(json, "is_estimate", a.is_estimate || b.is_estimate);
     json_bool(json, "a_is_lower_bound", a.is_lower_bound);
     json_bool(json, "b_is_lower_bound", b.is_lower_bound);
+    json_open(json, "values", '[');
+    for (const struct measure *each = difference->values; each < difference->values + count;
+         each++) {
+        json_open(json, NULL, '{');
+        json_number(json, "value", each->value, decimals);
+        json_number(json, "change_percent", percent_of_change(a, *each), 3);
+        json_bool(json, "is_estimate", each->is_estimate);
+        json_bool(json, "is_lower_bound", each->is_lower_bound);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
     json_close(json, '}');
 }
 
@@ -51,6 +93,7 @@ static void put_fit(struct json *json, const struct fit *fit)
         json_number(json, figures[i].key, fit->refusal ? (double)NAN : figures[i].value,
                     figures[i].decimals);
     json_texts(json, "notes", fit->refusal ? &(struct text_list){0} : &fit->notes);
+    put_places(json, "used_runs", fit->used_runs, fit->used_count);
     json_close(json, '}');
 }
 
@@ -60,8 +103,9 @@ void comparison_json(struct json *json, const struct comparison *comparison)
     json_integer(json, "schema", SCHEMA);
     json_open(json, "differences", '[');
     for (size_t i = 0; i < comparison->difference_count; i++)
-        put_difference(json, &comparison->differences[i]);
+        put_difference(json, &comparison->differences[i], comparison->count);
     json_close(json, ']');
+    put_settings(json, &comparison->settings);
 
     json_open(json, "warnings", '[');
     for (size_t i = 0; i < comparison->warnings.count; i++) {
@@ -85,13 +129,14 @@ void comparison_json(struct json *json, const struct comparison *comparison)
         json_bool(json, "failed", verdict->has_failed);
         json_bool(json, "is_estimate", verdict->is_estimate);
         json_text(json, "message", verdict->has_failed ? verdict->reason : NULL);
+        put_places(json, "failed_runs", verdict->failed_runs, verdict->failed_count);
         json_close(json, '}');
     }
     json_close(json, ']');
 
     json_open(json, "runs", '[');
-    summary_json(json, comparison->runs[0]);
-    summary_json(json, comparison->runs[1]);
+    for (size_t run = 0; run < comparison->count; run++)
+        summary_json(json, comparison->runs[run]);
     json_close(json, ']');
     json_close(json, '}');
 }

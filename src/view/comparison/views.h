@@ -1,4 +1,4 @@
-/* A comparison as text, as JSON and as a page. */
+/* A comparison as text, as JSON, as Markdown and as a page. */
 #ifndef GPUTIME_VIEW_COMPARISON_VIEWS_H
 #define GPUTIME_VIEW_COMPARISON_VIEWS_H
 
@@ -13,15 +13,11 @@ void comparison_text(struct buffer *out, const struct text_style *style,
 /* Keys are added, never renamed: see docs/reference/compare.md. */
 void comparison_json(struct json *json, const struct comparison *comparison);
 
-/* One file, which web/compare.js draws from both runs' reports. The charts must be finished. */
+/* This one also takes a single run. */
+void comparison_markdown(struct buffer *out, const struct comparison *comparison);
+
+/* One file, which web/compare.js draws from the runs' reports. The charts must be finished. */
 void comparison_html(struct buffer *out, const struct comparison *comparison,
-                     struct charts *const charts[2]);
-
-/* For the text and the page alike: A's value, B's, and the change. */
-void comparison_cells(const struct difference *difference, const struct text_style *style,
-                      struct quantity cells[3]);
-
-/* The estimate in a sentence, and what it rests on. Not for a refusal. */
-void comparison_fit_words(struct buffer *answer, struct buffer *reasons, const struct fit *fit);
+                     struct charts *const *charts);
 
 #endif
