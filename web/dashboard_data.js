@@ -24,7 +24,7 @@ import { MODEL } from "./tables.js";
 /**
  * @typedef {Record<Reading | "memory_total_bytes" | "power_limit_w" | "age_s", number | null>
  *   & Record<"stale" | "unified_memory" | "utilization_estimated", boolean>
- *   & {index: number, name: string | null, processes: GpuProcess[] | null}
+ *   & {index: number, uuid: string | null, name: string | null, processes: GpuProcess[] | null}
  *   & {mig_instances: Instance[]?, instance?: Instance}} Gpu One with an instance stands for that.
  */
 
@@ -41,19 +41,34 @@ import { MODEL } from "./tables.js";
  * @property {{id: string, gpu: number | null, message: string}[]} problems
  */
 
+/** @typedef {Record<"index" | "instance", number | null>} Indices As a job numbers its devices. */
+
 /**
- * @typedef {Record<"peakMemory" | "energy" | "peakAllocated" | "peakReserved" | "steps"
- *   | "medianStep", Measure>
- *   & {account: [string, string][]}
+ * A GPU or an instance that a job used, with the job's memory on it.
+ * @typedef {Indices & {index: number, uuid: string | null}
+ *   & {memory: number | null, isEstimate: boolean, peak: Measure}} JobDevice
+ */
+
+/**
+ * @typedef {Record<"id" | "severity" | "message" | "advice", string>
+ *   & Record<"time" | "gpu", number | null> & {stack: string | null}} Finding
+ */
+
+/**
+ * @typedef {Record<"peakMemory" | "energy" | "peakAllocated" | "peakReserved" | "peakHostMemory"
+ *   | "steps" | "medianStep", Measure>
+ *   & {kind: "job" | "machine" | "imported", account: [string, string][]}
  *   & Record<"hasFailed" | "isDamaged" | "isComplete", boolean>
- *   & Record<"ooms" | "processCount" | "allocatorCount" | "phaseCount" | "stepPhase", number>
+ *   & Record<"ooms" | "processCount" | "allocatorCount" | "phaseCount" | "findingCount"
+ *       | "stepPhase", number>
  *   & Record<"id" | "command", string | null>
  *   & {outcome: string, cores: number | null, memory: number | null, stepRank: number | null}
- *   & {gpus: {index: number, isEstimate: boolean}[]}
+ *   & {devices: JobDevice[], pids: number[], findings: Finding[]}
  *   & {processes: {gpu: number, pid: number, name: string | null, owner: number,
  *       migUuid: string | null, peak: number | null}[]}
- *   & {findings: Record<"severity" | "message" | "advice", string>[]}
- *   & {allocators: {number: number, rank: number, gpu: number | null}[]}
+ *   & {allocators: (Indices & {number: number, rank: number})[]}
+ *   & {profile?: {isOfGpu: boolean, rank: number | null, steps: number | null,
+ *       kernels: {name: string | null, time: number, share: number}[]}}
  *   & {phases: {name: string, count: Measure, time: Measure, peak: Measure,
  *       share: number | null}[]}} Job
  */
@@ -69,12 +84,15 @@ import { MODEL } from "./tables.js";
  * @property {boolean} isLoading
  * @property {boolean} hasEnded
  * @property {Job} [job]
- * @property {({metric: string, owner: number} & import("./series.js").PackedSeries)[]} curves
+ * @property {({metric: string, owner: number, stepsBefore?: number}
+ *   & import("./series.js").PackedSeries)[]} curves
  * @property {OtherReading[]} jobReadings
  * @property {OtherReading[]} jobGpuReadings
  * @property {Moment[]} marks
  * @property {Moment[]} faults
  */
+
+/** @typedef {Feed & {job: Job}} JobFeed */
 
 /**
  * @typedef {object} Update
@@ -91,13 +109,23 @@ import { MODEL } from "./tables.js";
 
 export const NOBODY = -1;
 const MOST_MOMENTS = 256;
-const COLUMNS = /** @type {const} */ (["start", "end", "min", "mean", "max", "weight"]);
+const COLUMNS = /** @type {const} */ (["start", "end", "min", "mean", "max", "weight", "step"]);
 
-/** @typedef {Record<(typeof COLUMNS)[number], number[]>} Curve */
+/**
+ * In the curves of steps, a weight is a number of steps. In step.count, `step` is the last of them.
+ * @typedef {Record<(typeof COLUMNS)[number], number[]>} Curve
+ */
 
-/** Who owns an instance's curves. */
-export const ownerOf = (/** @type {Gpu} */ gpu, /** @type {Instance} */ instance) =>
-  gpu.index * MODEL.maxMigInstances + instance.index;
+/** Who owns an instance's curves, by its GPU's index and its own. */
+export const ownerOf = (/** @type {number} */ gpu, /** @type {number} */ instance) =>
+  gpu * MODEL.maxMigInstances + instance;
+
+/** A recorder adds to its file every second, or once in each longer interval. */
+export const isSilent = (/** @type {Feed} */ feed) =>
+  !feed.hasEnded && feed.silence > 3 + 2 * feed.interval;
+
+/** As much of a run's id as the commands need. */
+export const shortId = (/** @type {Job} */ job) => job.id?.slice(0, 8) ?? "";
 
 /** Each GPU, followed by its MIG instances, which keep its index and its sensors. @returns {Gpu[]} */
 export function devicesOf(/** @type {Gpu[]} */ gpus) {
@@ -125,6 +153,17 @@ export const narrowed = (/** @type {Gpu[]} */ gpus) =>
 export const labelOf = (/** @type {Gpu} */ { index, instance }) =>
   instance ? `${index}:${instance.index}` : `${index}`;
 
+/** By their UUIDs, since a job in a container numbers its GPUs anew. */
+export function isSameDevice(/** @type {Gpu} */ gpu, /** @type {JobDevice} */ own) {
+  const { uuid } = gpu.instance ?? gpu;
+  if (uuid && own.uuid) return uuid === own.uuid;
+  return gpu.index === own.index && (gpu.instance?.index ?? null) === own.instance;
+}
+
+/** Where a job has memory: on the selected device, or without one on any whole GPU. */
+export const jobDevices = (/** @type {Job} */ job, /** @type {Gpu | null} */ selected) =>
+  job.devices.filter((own) => (selected ? isSameDevice(selected, own) : own.instance === null));
+
 /** The curves and moments of one feed, in the first feed's time. */
 class Past {
   /** @type {Map<string, Curve>} */
@@ -135,22 +174,19 @@ class Past {
   take(/** @type {Feed} */ feed, /** @type {number} */ keepFrom) {
     for (const packed of feed.curves) {
       const key = `${packed.metric} ${packed.owner}`;
-      const curve = this.curves.get(key) ?? {
-        start: [],
-        end: [],
-        min: [],
-        mean: [],
-        max: [],
-        weight: [],
-      };
+      const curve =
+        this.curves.get(key) ??
+        /** @type {Curve} */ (Object.fromEntries(COLUMNS.map((name) => [name, new Array()])));
       const news = unpackSeries(packed);
       // A cell that was still filling comes again, with the same start.
       const kept = firstReaching(curve.start, news.start[0] + feed.shift - 1e-6);
       for (const column of COLUMNS) curve[column].length = kept;
-      for (let at = 0; at < news.start.length; at++) {
+      for (let at = 0, step = packed.stepsBefore ?? NaN; at < news.start.length; at++) {
+        const weight = news.weight?.[at] ?? news.end[at] - news.start[at];
         curve.start.push(news.start[at] + feed.shift);
         curve.end.push(news.end[at] + feed.shift);
-        curve.weight.push(news.weight?.[at] ?? news.end[at] - news.start[at]);
+        curve.weight.push(weight);
+        curve.step.push((step += weight));
         curve.min.push(news.min[at]);
         curve.mean.push(news.mean[at]);
         curve.max.push(news.max[at]);
@@ -195,13 +231,19 @@ export class Picture {
     return this.update.feeds[0].now;
   }
 
+  /** Changes when the server at this address is one of another run, or has started anew. */
+  get identity() {
+    const { feeds, origin } = this.update;
+    return feeds[0].job?.id ?? `${origin}`;
+  }
+
   /**
    * The series that exist among those of some owners.
    * @param {Feed} feed Of this picture or another.
    * @param {string} metric
    * @param {number[]} owners
    * @param {string} [noun] What an owner is, for CSV files.
-   * @returns {Series[]}
+   * @returns {(Curve & {source?: string})[]}
    */
   series(feed, metric, owners, noun) {
     const curves = this.#pasts.get(feed.job?.id ?? "")?.curves;
@@ -215,8 +257,17 @@ export class Picture {
   deviceSeries(/** @type {Feed} */ feed, /** @type {string} */ metric, /** @type {Gpu} */ gpu) {
     if (!gpu.instance || !["gpu.memory.used", "gpu.utilization"].includes(metric))
       return this.series(feed, metric, [gpu.index], "GPU");
-    const own = this.series(feed, metric.replace("gpu.", "mig."), [ownerOf(gpu, gpu.instance)]);
+    const own = this.series(feed, metric.replace("gpu.", "mig."), [
+      ownerOf(gpu.index, gpu.instance.index),
+    ]);
     return own.map((series) => ({ ...series, source: `GPU ${labelOf(gpu)}` }));
+  }
+
+  /** A job's own memory on one of its devices. @returns {Series[]} */
+  jobSeries(/** @type {Feed} */ feed, /** @type {JobDevice} */ { index, instance }) {
+    if (instance === null) return this.series(feed, "job.gpu.memory", [index], "GPU");
+    const own = this.series(feed, "job.mig.memory", [ownerOf(index, instance)]);
+    return own.map((series) => ({ ...series, source: `GPU ${index}:${instance}` }));
   }
 
   moments(/** @type {Feed} */ feed) {
@@ -228,8 +279,10 @@ export class Picture {
  * All that the parts of the page draw from.
  * @typedef {object} Scene
  * @property {Update} update Its status is that of the present, or of the place in a replay.
+ * @property {Picture} live The window that the page follows.
  * @property {Picture} picture The best that there is for the range shown.
  * @property {number | null} position The place in a replay.
- * @property {Gpu[]} gpus Those selected.
- * @property {number | null} selected The index of the GPU, or of the instance's.
+ * @property {Gpu | null} selected A GPU or an instance.
+ * @property {Gpu[]} gpus That one, or else all.
+ * @property {number | null} lostFor Seconds without the server, if that leaves the data stale.
  */

@@ -1,26 +1,34 @@
 /** The charts of the GPUs and the host, each under its Current, Min, Max and Avg. */
 
-import { TimeChart } from "./chart.js";
+import { SceneChart, figuresEnd, limitLine, peakLines } from "./dashboard_chart.js";
 import { NOBODY, labelOf, narrowed } from "./dashboard_data.js";
-import { GIBIBYTES, momentLayer, showFigures } from "./dashboard_parts.js";
+import { GIBIBYTES, listed, setText, showFigures } from "./dashboard_parts.js";
 import { element } from "./dom.js";
-import { constantSeries, scaleSeries, statistics } from "./series.js";
-import { CELSIUS, CORES, PERCENT, WATTS, fixed, formatDuration, markedText } from "./units.js";
+import { scaleSeries, statistics } from "./series.js";
+import { CELSIUS, CORES, PERCENT, WATTS, fixed, formatBytes, markedText } from "./units.js";
 
 /** @typedef {import("./dashboard_data.js").Scene} Scene */
+/** @typedef {import("./axis.js").TimeAxis} TimeAxis */
 /** @typedef {import("./chart.js").Line} Line */
 
 /**
- * The figures are those of the first line.
- * @typedef {import("./chart.js").Content & {current: number | null, isStale?: boolean, isEstimate?: boolean}} Gauge
+ * The figures are those of the first line. A peak is one that the line does not reach.
+ * @typedef {import("./dashboard_chart.js").SceneContent & {current: number | null}
+ *   & {isEstimate?: boolean, peak?: import("./dashboard_data.js").Measure}} Gauge
  */
 
-const GAUGE_HEIGHT_PX = 132;
+export const GPU_MEMORY = "Memory used (GiB)";
+export const UTILIZATION = "Utilization (%)";
+export const POWER = "Power (W)";
+export const TEMPERATURE = "Temperature (°C)";
+export const HOST_RAM = "Host RAM (GiB)";
+
 const RAGGED_S = 2;
 
 /** @type {import("./units.js").Unit} */
 const FINE_PERCENT = {
   ...PERCENT,
+  top: 1,
   format: (value) => (value == null || Number.isNaN(value) ? "n/a" : `${fixed(value, 1)} %`),
 };
 
@@ -34,14 +42,6 @@ function highestKnown(/** @type {(number | null)[]} */ values) {
   return known.length > 0 ? Math.max(...known) : null;
 }
 
-/** @returns {Line[]} */
-function limitLine(/** @type {string} */ label, /** @type {(number | null)[]} */ limits) {
-  const known = [...new Set(limits)].filter((limit) => limit !== null);
-  const series = known.map((limit) => constantSeries(limit, -1e10, 1e10));
-  // A level follows the highest; the mean of different limits would be no GPU's.
-  return series.length > 0 ? [{ label, color: "gray", style: "limit", isLevel: true, series }] : [];
-}
-
 /**
  * @param {Scene} scene
  * @param {(gpu: import("./dashboard_data.js").Gpu) => number | null} read
@@ -50,16 +50,15 @@ function limitLine(/** @type {string} */ label, /** @type {(number | null)[]} */
 function gpuPresent({ gpus }, read, { isLevel = false } = {}) {
   const fresh = gpus.filter((gpu) => !gpu.stale);
   const age = Math.min(...gpus.map((gpu) => gpu.age_s ?? Infinity));
-  const noun = gpus.some((gpu) => gpu.instance) ? "device" : "GPU";
-  const several = isLevel
-    ? `the fullest of ${gpus.length} ${noun}s; Min and Avg of all`
-    : `per ${noun}`;
-  const whose = gpus.length > 1 ? several : `GPU ${labelOf(gpus[0])}`;
   const isStale = fresh.length === 0;
+  const all = `${gpus.length} ${gpus.some((gpu) => gpu.instance) ? "devices" : "GPUs"}`;
+  const whose = gpus.length > 1 ? all : `GPU ${labelOf(gpus[0])}`;
+  const names = [...new Set(gpus.map((gpu) => gpu.name))];
   return {
     current: (isLevel ? highestKnown : meanOfKnown)((isStale ? gpus : fresh).map(read)),
-    note: isStale && age < Infinity ? `${whose}, as of ${formatDuration(age)} ago` : whose,
-    isStale,
+    note: gpus.length > 1 ? `the ${isLevel ? "fullest" : "mean"} of ${all}` : whose,
+    subject: listed([whose, names.length === 1 && names[0]]),
+    age: isStale && age < Infinity ? age : null,
   };
 }
 
@@ -69,7 +68,7 @@ function gpuPresent({ gpus }, read, { isLevel = false } = {}) {
  * @param {import("./series.js").Series[]} all
  */
 function inStep(all) {
-  const ends = all.map(({ end }) => end[end.length - 1]);
+  const ends = all.map(({ end }) => end[end.length - 1] ?? -Infinity);
   const newest = Math.max(...ends);
   const common = Math.min(...ends.filter((end) => end > newest - RAGGED_S));
   return all.map((series) => {
@@ -125,6 +124,9 @@ function memoryGauge(/** @type {Scene} */ scene) {
     return { ...used, min: rest(used.max), mean: rest(used.mean), max: rest(used.min) };
   });
   const totals = scene.gpus.map((gpu) => gpu.memory_total_bytes);
+  const present = gpuPresent(scene, (gpu) => gpu.memory_used_bytes, { isLevel: true });
+  const total = new Set(totals).size === 1 && totals[0];
+  const capacity = total && `${formatBytes(total)} ${totals.length > 1 ? "each" : "in all"}`;
   return {
     unit: GIBIBYTES,
     lines: [
@@ -135,12 +137,14 @@ function memoryGauge(/** @type {Scene} */ scene) {
         style: "plain",
         isLevel: true,
         isRemainder: true,
+        isContext: true,
         series: free,
       },
-      ...limitLine("Total", totals),
+      limitLine("Total", totals),
     ],
-    ...gpuPresent(scene, (gpu) => gpu.memory_used_bytes, { isLevel: true }),
-    ...momentLayer(scene.picture.moments(scene.update.feeds[0])),
+    ...present,
+    note: listed([present.note, capacity]),
+    moments: scene.picture.moments(scene.update.feeds[0]),
   };
 }
 
@@ -149,7 +153,10 @@ function fullnessGauge(/** @type {Scene} */ scene) {
   const series = fromCapacity(scene, (used, total) => scaleSeries(used, 100 / total));
   return {
     unit: FINE_PERCENT,
-    lines: [{ ...gpuLine(scene, "gpu.memory.used", "Share of the total", "pink"), series }],
+    lines: [
+      { ...gpuLine(scene, "gpu.memory.used", "Share of the total", "pink"), series },
+      limitLine("Full", [100]),
+    ],
     ...gpuPresent(
       scene,
       (gpu) =>
@@ -176,7 +183,10 @@ function powerGauge(/** @type {Scene} */ scene) {
   const limits = scene.gpus.map((gpu) => gpu.power_limit_w);
   return {
     unit: WATTS,
-    lines: [gpuLine(scene, "gpu.power", "Draw", "orange"), ...limitLine("Limit now", limits)],
+    lines: [
+      gpuLine(scene, "gpu.power", "Draw", "orange"),
+      limitLine(scene.update.feeds[0].hasEnded ? "Limit at the end" : "Limit now", limits),
+    ],
     ...gpuPresent(wholeCards(scene), (gpu) => gpu.power_w),
   };
 }
@@ -190,20 +200,27 @@ function temperatureGauge(/** @type {Scene} */ scene) {
   };
 }
 
-/** A recording has the job's CPU time, and the live machine everyone's. @returns {Gauge} */
+/** The recording of a whole machine has none. */
+const ownJob = (/** @type {import("./dashboard_data.js").Feed} */ { job }) =>
+  job?.kind === "job" ? job : null;
+
+/** A recording has the job's CPU time, and the live machine that of all processes. @returns {Gauge} */
 function cpuGauge(/** @type {Scene} */ { picture, update }) {
   const [feed] = update.feeds;
-  const metric = feed.job ? "job.cpu.time" : "host.cpu.utilization";
+  const job = ownJob(feed);
+  const metric = job ? "job.cpu.time" : "host.cpu.utilization";
   const series = picture.series(feed, metric, [NOBODY]);
   return {
-    unit: feed.job ? { ...CORES, top: 1 } : PERCENT,
-    lines: [{ label: feed.job ? "The job" : "All cores", color: "yellow", series }],
-    current: feed.job ? feed.job.cores : update.status.host.cpu_percent,
+    unit: job ? { ...CORES, top: 1 } : PERCENT,
+    lines: [{ label: job ? "The job" : "All cores", color: "yellow", series }],
+    note: job ? "the job" : "whole machine",
+    current: job ? job.cores : update.status.host.cpu_percent,
   };
 }
 
 /** @returns {Gauge} */
-function ramGauge(/** @type {Scene} */ { picture, update }) {
+function ramGauge(/** @type {Scene} */ scene, /** @type {TimeAxis} */ axis) {
+  const { picture, update } = scene;
   const [feed] = update.feeds;
   const { host } = update.status;
   /** @returns {Line} */
@@ -211,72 +228,104 @@ function ramGauge(/** @type {Scene} */ { picture, update }) {
     const series = picture.series(feed, metric, [NOBODY]);
     return { label, color: "blue", style: "area", isLevel: true, series };
   };
-  const machine = level(feed.job ? "The machine" : "Used", "host.memory.used");
-  /** @type {Line[]} */
-  const lines = feed.job
-    ? [level("The job", "job.host.memory"), { ...machine, color: "sky", style: "plain" }]
-    : [machine];
+  const job = ownJob(feed);
+  const machine = level("Whole machine", "host.memory.used");
+  const total = limitLine("Total", [host.memory_total_bytes]);
+  const capacity = host.memory_total_bytes && formatBytes(host.memory_total_bytes);
+  const note = listed([job ? "the job" : "whole machine", capacity && `${capacity} installed`]);
+  if (!job)
+    return { unit: GIBIBYTES, lines: [machine, total], note, current: host.memory_used_bytes };
+  const own = level("The job", "job.host.memory");
+  const peaks = peakLines(scene, axis, feed, own, job.peakHostMemory);
   return {
     unit: GIBIBYTES,
-    lines: [...lines, ...limitLine("Total", [host.memory_total_bytes])],
-    current: feed.job ? feed.job.memory : host.memory_used_bytes,
+    lines: [own, ...peaks, { ...machine, color: "sky", style: "plain", isContext: true }, total],
+    note,
+    current: job.memory,
+    peak: peaks.length > 0 ? job.peakHostMemory : undefined,
   };
 }
 
-/** A row of charts. */
+/** @param {Gauge} gauge @param {Scene} scene @param {TimeAxis} axis @returns {[string, string][]} */
+function gaugeFigures({ lines: [line], unit, current, age, peak, isEstimate }, scene, axis) {
+  const [feed] = scene.update.feeds;
+  const { min, mean, max } = statistics(line.series, axis.from, figuresEnd(scene, axis));
+  // A recording keeps only the extremes of memory within each of its rows.
+  const isMeanEstimate = isEstimate || (Boolean(feed.job) && line.isLevel && min < max);
+  const isOld = feed.hasEnded ? scene.position === null : (age ?? scene.lostFor) !== null;
+  // The newest reading can be ahead of the line, and must not lie outside Min and Max.
+  const newest = !feed.hasEnded && !isOld && !axis.isZoomed && current !== null ? [current] : [];
+  return [
+    [isOld ? "Last" : "Current", markedText({ value: current, isEstimate }, unit.format)],
+    ["Min", unit.format(Math.min(min, ...newest))],
+    ["Max", markedText(peak ?? { value: Math.max(max, ...newest) }, unit.format)],
+    // The line of several GPUs' memory is the fullest one's, and lies far above their mean.
+    [
+      line.isLevel && line.series.length > 1 ? "Avg of all" : "Avg",
+      markedText({ value: mean, isEstimate: isMeanEstimate }, unit.format),
+    ],
+  ];
+}
+
+/** @typedef {(scene: Scene, axis: TimeAxis) => Gauge} Compose */
+
+/** Rows of charts: each chart's title, its name in a sentence, and what it draws. */
+const GAUGE_ROWS = /** @type {Record<string, [string, string, Compose][]>} */ ({
+  "Memory and utilization": [
+    [GPU_MEMORY, "GPU memory", ofInstances(memoryGauge)],
+    ["Memory used (%)", "the share of GPU memory", ofInstances(fullnessGauge)],
+    [UTILIZATION, "utilization", ofInstances(utilizationGauge)],
+  ],
+  Sensors: [
+    [POWER, "power", powerGauge],
+    [TEMPERATURE, "temperature", temperatureGauge],
+  ],
+  Host: [
+    ["Host CPU", "host CPU", cpuGauge],
+    [HOST_RAM, "host RAM", ramGauge],
+  ],
+});
+
+const ALL_GPUS_NOTE =
+  "With all GPUs shown, a line and its first figure are the mean of the GPUs, or for memory the " +
+  "fullest GPU. The band goes from the lowest GPU to the highest, as do Min and Max.";
+
 export class Gauges {
-  /**
-   * @param {string} name
-   * @param {import("./axis.js").TimeAxis} axis
-   * @param {[string, (scene: Scene) => Gauge][]} kinds Titles, and what to draw under them.
-   */
-  constructor(name, axis, kinds) {
-    this.root = element("section", { class: `gauges of-${kinds.length}`, "aria-label": name });
-    this.axis = axis;
-    this.cards = kinds.map(([title, gauge]) => {
-      const chart = new TimeChart(this.root, axis, { title });
-      const figures = element("dl", { class: "figures" });
-      chart.holder.before(figures);
-      return { chart, figures, gauge };
+  #about = element("p", { class: "note" }, ALL_GPUS_NOTE);
+  #missing = element("p", { class: "note" });
+  root = element("div", { class: "gauges" }, this.#about);
+  #rows;
+
+  constructor(/** @type {import("./dashboard_chart.js").ChartGroup} */ group) {
+    this.#rows = Object.entries(GAUGE_ROWS).map(([name, kinds]) => {
+      const root = element("section", { class: "charts", "aria-label": name });
+      const cards = kinds.map(([title, noun, compose]) => {
+        const card = new SceneChart(root, group, title, compose);
+        const figures = element("dl", { class: "figures" });
+        card.chart.holder.before(figures);
+        return { card, figures, noun };
+      });
+      this.root.append(root);
+      return { cards, needsGpu: name !== "Host" };
     });
+    this.root.append(this.#missing);
   }
 
   show(/** @type {Scene} */ scene) {
-    const isRecording = Boolean(scene.update.feeds[0].job);
-    for (const { chart, figures, gauge } of this.cards) {
-      const content = gauge(scene);
-      const [line] = content.lines;
-      const { min, mean, max } = statistics(line.series, this.axis.from, this.axis.to);
-      // A recording keeps only the extremes of memory within each of its rows.
-      const isMemory = content.unit === GIBIBYTES || content.unit === FINE_PERCENT;
-      const { isEstimate, current, unit } = content;
-      const isMeanEstimate = isEstimate || (isRecording && isMemory && min < max);
-      showFigures(figures, [
-        ["Current", markedText({ value: current, isEstimate }, unit.format)],
-        ["Min", unit.format(min)],
-        ["Max", unit.format(max)],
-        ["Avg", markedText({ value: mean, isEstimate: isMeanEstimate }, unit.format)],
-      ]);
-      chart.root.classList.toggle("stale", content.isStale ?? false);
-      chart.show({ ...content, height: GAUGE_HEIGHT_PX });
-    }
+    /** @type {string[]} */
+    const missing = [];
+    for (const { cards, needsGpu } of this.#rows)
+      for (const { card, figures, noun } of cards) {
+        if (needsGpu && scene.gpus.length === 0) {
+          card.hide();
+          continue;
+        }
+        const gauge = card.show(scene);
+        if (gauge) showFigures(figures, gaugeFigures(gauge, scene, card.chart.axis));
+        else missing.push(noun);
+      }
+    this.#about.hidden = narrowed(scene.gpus).length < 2;
+    this.#missing.hidden = missing.length === 0 || scene.gpus.length === 0;
+    setText(this.#missing, `Not measured, and so not drawn: ${listed(missing)}.`);
   }
-}
-
-export function makeGauges(/** @type {import("./axis.js").TimeAxis} */ axis) {
-  return {
-    load: new Gauges("Memory and utilization", axis, [
-      ["Memory used (GiB)", ofInstances(memoryGauge)],
-      ["Memory used (%)", ofInstances(fullnessGauge)],
-      ["Utilization (%)", ofInstances(utilizationGauge)],
-    ]),
-    sensors: new Gauges("Sensors", axis, [
-      ["Power (W)", powerGauge],
-      ["Temperature (°C)", temperatureGauge],
-    ]),
-    host: new Gauges("Host", axis, [
-      ["Host CPU", cpuGauge],
-      ["Host RAM (GiB)", ramGauge],
-    ]),
-  };
 }

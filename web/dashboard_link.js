@@ -1,9 +1,13 @@
-/** The connection to the server. It reconnects, and polls while a proxy holds the events back. */
+/**
+ * The connection to the server. It reconnects, and polls while a proxy holds the events back.
+ * It stays open for a finished recording too, to notice that the server stops and another starts.
+ */
 
 import { Picture } from "./dashboard_data.js";
 
 /** @typedef {import("./dashboard_data.js").Update} Update */
 
+const LOST_AFTER_S = 3;
 const POLL_AFTER_MS = 2500;
 const REOPEN_AFTER_MS = 30_000;
 const REQUEST_PATIENCE_MS = 60_000;
@@ -29,7 +33,6 @@ export class Link {
   #heardAt = performance.now();
   #streamedAt = performance.now();
   #isPolling = false;
-  #needsWindow = true;
   #changed;
 
   /** @param {() => void} changed Called after each update, and each second without one. */
@@ -39,35 +42,27 @@ export class Link {
     // A browser allows six connections to a server, and hidden tabs would use them up.
     document.addEventListener("visibilitychange", () => {
       if (document.hidden) this.#close();
-      else if (!this.#isDone) this.#open();
+      else this.#open();
     });
   }
 
-  /** Seconds since the last update. */
-  get silence() {
-    return this.#isDone ? 0 : (performance.now() - this.#heardAt) / 1000;
+  /** Seconds since the last update, or null while updates come. */
+  get lostFor() {
+    const silence = (performance.now() - this.#heardAt) / 1000;
+    return silence > LOST_AFTER_S ? silence : null;
   }
 
   /** Follows the last so many seconds. */
   watch(/** @type {number} */ window) {
     if (window === this.#window) return;
     this.#window = window;
-    this.#needsWindow = true;
     this.#open();
   }
 
   /** A stretch at the best detail that the server has, or null if it does not answer. */
   async range(/** @type {number} */ from, /** @type {number} */ to) {
-    const update = await this.#fetch("range", { from, to });
+    const update = this.lostFor === null ? await this.#fetch("range", { from, to }) : null;
     return update && new Picture(update);
-  }
-
-  get #isComplete() {
-    return this.picture?.update.feeds[0].job?.isComplete ?? false;
-  }
-
-  get #isDone() {
-    return this.#isComplete && !this.#needsWindow;
   }
 
   #open() {
@@ -79,11 +74,7 @@ export class Link {
       this.#take(JSON.parse(event.data));
     };
     // An EventSource stops retrying at a proxy's first error page, so we retry ourselves.
-    this.#source.onerror = () => {
-      this.#close();
-      // The server of `run --serve` ends with its job.
-      this.#needsWindow &&= !this.#isComplete;
-    };
+    this.#source.onerror = () => this.#close();
   }
 
   #close() {
@@ -95,13 +86,13 @@ export class Link {
     const [{ now, hasEnded }] = update.feeds;
     // News that a proxy held back may be older than the last poll.
     if (update.isNews && !hasEnded && now < (this.picture?.now ?? Infinity)) return;
+    const wasComplete = this.picture?.update.feeds[0].job?.isComplete;
+    const isNothingNew = update.isNews && wasComplete && this.lostFor === null;
     if (update.isNews) this.picture?.take(update, this.#window);
     else this.picture = new Picture(update);
     this.#heardAt = performance.now();
-    this.#needsWindow = false;
     this.refusal = "";
-    if (this.#isDone) this.#close();
-    this.#changed();
+    if (!isNothingNew) this.#changed();
   }
 
   /**
@@ -121,7 +112,7 @@ export class Link {
   }
 
   async #supervise() {
-    if (document.hidden || this.#isDone) return;
+    if (document.hidden) return;
     const quiet = performance.now() - this.#streamedAt;
     if (this.#source && quiet < POLL_AFTER_MS) return;
     this.#changed();
@@ -133,6 +124,6 @@ export class Link {
     if (!update || window !== this.#window) return;
     // What the stream brought in the meantime is newer.
     if (!this.#source || performance.now() - this.#streamedAt >= POLL_AFTER_MS) this.#take(update);
-    if (!this.#isDone && (!this.#source || quiet > REOPEN_AFTER_MS)) this.#open();
+    if (!this.#source || quiet > REOPEN_AFTER_MS) this.#open();
   }
 }

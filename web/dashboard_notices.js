@@ -1,12 +1,11 @@
 /** What the page says in words: whether it is live, and what is wrong. */
 
 import { hasUplot } from "./chart.js";
-import { isSilent } from "./dashboard_jobs.js";
+import { isSilent, shortId } from "./dashboard_data.js";
 import { childrenFor, setText } from "./dashboard_parts.js";
 import { element } from "./dom.js";
 import { formatDuration } from "./units.js";
 
-export const LOST_AFTER_S = 3;
 const MOST_FAULTS = 3;
 const WHY_HIDDEN =
   "They are only for the user who started gputime, and this connection is not known to be theirs. " +
@@ -17,19 +16,38 @@ const WHY_HIDDEN =
  * A tone, and the words for the pill in the page's head.
  * @param {import("./dashboard_link.js").Link} link
  */
-export function linkCondition({ picture, silence }) {
+export function linkCondition({ picture, lostFor }) {
   if (!picture) return ["doubtful", "Connecting"];
   const [feed] = picture.update.feeds;
   const { gpus } = picture.update.status;
   const stale = gpus.filter((gpu) => gpu.stale && gpu.age_s !== null);
-  if (silence > LOST_AFTER_S) return ["bad", `Stale for ${formatDuration(silence)}, reconnecting`];
+  if (lostFor !== null && feed.hasEnded)
+    return ["doubtful", `Recording, no server for ${formatDuration(lostFor)}`];
+  if (lostFor !== null)
+    return ["bad", `Stale for ${formatDuration(lostFor)}: no server, reconnecting`];
   if (feed.isLoading) return ["doubtful", "Loading"];
   if (feed.hasEnded) return ["", "Recording"];
-  if (isSilent(feed)) return ["bad", `Stale for ${formatDuration(feed.silence)}`];
+  if (isSilent(feed))
+    return ["bad", `Stale for ${formatDuration(feed.silence)}: nothing is recorded`];
   if (stale.length === 0) return ["good", "Live"];
   const age = formatDuration(Math.min(...stale.map((gpu) => gpu.age_s ?? 0)));
-  const isAll = stale.length === gpus.length;
-  return [isAll ? "bad" : "doubtful", isAll ? `Stale for ${age}` : `Live, ${stale.length} stale`];
+  if (stale.length === gpus.length) return ["bad", `Stale for ${age}: no GPU readings`];
+  const which = stale.length === 1 ? `GPU ${stale[0].index}` : `${stale.length} GPUs`;
+  return ["doubtful", `Live, but ${which} stale for ${age}`];
+}
+
+/** @returns {[string, string]} */
+function lossNotice(
+  /** @type {import("./dashboard_data.js").Picture} */ { update, now },
+  /** @type {import("./axis.js").TimeAxis} */ axis,
+) {
+  const [{ job, hasEnded }] = update.feeds;
+  const state = hasEnded
+    ? "These are the run's final figures, but zooming and replaying have less detail now."
+    : `Everything here is as it was at ${axis.label(now, 1)}.`;
+  const again = job?.id ? ` To open this run again: gputime serve ${shortId(job)}` : "";
+  const next = "The page shows the next gputime that serves at this address by itself.";
+  return ["The server has stopped, or cannot be reached", `${state} ${next}${again}`];
 }
 
 /** @returns {[string, string][]} Headings and texts. */
@@ -46,6 +64,8 @@ function noticesOf(
     return [["No recording yet", "If this stays, the job's -o is no file, or no disk has room."]];
   if (gpus.length === 0 && messages.length > 0)
     notices.push(["No GPU detected", messages.join(" ")]);
+  else if (gpus.length === 0 && feed.job?.kind === "imported" && feed.job.profile)
+    notices.push(["", "A trace has no readings over time. gputime report has all of its profile."]);
   else if (gpus.length === 0 && feed.hasEnded)
     notices.push(["No GPU detected", "The recording holds none."]);
   else if (gpus.length === 0 && !feed.isLoading)
@@ -53,7 +73,11 @@ function noticesOf(
   else for (const message of messages) notices.push(["", message]);
   if (picture.update.hidesJobs) notices.push(["Jobs and commands are hidden", WHY_HIDDEN]);
 
-  const faults = picture.moments(feed).faults.filter(({ time }) => time >= axis.first);
+  const isFinding = (/** @type {number} */ time) =>
+    feed.job?.findings.some((finding) => finding.time === time);
+  const faults = picture
+    .moments(feed)
+    .faults.filter(({ time }) => time >= axis.first && !isFinding(time));
   for (const { text, time } of faults.slice(-MOST_FAULTS))
     notices.push(["", `${text} at ${axis.label(time, 1)}.`]);
   if (feed.job?.isDamaged) notices.push(["", "Parts of the recording are damaged, and left out."]);
@@ -68,6 +92,7 @@ function noticesOf(
 export function showNotices(root, link, axis) {
   const notices = link.picture ? noticesOf(link.picture, axis) : [];
   if (link.refusal) notices.unshift(["The server refuses this page", link.refusal]);
+  else if (link.picture && link.lostFor !== null) notices.unshift(lossNotice(link.picture, axis));
   if (!hasUplot() && document.readyState === "complete")
     notices.push(["", "The charts need a network, or a gputime that was built with npm at hand."]);
   const make = () => element("div", { class: "card notice" }, element("h2"), element("p"));

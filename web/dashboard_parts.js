@@ -1,7 +1,7 @@
 /** Small pieces of the live page. They change only what differs, so a selection of text survives. */
 
-import { element, themeColor } from "./dom.js";
-import { fixed } from "./units.js";
+import { element } from "./dom.js";
+import { fixed, formatDuration } from "./units.js";
 
 export const GIB = 2 ** 30;
 
@@ -13,7 +13,19 @@ export const GIBIBYTES = {
     return `${fixed(bytes / GIB, bytes < 99.995 * GIB ? 2 : 1)} GiB`;
   },
   multiples: [[GIB, "GiB"]],
+  top: GIB / 4,
 };
+
+/** Joins the parts that are there. */
+export const listed = (/** @type {unknown[]} */ parts, separator = ", ") =>
+  parts.filter(Boolean).join(separator);
+
+/** The words for data of some age, or none for fresh data. */
+export const ageNote = (/** @type {number | null} */ age) =>
+  age === null ? "" : `as of ${formatDuration(age)} ago`;
+
+export const presentNote = (/** @type {import("./dashboard_data.js").Scene} */ { lostFor }) =>
+  ageNote(lostFor) || "now";
 
 export function setText(/** @type {Node} */ node, /** @type {string} */ text) {
   if (node.textContent !== text) node.textContent = text;
@@ -46,10 +58,13 @@ export function showFigures(list, figures) {
     setQuantity(figure.children[1], figures[at][1]);
   });
   const length = figures.reduce((sum, [, text]) => sum + text.length, 0);
-  list.style.setProperty("--long", length > 36 ? "0.85" : "1");
+  list.style.setProperty("--letters", `${length}`);
 }
 
-/** A card with a table. A cell is a text, or a text and the share that a bar beside it fills. */
+/**
+ * A card with a table. A cell is a text, or a text and the share that a bar beside it fills.
+ * Where the columns do not fit, each row wraps, and its cells carry their headings.
+ */
 export class TableCard {
   #head = element("tr");
   #body = element("tbody");
@@ -62,7 +77,7 @@ export class TableCard {
       "section",
       { class: "card list", "aria-label": title },
       element("header", {}, element("h3", {}, title), this.#note),
-      element("div", { class: "scroll", tabindex: "0" }, this.#table),
+      this.#table,
       this.#empty,
     );
   }
@@ -70,9 +85,9 @@ export class TableCard {
   /**
    * @param {[string, string][]} columns Headings and classes.
    * @param {(string | [string, number])[][]} rows
-   * @param {{note?: string, ifEmpty: string}} words
+   * @param {{note?: string, ifEmpty?: string}} words
    */
-  show(columns, rows, { note = "", ifEmpty }) {
+  show(columns, rows, { note = "", ifEmpty = "" }) {
     const heading = () => element("th", { scope: "col" });
     childrenFor(this.#head, columns.length, heading).forEach((cell, at) => {
       setText(cell, columns[at][0]);
@@ -84,34 +99,16 @@ export class TableCard {
         const [text, share] = typeof content === "string" ? [content, NaN] : content;
         setText(cell, text);
         cell.className = `${columns[at][1]}${share >= 0 ? " barred" : ""}`;
+        cell.dataset.heading = columns[at][0];
         cell.style.setProperty("--share", `${Math.min(share, 1) || 0}`);
       });
     });
     setText(this.#note, note);
     setText(this.#empty, ifEmpty);
     this.#empty.hidden = rows.length > 0;
-    /** @type {HTMLElement} */ (this.#table.parentElement).hidden = rows.length === 0;
+    this.#table.hidden = rows.length === 0;
+    this.#table.classList.remove("wrapped");
+    const room = /** @type {HTMLElement} */ (this.root.firstChild).offsetWidth;
+    this.#table.classList.toggle("wrapped", this.#table.offsetWidth > room + 1);
   }
-}
-
-/**
- * What a chart needs to show marks, out-of-memory errors and Xids at their times.
- * @param {import("./dashboard_data.js").Moments} moments
- * @returns {Pick<import("./chart.js").Content, "under" | "describe">}
- */
-export function momentLayer({ marks, faults }) {
-  const paint = (/** @type {import("./chart.js").Frame} */ { context, height, x }) => {
-    context.fillStyle = themeColor("faint");
-    for (const { time } of marks) context.fillRect(x(time) - 0.75, 0, 1.5, 7);
-    context.fillStyle = themeColor("error");
-    for (const { time } of faults) context.fillRect(x(time) - 0.5, 0, 1, height);
-  };
-  return {
-    under: [paint],
-    describe: (time, reach) =>
-      [...faults, ...marks.map((mark) => ({ ...mark, text: `Mark: ${mark.text}` }))]
-        .filter((moment) => Math.abs(moment.time - time) <= reach)
-        .slice(0, 4)
-        .map(({ text }) => text),
-  };
 }

@@ -3,12 +3,13 @@
 import { devicesOf, labelOf } from "./dashboard_data.js";
 import { GIB, childrenFor, setQuantity, setText } from "./dashboard_parts.js";
 import { element } from "./dom.js";
-import { resample } from "./series.js";
+import { resample, statistics } from "./series.js";
 import { throttleReasons } from "./tables.js";
 import { CELSIUS, PERCENT, WATTS, fixed, formatDuration, markedText } from "./units.js";
 
 const SPARK_CELLS = 48;
 const SPARK_HEIGHT = 100;
+const RANGE_NOTE = "Over the range shown: mean utilization and power, peak memory and temperature.";
 
 /** A badge for each throttle reason that deserves one, the gravest first. */
 const THROTTLE_BADGES = Object.entries({
@@ -66,7 +67,7 @@ function makeTile() {
     "button",
     { type: "button", class: "card tile" },
     span("row", span("index"), span("name"), span("badge")),
-    span("row", span("busy"), makeSpark()),
+    span("row load", span("busy"), makeSpark()),
     span("meter"),
     span("row note", span("memory"), span("sensors")),
   );
@@ -74,9 +75,29 @@ function makeTile() {
 
 /** @param {import("./dashboard_data.js").Gpu} gpu @param {number | null} throttling */
 function conditionOf(gpu, throttling) {
-  if (gpu.stale) return gpu.age_s === null ? "no readings" : `stale ${formatDuration(gpu.age_s)}`;
+  if (gpu.stale)
+    return gpu.age_s === null ? "no readings" : `stale for ${formatDuration(gpu.age_s)}`;
   const reasons = throttleReasons(throttling ?? 0);
   return THROTTLE_BADGES.find(([reason]) => reasons.includes(reason))?.[1] ?? "";
+}
+
+/** The last second of a finished run says little, so its tiles sum up the range shown. */
+function overRange(
+  /** @type {import("./dashboard_data.js").Scene} */ { picture, update },
+  /** @type {import("./axis.js").TimeAxis} */ { from, to },
+  /** @type {import("./dashboard_data.js").Gpu} */ gpu,
+) {
+  const figure = (/** @type {string} */ metric, /** @type {"mean" | "max"} */ kind) => {
+    const value = statistics(picture.deviceSeries(update.feeds[0], metric, gpu), from, to)[kind];
+    return Number.isNaN(value) ? null : value;
+  };
+  return {
+    ...gpu,
+    utilization_percent: figure("gpu.utilization", "mean"),
+    memory_used_bytes: figure("gpu.memory.used", "max"),
+    power_w: figure("gpu.power", "mean"),
+    temperature_c: figure("gpu.temperature", "max"),
+  };
 }
 
 function memoryText(/** @type {import("./dashboard_data.js").Gpu} */ gpu) {
@@ -87,7 +108,14 @@ function memoryText(/** @type {import("./dashboard_data.js").Gpu} */ gpu) {
 }
 
 export class Tiles {
-  root = element("section", { class: "tiles", "aria-label": "All GPUs" });
+  #tiles = element("div", { class: "tiles" });
+  #about = element("p", { class: "note" }, RANGE_NOTE);
+  root = element(
+    "section",
+    { class: "overview", "aria-label": "All GPUs" },
+    this.#about,
+    this.#tiles,
+  );
   #axis;
 
   /**
@@ -103,17 +131,20 @@ export class Tiles {
   }
 
   show(/** @type {import("./dashboard_data.js").Scene} */ scene) {
-    const { update, picture } = scene;
+    const { update, picture, live } = scene;
+    const [feed] = update.feeds;
+    const isOver = feed.hasEnded && scene.position === null;
     const gpus = devicesOf(update.status.gpus);
-    const selected = scene.selected === null ? null : labelOf(scene.gpus[0]);
+    const selected = scene.selected && labelOf(scene.selected);
     this.root.hidden = gpus.length === 0;
-    this.root.classList.toggle("many", gpus.length > 8);
-    childrenFor(this.root, gpus.length, makeTile).forEach((tile, at) => {
-      const gpu = gpus[at];
+    this.#about.hidden = !isOver;
+    this.#tiles.classList.toggle("many", gpus.length > 8);
+    childrenFor(this.#tiles, gpus.length, makeTile).forEach((tile, at) => {
+      const gpu = isOver ? overRange(scene, this.#axis, gpus[at]) : gpus[at];
       const part = (/** @type {string} */ selector) =>
         /** @type {HTMLElement} */ (tile.querySelector(selector));
       const label = labelOf(gpu);
-      const throttling = update.throttling[update.status.gpus.indexOf(gpu)];
+      const throttling = isOver ? 0 : update.throttling[update.status.gpus.indexOf(gpus[at])];
       const busy = markedText(
         { value: gpu.utilization_percent, isEstimate: gpu.utilization_estimated },
         PERCENT.format,
@@ -134,8 +165,9 @@ export class Tiles {
       setText(part(".memory"), memoryText(gpu));
       setText(part(".sensors"), sensors.filter((text) => text !== "n/a").join(" · "));
       part(".meter").style.setProperty("--share", `${Math.min(fullness, 1) || 0}`);
-      const series = picture.deviceSeries(update.feeds[0], "gpu.utilization", gpu);
-      drawSpark(part("svg"), series, this.#axis);
+      part(".meter").hidden = !gpu.memory_total_bytes;
+      part(".load").hidden = live.deviceSeries(feed, "gpu.utilization", gpu).length === 0;
+      drawSpark(part("svg"), picture.deviceSeries(feed, "gpu.utilization", gpu), this.#axis);
     });
   }
 }

@@ -39,6 +39,7 @@ static const struct drawn {
     [METRIC_MIG_JOB_MEMORY] = {OWNED_BY_GPU, CURVES_OF_JOB, MOST_INSTANCE_CURVES},
     [METRIC_ALLOCATED] = {OWNED_BY_NUMBER, CURVES_OF_JOB, MAX_DRAWN_ALLOCATORS},
     [METRIC_RESERVED] = {OWNED_BY_NUMBER, CURVES_OF_JOB, MAX_DRAWN_ALLOCATORS},
+    [METRIC_STEP_COUNT] = {OWNED_BY_NUMBER, CURVES_OF_JOB, 64},
     [METRIC_STEP_TIME] = {OWNED_BY_NUMBER, CURVES_OF_JOB, 64},
 };
 
@@ -144,6 +145,17 @@ static bool note_steps(struct history *history, int64_t phase)
     return *bits != before;
 }
 
+static struct bin bin_of(const struct point *point, const struct row_record *row,
+                         bool has_first_step)
+{
+    if (point->metric == METRIC_STEP_TIME)
+        return bin_of_steps(point, row, has_first_step);
+    /* This curve numbers the steps. That of their times lacks the first, and those in a profile. */
+    if (point->metric == METRIC_STEP_COUNT)
+        return (struct bin){row->start, row->end, .weight = larger_known(point->value, 0)};
+    return bin_of_point(point, row->start, row->end);
+}
+
 bool history_take_row(struct history *history, const struct row_record *row,
                       struct device_id device, enum curve_scope scope)
 {
@@ -163,9 +175,7 @@ bool history_take_row(struct history *history, const struct row_record *row,
         const int64_t owners[] = {[OWNED_BY_GPU] = owner_of(device),
                                   [OWNED_BY_NOBODY] = NOBODY,
                                   [OWNED_BY_NUMBER] = row->process};
-        struct bin bin = point->metric == METRIC_STEP_TIME
-                             ? bin_of_steps(point, row, is_first)
-                             : bin_of_point(point, row->start, row->end);
+        struct bin bin = bin_of(point, row, is_first);
         if (point->metric == METRIC_JOB_MEMORY)
             drop_void_guesses(history, row, &bin);
         /* A GPU that the job never touches gets no curve, which saves its memory. */
@@ -229,7 +239,7 @@ int64_t history_turn_into_excerpt(struct history *history, int64_t from, int64_t
     /* The rings have counted the steps up to the start of a cell, and the rows give the rest. */
     for (size_t i = 0; whole.tier_count > 0 && i < whole.curve_count; i++) {
         const struct curve *steps = &whole.curves[i];
-        if (steps->metric != METRIC_STEP_TIME)
+        if (steps->metric != METRIC_STEP_COUNT)
             continue;
         size_t tier = history_tier_for(&whole, steps->covered_until - from);
         struct curve *curve = find_curve(history, steps->metric, steps->owner, true);

@@ -10,68 +10,24 @@ import pytest
 from playwright.sync_api import expect
 from pytest import approx
 
+from dashboard_page import (
+    BUSY,
+    FULLNESS,
+    MARKUP,
+    MEMORY,
+    TRAINER,
+    card,
+    drag,
+    drawn,
+    figure,
+    forgive_lost_server,
+    pill,
+    shown_range,
+)
 from format_reader import Recording
-from harness import GIB, LIBRARY, gpu_job, helper_of, wait_until
+from harness import GIB, gpu_job, helper_of, wait_until
 from report_page import Chart
 from serving import PIPES, Server, serve, tell, waiting_job
-
-expect.set_options(timeout=30_000)
-
-MEMORY, FULLNESS, BUSY = "Memory used (GiB)", "Memory used (%)", "Utilization (%)"
-MARKUP = "<img src=x onerror=alert(1)></script>"
-
-# Stands in for a framework's hooks, which need a real GPU to have an allocator.
-TRAINER = f"""
-import ctypes, struct
-probe = ctypes.CDLL({str(LIBRARY)!r})
-def train(allocated, reserved):
-    hold(0, reserved + GIB)
-    for step in range(10):
-        numbers = [0, 0, *[allocated] * 3, *[reserved] * 3, 0, step, -1, -1, -1]
-        texts = [b"torch", b"native", sim.uuid(0).encode(), b""]
-        probe.gputime_probe_allocator(struct.pack("13q48s24s48s512s", *numbers, *texts))
-        probe.gputime_phase_begin({MARKUP.encode()!r})
-        time.sleep(0.03)
-        probe.gputime_phase_end()
-        probe.gputime_step(ctypes.c_int64(8))
-    probe.gputime_mark({MARKUP.encode()!r})
-"""
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def figure(scope, label):
-    return scope.locator(f"dl > div:has(dt:text-is('{label}')) dd")
-
-
-def pill(page):
-    return page.locator(".top .pill")
-
-
-def drawn(page, title, line=0):
-    """The cells on the canvas: start, end, min, mean and max."""
-    return card(page, title).evaluate(
-        """({chart: {drawn: {edges, cells}}}, line) => [...cells[line].max].map((max, at) =>
-            [edges[at], edges[at + 1], cells[line].min[at], cells[line].mean[at], max]
-        ).filter((cell) => !Number.isNaN(cell[4]))""",
-        line,
-    )
-
-
-def shown_range(page):
-    return card(page, MEMORY).evaluate("({chart: {axis}}) => [axis.from, axis.to]")
-
-
-def drag(page, title, first, last):
-    area = card(page, title).get_by_role("application")
-    area.scroll_into_view_if_needed()
-    box = area.bounding_box()
-    page.mouse.move(box["x"] + first * box["width"], box["y"] + 20)
-    page.mouse.down()
-    page.mouse.move(box["x"] + last * box["width"], box["y"] + 20)
-    page.mouse.up()
 
 
 def test_live_machine(machine, open_page):
@@ -155,7 +111,7 @@ def test_stale_data_and_reconnection(machine, open_page):
     Server(machine, "serve", "--port", server.address[1])
     expect(memory.locator("dd")).to_have_text(["5.00 GiB"] * 4)
     expect(pill(page)).to_have_text("Live")
-    page.complaints[:] = [text for text in page.complaints if "net::ERR_" not in text]
+    forgive_lost_server(page)
 
 
 def test_no_gpu(machine, open_page):
@@ -207,8 +163,9 @@ def test_job_under_gputime(machine, open_page):
         expect_training(page, 9, 20)
         # The job ended without a last reading.
         expect(figure(page, "Peak allocated")).to_have_text("≥9.0 GiB")
-    expect(pill(pages[0])).to_have_text("Recording")
+    expect(pill(pages[0])).to_contain_text("Recording")
     expect(pill(pages[1])).to_have_text("Live")
+    forgive_lost_server(pages[0])
 
 
 def test_recording_at_full_detail(machine, open_page):

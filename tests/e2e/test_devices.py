@@ -214,7 +214,7 @@ def test_a_replay_has_an_instances_memory_of_that_time(machine, open_page):
     length = memory.evaluate("({chart: {axis}}) => axis.to")
     page.get_by_role("slider").fill(f"{round(1000 * place / length)}")
     expect(memory.locator("dd").first).to_contain_text("6.0", timeout=30_000)
-    expect(page.get_by_text("These figures are of the whole run.")).to_be_visible()
+    expect(page.get_by_text("Over the whole run")).to_be_visible()
 
 
 def test_running_out_on_an_instance_blames_no_other_instance(machine):

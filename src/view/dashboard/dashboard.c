@@ -28,10 +28,14 @@ static void put_curve(struct json *json, const struct history *history, const st
     if (history->tier_count > 0)
         cells = history_cells(curve, scope->tier, from, scope->to);
     const struct series *series = history->tier_count > 0 ? &cells : &curve->excerpt;
-    if (series->count > 0) {
+    /* An empty curve tells the page that the metric was measured at some other time. */
+    if (series->count > 0 || !scope->only_news) {
         json_open(json, NULL, '{');
         json_text(json, "metric", metrics[curve->metric].name);
         json_integer(json, "owner", curve->owner);
+        if (curve->metric == METRIC_STEP_COUNT)
+            json_number(json, "stepsBefore",
+                        history_weight_before(history, curve, scope->tier, from), 3);
         packed_series(json, series, curve->metric);
         json_close(json, '}');
     }
@@ -96,9 +100,11 @@ static void put_readings(struct json *json, const char *key, const struct feed *
     json_close(json, ']');
 }
 
-static void put_feed(struct json *json, const struct feed *feed, int64_t shift,
+static void put_feed(struct json *json, const struct feed *feed, const struct state *machine,
                      struct dashboard_scope scope)
 {
+    int64_t shift =
+        CLAMP(feed->state.started_at - machine->started_at, -LARGEST_SHIFT, LARGEST_SHIFT);
     const struct history *history = &feed->history;
     scope.from -= shift;
     scope.to = scope.to == NEVER ? NEVER : scope.to - shift;
@@ -109,11 +115,11 @@ static void put_feed(struct json *json, const struct feed *feed, int64_t shift,
     json_number(json, "interval", seconds_of(feed->state.interval), 3);
     json_bool(json, "isLoading", !feed->has_caught_up);
     json_bool(json, "hasEnded", feed_has_ended(feed));
-    int64_t steps = feed->tally ? dashboard_job(json, feed) : NOBODY;
+    int64_t steps = feed->tally ? dashboard_job(json, feed, machine) : NOBODY;
     json_open(json, "curves", '[');
     for (size_t i = 0; i < history->curve_count; i++) {
         const struct curve *curve = &history->curves[i];
-        if (curve->metric != METRIC_STEP_TIME || curve->owner == steps)
+        if (metrics[curve->metric].group != GROUP_STEPS || curve->owner == steps)
             put_curve(json, history, curve, &scope);
     }
     json_close(json, ']');
@@ -151,10 +157,8 @@ void dashboard_update(struct buffer *out, struct feed *const *feeds, size_t coun
     put_readings(&json, "otherReadings", feeds[0], SCOPE_GPU);
     put_readings(&json, "hostReadings", feeds[0], SCOPE_HOST);
     json_open(&json, "feeds", '[');
-    for (size_t i = 0; i < count; i++) {
-        int64_t shift = feeds[i]->state.started_at - state->started_at;
-        put_feed(&json, feeds[i], CLAMP(shift, -LARGEST_SHIFT, LARGEST_SHIFT), *scope);
-    }
+    for (size_t i = 0; i < count; i++)
+        put_feed(&json, feeds[i], state, *scope);
     json_close(&json, ']');
     json_close(&json, '}');
 }

@@ -9,6 +9,7 @@
 #include "view/summary/labels.h"
 
 #define MOST_FINDINGS 6
+#define MOST_KERNELS 8
 #define MOST_PHASES 24
 #define MOST_PROCESSES 64
 
@@ -21,18 +22,68 @@ static void put_measure(struct json *json, const char *key, struct measure measu
     json_close(json, '}');
 }
 
-static void put_gpus(struct json *json, const struct summary *summary)
+/* The job's own indices, which in a container need not be the machine's. */
+static void put_indices(struct json *json, const struct gpu_tally *device)
 {
-    json_open(json, "gpus", '[');
+    json_integer(json, "index", device ? device->facts.index : UNKNOWN);
+    json_integer(json, "instance", device && device->is_instance ? device->mig.index : UNKNOWN);
+}
+
+static void put_device(struct json *json, const struct feed *feed, const struct gpu_summary *gpu)
+{
+    const struct device *device = gpu_catalog_find(&feed->state.catalog, gpu->tally->facts.uuid);
+    bool is_read = device && !feed_has_ended(feed);
+    json_open(json, NULL, '{');
+    json_text(json, "uuid", gpu->tally->facts.uuid);
+    put_indices(json, gpu->tally);
+    json_bool(json, "isEstimate",
+              gpu->peak_memory.is_estimate || gpu->attribution != ATTRIBUTION_PROCESS);
+    json_number(json, "memory",
+                is_read ? state_gpu_value(&feed->state, device, METRIC_JOB_MEMORY) : (double)NAN,
+                0);
+    put_measure(json, "peak", gpu->peak_memory, 0);
+    json_close(json, '}');
+}
+
+/* Each GPU that the job used, and the instances that it used there. */
+static void put_devices(struct json *json, const struct feed *feed, const struct summary *summary)
+{
+    struct gpu_summary parts[MAX_USED_DEVICES];
+    json_open(json, "devices", '[');
     FOR_EACH_GPU (gpu, summary) {
         if (gpu->use != GPU_USED)
             continue;
-        json_open(json, NULL, '{');
-        json_integer(json, "index", gpu->tally->facts.index);
-        json_bool(json, "isEstimate",
-                  gpu->peak_memory.is_estimate || gpu->attribution != ATTRIBUTION_PROCESS);
-        json_close(json, '}');
+        put_device(json, feed, gpu);
+        for (size_t i = 0, count = gpu_summary_devices(gpu, parts); i < count; i++)
+            if (parts[i].tally->is_instance)
+                put_device(json, feed, &parts[i]);
     }
+    json_close(json, ']');
+}
+
+/* Without a job, as in an imported log, they are those of all processes. */
+static void put_totals(struct json *json, const struct summary *summary)
+{
+    struct measure peak = summary->peak_single_memory, energy = summary->energy;
+    if (summary->absence == ABSENCE_NO_JOB && summary->gpu_count > 0) {
+        peak = energy = (struct measure){0};
+        FOR_EACH_GPU (gpu, summary) {
+            measure_raise(&peak, gpu->peak_device_memory);
+            measure_add(&energy, gpu->energy);
+        }
+    }
+    put_measure(json, "peakMemory", peak, 0);
+    put_measure(json, "energy", energy, 1);
+    put_measure(json, "peakHostMemory", summary->host_peak_memory, 0);
+}
+
+static void put_present_pids(struct json *json, const struct feed *feed,
+                             const struct state *machine)
+{
+    json_open(json, "pids", '[');
+    for (size_t i = 0; i < machine->process_count && !feed_has_ended(feed); i++)
+        if (feed_has_process(feed, machine->processes[i].facts.pid))
+            json_integer(json, NULL, machine->processes[i].facts.pid);
     json_close(json, ']');
 }
 
@@ -65,7 +116,10 @@ static void put_allocators(struct json *json, const struct summary *summary)
         json_open(json, NULL, '{');
         json_integer(json, "number", allocator->facts.number);
         json_integer(json, "rank", allocator->facts.rank);
-        json_integer(json, "gpu", summary_gpu_with(summary, allocator->facts.gpu_uuid)->index);
+        const struct gpu_record *gpu = summary_gpu_with(summary, allocator->facts.gpu_uuid);
+        put_indices(json, gpu->uuid
+                              ? tally_device_of(summary->tally, gpu->number, allocator->facts.pid)
+                              : NULL);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -94,6 +148,29 @@ static void put_phases(struct json *json, const struct tally *tally)
     free(phases);
 }
 
+static void put_kernels(struct json *json, const struct tally *tally)
+{
+    const struct profile *profile = profiles_lead(&tally->profiles);
+    if (!profile)
+        return;
+    struct profile_costs costs = profile_costs(profile);
+    struct profile_parts kernels = profile_parts(profile, PART_OF_KERNELS);
+    json_open(json, "profile", '{');
+    json_bool(json, "isOfGpu", profile_is_of_gpu(profile));
+    json_integer(json, "rank", profile->facts.rank);
+    json_integer(json, "steps", profile->facts.steps);
+    json_open(json, "kernels", '[');
+    for (size_t i = 0; i < MIN(kernels.count, MOST_KERNELS); i++) {
+        json_open(json, NULL, '{');
+        json_text(json, "name", kernels.items[i].name);
+        json_number(json, "time", seconds_of(kernels.items[i].total) / costs.steps, 9);
+        json_number(json, "share", 100 * profile_share(&costs, kernels.items[i].total), 3);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 static void put_account(struct json *json, const struct summary *summary)
 {
     struct text_list lines = account_lines(summary, &(struct text_style){.has_unicode = true});
@@ -104,18 +181,38 @@ static void put_account(struct json *json, const struct summary *summary)
     text_list_free(&lines);
 }
 
+/* The Python stack that belongs to a finding, or NULL. */
+static const char *stack_of(const struct tally *tally, const struct finding *finding)
+{
+    for (size_t i = 0; finding->id == FINDING_EXCEPTION && i < tally->exceptions.count; i++)
+        if (tally->exceptions.items[i].facts.time == finding->time)
+            return tally->exceptions.items[i].facts.stack;
+    bool is_oom = text_starts_with(finding_ids[finding->id], "oom-");
+    for (size_t i = 0; is_oom && i < tally->probes.kept_oom_count; i++)
+        if (tally->probes.ooms[i].facts.time == finding->time)
+            return tally->probes.ooms[i].facts.stack;
+    bool has_hang_stack = finding->id == FINDING_HANG && tally->evidence.stack_count > 0;
+    return has_hang_stack ? tally->evidence.stacks[0].text : NULL;
+}
+
 static void put_findings(struct json *json, const struct summary *summary)
 {
     struct findings findings = findings_compute(summary);
     json_open(json, "findings", '[');
     for (size_t i = 0; i < MIN(findings.count, MOST_FINDINGS); i++) {
+        const struct finding *finding = &findings.items[i];
         json_open(json, NULL, '{');
-        json_text(json, "severity", severity_names[findings.items[i].severity]);
-        json_text(json, "message", buffer_text(&findings.items[i].message));
-        json_text(json, "advice", buffer_text(&findings.items[i].advice));
+        json_text(json, "id", finding_ids[finding->id]);
+        json_text(json, "severity", severity_names[finding->severity]);
+        json_text(json, "message", buffer_text(&finding->message));
+        json_text(json, "advice", buffer_text(&finding->advice));
+        json_text(json, "stack", stack_of(summary->tally, finding));
+        json_number(json, "time", seconds_of(finding->time), 6);
+        json_integer(json, "gpu", finding->gpu);
         json_close(json, '}');
     }
     json_close(json, ']');
+    json_integer(json, "findingCount", (int64_t)findings.count);
     findings_free(&findings);
 }
 
@@ -136,7 +233,7 @@ static int64_t put_steps(struct json *json, const struct tally *tally)
     return number;
 }
 
-int64_t dashboard_job(struct json *json, const struct feed *feed)
+int64_t dashboard_job(struct json *json, const struct feed *feed, const struct state *machine)
 {
     const struct summary *summary = feed_summary(feed);
     const struct tally *tally = feed->tally;
@@ -144,6 +241,7 @@ int64_t dashboard_job(struct json *json, const struct feed *feed)
     json_open(json, "job", '{');
     json_text(json, "id", tally->run.id);
     status_json_command(json, &tally->run.command);
+    json_text(json, "kind", run_kind_name(tally->run.mode));
     json_text(json, "outcome", tally_outcome(tally).text);
     json_bool(json, "hasFailed",
               run_has_job(tally->run.mode) && !tally->is_running && tally->end.exit_code != 0 &&
@@ -153,12 +251,13 @@ int64_t dashboard_job(struct json *json, const struct feed *feed)
     json_integer(json, "ooms", tally->probes.oom_count);
     json_number(json, "cores", reading_value(&feed->state.host[METRIC_TREE_CPU]), 2);
     json_number(json, "memory", reading_value(&feed->state.host[METRIC_TREE_MEMORY]), 0);
-    put_measure(json, "peakMemory", summary->peak_single_memory, 0);
-    put_measure(json, "energy", summary->energy, 1);
-    put_gpus(json, summary);
+    put_totals(json, summary);
+    put_devices(json, feed, summary);
+    put_present_pids(json, feed, machine);
     put_processes(json, summary);
     put_allocators(json, summary);
     put_phases(json, tally);
+    put_kernels(json, tally);
     put_account(json, summary);
     put_findings(json, summary);
     int64_t steps = put_steps(json, tally);

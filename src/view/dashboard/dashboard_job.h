@@ -5,7 +5,10 @@
 #include "base/json.h"
 #include "live/feed.h"
 
-/* Returns the number of the phase that counts the job's steps, or NOBODY. */
-int64_t dashboard_job(struct json *json, const struct feed *feed);
+/*
+ * machine has the processes among which the job's are looked for.
+ * Returns the number of the phase that counts the job's steps, or NOBODY.
+ */
+int64_t dashboard_job(struct json *json, const struct feed *feed, const struct state *machine);
 
 #endif
