@@ -41,10 +41,13 @@ export const isPerGpu = (/** @type {string} */ metric) =>
  * @returns {Line}
  */
 export function lineOf({ run, gpus, isAll, node }, label, color, metric, { key, ...more } = {}) {
+  const isOfHost = !isPerGpu(metric) && /^(job|host)\./.test(metric);
   const series = isPerGpu(metric)
     ? run.seriesOf(metric, [...gpus, ...(isAll ? [null] : [])])
-    : run.seriesOf(metric, null, /^(job|host)\./.test(metric) ? node : null);
-  const isEstimate = run.hasEstimate(gpus, key);
+    : run.seriesOf(metric, null, isOfHost ? node : null);
+  // The runs of a job read their hosts at different instants.
+  const isSum = isOfHost && run.summary.recordings.length > 1;
+  const isEstimate = isSum || run.hasEstimate(gpus, key);
   return { label, color, series, isEstimate, ...more };
 }
 

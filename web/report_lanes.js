@@ -3,11 +3,16 @@
 import { PALETTE, themeColor } from "./dom.js";
 import { joined } from "./report_findings.js";
 import { partialLaneFigures } from "./report_lane_figures.js";
+import { laneTable } from "./report_lane_table.js";
+import { Steps } from "./report_steps.js";
 import { binsWithin, firstReaching } from "./series.js";
-import { SECONDS, formatBytes, formatShortTime } from "./units.js";
+import { SECONDS, formatBytes, formatCount, formatShortTime } from "./units.js";
 
 /** @typedef {import("./chart.js").Frame} Frame */
-/** @typedef {{label: string, color: string, phases: import("./report_data.js").Phase[]}} Lane */
+/**
+ * @typedef {{label: string, color: string, isOfSteps?: boolean,
+ *   phases: import("./report_data.js").Phase[]}} Lane
+ */
 
 const LOOP_COLORS = new Map([
   ["data", "orange"],
@@ -18,6 +23,7 @@ const LOOP_COLORS = new Map([
   ["checkpoint", "yellow"],
   ["compile", "red"],
 ]);
+const STEP_PHASES = ["data", "forward", "backward", "optimizer"];
 const MOST_LANES = 12;
 const MOST_MARKS_DESCRIBED = 4;
 const STRIP_PX = 4;
@@ -56,6 +62,18 @@ function lanesOf(/** @type {import("./report_data.js").Run} */ run, /** @type {n
 const amount = (/** @type {number} */ bytes, /** @type {string} */ kind) =>
   bytes >= 0 && `${formatBytes(bytes)} ${kind}`;
 
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {string[]} texts The longest first.
+ * @param {number} left
+ * @param {number} width
+ * @param {number} y
+ */
+function writeFirstFitting(context, texts, left, width, y) {
+  const text = texts.find((each) => width > 6 * each.length + 8);
+  if (text) context.fillText(text, left + 4, y);
+}
+
 export class Lanes {
   /** The strip is the same in every chart of a width. @type {Map<string, string[]>} */
   #strips = new Map();
@@ -71,10 +89,18 @@ export class Lanes {
     this.axis = axis;
     this.rank = rank;
     this.named = lanesOf(run, rank);
-    this.all = [
-      ...(steps ? [{ label: "step", color: "gray", phases: [steps] }] : []),
-      ...this.named,
-    ];
+    this.steps = new Steps(run, rank);
+    const { spansLeftOut, marksLeftOut } = run.charts;
+    const { spans_aggregated: aggregated, marks_dropped: dropped } = run.summary.probes;
+    this.isPartial = spansLeftOut + marksLeftOut + aggregated + dropped > 0;
+    const stepLane = {
+      label: "step",
+      color: "gray",
+      isOfSteps: true,
+      phases: steps ? [steps] : [],
+    };
+    /** @type {Lane[]} */
+    this.all = [...(steps || this.steps.unfinished ? [stepLane] : []), ...this.named];
     /** Positions in the run's marks. */
     this.marks = Array.from(run.marks.rank.keys()).filter((at) => run.marks.rank[at] === rank);
     this.markTimes = this.marks.map((at) => run.marks.time[at]);
@@ -82,25 +108,30 @@ export class Lanes {
 
   /** @returns {import("./chart.js").Content | null} */
   content(/** @type {Set<string>} */ hidden) {
-    const { charts, summary } = this.run;
+    const { isPartial, steps } = this;
     const rows = [
       ...this.all.map((lane) => lane.label),
       ...(this.marks.length > 0 ? ["marks"] : []),
     ];
-    const isPartial =
-      charts.annotationsLeftOut + summary.probes.spans_aggregated + summary.probes.marks_dropped >
-      0;
+    const kept = steps.spans.start.length;
     if (rows.length === 0) return null;
     return {
       unit: SECONDS,
       rows,
       height: ROW_PX * rows.length,
-      note: `host time${isPartial ? "; turns under a thin bar are not kept singly" : ""}`,
-      lines: this.all.map(({ label, color, phases }) => ({
-        label,
-        color,
-        figures: isPartial ? () => partialLaneFigures(this.run, phases, this.axis) : undefined,
-        series: phases.map((phase) => phase.spans),
+      subject: this.run.ranks.length > 1 ? `rank ${this.rank}` : "",
+      note: joined([
+        "host time",
+        isPartial &&
+          kept < steps.timed &&
+          `${formatCount(kept)} of ${formatCount(steps.total)} steps are kept singly, the rest in groups`,
+        isPartial && "a thin bar stands for turns that are not kept singly",
+      ]),
+      lines: this.all.map((lane) => ({
+        label: lane.label,
+        color: lane.color,
+        figures: isPartial ? () => partialLaneFigures(this, lane) : undefined,
+        series: lane.phases.map((phase) => phase.spans),
       })),
       under: [
         (frame) => {
@@ -108,6 +139,7 @@ export class Lanes {
           this.all.forEach(
             (lane, row) => hidden.has(lane.label) || this.#paintLane(frame, lane, row),
           );
+          if (!hidden.has("step")) this.#paintUnfinished(frame);
           this.#paintMarks(frame, this.all.length * ROW_PX + 3, ROW_PX - 6, true);
         },
       ],
@@ -117,7 +149,7 @@ export class Lanes {
         ),
         ...((row ?? this.all.length) === this.all.length ? this.#describeMarks(time, reach) : []),
       ],
-      table: () => this.#table(),
+      table: () => laneTable(this),
     };
   }
 
@@ -137,7 +169,7 @@ export class Lanes {
   }
 
   describe(/** @type {number} */ time, /** @type {number} */ reach) {
-    const phases = this.named.flatMap((lane) => this.#describeLane(lane, time, 0, false));
+    const phases = this.all.flatMap((lane) => this.#describeLane(lane, time, 0, false));
     return [...phases, ...this.#describeMarks(time, reach)];
   }
 
@@ -174,10 +206,10 @@ export class Lanes {
   /** Steps went on where none are kept, so their lanes must not look idle. */
   #paintLoop(/** @type {Frame} */ { context, x }) {
     const { from, to } = this.axis;
-    const steps = this.run.seriesOf("step.time").find((series) => series.rank === this.rank);
-    const [first, last] = steps ? binsWithin(steps, from, to) : [0, 0];
+    const steps = this.steps.times;
+    const [first, last] = binsWithin(steps, from, to);
     this.all.forEach((lane, row) => {
-      if (!steps || !(lane.phases[0].name === null || LOOP_COLORS.has(lane.label))) return;
+      if (!lane.isOfSteps && !STEP_PHASES.includes(lane.label)) return;
       context.beginPath();
       for (let at = first; at < last; at++) {
         const left = x(Math.max(steps.start[at], from));
@@ -187,6 +219,25 @@ export class Lanes {
       context.fillStyle = `${themeColor(lane.color)}60`;
       context.fill();
     });
+  }
+
+  #paintUnfinished(/** @type {Frame} */ { context, x }) {
+    const { unfinished } = this.steps;
+    if (!unfinished) return;
+    const left = Math.max(x(unfinished.start), 0);
+    const width = x(unfinished.end) - left;
+    const number = formatCount(unfinished.number);
+    if (width < 0) return;
+    context.fillStyle = themeColor("error");
+    context.fillRect(left, 2, Math.max(width, 1), ROW_PX - 4);
+    context.fillStyle = themeColor("card");
+    writeFirstFitting(
+      context,
+      [`step ${number}: did not finish`, number],
+      left,
+      width,
+      ROW_PX / 2 + 1,
+    );
   }
 
   #paintLane(/** @type {Frame} */ frame, /** @type {Lane} */ lane, /** @type {number} */ row) {
@@ -208,12 +259,14 @@ export class Lanes {
       for (let at = ranges[position][0]; at < ranges[position][1]; at++) {
         const left = Math.max(x(spans.start[at]), 0);
         const width = Math.min(x(spans.start[at] + spans.mean[at]), frame.width) - left;
-        const text = formatShortTime(spans.mean[at]);
         if (width < 0) continue;
+        const time = formatShortTime(spans.mean[at]);
+        const number = lane.isOfSteps && this.steps.labelOf(at);
+        const texts = number ? [`step ${number}: ${time}`, `${number}: ${time}`, number] : [time];
         context.fillStyle = themeColor(lane.color);
         context.fillRect(left, top, Math.max(width - 1, 1), height);
         context.fillStyle = themeColor("card");
-        if (width > 7 * text.length + 6) context.fillText(text, left + 4, top + height / 2 + 1);
+        writeFirstFitting(context, texts, left, width, top + height / 2 + 1);
       }
     });
   }
@@ -251,7 +304,7 @@ export class Lanes {
    * @param {boolean} hasMemory
    */
   #describeLane(lane, time, reach, hasMemory) {
-    return lane.phases.flatMap(({ name, spans }) => {
+    const texts = lane.phases.flatMap(({ name, spans }) => {
       const here = firstReaching(spans.end, time);
       const at = spans.start[here] <= time ? here : firstReaching(spans.end, time - reach);
       if (!(spans.start[at] <= time + reach)) return [];
@@ -259,8 +312,14 @@ export class Lanes {
         [amount(spans.allocated[at], "allocated"), amount(spans.reserved[at], "reserved")],
         ", ",
       );
-      return `${name ?? "step"}: ${formatShortTime(spans.mean[at])}${hasMemory && memory ? `, then ${memory}` : ""}`;
+      const label = name ?? `step ${this.steps.labelOf(at)}`;
+      return `${label}: ${formatShortTime(spans.mean[at])}${hasMemory && memory ? `, then ${memory}` : ""}`;
     });
+    if (!lane.isOfSteps) return texts;
+    // What is right under the cursor comes before a span that is merely within reach.
+    const [first, last] = binsWithin(this.steps.spans, time, time);
+    const others = first < last ? [] : this.steps.describeOthers(time, reach);
+    return others.length > 0 ? others : texts;
   }
 
   #describeMarks(/** @type {number} */ time, /** @type {number} */ reach) {
@@ -280,44 +339,5 @@ export class Lanes {
       });
     const more = last - first - texts.length;
     return more > 0 ? [...texts, `and ${more} more`] : texts;
-  }
-
-  #table() {
-    const { marks } = this.run;
-    const { from, to } = this.axis;
-    const known = (/** @type {number[]} */ ...all) => all.map((bytes) => (bytes < 0 ? NaN : bytes));
-    /** @type {(string | number)[][]} */
-    const rows = [
-      [
-        "kind",
-        "name",
-        "rank",
-        "start_s",
-        "duration_s",
-        "allocated_bytes",
-        "reserved_bytes",
-        "rss_bytes",
-      ],
-    ];
-    for (const { name, spans } of this.all.flatMap((lane) => lane.phases)) {
-      const [first, last] = binsWithin(spans, from, to);
-      for (let at = first; at < last; at++) {
-        const memory = known(spans.allocated[at], spans.reserved[at], -1);
-        rows.push([
-          name === null ? "step" : "phase",
-          name ?? "",
-          this.rank,
-          spans.start[at],
-          spans.mean[at],
-          ...memory,
-        ]);
-      }
-    }
-    for (const at of this.marks) {
-      const memory = known(marks.allocated[at], marks.reserved[at], marks.resident[at]);
-      if (marks.time[at] >= from && marks.time[at] <= to)
-        rows.push(["mark", marks.names[marks.name[at]], this.rank, marks.time[at], NaN, ...memory]);
-    }
-    return rows;
   }
 }

@@ -119,8 +119,10 @@ static void flush_and_check(struct recorder *recorder)
     output->flush(output->sink.context);
     if (output->find_stall && recorder->timeline.end == NEVER &&
         hang_watch_check(&recorder->hangs, &recorder->probes,
-                         output->find_stall(output->sink.context)))
+                         output->find_stall(output->sink.context))) {
+        probes_keep_recent(&recorder->probes);
         output->flush(output->sink.context);
+    }
 }
 
 static void follow_stages(struct recorder *recorder, bool has_looked_at_tree)

@@ -326,11 +326,11 @@ static void send_events(void)
                              .event = {EVENT_XID, run.now, run.gpus - 1, NULL, NULL, 63, UNKNOWN}});
     if (run.now != time_at(SPIKE_AT))
         return;
-    int64_t time = run.now - TICK / 2;
-    send((struct record){RECORD_PEAK, .peak = {0, time, allocated(0), run.steps, "backward",
-                                               WEIGHTS, WEIGHTS, 2 * WEIGHTS, 0}});
+    int64_t time = run.now - TICK / 2, step = run.steps + (run.step_start < time);
+    send((struct record){RECORD_PEAK, .peak = {0, time, allocated(0), step, "backward", WEIGHTS,
+                                               WEIGHTS, 2 * WEIGHTS, 0}});
     send((struct record){
-        RECORD_OOM, .oom = {time, rank_of(0), 4000, run.steps, uuid, "backward",
+        RECORD_OOM, .oom = {time, rank_of(0), 4000, step, uuid, "backward",
                             "  File \"train.py\", line 88, in step\n    loss.backward()\n", 4 * GIB,
                             allocated(0), reserved(0), 80 * GIB - SPIKE - 479 * MIB, UNKNOWN}});
     rate_limit_catch_up(&run.spans);

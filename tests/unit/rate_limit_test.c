@@ -37,6 +37,19 @@ TEST(a_notable_moment_keeps_what_led_up_to_it)
     assert_written(&out, "abcdhijmno");
 }
 
+TEST(a_notable_moment_also_keeps_the_next_few)
+{
+    static const struct rate_limit_rule roomy = {1, 1, 10 * SECOND, 1, 16, write_letter};
+    struct buffer out = {0};
+    struct rate_limit limit = rate_limit_start(&roomy, &out, 0);
+    add_letters(&limit, "abc", 0);
+    rate_limit_catch_up(&limit);
+    add_letters(&limit, "defg", 0);
+    assert_string_equal(out.data, "abcde");
+    rate_limit_finish(&limit);
+    assert_written(&out, "abcdefg");
+}
+
 TEST(a_moment_at_every_turn_cannot_lift_the_bound)
 {
     struct buffer out = {0};
@@ -56,6 +69,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_some_stretches_and_the_last_are_kept_in_order),
         cmocka_unit_test(a_notable_moment_keeps_what_led_up_to_it),
+        cmocka_unit_test(a_notable_moment_also_keeps_the_next_few),
         cmocka_unit_test(a_moment_at_every_turn_cannot_lift_the_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,7 +34,8 @@ void rate_limit_add(struct rate_limit *limit, const void *item, int64_t now)
         limit->left = MIN(limit->left + periods * rule->refill, rule->at_first);
         limit->refill_due += periods * rule->refill_period;
     }
-    if (limit->left > 0) {
+    if (limit->left > 0 || limit->after_moment > 0) {
+        limit->after_moment -= limit->after_moment > 0;
         /* So that what is sent stays in order. */
         drop_oldest(limit, limit->waiting_count);
         limit->left--;
@@ -58,8 +59,10 @@ static void send_waiting(struct rate_limit *limit)
 
 void rate_limit_catch_up(struct rate_limit *limit)
 {
-    if (limit->left > -2 * (int64_t)limit->rule->most_waiting)
-        send_waiting(limit);
+    if (limit->left <= -2 * (int64_t)limit->rule->most_waiting)
+        return;
+    send_waiting(limit);
+    limit->after_moment = limit->rule->most_waiting / 8;
 }
 
 void rate_limit_finish(struct rate_limit *limit)

@@ -1,7 +1,8 @@
 /*
  * Limits how many single marks, spans or OOMs are recorded. A large allowance passes at first, and
  * a small one is added in each period. Of the items over the limit, the latest are kept back, and
- * are sent at the end or at a notable moment.
+ * are sent at the end or at a notable moment. A few after such a moment pass too, since the step
+ * in which it lies has yet to end.
  */
 #ifndef GPUTIME_COLLECT_PROBE_RATE_LIMIT_H
 #define GPUTIME_COLLECT_PROBE_RATE_LIMIT_H
@@ -19,6 +20,7 @@ struct rate_limit {
     const struct rate_limit_rule *rule;
     void *context;
     int64_t left, refill_due;
+    size_t after_moment; /* so many more pass whatever is left */
     char *waiting;
     size_t oldest, waiting_count;
     int64_t dropped;

@@ -8,8 +8,13 @@
 #define MOST_OF_LONG_RUN 65536
 #define LONG_RUN (3600 * SECOND)
 #define AROUND_MOMENT ((size_t)3000)
+#define ROOM_OF_WINDOW (AROUND_MOMENT * 4 / 3)
 #define MOST_FOR_OVERVIEW 8192
 #define OVERVIEW_PARTS 1000
+
+_Static_assert((MOST_ANNOTATION_MOMENTS + 2) * ROOM_OF_WINDOW + MOST_FOR_OVERVIEW <
+                   MOST_OF_LONG_RUN,
+               "thinning must make room");
 
 /* Prime, so that the sample does not fall in step with the phases of a loop. */
 #define SAMPLE_STRIDE 31
@@ -35,7 +40,7 @@ static struct window window_around(const struct annotations *annotations, int64_
     for (size_t i = 0; i < count; i++)
         distances[i] = distance(&annotations->items[i * SAMPLE_STRIDE], moment);
     qsort(distances, count, sizeof *distances, compare_integers);
-    struct window window = {moment, distances[AROUND_MOMENT / SAMPLE_STRIDE], 2 * AROUND_MOMENT};
+    struct window window = {moment, distances[AROUND_MOMENT / SAMPLE_STRIDE], ROOM_OF_WINDOW};
     free(distances);
     return window;
 }
@@ -68,7 +73,8 @@ static void thin(struct annotations *annotations, const int64_t *moments, size_t
     struct window windows[MOST_ANNOTATION_MOMENTS + 2];
     size_t window_count = 0, kept = 0, overview_room = MOST_FOR_OVERVIEW;
     for (size_t i = 0; i < MIN(moment_count, MOST_ANNOTATION_MOMENTS); i++)
-        windows[window_count++] = window_around(annotations, moments[i]);
+        if (moments[i] > 0)
+            windows[window_count++] = window_around(annotations, moments[i]);
     windows[window_count++] = window_around(annotations, first);
     windows[window_count++] = window_around(annotations, last);
 

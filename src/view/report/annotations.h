@@ -1,6 +1,6 @@
 /*
  * Annotations are what a job says about its own timeline: the spans of its phases and steps, and
- * its marks. A list holds one of the two kinds, in bounded memory. A short run keeps them all. A
+ * its marks. A list holds spans or marks, in bounded memory. A short run keeps them all. A
  * long one keeps those near its start, its end and some given moments, and for the overview also
  * the long spans and an even sample of the marks.
  */
@@ -9,7 +9,7 @@
 
 #include "base/common.h"
 
-#define MOST_ANNOTATION_MOMENTS 4
+#define MOST_ANNOTATION_MOMENTS 10
 
 struct annotation {
     int64_t start, end;
@@ -25,7 +25,7 @@ struct annotations {
     int64_t left_out;
 };
 
-/* They may come in any order. */
+/* They may come in any order. A moment of 0 is none. */
 void annotations_add(struct annotations *annotations, const struct annotation *annotation,
                      const int64_t *moments, size_t moment_count);
 

@@ -24,6 +24,8 @@
 /* Counters tick coarsely, so that a rate over less than this would be noise. */
 #define SHORTEST_RATE (40 * MILLISECOND)
 
+_Static_assert(MOMENT_COUNT <= MOST_ANNOTATION_MOMENTS, "annotations would miss a moment");
+
 /* Stands in for a metric: the job's memory including the rises that no process list explains. */
 #define UNLISTED_MEMORY METRIC_COUNT
 
@@ -49,7 +51,7 @@ struct charts *charts_new(void)
         slots->of = alloc_zeroed(MAX(slots->subject_count, MAX_GPUS + 1) * sizeof *slots->of);
     }
     charts->most_bins = MOST_BINS;
-    charts->limits = (struct series_limits){MOST_BINS, charts->moments, MOMENT_COUNT,
+    charts->limits = (struct series_limits){MOST_BINS, charts->moments, MOMENTS_OF_READINGS,
                                             ROWS_AROUND_MOMENT * USUAL_INTERVAL};
     return charts;
 }
@@ -57,6 +59,18 @@ struct charts *charts_new(void)
 static bool is_below(int64_t number, int64_t limit)
 {
     return number >= 0 && number < limit;
+}
+
+static void set_moment(struct charts *charts, size_t moment, int64_t time)
+{
+    if (is_below(time, LATEST_TIME))
+        charts->moments[moment] = time;
+}
+
+static void set_moment_once(struct charts *charts, size_t moment, int64_t time)
+{
+    if (charts->moments[moment] == 0)
+        set_moment(charts, moment, time);
 }
 
 OUT_OF_LINE static struct charted *add_charted(struct charts *charts, const struct row_record *row,
@@ -177,6 +191,8 @@ static void take_point(struct charts *charts, const struct point *point,
     } else if (id == METRIC_GPU_THROTTLE_REASONS) {
         struct point reasons = {id, throttle_bits(point->value) & ~(uint32_t)THROTTLE_GPU_IDLE};
         add_bin(charts, charted, bin_of_point(&reasons, row->start, row->end));
+        if (reasons.value > 0)
+            set_moment_once(charts, MOMENT_THROTTLING, row->start);
     } else if (metrics[id].reduction == REDUCE_SUM) {
         add_sum(charts, charted, (struct pending_sum){row->start, row->end, point->value});
     } else {
@@ -205,9 +221,18 @@ static void add_event(struct charts *charts, struct charted_event event)
 static void take_oom(struct charts *charts, const struct oom_record *oom)
 {
     add_event(charts, (struct charted_event){"oom", oom->time, NOBODY, oom->rank});
-    if (!charts->has_oom && is_below(oom->time, LATEST_TIME))
-        charts->moments[MOMENT_OOM] = oom->time;
-    charts->has_oom = true;
+    set_moment_once(charts, MOMENT_FIRST_OOM, oom->time);
+    set_moment(charts, MOMENT_LAST_OOM, oom->time);
+}
+
+static void take_event(struct charts *charts, const struct event_record *event)
+{
+    if (event->kind == EVENT_HANG)
+        set_moment(charts, MOMENT_HANG, event->number);
+    if (!event_is_xid_fault(event))
+        return;
+    add_event(charts, (struct charted_event){"xid", event->time, event->gpu, event->number});
+    set_moment_once(charts, MOMENT_XID, event->time);
 }
 
 static void take_peak(struct charts *charts, const struct peak_record *peak)
@@ -220,11 +245,13 @@ static void take_peak(struct charts *charts, const struct peak_record *peak)
 
 static void take_span(struct charts *charts, const struct span_record *span)
 {
+    const struct phase_tally *phase = probe_tally_phase(&charts->probes, span->phase);
+    bool is_step = phase && phase_counts_steps(phase->facts.kind);
     if (is_below(span->phase, MAX_PHASES) && is_below(span->start, span->end + 1))
-        annotations_add(&charts->spans,
+        annotations_add(is_step ? &charts->steps : &charts->turns,
                         &(struct annotation){span->start, span->end, span->phase, UNKNOWN,
                                              span->allocated_after, span->reserved_after, NULL},
-                        charts->moments, MOMENT_START);
+                        charts->moments, MOMENT_COUNT);
 }
 
 static void take_mark(struct charts *charts, const struct mark_record *mark)
@@ -234,13 +261,12 @@ static void take_mark(struct charts *charts, const struct mark_record *mark)
                         &(struct annotation){mark->time, mark->time, mark->rank, mark->resident,
                                              mark->allocated, mark->reserved,
                                              alloc_text(mark->name ? mark->name : "")},
-                        charts->moments, MOMENT_START);
+                        charts->moments, MOMENT_COUNT);
 }
 
 void charts_take(void *context, const struct record *record)
 {
     struct charts *charts = context;
-    const struct event_record *event = &record->event;
     switch (record->type) {
     case RECORD_ROW:
         take_row(charts, &record->row);
@@ -256,12 +282,16 @@ void charts_take(void *context, const struct record *record)
             charts->limits.reach = ROWS_AROUND_MOMENT * MIN(record->run.interval, LONGEST_INTERVAL);
         break;
     case RECORD_EVENT:
-        if (event_is_xid_fault(event))
-            add_event(charts,
-                      (struct charted_event){"xid", event->time, event->gpu, event->number});
+        take_event(charts, &record->event);
         break;
     case RECORD_OOM:
         take_oom(charts, &record->oom);
+        break;
+    case RECORD_RECOMPILE:
+        set_moment_once(charts, MOMENT_RECOMPILE, record->recompile.time);
+        break;
+    case RECORD_EXCEPTION:
+        set_moment(charts, MOMENT_EXCEPTION, record->exception.time);
         break;
     case RECORD_PEAK:
         take_peak(charts, &record->peak);
@@ -281,8 +311,9 @@ void charts_finish(struct charts *charts)
         flush_sum(charts, charted);
         series_fit(&charted->series, &charts->limits);
     }
-    annotations_finish(&charts->spans, charts->moments, MOMENT_START);
-    annotations_finish(&charts->marks, charts->moments, MOMENT_START);
+    annotations_finish(&charts->steps, charts->moments, MOMENT_COUNT);
+    annotations_finish(&charts->turns, charts->moments, MOMENT_COUNT);
+    annotations_finish(&charts->marks, charts->moments, MOMENT_COUNT);
 }
 
 void charts_free(struct charts *charts)
@@ -292,7 +323,8 @@ void charts_free(struct charts *charts)
     for (size_t i = 0; i < COUNT_OF(charts->slots); i++)
         free(charts->slots[i].of);
     probe_tally_free(&charts->probes);
-    annotations_free(&charts->spans);
+    annotations_free(&charts->steps);
+    annotations_free(&charts->turns);
     annotations_free(&charts->marks);
     free(charts->all);
     free(charts->events);

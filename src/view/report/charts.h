@@ -41,14 +41,30 @@ struct charted_event {
     int64_t number; /* the Xid, or an OOM's rank */
 };
 
-/* The times around which full detail is kept. Each is 0 until it has happened. */
-enum { MOMENT_PEAK, MOMENT_TENSOR_PEAK, MOMENT_OOM, MOMENT_START, MOMENT_COUNT };
+/*
+ * The times around which full detail is kept, which are those that findings lead to. Each is 0
+ * until it has happened. Readings have room for fewer of them than steps have.
+ */
+enum {
+    MOMENT_START,
+    MOMENT_PEAK,
+    MOMENT_TENSOR_PEAK,
+    MOMENT_FIRST_OOM,
+    MOMENT_LAST_OOM,
+    MOMENTS_OF_READINGS,
+    MOMENT_THROTTLING = MOMENTS_OF_READINGS,
+    MOMENT_XID,
+    MOMENT_HANG,
+    MOMENT_RECOMPILE,
+    MOMENT_EXCEPTION,
+    MOMENT_COUNT
+};
 
 struct charts {
     struct charted *all;
     size_t count, subject_count;
-    int64_t rows_left_out; /* because there were too many series */
-    struct annotations spans, marks;
+    int64_t rows_left_out;                  /* because there were too many series */
+    struct annotations steps, turns, marks; /* apart, so that turns cannot crowd out steps */
     struct charted_event *events;
     size_t event_count;
     struct probe_tally probes; /* only what its phases and allocators are, without their rows */
@@ -56,7 +72,7 @@ struct charts {
     struct chart_peak peaks[PEAK_KINDS];
     int64_t tensor_peak;
     int64_t moments[MOMENT_COUNT];
-    bool job_was_listed, has_oom;
+    bool job_was_listed;
     struct series_limits limits;
     size_t most_bins; /* of one series; it may be lowered before the first record */
 

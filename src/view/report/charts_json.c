@@ -79,16 +79,24 @@ static void put_annotations(struct json *json, const struct annotation *items, s
     free(values);
 }
 
+/* A view of one phase's spans, which are the next in a sorted list. */
+static struct annotations spans_of(const struct annotations *all, size_t *next, int64_t phase)
+{
+    size_t first = *next;
+    while (*next < all->count && all->items[*next].subject == phase)
+        ++*next;
+    return (struct annotations){*next > first ? all->items + first : NULL, *next - first};
+}
+
 static void put_phases(struct json *json, const struct charts *charts)
 {
     const struct probe_tally *probes = &charts->probes;
-    const struct annotation *spans = charts->spans.items;
+    size_t next_step = 0, next_turn = 0;
     json_open(json, "phases", '[');
-    for (size_t number = 0, first = 0, last = 0; number < probes->phase_count;
-         number++, first = last) {
+    for (size_t number = 0; number < probes->phase_count; number++) {
         const struct phase_tally *known = probe_tally_phase(probes, (int64_t)number);
-        while (last < charts->spans.count && spans[last].subject == (int64_t)number)
-            last++;
+        struct annotations steps = spans_of(&charts->steps, &next_step, (int64_t)number);
+        struct annotations turns = spans_of(&charts->turns, &next_turn, (int64_t)number);
         if (!known)
             continue;
         const struct phase_record *phase = &known->facts;
@@ -97,7 +105,8 @@ static void put_phases(struct json *json, const struct charts *charts)
         json_integer(json, "rank", phase->rank);
         json_integer(json, "kind", phase->kind);
         json_text(json, "name", phase_counts_steps(phase->kind) ? NULL : phase->name);
-        put_annotations(json, last > first ? spans + first : NULL, last - first, SPAN_COLUMNS);
+        const struct annotations *spans = steps.count > 0 ? &steps : &turns;
+        put_annotations(json, spans->items, spans->count, SPAN_COLUMNS);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -167,7 +176,8 @@ void charts_json(struct json *json, const struct charts *charts, const struct su
             json_integer(json, NULL, (int64_t)i);
     json_close(json, ']');
     json_integer(json, "rowsLeftOut", charts->rows_left_out);
-    json_integer(json, "annotationsLeftOut", charts->spans.left_out + charts->marks.left_out);
+    json_integer(json, "spansLeftOut", charts->steps.left_out + charts->turns.left_out);
+    json_integer(json, "marksLeftOut", charts->marks.left_out);
     put_events(json, charts, summary);
     put_series(json, charts, summary);
     put_phases(json, charts);
