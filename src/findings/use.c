@@ -13,7 +13,9 @@
 
 #define EVER_USED_PERCENT 5
 #define LOW_PERCENT 25
+/* GPUs that take turns add up to about one that is always busy. */
 #define TAKING_TURNS_PERCENT 70
+#define MOST_TAKING_TURNS_PERCENT 130
 #define BUSY_PERCENT 80
 #define LOW_SM_PERCENT 20
 #define LOW_TENSOR_PERCENT 1
@@ -207,7 +209,8 @@ void find_low_utilization(struct findings *findings, const struct summary *summa
     enum severity severity =
         is_training && !findings_include(findings, FINDING_HANG) ? SEVERITY_WARNING : SEVERITY_NOTE;
     bool may_take_turns = summary->tally->loop.rank_count < summary->used_gpu_count &&
-                          total_busy >= TAKING_TURNS_PERCENT;
+                          total_busy >= TAKING_TURNS_PERCENT &&
+                          total_busy <= MOST_TAKING_TURNS_PERCENT;
     if (seldom.places && may_take_turns) {
         struct finding *finding = add_low(findings, summary, SEVERITY_NOTE, &seldom);
         buffer_printf(&finding->message,

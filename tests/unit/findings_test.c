@@ -319,7 +319,9 @@ TEST(gpus_that_share_a_rank_may_be_taking_turns)
     job.busy = 17;
     assert_job(job, "low-utilization warning");
     job.busy = 18;
-    job.ranks = 4;
+    job.gpus = 8; /* 144 % is more than one GPU at a time */
+    assert_job(job, "low-utilization warning");
+    job.gpus = job.ranks = 4;
     assert_job(job, "low-utilization warning");
     assert_says("The host does not keep up");
 }
