@@ -41,7 +41,7 @@ function withTimeMeasured(/** @type {View} */ { axis }, /** @type {Line} */ line
   const remark = () => {
     const share = measuredTime(line.series, axis.from, axis.to) / (axis.to - axis.from);
     return share > 0 && share < MOST_OF_THE_TIME
-      ? `over the ${PERCENT.format(100 * share)} of the time that it was read`
+      ? `read for only ${PERCENT.format(100 * share)} of this time`
       : "";
   };
   return { ...line, remark };

@@ -117,6 +117,9 @@ function profileCards(run, position) {
   const profile = run.summary.profiles[position];
   const { span, rows } = run.charts.timelines[position];
   const hasGpu = profile.device === "gpu";
+  const hasPhases = profile.phases.some(
+    (/** @type {{name: string}} */ { name }) => name !== "other",
+  );
   const lanes = rows.flatMap((/** @type {import("./report_data.js").Json} */ { stream, cells }) => [
     element(
       "span",
@@ -147,7 +150,7 @@ function profileCards(run, position) {
     ),
     shareLegend("Busy with", profile.categories, KERNEL_KINDS),
     shareLegend("Idle for", profile.idle, IDLE_CAUSES),
-    shareLegend("By phase", profile.phases, []),
+    hasPhases && shareLegend("By phase", profile.phases, []),
   );
   const tables = PROFILE_LISTS.filter(([, key]) => profile[key].length > 0).map(
     ([heading, key, columns]) => {

@@ -1,6 +1,6 @@
 /** The summary's lists as tables. A column with nothing known in it is left out. */
 
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
 import {
   CELSIUS,
   PERCENT,
@@ -20,6 +20,10 @@ import {
  */
 
 const ROWS_AT_FIRST = 20;
+/** A stacked row takes several lines. */
+const STACKED_ROWS_AT_FIRST = 4;
+/** Longer texts may take several lines. */
+const LONGEST_UNBROKEN_TEXT = 24;
 
 const plainNumber = (/** @type {number | null} */ number) => `${number ?? "n/a"}`;
 
@@ -67,6 +71,7 @@ const TABLES = [
     list: "stages",
     note: "the programs that the script ran",
     columns: [
+      ["Stage", "label"],
       ["Command", "command"],
       ["Time", "duration_s", formatDuration],
       ["Exit code", "exit_code", plainNumber],
@@ -152,6 +157,9 @@ function asText(/** @type {unknown} */ value) {
   return `${value ?? "n/a"}`;
 }
 
+const shellWord = (/** @type {string} */ word) =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
 function holdersOfHighestPeak(/** @type {Json[]} */ ranks) {
   const peaks = ranks.map((rank) => rank.peak_allocated_bytes ?? 0);
   const at = peaks.indexOf(Math.max(...peaks));
@@ -163,6 +171,37 @@ function holdersOfHighestPeak(/** @type {Json[]} */ ranks) {
 }
 
 /**
+ * Nothing scrolls out of sight within the card: where the columns do not fit, each row becomes a
+ * stack of labelled values, and a button counts the rows beyond the first few.
+ * @param {HTMLTableElement} table
+ * @param {HTMLElement[]} rows
+ */
+function fittedTable(table, rows) {
+  let [showsAll, width] = [false, 0];
+  const fit = () => {
+    table.classList.remove("stacked");
+    for (const row of rows) row.hidden = false;
+    const isStacked = table.classList.toggle("stacked", table.offsetWidth > holder.clientWidth);
+    const most = isStacked ? STACKED_ROWS_AT_FIRST : ROWS_AT_FIRST;
+    more.hidden = showsAll || rows.length <= most + 1;
+    for (const row of rows.slice(most)) row.hidden = !more.hidden;
+  };
+  const more = button(`Show all ${formatCount(rows.length)} rows`, () => {
+    showsAll = true;
+    fit();
+  });
+  const holder = element("div", { class: "list" }, table, more);
+  more.hidden = true;
+  new ResizeObserver(() => {
+    if (width === holder.clientWidth) return;
+    width = holder.clientWidth;
+    // A change of the layout must wait until the observer is done.
+    requestAnimationFrame(fit);
+  }).observe(holder);
+  return holder;
+}
+
+/**
  * An entry's path, if it has one, is where the summary has it.
  * @param {import("./report_data.js").Run} run
  * @param {Table} table
@@ -171,7 +210,7 @@ function holdersOfHighestPeak(/** @type {Json[]} */ ranks) {
 export function listTable(run, { title, list, note, isWide, columns }, entries) {
   const labelOf = (/** @type {Json} */ entry, /** @type {string} */ key) => {
     if (key === "label") return entry.label ?? "n/a";
-    if (key === "command") return entry.command.join(" ");
+    if (key === "command") return entry.command.map(shellWord).join(" ");
     if (key !== "gpu" || !entry.mig_uuid) return undefined;
     return run.devices.find((device) => device.uuid === entry.mig_uuid)?.label;
   };
@@ -180,22 +219,21 @@ export function listTable(run, { title, list, note, isWide, columns }, entries) 
   /** @type {Column[]} */
   const host = run.hasNodes ? [["Host", "hostname"]] : [];
   const shown = [...host, ...columns].filter(isKnown);
-  const align = (/** @type {unknown} */ format) => ({ class: format ? "number" : "text" });
+  const align = (/** @type {unknown} */ format) => (format ? "number" : "text");
   const headings = shown.map(([heading, , format]) =>
-    element("th", { scope: "col", ...align(format) }, heading),
+    element("th", { scope: "col", class: align(format) }, heading),
   );
   const rows = entries.map((entry, at) =>
     element(
       "tr",
       {},
-      ...shown.map(([, key, format]) =>
-        element(
-          "td",
-          align(format),
+      ...shown.map(([heading, key, format]) => {
+        const text =
           labelOf(entry, key) ??
-            run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText),
-        ),
-      ),
+          run.figure(`${entry.path ?? `${list}[${at}]`}.${key}`, format ?? asText);
+        const kind = text.length > LONGEST_UNBROKEN_TEXT ? "text long" : align(format);
+        return element("td", { class: kind, "data-heading": heading }, text);
+      }),
     ),
   );
   const table = element(
@@ -205,7 +243,6 @@ export function listTable(run, { title, list, note, isWide, columns }, entries) 
     element("tbody", {}, ...rows),
   );
   const said = run.hasJob ? note : undefined;
-  const scrolls = rows.length > ROWS_AT_FIRST ? "scroller tall" : "scroller";
   return element(
     "section",
     {
@@ -213,7 +250,7 @@ export function listTable(run, { title, list, note, isWide, columns }, entries) 
       "aria-label": title,
     },
     element("header", {}, element("h3", {}, title), element("span", { class: "note" }, said)),
-    element("div", { class: scrolls, tabindex: "0" }, table),
+    fittedTable(table, rows),
   );
 }
 
@@ -221,6 +258,10 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
   /** @type {Json} */
   const lists = {
     ...run.summary,
+    stages: run.summary.stages.map((/** @type {Json} */ stage, /** @type {number} */ at) => ({
+      ...stage,
+      label: `${at + 1}`,
+    })),
     mig_instances: run.devices.slice(run.gpus.length),
     peak_holders: holdersOfHighestPeak(run.summary.ranks),
   };

@@ -119,8 +119,11 @@ export function edgesFor(all, from, to, columns) {
   const exact = new Set([from, to]);
   for (const series of all) {
     const [first, last] = binsWithin(series, from, to);
-    for (let at = first; at < last && exact.size <= columns; at++)
-      exact.add(Math.max(series.start[at], from)).add(Math.min(series.end[at], to));
+    for (let at = first; at < last && exact.size <= columns; at++) {
+      const [start, end] = [series.start[at], series.end[at]];
+      // A reading at an instant gets one column, or it would seem to last until the next edge.
+      exact.add(Math.max(start, from)).add(Math.min(end > start ? end : start + width, to));
+    }
   }
   if (exact.size <= columns) return Float64Array.from(exact).sort();
   const even = [from];

@@ -1,6 +1,7 @@
 """Reading and working a report in Chromium, as its user would."""
 
 import csv
+import json
 import math
 import re
 from pathlib import Path
@@ -31,6 +32,40 @@ ROOM_LEFT = """({ chart: { plot } }) => {
     ruler.font = font[0];
     return size - gap - Math.max(...labels.map((label) => ruler.measureText(label).width));
 }"""
+
+# The texts of the elements that stick out of their card or the screen, or hide some of themselves.
+CUT_OFF = """() => [...document.querySelectorAll("main *")].filter((node) => {
+    if (!node.checkVisibility() || node.closest(".plot")) return false;
+    const card = node.parentElement.closest(".card") ?? document.body;
+    const { right } = card.getBoundingClientRect();
+    const text = new Range();
+    text.selectNodeContents(node);
+    const isClipped = getComputedStyle(node).overflow !== "visible" &&
+        (node.scrollWidth > node.clientWidth + 1 || node.scrollHeight > node.clientHeight + 1);
+    return isClipped || (node.children.length === 0 && text.getBoundingClientRect().right > right);
+}).map((node) => node.textContent.slice(0, 60)).filter(Boolean)"""
+
+TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
+
+
+def cut_off(page):
+    """Tables and charts are fitted to their width in the frame after they have learnt it."""
+    page.evaluate(TWO_FRAMES)
+    page.evaluate(TWO_FRAMES)
+    return page.evaluate(CUT_OFF)
+
+
+def report_of(machine, recording, *options):
+    path = machine.directory / f"report{len(list(machine.directory.glob('*.html')))}.html"
+    result = machine.call("report", recording, *options, "-o", path)
+    assert result.returncode == 0, result.stderr
+    return path
+
+
+def embedded(page_text, name):
+    return json.loads(re.search(f'<script id="{name}"[^>]*>(.*?)</script>', page_text, re.S)[1])
 
 
 class Chart:
@@ -78,6 +113,11 @@ class Chart:
         """Returns the tooltip's text."""
         self.page.mouse.move(*self._position(time, height))
         return self.card.locator(".tooltip").inner_text()
+
+    def tap(self, time):
+        """Returns the tooltip's text."""
+        self.page.touchscreen.tap(*self._position(time))
+        return self.card.locator(".tooltip:visible").inner_text()
 
     def drag(self, start, end):
         self.page.mouse.move(*self._position(start))

@@ -11,7 +11,7 @@ from pytest import approx
 
 from format_reader import Recording
 from harness import GIB, Machine, c_program, gpu_job
-from report_page import Chart, number_in, table, tile
+from report_page import Chart, embedded, number_in, table, tile
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -66,10 +66,6 @@ def run(tmp_path_factory):
 
 def choose_gpu(page, name):
     page.get_by_role("group", name="GPU", exact=True).get_by_role("button", name=name).click()
-
-
-def embedded(page_text, name):
-    return json.loads(re.search(f'<script id="{name}"[^>]*>(.*?)</script>', page_text, re.S)[1])
 
 
 def test_the_verdict_is_the_summarys_and_nothing_is_fetched(run, open_page):

@@ -1,6 +1,7 @@
 """What a report keeps of a run that is far too long for it: see tests/made_up/training.c."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 from statistics import fmean
@@ -105,6 +106,25 @@ def test_single_rows_and_steps_are_kept_around_the_start_the_peak_and_the_end(ur
     ] == approx([0.2])
     assert {row["mean"] for row in memory.rows()} == {""}
     assert memory.figures("Allocated")[3] == table(page, "Ranks")[0]["Peak allocated"]
+
+
+def test_the_csv_accounts_for_every_step_and_the_ooms_has_its_number(url, open_page):
+    page = open_page(url)
+    lanes = Chart(page, "Steps, phases and marks")
+    summary = json.loads(page.locator("#summary").text_content())
+    rows = [row for row in lanes.rows() if "step" in row["kind"]]
+    assert sum(int(row["count"]) for row in rows) == summary["ranks"][0]["steps"]["count"]
+    longest = max(float(row["longest_s"] or 0) for row in rows)
+    assert number_in(lanes.figures("step")[3]) == approx(1000 * longest, abs=0.51)
+    assert "steps are kept singly, the rest in groups" in lanes.card.inner_text()
+    assert re.search(r"steps [\d,]+ to [\d,]+: mean", lanes.hover(LENGTH * 0.35, height=0.05))
+
+    (oom,) = summary["ooms"]
+    time = oom["time"] - summary["started_at"]
+    (step,) = [row for row in rows if row["kind"] == "step" and row["step"] == str(oom["step"])]
+    assert 0 <= time - float(step["start_s"]) <= float(step["duration_s"])
+    lanes.zoom(time - 2, time + 2)
+    assert f"step {oom['step']:,}: " in lanes.hover(time, height=0.05)
 
 
 def test_a_short_run_on_16_gpus_keeps_every_step_of_every_rank(machine, open_page):

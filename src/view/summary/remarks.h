@@ -11,6 +11,9 @@
 /* run_remarks.c: on one run or node. warnings, which may be NULL, join the recording's own. */
 struct text_list run_remarks(const struct summary *summary, const struct text_list *warnings);
 
+/* Adds those of them that are about profiles that failed, or that slowed the job. */
+void remark_on_profiles(struct text_list *remarks, const struct profiles *profiles);
+
 /* merge_remarks.c: on a job's runs that are missing or have failed. */
 struct text_list merge_remarks_on_runs(const struct merge *merge);
 

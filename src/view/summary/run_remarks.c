@@ -177,7 +177,7 @@ static void note_no_job(struct text_list *remarks, const struct summary *summary
         text_list_printf(remarks, AS_NOTE "These are the whole machine's figures, not one job's.");
 }
 
-static void note_profiles(struct text_list *remarks, const struct profiles *profiles)
+void remark_on_profiles(struct text_list *remarks, const struct profiles *profiles)
 {
     for (size_t i = 0; i < profiles->ending_count; i++) {
         const struct profile_news_record *news = &profiles->endings[i].facts;
@@ -241,7 +241,7 @@ struct text_list run_remarks(const struct summary *summary, const struct text_li
         text_list_printf(&remarks, AS_NOTE "%s", absence_text(summary));
     if (summary->absence == ABSENCE_NO_JOB && summary->tally->profiles.count == 0)
         note_no_job(&remarks, summary);
-    note_profiles(&remarks, &summary->tally->profiles);
+    remark_on_profiles(&remarks, &summary->tally->profiles);
     note_losses(&remarks, summary);
     note_peers(&remarks, summary);
     return remarks;
