@@ -1,6 +1,6 @@
 /** What went wrong or is worth knowing, each with a link to its moment. */
 
-import { element } from "./dom.js";
+import { element, embedded } from "./dom.js";
 import { formatBytes, formatCount } from "./units.js";
 
 /** @typedef {import("./report_data.js").Json} Json */
@@ -68,15 +68,16 @@ function findingsOf(/** @type {Run} */ run) {
     list.filter(
       (entry) => !summary.findings.some((/** @type {Json} */ each) => tellsOf(kind, each, entry)),
     );
-  const stackOf = (/** @type {Json} */ finding) =>
-    finding.id === "hang"
-      ? joined(
-          summary.hang_stacks.map(
-            (/** @type {Json} */ each) => `Rank ${each.rank}:\n${each.stack}`,
-          ),
-          "\n",
-        )
-      : summary.ooms.find((/** @type {Json} */ oom) => tellsOf("oom-", finding, oom))?.stack;
+  const stackOf = (/** @type {Json} */ finding) => {
+    const { exception, hang_stacks: hangs, ooms } = summary;
+    if (finding.id === "exception" && exception?.stack)
+      return `${exception.stack.trimEnd()}\n${joined([exception.type, exception.message], ": ")}`;
+    if (finding.id === "hang")
+      return hangs
+        .map((/** @type {Json} */ each) => `Rank ${each.rank}:\n${each.stack}`)
+        .join("\n");
+    return ooms.find((/** @type {Json} */ oom) => tellsOf("oom-", finding, oom))?.stack;
+  };
   const xidFaults = summary.xids.filter((/** @type {Json} */ xid) => xid.severity !== "note");
   const recordings = summary.launch.merged ? summary.recordings : [summary];
   return [
@@ -114,6 +115,7 @@ function findingsOf(/** @type {Run} */ run) {
  */
 export function findingsCard(run, linkTo) {
   const weight = (/** @type {Finding} */ finding) => SEVERITIES.indexOf(finding.severity);
+  const hasStacks = !embedded("about").isRedacted;
   const items = findingsOf(run)
     .sort((a, b) => weight(a) - weight(b))
     .map((finding) => {
@@ -124,7 +126,8 @@ export function findingsCard(run, linkTo) {
         {},
         element("span", {}, finding.message),
         finding.advice && element("span", { class: "advice" }, ` ${finding.advice}`),
-        finding.stack &&
+        hasStacks &&
+          finding.stack &&
           element(
             "details",
             {},

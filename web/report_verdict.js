@@ -1,6 +1,6 @@
 /** The top of a report. Every figure is the summary's, so it cannot disagree with `show`. */
 
-import { element, themeButton } from "./dom.js";
+import { button, element, embedded, themeButton } from "./dom.js";
 import { joined } from "./report_findings.js";
 import { phaseColor } from "./report_lanes.js";
 import { wallTimeCard } from "./report_wall_time.js";
@@ -20,6 +20,8 @@ import {
 /** @typedef {import("./report_data.js").Json} Json */
 /** @typedef {import("./report_data.js").Run} Run */
 /** @typedef {(moment: import("./report_data.js").Moment) => HTMLElement} LinkTo */
+
+const LONGEST_HEADING = 300;
 
 /** As in the summary, a whole is unknown if any part of it is. */
 const sumOf = (/** @type {Json[]} */ entries, /** @type {string} */ key) =>
@@ -49,8 +51,12 @@ function overGpus(run, key, unit) {
 /** Lines break between the parts of a joined text, and inside one only if they must. */
 const unbroken = (/** @type {string} */ text) =>
   text
-    .split(" · ")
-    .flatMap((part, at) => [at > 0 && "\u00a0· ", element("span", { class: "part" }, part)]);
+    .split(/( · |(?<=,) (?=of ))/)
+    .map((part, at) =>
+      at % 2
+        ? part.replace(" ·", "\u00a0·")
+        : element("span", { class: "part" }, part.replace(" %", "\u00a0%")),
+    );
 
 /**
  * @param {object} parts
@@ -325,14 +331,35 @@ export function runFacts(/** @type {Run} */ run) {
   );
 }
 
+/** A command of many lines would push the verdict out of sight, so it opens on request. */
+export function commandHeading(/** @type {string} */ command) {
+  const letters = [...command];
+  if (letters.length <= LONGEST_HEADING) return [element("h1", {}, command)];
+  const heading = element("h1", {}, `${letters.slice(0, LONGEST_HEADING).join("")}…`);
+  const showAll = () => {
+    heading.textContent = command;
+    more.remove();
+  };
+  const more = button("Show the whole command", showAll, { class: "link" });
+  return [heading, more];
+}
+
 export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
+  const { isRedacted } = embedded("about");
   return [
     element(
       "header",
       { class: "top" },
       element("div", { class: "brand" }, element("b", {}, "gputime"), " report", themeButton()),
-      element("h1", {}, run.charts.command || "(unknown command)"),
+      ...commandHeading(isRedacted ? "A redacted run" : run.charts.command || "(unknown command)"),
       runFacts(run),
+      isRedacted &&
+        element(
+          "p",
+          { class: "note" },
+          "Commands, paths, source lines, messages and tags are left out. Numbers stand for the " +
+            "names of hosts, processes, files, functions, kernels, phases and marks.",
+        ),
     ),
     !run.isOfTraces &&
       element(

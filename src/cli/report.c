@@ -8,10 +8,11 @@
 #include "view/report/report_html.h"
 
 /* The id comes from a file and is not trusted, so only its leading hex digits are used. */
-static char *usual_name(const char *id)
+static char *usual_name(const char *id, bool is_redacted)
 {
     size_t size = id ? MIN(strspn(id, "0123456789abcdef"), SHORT_ID_LENGTH) : 0;
-    return size ? text_format("gputime-%.*s.html", (int)size, id) : text_format("gputime.html");
+    return text_format("gputime%s%.*s%s.html", size ? "-" : "", (int)size, size ? id : "",
+                       is_redacted ? "-redacted" : "");
 }
 
 int command_report(const struct settings *settings)
@@ -22,14 +23,17 @@ int command_report(const struct settings *settings)
                             "report` for each, or give it the directory of one job's ranks",
                             settings->operand_count);
     struct error err;
-    struct loaded_job *job = loaded_job_open(settings->operands[0], settings->price, true, &err);
+    const char *name = settings->operands[0];
+    bool redacts = settings->given[OPTION_REDACT] != NULL;
+    struct loaded_job *job = redacts ? loaded_job_open_redacted(name, settings->price, &err)
+                                     : loaded_job_open(name, settings->price, true, &err);
     if (!job)
         return command_fail(EXIT_FAILED, "%s", err.text);
 
     const char *wanted = settings->given[OPTION_OUTPUT];
-    char *usual = usual_name(job->summary->tally->run.id);
+    char *usual = usual_name(job->summary->tally->run.id, redacts);
     struct buffer page = {0}, out = {0};
-    report_html(&page, job->summary, job->charts);
+    (redacts ? report_html_redacted : report_html)(&page, job->summary, job->charts);
     bool ok = report_write(wanted ? wanted : usual, &page, &err);
     if (ok && !wanted)
         buffer_printf(&out, "%s\n", usual);

@@ -1,4 +1,6 @@
 /* The exception that ended the job, and what the common ones of CUDA and NCCL mean. */
+#include "findings/exception.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +18,9 @@
 #define OLD_DRIVER \
     "The driver is older than this build's CUDA. Update it, or install a PyTorch for an older " \
     "CUDA."
+#define PORT_TAKEN \
+    "The port is taken, often by an earlier run that still lives. End that, or choose another " \
+    "port, as with torchrun's --master-port."
 
 /* The first whose sign is in the message applies. */
 static const struct explanation {
@@ -74,23 +79,36 @@ static const struct explanation {
      "all nodes have the same NCCL; NCCL_DEBUG=INFO says more."},
     {"ncclInvalidUsage", "The ranks used NCCL in ways that do not match, such as two on one GPU. "
                          "NCCL_DEBUG=WARN says which."},
-    {"ddress already in use", "The port is taken, often by an earlier run that still lives. End "
-                              "that, or choose another port, as with torchrun's --master-port."},
+    {"Address already in use", PORT_TAKEN},
+    {"address already in use", PORT_TAKEN},
     {"to have finished reduction", "Under DDP every parameter must get a gradient in every step. "
                                    "Freeze the unused ones, or set find_unused_parameters=True."},
     {"Bus error", "A loader's worker ran out of shared memory. Enlarge /dev/shm (docker's "
                   "--shm-size), or use fewer workers."},
 };
 
+static const struct explanation *explanation_of(const char *message)
+{
+    for (size_t i = 0; i < COUNT_OF(explanations) && message; i++)
+        if (strstr(message, explanations[i].sign))
+            return &explanations[i];
+    return NULL;
+}
+
+const char *exception_explained_sign(const char *message)
+{
+    const struct explanation *explanation = explanation_of(message);
+    return explanation ? explanation->sign : NULL;
+}
+
 static const char *advice_for(const struct exception_record *exception)
 {
     if (exception_follows_peer(exception))
         return "Another rank ended or stopped answering first, so this is a consequence. Look for "
                "a rank that was killed, or that skipped a collective call.";
-    for (size_t i = 0; i < COUNT_OF(explanations) && exception->message; i++)
-        if (strstr(exception->message, explanations[i].sign))
-            return explanations[i].advice;
-    return "The job's output has the traceback, and so has `gputime show --json`.";
+    const struct explanation *explanation = explanation_of(exception->message);
+    return explanation ? explanation->advice
+                       : "The job's output has the traceback, and so has `gputime show --json`.";
 }
 
 const char *lack_of_exceptions(const struct summary *summary)

@@ -185,10 +185,8 @@ void find_recompiling(struct findings *findings, const struct summary *summary)
     buffer_printf(out, " Compilation took %s in all.", units_duration(compiling).text);
     if (latest->reason)
         add_reason(out, latest->reason);
-    bool is_about_sizes = latest->reason && (strstr(latest->reason, "size mismatch") ||
-                                             strstr(latest->reason, "stride mismatch"));
     buffer_add_text(&finding->advice,
-                    is_about_sizes
+                    recompile_is_about_sizes(latest->reason)
                         ? "Pad the inputs to a few sizes, or compile with dynamic=True."
                         : "Pass a value that changes as a tensor, or keep it out of the "
                           "compiled function. TORCH_LOGS=recompiles lists every reason.");

@@ -389,3 +389,19 @@ struct record fields_copy(const struct record *record, struct text_list *owner)
     }
     return copy;
 }
+
+struct record fields_replace_texts(const struct record *record,
+                                   const char *(*replace)(void *context, size_t offset,
+                                                          const char *text),
+                                   void *context)
+{
+    struct record copy = *record;
+    FOR_EACH_FIELD (field, record->type) {
+        void *member = member_of(&copy, field);
+        if (field->kind == FIELD_TEXTS)
+            *(struct text_list *)member = (struct text_list){0};
+        else if (field->kind == FIELD_TEXT && *(const char **)member)
+            *(const char **)member = replace(context, field->offset, *(const char **)member);
+    }
+    return copy;
+}

@@ -14,4 +14,13 @@ bool fields_decode(unsigned type, struct cursor payload, const struct record_sin
 /* A copy that outlasts the sink's call. The owner gets its texts; the caller frees its lists. */
 struct record fields_copy(const struct record *record, struct text_list *owner);
 
+/*
+ * A copy whose lists of texts are empty, and in which every other text is what replace() gives for
+ * it. offset is the field's within struct record.
+ */
+struct record fields_replace_texts(const struct record *record,
+                                   const char *(*replace)(void *context, size_t offset,
+                                                          const char *text),
+                                   void *context);
+
 #endif

@@ -14,6 +14,7 @@
 
 struct shared_work {
     struct merge *merge;
+    struct redactor *redactor;
     atomic_size_t next;
     struct error *errors;  /* for each part */
     struct charts **hosts; /* likewise; NULL unless charts are wanted */
@@ -38,8 +39,8 @@ static void read_charts(void *context)
     reader_read(charting->path, &charting->sink, &(bool){false}, &(struct error){0});
 }
 
-bool recording_tally(const char *path, struct tally *tally, struct charts *charts,
-                     struct error *err)
+static bool read_run(const char *path, struct redactor *redactor, struct tally *tally,
+                     struct charts *charts, struct error *err)
 {
     /* The outline is read first, or a run that ends in between would seem to be cut short. */
     struct outline outline = {0};
@@ -54,9 +55,11 @@ bool recording_tally(const char *path, struct tally *tally, struct charts *chart
     struct record_sink both = {send_to_both, sinks};
     /* Charts take as long as the tally, so they get their own pass over a file that is complete. */
     struct charting charting = {path, sinks[1]};
-    bool is_apart = charts && can_read_twice && !is_being_written && os_cpu_count() > 1;
+    bool is_apart =
+        charts && !redactor && can_read_twice && !is_being_written && os_cpu_count() > 1;
     struct os_thread *thread = is_apart ? os_thread_start(read_charts, &charting) : NULL;
-    bool ok = reader_read(path, charts && !thread ? &both : sinks, &tally->is_damaged, err);
+    bool ok =
+        redactor_read(redactor, path, charts && !thread ? &both : sinks, &tally->is_damaged, err);
     os_thread_join(thread);
     if (!ok)
         return false;
@@ -64,6 +67,12 @@ bool recording_tally(const char *path, struct tally *tally, struct charts *chart
     if (!tally->has_run && !tally->has_end && tally->newest_time == 0)
         return error_set(err, "%s is cut off or damaged before its first whole record", path);
     return true;
+}
+
+bool recording_tally(const char *path, struct tally *tally, struct charts *charts,
+                     struct error *err)
+{
+    return read_run(path, NULL, tally, charts, err);
 }
 
 struct part_reading {
@@ -89,7 +98,8 @@ static void read_part(const struct shared_work *work, size_t position)
     tally_start(&part->tally);
     reader_outline(part->path, &outline);
     levels_start(&part->levels, part_count, outline.launch.size > outline.launch.node_count);
-    reader_read(part->path, &sink, &part->tally.is_damaged, &work->errors[position]);
+    redactor_read(work->redactor, part->path, &sink, &part->tally.is_damaged,
+                  &work->errors[position]);
     part->tally.is_running = outline.is_being_written && !part->tally.has_end;
     outline_free(&outline);
 }
@@ -101,12 +111,14 @@ static void read_parts(void *context)
         read_part(work, i);
 }
 
-static bool read_side_by_side(struct merge *merge, struct charts **hosts, struct error *err)
+static bool read_side_by_side(struct loaded_job *job, struct charts **hosts, struct error *err)
 {
-    struct shared_work work = {merge, 0, alloc_zeroed(merge->part_count * sizeof *work.errors),
-                               hosts};
+    struct merge *merge = &job->merge;
+    struct shared_work work = {merge, job->redactor, 0,
+                               alloc_zeroed(merge->part_count * sizeof *work.errors), hosts};
     struct os_thread *threads[MOST_THREADS] = {0};
-    size_t count = MIN((size_t)CLAMP(os_cpu_count(), 1, MOST_THREADS), merge->part_count);
+    size_t count =
+        MIN((size_t)CLAMP(os_cpu_count(), 1, job->redactor ? 1 : MOST_THREADS), merge->part_count);
     /* This fills a table on its first call, which must not happen in several threads. */
     metric_group(GROUP_MEMORY);
     for (size_t i = 1; i < count; i++)
@@ -131,7 +143,7 @@ static void set_price(struct merge *merge, int64_t price)
 static bool load_run(struct loaded_job *job, int64_t price, struct error *err)
 {
     struct part *part = job->merge.parts;
-    if (!recording_tally(part->path, &part->tally, job->charts, err))
+    if (!read_run(part->path, job->redactor, &part->tally, job->charts, err))
         return false;
     set_price(&job->merge, price);
     summary_compute(&part->summary, &part->tally);
@@ -146,14 +158,14 @@ static bool load_launched(struct loaded_job *job, int64_t price, struct error *e
         job->charts ? (struct charts **)alloc_zeroed(merge->part_count * sizeof(void *)) : NULL;
     for (size_t i = 0; hosts && i < merge->part_count; i++)
         hosts[i] = host_charts_new(merge->part_count);
-    bool ok = read_side_by_side(merge, hosts, err);
+    bool ok = read_side_by_side(job, hosts, err);
     if (ok) {
         set_price(merge, price);
         merge_compute(merge);
         job->summary = &merge->summary;
     }
     if (ok && hosts) {
-        ok = merge_charts(job->charts, merge, err);
+        ok = merge_charts(job->charts, merge, job->redactor, err);
         host_charts_sum(job->charts, merge, hosts);
     }
     for (size_t i = 0; hosts && i < merge->part_count; i++)
@@ -172,10 +184,11 @@ static bool load(struct loaded_job *job, int64_t price, struct error *err)
     return job->files.is_launched ? load_launched(job, price, err) : load_run(job, price, err);
 }
 
-struct loaded_job *loaded_job_open(const char *name, int64_t price, bool with_charts,
-                                   struct error *err)
+static struct loaded_job *open_job(const char *name, int64_t price, bool with_charts,
+                                   struct redactor *redactor, struct error *err)
 {
     struct loaded_job *job = alloc_zeroed(sizeof *job);
+    job->redactor = redactor;
     job->charts = with_charts ? charts_new() : NULL;
     if (!resolve_job(name, &job->files, err) || !load(job, price, err)) {
         loaded_job_close(job);
@@ -186,12 +199,31 @@ struct loaded_job *loaded_job_open(const char *name, int64_t price, bool with_ch
     return job;
 }
 
+struct loaded_job *loaded_job_open(const char *name, int64_t price, bool with_charts,
+                                   struct error *err)
+{
+    return open_job(name, price, with_charts, NULL, err);
+}
+
+struct loaded_job *loaded_job_open_redacted(const char *name, int64_t price, struct error *err)
+{
+    struct loaded_job *job = open_job(name, price, true, redactor_new(), err);
+    if (!job)
+        return NULL;
+    /* The files' paths are all that a job knows from elsewhere than its records. */
+    for (size_t i = 0; i < job->merge.part_count; i++)
+        job->merge.parts[i].path = REDACTED;
+    text_list_free(&job->files.paths);
+    return job;
+}
+
 void loaded_job_close(struct loaded_job *job)
 {
     if (!job)
         return;
     if (job->charts)
         charts_free(job->charts);
+    redactor_free(job->redactor);
     merge_free(&job->merge);
     text_list_free(&job->files.paths);
     free(job);

@@ -5,10 +5,12 @@
 #include "store/resolve.h"
 #include "summary/merge/merge.h"
 #include "view/report/charts.h"
+#include "view/report/redactor.h"
 
 struct loaded_job {
     const struct summary *summary;
-    struct charts *charts; /* finished; NULL unless they were wanted */
+    struct charts *charts;     /* finished; NULL unless they were wanted */
+    struct redactor *redactor; /* NULL unless the job is redacted */
     struct job_files files;
     struct merge merge; /* for a run without a launcher, only its one part is filled in */
 };
@@ -19,6 +21,9 @@ struct loaded_job {
  */
 struct loaded_job *loaded_job_open(const char *name, int64_t price, bool with_charts,
                                    struct error *err);
+
+/* With charts, and without the user's texts: see view/report/redactor.h. */
+struct loaded_job *loaded_job_open_redacted(const char *name, int64_t price, struct error *err);
 void loaded_job_close(struct loaded_job *job);
 
 /* Starts the tally, which the caller frees either way, and fills it and any charts from a file. */

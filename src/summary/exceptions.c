@@ -29,7 +29,7 @@ void exceptions_free(struct exceptions *exceptions)
     free(exceptions->items);
 }
 
-bool exception_follows_peer(const struct exception_record *exception)
+const char *exception_sign_of_peer(const struct exception_record *exception)
 {
     static const char *const signs[] = {
         "Connection closed by peer",  "Connection reset by peer",   "ncclRemoteError",
@@ -41,8 +41,13 @@ bool exception_follows_peer(const struct exception_record *exception)
                           text_starts_with(exception->type, "Dist");
     for (size_t i = 0; i < COUNT_OF(signs) && is_distributed; i++)
         if (strstr(text, signs[i]))
-            return true;
-    return false;
+            return signs[i];
+    return NULL;
+}
+
+bool exception_follows_peer(const struct exception_record *exception)
+{
+    return exception_sign_of_peer(exception) != NULL;
 }
 
 bool exception_is_fatal(const struct exception_record *exception, const struct end_record *end)

@@ -25,6 +25,9 @@ void exceptions_free(struct exceptions *exceptions);
 /* Whether it only says that another rank has gone, or does not answer. */
 bool exception_follows_peer(const struct exception_record *exception);
 
+/* The fixed phrase in its message that says so, or NULL. */
+const char *exception_sign_of_peer(const struct exception_record *exception);
+
 /* Whether the job ended with a failure soon after it. */
 bool exception_is_fatal(const struct exception_record *exception, const struct end_record *end);
 

@@ -14,10 +14,31 @@ static bool is_same_function(const struct recompile_record *a, const struct reco
            text_is_same(a->function, b->function);
 }
 
+static const char *const evaluation_signs[] = {"grad_mode", ".training", NULL};
+static const char *const size_signs[] = {"size mismatch", "stride mismatch", NULL};
+
+static const char *sign_in(const char *reason, const char *const *signs)
+{
+    while (*signs && !(reason && strstr(reason, *signs)))
+        signs++;
+    return *signs;
+}
+
+bool recompile_is_about_sizes(const char *reason)
+{
+    return sign_in(reason, size_signs) != NULL;
+}
+
+const char *recompile_reason_sign(const char *reason)
+{
+    const char *sign = sign_in(reason, evaluation_signs);
+    return sign ? sign : sign_in(reason, size_signs);
+}
+
 /* Every job that evaluates has such a reason once, and it would hide the one that repeats. */
 static bool is_for_evaluation(const char *reason)
 {
-    return !reason || strstr(reason, "grad_mode") || strstr(reason, ".training");
+    return !reason || sign_in(reason, evaluation_signs);
 }
 
 void recompiles_take(struct recompiles *recompiles, const struct record *record)

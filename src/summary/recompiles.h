@@ -21,4 +21,8 @@ struct recompiles {
 void recompiles_take(struct recompiles *recompiles, const struct record *record);
 void recompiles_free(struct recompiles *recompiles);
 
+/* The reason may be NULL. Its sign is the fixed phrase in it that the analysis acts on, or NULL. */
+bool recompile_is_about_sizes(const char *reason);
+const char *recompile_reason_sign(const char *reason);
+
 #endif

@@ -72,8 +72,7 @@ static void compute_gpus(struct summary *summary)
     }
 }
 
-/* Programs that hand the work to a daemon or another machine. */
-static bool delegates_work(const struct text_list *command)
+const char *summary_delegating_launcher(const struct text_list *command)
 {
     static const char *const launchers[] = {
         "docker", "docker-compose", "nerdctl", "podman", "kubectl",     "sbatch", "srun",
@@ -81,11 +80,11 @@ static bool delegates_work(const struct text_list *command)
     for (size_t word = 0; word < command->count; word++) {
         const char *name = text_file_name(command->items[word]);
         if (text_is_among(name, launchers))
-            return true;
+            return name;
         if (word == 0 && strcmp(name, "sudo") != 0 && strcmp(name, "env") != 0)
             break;
     }
-    return false;
+    return NULL;
 }
 
 /* A GPU that could never be opened was not the job's to use either. */
@@ -113,7 +112,8 @@ static enum absence explain_absence(const struct summary *summary)
     if (summary->used_gpu_count > 0)
         return ABSENCE_NONE;
     if (summary->gpu_count > 0 &&
-        (others_grew || delegates_work(&summary->tally->run.command) || summary->job_went_on))
+        (others_grew || summary_delegating_launcher(&summary->tally->run.command) ||
+         summary->job_went_on))
         return ABSENCE_OUTSIDE;
     if (!any_is_measured || any_could_hide)
         return ABSENCE_UNMEASURED;

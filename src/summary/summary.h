@@ -83,6 +83,9 @@ static inline struct stage_summary *summary_stages(const struct summary *summary
                           count);
 }
 
+/* The name of a known program in it that hands the work to a daemon or another machine, or NULL. */
+const char *summary_delegating_launcher(const struct text_list *command);
+
 /* Makes the job's host figures lower bounds. */
 void summary_bound_host(struct summary *summary, bool lacks_part);
 

@@ -1,6 +1,7 @@
 """The account of a whole run in the comparison, the fit, the report and the live views."""
 
 import json
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ from compared import prose
 from harness import PROGRAM, python
 from hooked import prepare, script, shared_machine
 from ranks import start_ranks
-from report_page import table, tile
+from report_page import PHONE, Chart, cut_off, report_of, table, tile
 from serving import serve
 from terminal import DOWN, Terminal
 
@@ -115,6 +116,24 @@ def test_the_report(runs, open_page):
     (holder,) = table(page, "Lines that hold the peak")
     assert (holder["Held"], holder["Line"]) == ("1.6 GiB", "train.py:7")
     assert holder["Source"].endswith('"<img src=x>"')
+    # The allocator is read only once PyTorch is there, and its one peak lasts an instant.
+    memory = Chart(page, "GPU memory")
+    assert re.search(r"Reserved\s+read for only \d+ % of this time", memory.card.inner_text())
+    at_peak = [end - start for start, end, value in memory.drawn("Allocated") if value]
+    assert 0 < sum(at_peak) < runs.large["loop"]["duration_s"] / 2
+
+
+def test_the_report_fits_a_phone(runs, open_page):
+    page = open_page(report_of(runs.machine, "16.gputime").as_uri(), **PHONE)
+    assert cut_off(page) == []
+    assert table(page, "Stages")[0]["Command"].endswith("-c 'import time; time.sleep(1)'")
+
+
+def test_a_redacted_report_has_the_holders_without_their_source(runs, open_page):
+    path = report_of(runs.machine, "16.gputime", "--redact")
+    assert [text for text in ("train.py", "torchsim", "--size") if text in path.read_text()] == []
+    (holder,) = table(open_page(path.as_uri()), "Lines that hold the peak")
+    assert holder == {"Held": "1.6 GiB", "Line": "file-1:7", "Function": "function-1"}
 
 
 def test_the_dashboard(runs, open_page):

@@ -322,7 +322,7 @@ TEST(records_with_extreme_fields_are_merged)
             merge->parts[i].path = save(&frames[i], paths[i]);
         }
         merge_compute(merge);
-        assert_true(merge_charts(charts, merge, &err));
+        assert_true(merge_charts(charts, merge, NULL, &err));
         for (size_t i = 0; i < COUNT_OF(frames); i++) {
             unlink(paths[i]);
             buffer_free(&frames[i]);

@@ -1,7 +1,6 @@
 #include "view/report/merge_charts.h"
 
 #include "findings/findings.h"
-#include "format/reader.h"
 #include "model/mig.h"
 #include "summary/merge/instances.h"
 
@@ -144,7 +143,8 @@ static void take(void *context, const struct record *record)
         charts_take(merged->charts, &moved);
 }
 
-bool merge_charts(struct charts *charts, struct merge *merge, struct error *err)
+bool merge_charts(struct charts *charts, struct merge *merge, struct redactor *redactor,
+                  struct error *err)
 {
     struct merged_charts merged = {charts};
     bool met_damage;
@@ -153,7 +153,8 @@ bool merge_charts(struct charts *charts, struct merge *merge, struct error *err)
         if (part->node->first_charted == NOBODY)
             continue;
         merged.part = part;
-        if (!reader_read(part->path, &(struct record_sink){take, &merged}, &met_damage, err))
+        if (!redactor_read(redactor, part->path, &(struct record_sink){take, &merged}, &met_damage,
+                           err))
             return false;
         merged.first_phase += (int64_t)part->tally.probes.phase_count;
         merged.first_allocator += (int64_t)part->tally.probes.allocator_count;

@@ -4,8 +4,10 @@
 
 #include "summary/merge/merge.h"
 #include "view/report/charts.h"
+#include "view/report/redactor.h"
 
-/* Also sets each GPU's chart_number in the job's summary. */
-bool merge_charts(struct charts *charts, struct merge *merge, struct error *err);
+/* Also sets each GPU's chart_number in the job's summary. The redactor may be NULL. */
+bool merge_charts(struct charts *charts, struct merge *merge, struct redactor *redactor,
+                  struct error *err);
 
 #endif

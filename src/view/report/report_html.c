@@ -42,7 +42,7 @@ static void put_texts(struct json *json, struct text_list remarks, const char *k
     text_list_free(&remarks);
 }
 
-/* The notes that `show` prints, and a merged job's warnings. The page words a run's own. */
+/* The notes that `show` prints, and the warnings that the page cannot word from the summary. */
 static void put_remarks(struct json *json, const struct summary *summary)
 {
     json_open(json, "notes", '[');
@@ -51,8 +51,10 @@ static void put_remarks(struct json *json, const struct summary *summary)
         put_chart_limits(json, summary->merge);
     json_close(json, ']');
     json_open(json, "warnings", '[');
-    if (summary->merge)
-        put_texts(json, merge_remarks_on_runs(summary->merge), AS_WARNING);
+    struct text_list warnings =
+        summary->merge ? merge_remarks_on_runs(summary->merge) : (struct text_list){0};
+    remark_on_profiles(&warnings, &summary->tally->profiles);
+    put_texts(json, warnings, AS_WARNING);
     json_close(json, ']');
 }
 
@@ -111,14 +113,28 @@ void report_add_run(const struct html_page *page, const struct summary *summary,
     html_page_add_data(page, "charts", suffix, &json);
 }
 
-void report_html(struct buffer *out, const struct summary *summary, const struct charts *charts)
+static void write_page(struct buffer *out, const struct summary *summary,
+                       const struct charts *charts, bool is_redacted)
 {
-    struct buffer title = {0}, text = {0};
+    struct buffer title = {0}, text = {0}, about = {0};
     text_command(&title, &summary->tally->run.command, TITLE_WIDTH);
     summary_text(&text, &(struct text_style){.width = 100, .has_unicode = true}, summary, NULL);
     struct html_page page = html_page_begin(out, buffer_text(&title), NULL, buffer_text(&text));
     report_add_run(&page, summary, charts, "");
+    buffer_printf(&about, "{\"isRedacted\":%s}", is_redacted ? "true" : "false");
+    html_page_add_data(&page, "about", "", &about);
     html_page_end(&page, "report.js");
     buffer_free(&title);
     buffer_free(&text);
+}
+
+void report_html(struct buffer *out, const struct summary *summary, const struct charts *charts)
+{
+    write_page(out, summary, charts, false);
+}
+
+void report_html_redacted(struct buffer *out, const struct summary *summary,
+                          const struct charts *charts)
+{
+    write_page(out, summary, charts, true);
 }

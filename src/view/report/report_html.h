@@ -8,6 +8,10 @@
 
 void report_html(struct buffer *out, const struct summary *summary, const struct charts *charts);
 
+/* For a job that a redactor has read. The page only adds a note that says so. */
+void report_html_redacted(struct buffer *out, const struct summary *summary,
+                          const struct charts *charts);
+
 /* The data from which web/report_data.js makes a Run with that suffix. */
 void report_add_run(const struct html_page *page, const struct summary *summary,
                     const struct charts *charts, const char *suffix);
