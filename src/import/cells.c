@@ -278,6 +278,8 @@ OUT_OF_LINE static enum number_result read_any(struct slice cell, const struct n
     /* Old drivers and people write MB for nvidia-smi's MiB. */
     if (slice_is_word(unit, "mb") && strcmp(form->unit, "mib") == 0)
         unit = slice_of("mib");
+    if (slice_is_word(unit, "gb") && strcmp(form->unit, "gib") == 0)
+        unit = slice_of("gib");
     if (unit.size > 0 && !slice_is_word(unit, form->unit))
         return holds_digit(unit) ? NUMBER_MALFORMED : NUMBER_OTHER_UNIT;
     if (digits.count > MOST_DIGITS)

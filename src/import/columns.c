@@ -15,6 +15,7 @@
 /* Of several for one metric, the best comes first. Those without a name need a dialect. */
 static const struct log_field fields[] = {
     {"memory.used", METRIC_GPU_MEMORY, MEBIBYTES},
+    {"memory.used.gib", METRIC_GPU_MEMORY, {"gib", 1000, true}, GIB},
     {"utilization.gpu", METRIC_GPU_UTILIZATION, PERCENT},
     {"utilization.memory", METRIC_GPU_MEMORY_ACTIVITY, PERCENT},
     {"power.draw", METRIC_GPU_POWER, WATTS},
@@ -79,7 +80,8 @@ static size_t place_of(const char *names, const struct slice *headings, size_t c
     return NO_COLUMN;
 }
 
-static void list_unused(struct log_columns *columns, const struct slice *headings)
+/* A field that nvidia-smi was asked for twice loses nothing. The user's names may be wrong. */
+static void list_unused(struct log_columns *columns, const struct slice *headings, bool is_header)
 {
     for (size_t place = 0, size = 0; place < columns->count; place++) {
         struct slice unit, name = name_in(headings[place], &unit);
@@ -88,7 +90,7 @@ static void list_unused(struct log_columns *columns, const struct slice *heading
             is_used |= columns->labels[i] == place;
         for (size_t i = 0; i < columns->measured_count; i++)
             is_used |= columns->measured[i].place == place;
-        for (size_t earlier = 0; earlier < place; earlier++) {
+        for (size_t earlier = 0; is_header && earlier < place; earlier++) {
             struct slice other = name_in(headings[earlier], &unit);
             is_used |= other.size == name.size && memcmp(other.at, name.at, name.size) == 0;
         }
@@ -143,7 +145,6 @@ static void describe(struct log_columns *columns, const struct slice *headings, 
     }
     if (log_columns_list_processes(columns))
         describe_processes(columns, headings);
-    list_unused(columns, headings);
 }
 
 void log_columns_trust_percent(struct log_columns *columns, const struct slice *headings)
@@ -212,6 +213,7 @@ enum header_result log_columns_from_header(struct log_columns *columns, const st
     describe(&found, cells, count, is_in_dialect ? dialect : NULL);
     if (found.measured_count == 0)
         return HEADER_NONE;
+    list_unused(&found, cells, true);
     *columns = found; /* even if it is unfit, so that it can be compared with other lines */
     return are_usable(columns, cells, err) ? HEADER_READ : HEADER_UNFIT;
 }
@@ -227,5 +229,6 @@ bool log_columns_from_names(struct log_columns *columns, const char *names,
                          "--columns needs the fields that nvidia-smi was asked for, in their "
                          "order, such as timestamp,index,utilization.gpu,memory.used, not \"%s\"",
                          names);
+    list_unused(columns, cells, false);
     return are_usable(columns, cells, err);
 }

@@ -32,7 +32,7 @@ static bool has_line_of_gpumon(const struct log_lines *lines, char delimiter)
 
 static enum log_match open_gpumon(struct log_parser *parser, struct error *err)
 {
-    struct table_shape shape = log_table_find_shape(&parser->lines);
+    struct table_shape shape = table_shape_find(&parser->lines);
     if (shape.cells != 5 || !has_line_of_gpumon(&parser->lines, shape.delimiter))
         return LOG_OF_OTHER_KIND;
     struct table_layout layout = {.delimiter = shape.delimiter};

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "import/kinds.h"
+#include "import/row_prefix.h"
 #include "import/table.h"
 
 bool headerless_columns(struct log_columns *columns, const char *names, struct error *err)
@@ -33,13 +34,36 @@ static const char *field_by_form(struct slice cell)
 static void suggest_names(struct buffer *out, const struct table_shape *shape)
 {
     struct slice cells[MAX_CELLS];
-    cells_split(shape->example, shape->delimiter, cells);
+    struct slice row = shape->example;
+    if (shape->delimiter == ',')
+        row_take_date(&row);
+    cells_split(row, shape->delimiter, cells);
     for (size_t place = 0; place < shape->cells; place++) {
         const char *field = field_by_form(cells[place]);
         for (size_t i = 0; field && *field != '-' && i < shape->cells; i++)
             field = i != place && text_is_same(field, field_by_form(cells[i])) ? NULL : field;
         buffer_printf(out, "%s%s", place ? "," : "", field ? field : "NAME");
     }
+}
+
+/* What else the user needs to know for such lines. */
+static const char *further_advice(const struct table_shape *shape)
+{
+    struct slice cells[MAX_CELLS];
+    size_t count = cells_split(shape->example, shape->delimiter, cells), numbers = 0;
+    bool has_pid = false, has_device_unit = false;
+    for (size_t i = 0; i < count; i++) {
+        numbers += cell_starts_with_digit(cells[i]);
+        has_pid |= cells[i].size >= 3 && slice_trimmed(cells[i], "0123456789").size == 0;
+        has_device_unit |= cell_holds(cells[i], " %") || cell_holds(cells[i], " W");
+    }
+    if (2 * numbers <= count && !table_shape_is_of_query(shape))
+        return "; if it is no table of a GPU's readings, " ADVISE_GOOD_LOG;
+    if (shape->delimiter == ' ' && count >= 5)
+        return "; dmon's names, such as gpu, pwr, gtemp and sm, work too";
+    return has_pid && !has_device_unit && numbers >= 2 && numbers <= 3
+               ? "; a list of processes has pid, process_name and used_memory"
+               : "";
 }
 
 static enum log_match ask_for_columns(const struct table_shape *shape, struct error *err)
@@ -49,7 +73,6 @@ static enum log_match ask_for_columns(const struct table_shape *shape, struct er
         suggest_names(&names, shape);
     else
         buffer_add_text(&names, "NAME,NAME,...");
-    bool may_be_dmon = shape->delimiter == ' ' && shape->cells >= 5;
     error_set(err,
               "it has no header of nvidia-smi's, so it is not known what is in \"%.*s\"; name the "
               "%s, such as --columns %s%s%s",
@@ -57,7 +80,7 @@ static enum log_match ask_for_columns(const struct table_shape *shape, struct er
               shape->cells == 1 ? "column"
                                 : units_format("%zu columns in their order", shape->cells).text,
               names.data, strstr(names.data, "NAME") ? ", with NAME " NAMES_OF_COLUMNS : "",
-              may_be_dmon ? "; dmon's names, such as gpu, pwr, gtemp and sm, work too" : "");
+              further_advice(shape));
     buffer_free(&names);
     return LOG_REFUSED;
 }
@@ -82,7 +105,7 @@ static bool fits_shape(struct table_layout *layout, const struct table_shape *sh
 enum log_match headerless_layout(struct table_layout *layout, const struct log_lines *lines,
                                  const char *names, struct error *err)
 {
-    struct table_shape shape = log_table_find_shape(lines);
+    struct table_shape shape = table_shape_find(lines);
     *layout = (struct table_layout){.delimiter = shape.delimiter, .dialect = &dmon_dialect};
     if (shape.lines == 0) {
         error_set(err, "it holds no readings; " ADVISE_GOOD_LOG);

@@ -132,8 +132,11 @@ static void begin_run(struct importer *importer, const struct log_reading *first
     record.run.hostname = *hostname && !cell_is_placeholder(host) ? hostname : NULL;
     record_send(&importer->gpus.sink, &record);
     free(hostname);
-    if (importer->rows.pace == 0 && importer->parser->may_be_snapshots)
+    if (importer->rows.pace == 0 && importer->parser->may_be_snapshots) {
         importer->rows.pace = SNAPSHOT_DURATION;
+        text_list_printf(&result->notes, "It has only single tables. Each was taken to last a "
+                                         "second, and says nothing of the time around it.");
+    }
     if (importer->parser->sums_processes)
         tell_of_sum(importer, &result->notes);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "import/other_formats.h"
 #include "import/trace_file.h"
 #include "net/gzip.h"
 #include "os/os.h"
@@ -62,7 +63,7 @@ bool input_open(struct input *input, const char *path, struct error *err)
     input->source = read_ahead(&input->plain, input->source);
     const char *start = input->plain.start.data;
     size_t mark = text_starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    input->is_trace = trace_file_may_be(start + mark);
+    input->is_trace = trace_file_may_be(start + mark) && !other_formats_is_json(slice_of(start));
     input->plain.given = input->is_trace ? mark : 0;
     return true;
 }

@@ -9,8 +9,9 @@
 static const struct {
     const char *sign, *second_sign; /* the second may be NULL */
     const char *name, *remedy;
+    bool is_printed_once;
 } texts[] = {
-    {"NVSMI LOG", NULL, "the report of `nvidia-smi -q`", ADVISE_GOOD_LOG},
+    {"NVSMI LOG", NULL, "the report of `nvidia-smi -q`", ADVISE_GOOD_LOG, true},
     {"<nvidia_smi_log", NULL, "the XML of `nvidia-smi -q -x`", ADVISE_GOOD_LOG},
     {" C/G ", " pid ", "the log of `nvidia-smi pmon`", ADVISE_GOOD_LOG},
     {"max_memory_usage", "pid", "the list of `nvidia-smi --query-accounted-apps`", ADVISE_GOOD_LOG},
@@ -20,7 +21,7 @@ static const struct {
     {"°C, ", " MB |", "gpustat's output", ADVISE_GOOD_LOG},
     {"\"query_time\"", "\"gpus\"", "gpustat's JSON", ADVISE_GOOD_LOG},
     {"NVITOP ", "Driver Version", "nvitop's output", ADVISE_GOOD_LOG},
-    {"\"device_name\"", "\"gpu_util\"", "nvtop's JSON", ADVISE_GOOD_LOG},
+    {"\"device_name\"", "\"gpu_clock\"", "nvtop's JSON", ADVISE_GOOD_LOG},
     {"#Entity ", NULL, "the log of `dcgmi dmon`", ADVISE_GOOD_LOG},
     {"# Entity ", NULL, "the log of `dcgmi dmon`", ADVISE_GOOD_LOG},
     {"DCGM_FI_", "{gpu=", "dcgm-exporter's page", ADVISE_GOOD_LOG},
@@ -37,8 +38,8 @@ static const struct {
     {"| npu-smi ", NULL, "npu-smi's table", OF_OTHER_VENDOR},
     {"Freq MHz", "RC6", "intel_gpu_top's log", OF_OTHER_VENDOR},
     {"*** Sampled system activity", NULL, "powermetrics' log", OF_OTHER_VENDOR},
-    {"MiB / ", "MiB |", "a cut from nvidia-smi's table, without its head", ADVISE_GOOD_LOG},
-    {"GPU 0: ", "(UUID: ", "the list of `nvidia-smi -L`", ADVISE_GOOD_LOG},
+    {"MiB / ", "MiB |", "a cut from nvidia-smi's table, without its head", ADVISE_GOOD_LOG, true},
+    {"GPU 0: ", "(UUID: ", "the list of `nvidia-smi -L`", ADVISE_GOOD_LOG, true},
 };
 
 static const char *const failures[] = {
@@ -46,11 +47,24 @@ static const char *const failures[] = {
     "No devices were found", "is not a valid field to query",
 };
 
-void other_formats_name(struct slice start, struct error *err)
+static bool has_signs(struct slice start, size_t format)
+{
+    return cell_holds(start, texts[format].sign) &&
+           (!texts[format].second_sign || cell_holds(start, texts[format].second_sign));
+}
+
+bool other_formats_is_json(struct slice start)
+{
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (strstr(texts[i].name, "JSON") && has_signs(start, i))
+            return true;
+    return false;
+}
+
+void other_formats_name(struct slice start, bool has_rows, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (cell_holds(start, texts[i].sign) &&
-            (!texts[i].second_sign || cell_holds(start, texts[i].second_sign))) {
+        if (!(has_rows && texts[i].is_printed_once) && has_signs(start, i)) {
             error_set(err, "it is %s, which import does not read; %s", texts[i].name,
                       texts[i].remedy);
             return;
@@ -58,7 +72,7 @@ void other_formats_name(struct slice start, struct error *err)
     }
     /* Later in a log, rows may surround such a message. */
     start.size = MIN(start.size, 120);
-    for (size_t i = 0; i < COUNT_OF(failures); i++)
+    for (size_t i = 0; i < COUNT_OF(failures) && !has_rows; i++)
         if (cell_holds(start, failures[i]))
             error_set(err,
                       "it holds the error \"%s\" in place of readings; where nvidia-smi "
@@ -74,6 +88,8 @@ static const struct {
     {"\x28\xB5\x2F\xFD", "it is packed with zstd; use `zstd -dc LOG | gputime import -`"},
     {"\xFD\x37zXZ", "it is packed with xz; use `xz -dc LOG | gputime import -`"},
     {"BZh91AY", "it is packed with bzip2; use `bzip2 -dc LOG | gputime import -`"},
+    {"\x1B[?1049h", "it is the screen of `watch` or a similar program, which redraws only what "
+                    "changes; " ADVISE_GOOD_LOG},
     {"\x89GPUTIME", "it is a recording already; use `gputime show LOG`"},
 };
 

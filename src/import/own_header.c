@@ -47,7 +47,7 @@ static bool find_header(struct found_header *found, const struct log_lines *line
 {
     struct log_lines head = log_lines_head(lines);
     struct slice line, cells[MAX_CELLS];
-    *found = (struct found_header){log_table_find_shape(lines)};
+    *found = (struct found_header){table_shape_find(lines)};
     char delimiter = found->shape.delimiter;
     if (found->shape.lines == 0)
         return false;
@@ -72,18 +72,77 @@ static void append(char *list, size_t size, const char *separator, struct slice 
     snprintf(list + used, size - used, "%s%.*s", used ? separator : "", CELL_ARGUMENTS(item));
 }
 
-/* An index comes again, and a count of the rows does not. */
-static bool repeats_first_cell(const struct found_header *found, const struct log_lines *lines,
-                               size_t place, struct slice first)
+/* How many rows after the first its cell comes again, if it mostly does so; else 0. */
+static size_t period_of(const struct found_header *found, const struct log_lines *lines,
+                        size_t place, struct slice first)
 {
     struct log_lines head = log_lines_head(lines);
     struct slice line, cells[MAX_CELLS];
-    size_t same = 0;
-    while (same < 2 && log_lines_next(&head, &line))
-        same += cells_split(line, found->shape.delimiter, cells) > place &&
-                cells[place].size == first.size &&
-                memcmp(cells[place].at, first.at, first.size) == 0;
-    return same == 2;
+    size_t period = 0, since = 0, returns = 0, misses = 0;
+    while (log_lines_next(&head, &line)) {
+        if (line.at <= found->first_row.at ||
+            cells_split(line, found->shape.delimiter, cells) <= place ||
+            !cell_starts_with_digit(cells[place]))
+            continue;
+        since++;
+        if (cells[place].size != first.size || memcmp(cells[place].at, first.at, first.size) != 0)
+            continue;
+        period = period ? period : since;
+        misses += since != period;
+        returns++;
+        since = 0;
+    }
+    return 2 * misses <= returns && since <= 2 * period ? period : 0;
+}
+
+/* GPUtil's load goes from 0.0 to 1.0. */
+static bool has_only_fractions(const struct found_header *found, const struct log_lines *lines,
+                               size_t place)
+{
+    static const struct number_form form = {"", 1, true};
+    struct log_lines head = log_lines_head(lines);
+    struct slice line, cells[MAX_CELLS];
+    bool has_any = false;
+    while (log_lines_next(&head, &line)) {
+        if (cells_split(line, found->shape.delimiter, cells) != found->count)
+            continue;
+        double value;
+        enum number_result result = cell_number(cells[place], &form, &(char){'.'}, &value);
+        if (result == NUMBER_IMPOSSIBLE)
+            return false;
+        has_any |= result == NUMBER_READ && value > 0 && cells[place].size > 1;
+    }
+    return has_any;
+}
+
+/* A GPU's index comes again, and a count of the rows does not. */
+static struct own_name tested(struct own_name name, const struct found_header *found,
+                              const struct log_lines *lines, size_t place, struct slice first)
+{
+    if (name.test == NO_TEST)
+        return name;
+    if (name.test == UNLESS_FRACTIONS)
+        return (struct own_name){name.field,
+                                 name.is_certain && !has_only_fractions(found, lines, place)};
+    size_t period = period_of(found, lines, place, first);
+    bool is_index = name.test == IF_IT_REPEATS
+                        ? period > 0
+                        : period > 1 && period <= MAX_GPUS && slice_equals(first, "0");
+    return (struct own_name){is_index ? name.field : NULL, is_index};
+}
+
+static bool names_several_gpus(const struct found_header *found)
+{
+    struct slice headings[MAX_CELLS];
+    cells_split(found->line, found->shape.delimiter, headings);
+    int64_t first = UNKNOWN;
+    for (size_t i = 0; i < found->count; i++) {
+        int64_t gpu = own_name_gpu_number(headings[i]);
+        if (first != UNKNOWN && gpu != UNKNOWN && gpu != first)
+            return true;
+        first = first == UNKNOWN ? gpu : first;
+    }
+    return false;
 }
 
 static void translate(struct own_header *own, const struct found_header *found,
@@ -95,10 +154,7 @@ static void translate(struct own_header *own, const struct found_header *found,
     cells_split(found->first_row, found->shape.delimiter, row);
     own_names_read(headings, row, found->count, names);
     for (size_t i = 0; i < found->count; i++) {
-        struct own_name name = names[i];
-        if (text_is_same(name.field, "index") && !name.is_certain)
-            name = repeats_first_cell(found, lines, i, row[i]) ? (struct own_name){"index", true}
-                                                               : (struct own_name){0};
+        struct own_name name = tested(names[i], found, lines, i, row[i]);
         append(own->certain, sizeof own->certain, ",",
                slice_of(name.is_certain ? name.field : "-"));
         append(own->likely, sizeof own->likely, ",", slice_of(name.field ? name.field : "-"));
@@ -109,20 +165,31 @@ static void translate(struct own_header *own, const struct found_header *found,
     }
 }
 
+static const char *units_of(const struct own_header *own)
+{
+    return strstr(own->likely, ".gib") ? "%, GiB, W, C and MHz" : "%, MiB, W, C and MHz";
+}
+
 static enum log_match ask_for_names(const struct own_header *own, const struct found_header *found,
                                     struct error *err)
 {
     struct slice header = cell_trimmed(found->line);
     int shown = (int)MIN(header.size, 200);
-    if (own->doubted[0])
+    if (names_several_gpus(found))
+        error_set(err,
+                  "its header \"%.*s\" has columns for each of several GPUs; import one at a time, "
+                  "such as the first, if its readings are in %s, with --columns %s",
+                  shown, header.at, units_of(own), own->likely);
+    else if (own->doubted[0])
         error_set(err,
                   "its header \"%.*s\" leaves the device or the unit of %s in doubt; if they are a "
-                  "GPU's, in %%, MiB, W, C and MHz, use --columns %s",
-                  shown, header.at, own->doubted, own->likely);
+                  "GPU's, in %s, use --columns %s",
+                  shown, header.at, own->doubted, units_of(own), own->likely);
     else
         error_set(err,
                   "its header \"%.*s\" names nothing that is certainly a GPU's; name the %zu "
-                  "columns in their order with --columns, " NAMES_OF_COLUMNS,
+                  "columns in their order with --columns, " NAMES_OF_COLUMNS
+                  "; if it has no GPU's readings, " ADVISE_GOOD_LOG,
                   shown, header.at, found->count);
     return LOG_REFUSED;
 }
@@ -142,6 +209,8 @@ static enum log_match open_own_header(struct log_parser *parser, struct error *e
         return may_be_title && !own->doubted[0] ? LOG_OF_OTHER_KIND
                                                 : ask_for_names(own, &found, err);
     }
+    if (names_several_gpus(&found))
+        return ask_for_names(own, &found, err);
     memcpy(layout.columns.unused, unused, sizeof unused);
     struct slice headings[MAX_CELLS];
     cells_split(found.line, layout.delimiter, headings);
@@ -161,8 +230,8 @@ static bool finish_own_header(const struct log_parser *parser, struct text_list 
     if (own->doubted[0])
         text_list_printf(notes,
                          "Left out %s, whose device or unit is in doubt. If they are a GPU's, in "
-                         "%%, MiB, W, C and MHz, use --columns %s.",
-                         own->doubted, own->likely);
+                         "%s, use --columns %s.",
+                         own->doubted, units_of(own), own->likely);
     return log_table_finish(parser, notes, err);
 }
 

@@ -35,8 +35,12 @@ enum word {
     MEGAHERTZ = 1 << 25,
     SECONDS = 1 << 26,
     ELAPSED = 1 << 27,
-    OTHER = 1 << 28,
+    GIBIBYTES = 1 << 28,
+    GIGABYTES = 1 << 29,
+    OTHER = 1 << 30,
 };
+
+#define UNITS (PERCENT | MEBIBYTES | GIBIBYTES | GIGABYTES | WATTS | CELSIUS | MEGAHERTZ)
 
 static const struct {
     const char *words;
@@ -59,19 +63,43 @@ static const struct {
     {"sm graphics gr core", CORE},
     {"time timestamp datetime ts t stamp unix iso utc wall", TIME},
     {"date", DATE},
-    {"index idx id", INDEX},
+    {"index idx id device card rank", INDEX},
     {"name", NAME},
     {"uuid", UUID},
     {"host hostname node", MACHINE},
     {"% pct percent percentage perc", PERCENT},
     {"mb mib", MEBIBYTES},
+    {"gib", GIBIBYTES},
+    {"gb", GIGABYTES},
     {"w watt watts", WATTS},
     {"c celsius degc", CELSIUS},
     {"mhz", MEGAHERTZ},
     {"s sec secs seconds", SECONDS},
     {"elapsed", ELAPSED},
-    {"in of current speed deg", 0},
+    {"in of current speed deg local", 0},
 };
+
+/* The place of the digits that follow "gpu", or 0. */
+static size_t place_of_gpu_number(struct slice heading)
+{
+    for (size_t place = 3; place < heading.size; place++) {
+        if (!slice_is_word((struct slice){heading.at + place - 3, 3}, "gpu"))
+            continue;
+        place += place + 1 < heading.size && (heading.at[place] == '_' || heading.at[place] == ' ');
+        return is_digit(heading.at[place]) ? place : 0;
+    }
+    return 0;
+}
+
+int64_t own_name_gpu_number(struct slice heading)
+{
+    size_t place = place_of_gpu_number(heading);
+    if (place == 0)
+        return UNKNOWN;
+    bool has_second = place + 1 < heading.size && is_digit(heading.at[place + 1]);
+    return has_second ? 10 * (heading.at[place] - '0') + heading.at[place + 1] - '0'
+                      : heading.at[place] - '0';
+}
 
 /* Words end at signs, and where a capital follows a small letter, except in MiB and MHz. */
 static unsigned meaning_of(struct slice text)
@@ -96,6 +124,15 @@ static unsigned meaning_of(struct slice text)
     return meaning;
 }
 
+static unsigned meaning_of_heading(struct slice heading)
+{
+    size_t start = place_of_gpu_number(heading), end = start;
+    while (start > 0 && end < heading.size && is_digit(heading.at[end]))
+        end++;
+    return meaning_of((struct slice){heading.at, start}) |
+           meaning_of((struct slice){heading.at + end, heading.size - end});
+}
+
 /* A cell's unit counts as a word of its heading. */
 static unsigned unit_of(struct slice cell)
 {
@@ -103,7 +140,7 @@ static unsigned unit_of(struct slice cell)
     while (size < cell.size && (is_digit(cell.at[size]) || cell.at[size] == '.'))
         size++;
     unsigned meaning = size > 0 ? meaning_of((struct slice){cell.at + size, cell.size - size}) : 0;
-    return meaning & OTHER ? 0 : meaning & (PERCENT | MEBIBYTES | WATTS | CELSIUS | MEGAHERTZ);
+    return meaning & OTHER ? 0 : meaning & UNITS;
 }
 
 /* A heading has one word of each of its needs, and no others than those that it may have. */
@@ -122,6 +159,7 @@ static const struct meaning {
     {"utilization.gpu", {GPU, PERCENT}, 0, PERCENT},
     {"memory.total", {MEMORY, TOTAL}, GPU | VRAM, MEBIBYTES},
     {"memory.used", {MEMORY}, GPU | VRAM | USED | USAGE, MEBIBYTES},
+    {"memory.used.gib", {MEMORY}, GPU | VRAM | USED | USAGE | GIGABYTES, GIBIBYTES},
     {"power.limit", {POWER, LIMIT}, GPU, WATTS},
     {"power.draw", {POWER}, GPU | DRAW | USAGE, WATTS},
     {"temperature.memory", {HEAT, MEMORY}, GPU | VRAM, CELSIUS},
@@ -165,6 +203,8 @@ static bool is_certain(const struct meaning *meaning, unsigned words, struct sli
     switch (meaning->unit) {
     case MEBIBYTES:
         return context->total_is_in_mebibytes && words & (USED | TOTAL);
+    case GIBIBYTES: /* scripts that write GB divide by 1e9 or by 2^30 */
+        return false;
     case WATTS: /* not the milliwatts of NVML */
         return is_between(cell, 1, 1500);
     case CELSIUS: /* not a sampler's temperature, or Fahrenheit */
@@ -192,20 +232,38 @@ void own_names_read(const struct slice *headings, const struct slice *row, size_
                     struct own_name *names)
 {
     unsigned words[MAX_CELLS];
-    for (size_t i = 0; i < count; i++)
-        words[i] = meaning_of(headings[i]) | unit_of(row[i]);
+    int64_t first_gpu = UNKNOWN;
+    for (size_t i = 0; i < count; i++) {
+        int64_t gpu = own_name_gpu_number(headings[i]);
+        first_gpu = first_gpu == UNKNOWN ? gpu : first_gpu;
+        words[i] = gpu == UNKNOWN || gpu == first_gpu
+                       ? meaning_of_heading(headings[i]) | unit_of(row[i])
+                       : OTHER;
+    }
     struct context context = context_of(words, row, count);
     for (size_t i = 0; i < count; i++) {
         /* "gpu" alone is the utilization in some logs. */
-        if (words[i] == GPU && context.has_utilization)
-            words[i] |= cell_starts_with_digit(row[i]) ? INDEX : NAME;
+        bool is_bare_gpu = words[i] == GPU && !context.has_utilization;
+        words[i] |= words[i] == GPU ? INDEX : 0;
+        /* Such as cuda:0. Two of them stop the import, which then asks for --gpu-count. */
+        if ((words[i] | GPU) == (GPU | INDEX) && words[i] & INDEX &&
+            !cell_starts_with_digit(row[i]))
+            words[i] = words[i] & GPU || cell_holds(row[i], "cuda") || cell_holds(row[i], "card")
+                           ? GPU | NAME
+                           : OTHER;
         if (words[i] == NAME && context.names_gpu)
             words[i] |= GPU;
         const struct meaning *meaning = find_meaning(words[i]);
+        names[i] = (struct own_name){meaning ? meaning->field : NULL};
+        if (!meaning)
+            continue;
         /* A bare "index" or "id" may count the rows. */
-        bool is_sure =
-            meaning && words[i] != INDEX && is_certain(meaning, words[i], row[i], &context);
-        names[i] = (struct own_name){meaning ? meaning->field : NULL, is_sure};
+        if (words[i] == INDEX || (is_bare_gpu && words[i] & INDEX))
+            names[i].test = is_bare_gpu ? IF_IT_TAKES_TURNS : IF_IT_REPEATS;
+        else
+            names[i].is_certain = is_certain(meaning, words[i], row[i], &context);
+        if (meaning->unit == PERCENT && !(words[i] & PERCENT))
+            names[i].test = UNLESS_FRACTIONS;
     }
     /* Of two times either will do. Of two other columns, neither is known to be the one. */
     for (size_t i = 0; i < count; i++) {

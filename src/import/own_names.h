@@ -7,11 +7,16 @@
 struct own_name {
     const char *field; /* as --columns calls it; NULL if the heading is nothing that import takes */
     bool is_certain;
+    /* The rest is for the later rows to settle. */
+    enum { NO_TEST, IF_IT_REPEATS, IF_IT_TAKES_TURNS, UNLESS_FRACTIONS } test;
 };
+
+/* The 1 of "gpu1_util" or "GPU 1 power", or UNKNOWN. */
+int64_t own_name_gpu_number(struct slice heading);
 
 /*
  * Names all columns, with the help of their cells in the first row. Each field is given to one
- * column at most.
+ * column at most, and columns of other GPUs than the first that is named get none.
  */
 void own_names_read(const struct slice *headings, const struct slice *row, size_t count,
                     struct own_name *names);

@@ -134,13 +134,16 @@ static bool read_time(struct log_parser *parser, struct log_reading *reading, st
                          "line %" PRId64 ": in \"%.*s\" the day or the month may come first; say "
                          "which with --date-order dmy or --date-order mdy",
                          reading->line, CELL_ARGUMENTS(date.size > 0 ? date : time));
+    bool is_number = date.size == 0 && slice_trimmed(time, "0123456789.").size == 0;
     return result == CLOCK_READ || parser->plan->row_interval ||
            error_set(err,
                      "line %" PRId64
                      ": \"%.*s%s%.*s\" is no timestamp like 2025/09/08 14:14:37.120; "
-                     "correct it, or space the rows evenly with --row-interval SECONDS",
+                     "%s, or space the rows evenly with --row-interval SECONDS",
                      reading->line, CELL_ARGUMENTS(date), date.size && time.size ? " " : "",
-                     CELL_ARGUMENTS(time));
+                     CELL_ARGUMENTS(time),
+                     is_number ? "if it counts seconds, name its column elapsed in --columns"
+                               : "correct it");
 }
 
 bool log_parser_complete(struct log_parser *parser, struct log_reading *reading, int64_t line,

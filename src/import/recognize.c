@@ -6,11 +6,15 @@
 #include "import/other_formats.h"
 #include "import/smi_lines.h"
 
+/* A job's script may print the table at its start and its end. */
+#define MOST_SNAPSHOTS 2
+
 /* In each list, the first kind that recognizes a log reads it. */
 static const struct log_kind *const with_columns[] = {&compute_apps_log, &headerless_log, NULL};
 static const struct log_kind *const with_header[] = {&dmon_log, &compute_apps_log, &query_log,
                                                      NULL};
 static const struct log_kind *const with_banner[] = {&smi_table_log, NULL};
+static const struct log_kind *const with_own_header[] = {&own_header_log, NULL};
 static const struct log_kind *const by_form[] = {&gpumon_log, &own_header_log, &headerless_log,
                                                  NULL};
 
@@ -58,6 +62,29 @@ static struct log_parser *with_more_readings(struct log_parser *rows, struct log
     return has_more_rows ? rows : tables;
 }
 
+static bool has_few_tables(struct slice head)
+{
+    size_t count = 0;
+    while (head.size > 0 && count <= MOST_SNAPSHOTS)
+        count += cell_holds(slice_take_until(&head, '\n'), SMI_BANNER);
+    return count <= MOST_SNAPSHOTS;
+}
+
+/* The same for rows without nvidia-smi's header. NULL if their columns must be asked for. */
+static struct log_parser *tables_or_other_rows(struct log_parser *tables, struct error *err)
+{
+    const struct log_lines *lines = &tables->lines;
+    if (!has_few_tables(log_lines_unread(lines)))
+        return tables;
+    struct log_parser *rows = open_first(with_own_header, lines, tables->plan, &(bool){false}, err);
+    struct table_shape shape = table_shape_find(lines);
+    if (rows || !table_shape_is_of_query(&shape) || (int64_t)shape.lines <= count_readings(tables))
+        return with_more_readings(rows, tables);
+    rows = open_first(by_form, lines, tables->plan, &(bool){false}, err);
+    free(tables);
+    return rows;
+}
+
 static struct log_parser *open_any(struct log_lines *lines, const struct import_plan *plan,
                                    struct error *err)
 {
@@ -65,16 +92,20 @@ static struct log_parser *open_any(struct log_lines *lines, const struct import_
     if (plan->columns)
         return open_first(with_columns, lines, plan, &is_refused, err);
     struct log_parser *rows = open_first(with_header, lines, plan, &is_refused, err);
-    struct log_parser *parser =
-        with_more_readings(rows, open_first(with_banner, lines, plan, &is_refused, err));
+    struct log_parser *tables = open_first(with_banner, lines, plan, &is_refused, err);
+    if (tables && !rows)
+        return tables_or_other_rows(tables, err);
+    struct log_parser *parser = with_more_readings(rows, tables);
     if (!parser && !is_refused)
         parser = open_first(by_form, lines, plan, &is_refused, err);
-    if (!parser)
-        other_formats_name(log_lines_unread(lines), err);
+    if (parser)
+        return parser;
+    struct table_shape shape = table_shape_find(lines);
+    other_formats_name(log_lines_unread(lines), table_shape_is_of_query(&shape), err);
     /* A job may print much before its first table. */
-    if (!parser && log_lines_skip_to(lines, SMI_BANNER))
-        parser = open_first(with_banner, lines, plan, &is_refused, err);
-    return parser;
+    return log_lines_skip_to(lines, SMI_BANNER)
+               ? open_first(with_banner, lines, plan, &is_refused, err)
+               : NULL;
 }
 
 struct log_parser *log_recognize(const struct import_plan *plan, struct error *err)

@@ -46,7 +46,11 @@ static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, 
 {
     struct held_reading *held = &rows->held[gpu];
     int64_t longest = MAX(GAP_IN_PACES * held->pace, SHORTEST_GAP);
-    bool is_gap = spacing > longest && held->pace > 0;
+    /* A round without processes prints nothing, and the last ones did not hold their memory in it.
+     */
+    int64_t rounding = rows->parser->clock.shows_fractions ? 0 : SECOND;
+    bool skips_round = rows->parser->sums_processes && spacing > held->pace * 7 / 4 + rounding;
+    bool is_gap = (spacing > longest || skips_round) && held->pace > 0;
     release(rows, gpu, is_gap ? held->last_spacing : spacing);
     /* In whole seconds, a steady loop's spacings differ by one. */
     rows->early += spacing < held->last_spacing - held->last_spacing / 4 &&
@@ -58,6 +62,7 @@ static void release_before(struct log_rows *rows, int64_t gpu, int64_t spacing, 
     if (spacing == 0)
         log_oddity_add(&rows->repeats, line);
     /* The pace rises quickly, since the log may slow down, but one row can only halve it. */
+    longest = skips_round ? held->pace + held->pace / 4 : longest;
     held->pace = held->pace > 0 ? CLAMP(spacing, held->pace / 2, longest) : spacing;
 }
 

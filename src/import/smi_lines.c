@@ -233,6 +233,9 @@ static enum smi_line_type read_boxes(struct slice line, struct smi_line *out)
         return SMI_GPU_NAME;
     if (count >= 3 && last[-2].size > 0 && read_gpu_figures(last - 2, out))
         return SMI_GPU_FIGURES;
+    /* A GPU's third line, with its MIG mode, ends it as well. */
+    if (count >= 3 && last[-2].size + last[-1].size == 0)
+        return SMI_BORDER;
     if (count == 0)
         return SMI_OTHER;
     if (read_process(*last, out))

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "import/row_prefix.h"
 
 #define HARMLESS_OMISSIONS 5
+#define LINES_THAT_SHOW_DATES 200
 
 static size_t known_count(const struct log_columns *columns)
 {
@@ -15,7 +17,10 @@ static size_t known_count(const struct log_columns *columns)
     return count;
 }
 
-/* A title may pass for a header, but the true header names more columns. */
+/*
+ * A title may pass for a header, but the true header names more columns. If a loop lists both
+ * processes and GPUs, the GPUs' rows are the log.
+ */
 enum log_match log_table_find_header(struct table_layout *layout, const struct log_lines *lines,
                                      const struct column_dialect *dialect, struct error *err)
 {
@@ -23,9 +28,13 @@ enum log_match log_table_find_header(struct table_layout *layout, const struct l
     struct log_lines head = log_lines_head(lines);
     struct slice line, cells[MAX_CELLS];
     size_t most = 0;
+    bool is_of_processes = false;
     while (log_lines_next(&head, &line)) {
+        struct slice rest = line;
+        if (row_take_date(&rest).size > 0 && !cell_starts_with_digit(rest))
+            line = rest;
         bool is_data = cell_starts_with_digit(cell_trimmed(line));
-        if (is_data && most > 0)
+        if (is_data && most > 0 && !is_of_processes)
             break;
         for (size_t i = 0; i < COUNT_OF(delimiters) && !is_data; i++) {
             struct log_columns columns;
@@ -34,8 +43,14 @@ enum log_match log_table_find_header(struct table_layout *layout, const struct l
                 log_columns_from_header(&columns, cells, count, dialect, err);
             if (result == HEADER_UNFIT && delimiters[i] == ' ' && cells[0].at[0] == '#')
                 return LOG_REFUSED;
-            if (result != HEADER_NONE && known_count(&columns) > most) {
+            if (result == HEADER_NONE)
+                continue;
+            bool lists_processes = log_columns_list_processes(&columns);
+            bool is_other_list = most > 0 && lists_processes != is_of_processes &&
+                                 delimiters[i] == layout->delimiter;
+            if (is_other_list ? is_of_processes : known_count(&columns) > most) {
                 most = known_count(&columns);
+                is_of_processes = lists_processes;
                 *layout = (struct table_layout){columns, delimiters[i], dialect, true};
             }
         }
@@ -43,51 +58,20 @@ enum log_match log_table_find_header(struct table_layout *layout, const struct l
     return most > 0 ? LOG_MATCHES : LOG_OF_OTHER_KIND;
 }
 
-static struct table_shape shape_with(const struct log_lines *lines, char delimiter)
-{
-    struct log_lines head = log_lines_head(lines);
-    struct slice line, cells[MAX_CELLS];
-    size_t lines_with[MAX_CELLS + 1] = {0};
-    struct table_shape shape = {delimiter};
-    while (log_lines_next(&head, &line)) {
-        size_t count = cells_split(line, delimiter, cells), numbers = 0;
-        while (count > 0 && cells[count - 1].size == 0)
-            count--;
-        for (size_t i = 0; i < count; i++)
-            numbers += cell_starts_with_digit(cells[i]);
-        bool may_be_date = count == 1 || delimiter == ' ' || !cell_starts_with_digit(cells[0]);
-        if (numbers > 0 && may_be_date && date_line_read(line, &(struct date_line){0}))
-            continue;
-        if (numbers > 0 && ++lines_with[count] > shape.lines)
-            shape = (struct table_shape){delimiter, count, lines_with[count], line};
-    }
-    return shape;
-}
-
-/* Commas are tried late, since they may be decimal marks. */
-struct table_shape log_table_find_shape(const struct log_lines *lines)
-{
-    struct table_shape shape = {0};
-    for (const char *candidate = ";\t|, "; *candidate && shape.cells < 2; candidate++)
-        if (*candidate == ' ' || memchr(lines->text.data, *candidate, lines->text.size))
-            shape = shape_with(lines, *candidate);
-    /* A blank before the unit does not split a cell. */
-    struct slice cells[MAX_CELLS];
-    if (shape.delimiter == ' ' && shape.cells == 2 && cells_split(shape.example, ' ', cells) == 2 &&
-        cell_is_among(cells[1], "% w mib mb c mhz"))
-        return (struct table_shape){';', 1, shape.lines, shape.example};
-    return shape;
-}
-
 static bool is_date(struct slice text)
 {
     return text.size >= strlen("9:00") && date_line_read(text, &(struct date_line){0});
 }
 
-/* A process's name has its arguments if it has rewritten them, and their commas are not quoted. */
 static size_t split_row(const struct table_layout *layout, struct slice line, struct slice *cells)
 {
     size_t count = cells_split(line, layout->delimiter, cells), wanted = layout->columns.count;
+    if (UNLIKELY(count > wanted || cells[0].size != strlen(SMI_TIMESTAMP_FORM)) &&
+        layout->columns.labels[LABEL_TIME] == 0 && layout->delimiter == ',') {
+        struct slice row = row_from_timestamp(line);
+        count = row.size > 0 && row.at > line.at + 1 ? cells_split(row, ',', cells) : count;
+    }
+    /* A process's name has its arguments if it has rewritten them, with unquoted commas. */
     size_t name = layout->columns.labels[LABEL_PROCESS];
     if (name == NO_COLUMN || count <= wanted || !cell_holds(cells[name], " -"))
         return count;
@@ -136,6 +120,29 @@ static char find_decimal_mark(const struct table_layout *layout, const struct lo
     return mark;
 }
 
+static bool has_dates_before_rows(const struct table_layout *layout, const struct log_lines *lines)
+{
+    struct log_lines head = log_lines_head(lines);
+    struct slice line, cells[MAX_CELLS];
+    for (size_t i = 0; i < LINES_THAT_SHOW_DATES && log_lines_next(&head, &line); i++) {
+        if (row_take_date(&line).size == 0)
+            continue;
+        struct log_columns columns;
+        size_t count = cells_split(line, ',', cells);
+        if (is_row(&layout->columns, cells, count) ||
+            log_columns_from_header(&columns, cells, count, NULL, &(struct error){0}))
+            return true;
+    }
+    return false;
+}
+
+/* Such a date counts as a line of its own. */
+static inline void take_date_before_row(struct log_table *table, struct slice *line)
+{
+    if (UNLIKELY(table->has_dates_before_rows))
+        dated_rounds_take_line(&table->dates, row_take_date(line));
+}
+
 /* Sets what the first rows, and the lines between them, show about the times. */
 static void find_times(struct log_parser *parser)
 {
@@ -145,7 +152,10 @@ static void find_times(struct log_parser *parser)
     struct log_lines head = log_lines_head(&parser->lines);
     struct slice line, cells[MAX_CELLS];
     parser->clock.counts_seconds = columns->counts_seconds;
+    table->has_dates_before_rows =
+        table->layout.delimiter == ',' && has_dates_before_rows(&table->layout, &parser->lines);
     while (log_lines_next(&head, &line)) {
+        take_date_before_row(table, &line);
         if (!is_row(columns, cells, split_row(&table->layout, line, cells))) {
             dated_rounds_take_line(&table->dates, line);
         } else if (time == NO_COLUMN) {
@@ -219,6 +229,41 @@ static void take_stray_line(struct log_parser *parser, struct slice line, size_t
         log_oddity_add(&table->misfits, parser->lines.number);
 }
 
+static bool take_header(struct log_parser *parser, struct slice line,
+                        const struct log_columns *found, enum header_result result,
+                        struct error *err)
+{
+    struct log_table *table = (void *)parser->state;
+    struct table_layout *layout = &table->layout;
+    bool lists_processes = log_columns_list_processes(found);
+    table->process_cells = 0;
+    if (layout->follows_headers &&
+        lists_processes != log_columns_list_processes(&layout->columns)) {
+        table->process_cells = found->count;
+        table->pid_place = found->labels[LABEL_PID];
+        return lists_processes ||
+               error_set(err,
+                         "line %" PRId64 " is a header of GPUs after a long list of processes; "
+                         "split the log before it",
+                         parser->lines.number);
+    }
+    log_table_keep_header(table, line);
+    parser->follows_header = true;
+    if (layout->follows_headers)
+        layout->columns = *found;
+    return result == HEADER_READ || !layout->follows_headers;
+}
+
+static bool is_listed_process(const struct log_table *table, const struct slice *cells,
+                              size_t count)
+{
+    if (count < table->process_cells ||
+        (count > table->process_cells && is_row(&table->layout.columns, cells, count)))
+        return false;
+    struct slice pid = cells[table->pid_place];
+    return pid.size > 0 && slice_trimmed(pid, "0123456789").size == 0;
+}
+
 /* Takes a line that is no row. Returns false for a header that cannot be used. */
 static bool take_other_line(struct log_parser *parser, struct slice line, const struct slice *cells,
                             size_t count, struct error *err)
@@ -226,8 +271,10 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
     struct log_table *table = (void *)parser->state;
     struct table_layout *layout = &table->layout;
     if (line.size > 0 && line.size == table->header_size &&
-        memcmp(line.at, table->header, line.size) == 0)
+        memcmp(line.at, table->header, line.size) == 0) {
+        table->process_cells = 0;
         return parser->follows_header = true;
+    }
     if (dated_rounds_take_line(&table->dates, line)) {
         parser->follows_stray |= parser->reading_count > 0 && !parser->has_dated_rounds;
         return true;
@@ -244,14 +291,10 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
                      cell_is_among(cells[1], layout->dialect->units_line)))
         return true;
 
-    struct log_columns ignored;
-    enum header_result result = log_columns_from_header(
-        layout->follows_headers ? &layout->columns : &ignored, cells, count, layout->dialect, err);
-    if (result != HEADER_NONE) {
-        log_table_keep_header(table, line);
-        parser->follows_header = true;
-        return result == HEADER_READ || !layout->follows_headers;
-    }
+    struct log_columns found;
+    enum header_result result = log_columns_from_header(&found, cells, count, layout->dialect, err);
+    if (result != HEADER_NONE)
+        return take_header(parser, line, &found, result, err);
     if (layout->has_own_header && parser->reading_count > 0 && numbers == 0 && count > 1 &&
         count == layout->columns.count && cells[count - 1].size > 0 &&
         !cell_is_placeholder(cells[count - 1]) && table->header_size > 0)
@@ -284,13 +327,16 @@ static bool read_last_row(struct log_parser *parser, const struct slice *cells, 
 
 bool log_table_next(struct log_parser *parser, struct log_reading *reading, struct error *err)
 {
-    const struct log_table *table = (void *)parser->state;
+    struct log_table *table = (void *)parser->state;
     struct slice line, cells[MAX_CELLS + 1];
     cells[NO_COLUMN] = (struct slice){"", 0};
     while (!parser->has_failed && log_lines_next(&parser->lines, &line)) {
+        take_date_before_row(table, &line);
         size_t count = split_row(&table->layout, line, cells);
-        if (parser->lines.lacks_end && parser->lines.is_exhausted && parser->reading_count > 0 &&
-            line.size > 0) {
+        if (UNLIKELY(table->process_cells > 0) && is_listed_process(table, cells, count)) {
+            log_oddity_add(&table->process_rows, parser->lines.number);
+        } else if (parser->lines.lacks_end && parser->lines.is_exhausted &&
+                   parser->reading_count > 0 && line.size > 0) {
             if (read_last_row(parser, cells, count, reading))
                 return true;
         } else if (is_row(&table->layout.columns, cells, count)) {
@@ -323,6 +369,7 @@ bool log_table_finish(const struct log_parser *parser, struct text_list *notes, 
                          "line %" PRId64 " has a value that its column cannot have, one of %s; "
                          "give the columns' true order with --columns",
                          impossible.first_line, units_count((double)impossible.count).text);
+    log_note_omission(notes, table->process_rows, "row of a process", "rows of processes");
     if (table->layout.columns.unused[0])
         text_list_printf(notes, "Columns not imported: %s.", table->layout.columns.unused);
     return true;

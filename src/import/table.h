@@ -7,6 +7,7 @@
 
 #include "import/columns.h"
 #include "import/dated_rounds.h"
+#include "import/table_shape.h"
 
 struct table_layout {
     struct log_columns columns;
@@ -24,7 +25,12 @@ struct log_table {
     size_t header_size;
     struct log_oddity misfits; /* the stray lines that look like rows */
     struct dated_rounds dates;
-    bool has_exact_times; /* the first row's has a fraction of a second */
+    bool has_exact_times;       /* the first row's has a fraction of a second */
+    bool has_dates_before_rows; /* on their lines */
+
+    /* A loop may ask for the processes as well, which come under a header of their own. */
+    size_t process_cells, pid_place; /* the first is 0 outside such a list */
+    struct log_oddity process_rows;
 };
 
 /* Sets the layout from the best header in the log's head. */
@@ -32,15 +38,6 @@ enum log_match log_table_find_header(struct table_layout *layout, const struct l
                                      const struct column_dialect *dialect, struct error *err);
 
 void log_table_keep_header(struct log_table *table, struct slice line);
-
-/* What most of the lines with numbers in the log's head look like. */
-struct table_shape {
-    char delimiter;
-    size_t cells, lines; /* lines is 0 if none has a number */
-    struct slice example;
-};
-
-struct table_shape log_table_find_shape(const struct log_lines *lines);
 
 /* For the functions of struct log_kind. This one ends a kind's open(), and returns LOG_MATCHES. */
 enum log_match log_table_start(struct log_parser *parser, const struct table_layout *layout);
