@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from harness import MIB
+from logs import attempt, imported
 
 START = datetime(2026, 3, 14, 15, 9, 26, 500000)
 HEADER = (
@@ -39,21 +40,6 @@ EXPECTED = [(0, 25, 11500 * MIB, 102.75, 105.25), (1, 26, 11501 * MIB, 152.75, 1
 def figures(summary):
     keys = "index utilization_mean_percent peak_device_memory_bytes power_mean_w power_max_w"
     return [tuple(gpu[key] for key in keys.split()) for gpu in summary["gpus"]]
-
-
-def attempt(machine, log, *options):
-    (machine.directory / "log").write_bytes(log.encode() if isinstance(log, str) else log)
-    machine.env.setdefault("TZ", "UTC")
-    result = machine.call("import", "log", "-o", "log.gputime", *options)
-    result.prose = " ".join(result.stderr.split())
-    return result
-
-
-def imported(machine, log, *options, says=""):
-    result = attempt(machine, log, *options)
-    assert result.returncode == 0, result.stderr
-    assert says in result.prose
-    return machine.json("show", "log.gputime")
 
 
 def without_column(log, place):

@@ -1,0 +1,165 @@
+"""`import` on what people's own loops write: `date`, echoed commands and their own headers."""
+
+import pytest
+
+from harness import MIB
+from logs import (
+    QUERY_HEADER,
+    START,
+    at,
+    attempt,
+    busy,
+    imported,
+    loads,
+    query_row,
+    right_loads,
+    timestamp,
+)
+
+ROWS = "".join(f"{query_row(gpu)}\n" for gpu in range(3))
+ROUND = f"{QUERY_HEADER}\n{ROWS}"
+COMMAND = "nvidia-smi --query-gpu=utilization.gpu,memory.used --format=csv"
+
+# One round, as a format of strftime's.
+DATE_FORMS = {
+    "date": "%a %b %e %H:%M:%S UTC %Y\n{round}",
+    "with AM": "%a %d %b %Y %I:%M:%S %p UTC\n{round}",
+    "another zone": "%a %b %e 11:%M:%S CET %Y\n{round}",
+    "German": "Di %e. Mär %H:%M:%S UTC %Y\n{round}",
+    "Japanese": "%Y年 3月 4日 火曜日 19:%M:%S JST\n{round}",
+    "-Iseconds": "%Y-%m-%dT%H:%M:%S+00:00\n{round}",
+    "with signs around it": "===== %Y-%m-%d %H:%M:%S =====\n{round}\n",
+    "Get-Date": "\r\n%A, %B 4, %Y %I:%M:%S %p\r\n{round}",
+    "on the header's line": "%a %b %e %H:%M:%S UTC %Y: {round}",
+    "in brackets on that line": "[%Y-%m-%d %H:%M:%S] {round}",
+    "set -x": "+ date\n%c\n+ {command}\n{round}+ sleep 600\n",
+    "cmd": "\r\nD:\\jobs>date /T \r\n%a %m/%d/%Y \r\n\r\nD:\\jobs>time /T \r\n%I:%M %p\r\n\r\n"
+    "D:\\jobs>{command} \r\n{round}",
+    "stray bytes": "{nuls}\x1b[0m%c\a\n\ufeff{round}\x1b[K",
+}
+
+
+def dated(form, rounds):
+    return "".join(
+        at(600 * turn).strftime(form).format(round=text, command=COMMAND, nuls="\0" * 3)
+        for turn, text in enumerate(rounds)
+    )
+
+
+@pytest.mark.parametrize("form", DATE_FORMS)
+def test_dates_between_rounds_are_the_times(machine, form):
+    summary = imported(machine, dated(DATE_FORMS[form], [ROUND] * 6))
+    assert loads(summary) == right_loads(3)
+    assert (summary["started_at"], summary["duration_s"]) == (START.timestamp(), 3600)
+
+
+@pytest.mark.parametrize("options", [[], ["--row-interval=600"], ["--gpu-count=3"]])
+def test_dated_rounds_that_lack_a_gpu_are_counted(machine, options):
+    short = ROUND.replace(f"{query_row(1)}\n", "")
+    log = dated(DATE_FORMS["date"], [ROUND, ROUND, short, short, ROUND, ROUND])
+    result = attempt(machine, log, *options)
+    assert result.returncode == 1
+    assert "2 rounds lack a GPU, the first at line 13" in result.prose
+
+
+def test_with_an_index_a_round_may_lack_a_gpu(machine):
+    def round_of(*gpus):
+        return f"index, {QUERY_HEADER}\n" + "".join(f"{n}, {query_row(n)}\n" for n in gpus)
+
+    rounds = [round_of(0, 1, 2), round_of(0, 2), round_of(2), round_of(0, 1, 2)]
+    assert loads(imported(machine, dated(DATE_FORMS["date"], rounds))) == right_loads(3)
+
+
+@pytest.mark.parametrize("bar", ["\r 50%|##  | 5/10", "\r 50%|##  | 5/10 [00:01<00:01, 3it/s]"])
+def test_rows_amid_a_jobs_output(machine, bar):
+    log = f"timestamp, index, {QUERY_HEADER}\n" + "".join(
+        f"epoch {turn}, loss 0.5\n{bar * gpu}{timestamp(turn)}, {gpu}, {query_row(gpu)}\n"
+        for turn in range(8)
+        for gpu in range(2)
+    )
+    assert loads(imported(machine, log, says="16 readings")) == right_loads(2)
+
+
+def test_a_field_that_was_asked_for_twice_is_no_loss(machine):
+    log = f"timestamp, {QUERY_HEADER}, memory.used [MiB]\n{timestamp(0)}, 10 %, 7 MiB, 7 MiB\n"
+    result = attempt(machine, log)
+    assert (result.returncode, "not imported" in result.prose) == (0, False)
+    columns = "--columns=timestamp,-,memory.used,memory.used"
+    imported(machine, log, columns, says="not imported: memory.used")
+
+
+def own_log(header, row, gpus=1):
+    """Evenly spaced, so that only a column can tell the GPUs apart."""
+    rows = (
+        row.format(
+            time=at(turn + gpu / gpus).isoformat(" ", "milliseconds")[:-6],
+            turn=turn,
+            gpu=gpu,
+            busy=busy(gpu),
+            mib=100 * busy(gpu),
+            gib=100 * busy(gpu) / 1024,
+        )
+        for turn in range(5)
+        for gpu in range(gpus)
+    )
+    return "\n".join([header, *rows, ""])
+
+
+CLEAR_HEADERS = {
+    "timestamp,gpu_util_pct,mem_used_mb": ("{time},{busy},{mib}", 1),
+    "Time;GPU Utilization (%);Memory Used (MiB)": ("{time};{busy};{mib}", 1),
+    "elapsed_s,gpuUtil,vramUsedMB,cpu_percent": ("{turn}.5,{busy},{mib},99", 1),
+    "time,gpu_load,gpu_memory": ("{time},{busy} %,{mib} MiB", 1),
+    "time,gpu_util,gpu_mem_gib": ("{time},{busy},{gib}", 1),
+    "time,gpu0_util,gpu0_mem_mb": ("{time},{busy},{mib}", 1),
+    "index,time,gpu_util,gpu_mem_mb": ("{turn},{time},{busy},{mib}", 1),
+    "time,gpu_id,gpu_util,gpu_mem_mb": ("{time},{gpu},{busy},{mib}", 2),
+    "time,gpu,util,mem_mb": ("{time},{gpu},{busy},{mib}", 2),
+    "time,DeviceId,gpu_util,gpu_mem_mb": ("{time},{gpu},{busy},{mib}", 2),
+    "time,local_rank,gpu_util,gpu_mem_mb": ("{time},{gpu},{busy},{mib}", 2),
+}
+
+
+@pytest.mark.parametrize("header", CLEAR_HEADERS)
+def test_an_own_header_that_leaves_no_doubt(machine, header):
+    row, gpus = CLEAR_HEADERS[header]
+    summary = imported(machine, own_log(header, row, gpus), says="was read as --columns")
+    assert loads(summary) == right_loads(gpus)
+    assert summary["duration_s"] == pytest.approx(5, abs=0.5)
+
+
+def test_a_column_called_gpu_is_the_index_only_if_it_takes_turns(machine):
+    header = "time,gpu,mem_used_mb"
+    assert loads(imported(machine, own_log(header, "{time},{gpu},{mib}", 2))) == [
+        (None, 1000),
+        (None, 5000),
+    ]
+    assert loads(imported(machine, own_log(header, "{time},{turn},{mib}"))) == [(None, 1000)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("gpu_mem", "1000"),
+        ("gpu_mem_gb", "1.5"),
+        ("peak_gpu_mem_mb", "1000"),
+        ("gpu_mem_free_mb", "1000"),
+        ("ram_used_mb", "1000"),
+        ("mem_used_mb,cpu_pct", "1000,5"),
+        ("gpu_load", "1.0"),
+        ("gpu_mem_util", "15"),
+        ("gpu_power", "250000"),
+    ],
+)
+def test_a_column_in_doubt_is_left_out(machine, heading, cell):
+    log = own_log(f"time,gpu_temp_c,{heading}", "{time},62," + cell)
+    (gpu,) = imported(machine, log, says=heading.split(",")[0])["gpus"]
+    assert gpu["temperature_max_c"] == 62
+    keys = "peak_device_memory_bytes utilization_mean_percent power_mean_w"
+    assert [gpu[key] for key in keys.split()] == [None] * 3
+
+
+def test_numbers_as_a_spreadsheet_writes_them(machine):
+    log = own_log("timestamp,power.draw [W],memory.used [MiB]", "{time},4.0000E+02 W,7e4")
+    (gpu,) = imported(machine, log)["gpus"]
+    assert (gpu["power_mean_w"], gpu["peak_device_memory_bytes"]) == (400, 70000 * MIB)
