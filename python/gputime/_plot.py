@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ._tables import Summary, gpu_capacity, gpus_of_interest
+import numpy as np
+from matplotlib import get_backend, pyplot
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from ._tables import Summary, gpu_capacity, gpus_of_interest, memory_columns
 
-Row = Mapping[str, Any]
+Arrays = Mapping[str, Any]
 
 # Key, label and colour. The colours are Okabe and Ito's, which colour-blind readers tell apart.
 HOST_LINES = (
@@ -29,12 +31,18 @@ ALLOCATOR_KEYS = ("reserved_bytes", "allocated_bytes")
 MOST_NAMED_MARKS = 24
 
 
-def draw_lines(
-    axes: Any, xs: Sequence[float], rows: Sequence[Row], lines: Any, scale: float, by_time: bool
-) -> None:
+class ShownOnce(Figure):
+    """A notebook shows a cell's value, and then every figure that pyplot still has."""
+
+    def _repr_mimebundle_(self, **_: object) -> None:
+        if "inline" in get_backend():
+            pyplot.close(self)
+
+
+def draw_lines(axes: Any, xs: Any, rows: Arrays, lines: Any, scale: float, by_time: bool) -> None:
     for key, label, colour in lines:
-        ys = [math.nan if row.get(key) is None else row[key] * scale for row in rows]
-        if not all(map(math.isnan, ys)):
+        ys = rows[key] * scale
+        if not np.isnan(ys).all():
             # A sample holds the highest since the one before it.
             style = "steps-pre" if by_time else "default"
             marker = "." if len(xs) <= (1 if by_time else 200) else ""
@@ -43,8 +51,6 @@ def draw_lines(
 
 def label_bytes(axes: Any) -> None:
     """The data stays in bytes, and the ticks fall on round numbers of MiB or GiB."""
-    from matplotlib.ticker import MultipleLocator
-
     top = max(axes.get_ylim()[1], 2**20)
     unit, name = (2**30, "GiB") if top >= 2**31 else (2**20, "MiB")
     axes.yaxis.set_major_locator(MultipleLocator(2 ** math.ceil(math.log2(top / 8))))
@@ -67,11 +73,36 @@ def draw_panel(axes: Any, title: str, capacity: int | None, in_percent: bool) ->
         axes.legend(fontsize="small")
 
 
-def plot(summary: Summary, xs: Sequence[float], rows: Sequence[Row], by_time: bool) -> Figure:
-    from matplotlib import pyplot
-    from matplotlib.ticker import MaxNLocator
+def choose_samples(times: Any, low: float, high: float) -> tuple[Any, Any]:
+    """Their places and times. Each covers the time since the one before, the first from 0."""
+    places = np.r_[0, 0 : len(times)] if len(times) else np.arange(0)
+    times = np.r_[0, times][: len(places)]
+    wanted = slice(np.searchsorted(times, low), np.searchsorted(times, high) + 1)
+    return places[wanted], np.minimum(times[wanted], high)
 
-    figure, grid = pyplot.subplots(2, 2, figsize=(11, 7), sharex=True, constrained_layout=True)
+
+def plot(
+    job: str, summary: Summary, by_time: bool, start: float | None, end: float | None
+) -> Figure:
+    low, high = -math.inf if start is None else start, math.inf if end is None else end
+    columns = memory_columns("samples" if by_time else "marks", job, summary)
+    times = columns.array("elapsed_s")
+    if by_time:
+        places, xs = choose_samples(times, low, high)
+    else:
+        numbers = np.arange(len(times))
+        places = xs = numbers[(low <= numbers) & (numbers <= high)]
+    if not len(xs) or low > high:
+        extent = f"{summary['duration_s']:.1f} s" if by_time else f"{len(times)} marks"
+        raise ValueError(f"nothing to plot from {start} to {end}: the run has {extent}")
+    rows = {key: columns.array(key)[places] for key in columns.kinds}
+    return draw(summary, xs, rows, columns.texts, by_time)
+
+
+def draw(summary: Summary, xs: Any, rows: Arrays, texts: Sequence[str], by_time: bool) -> Figure:
+    figure, grid = pyplot.subplots(
+        2, 2, figsize=(11, 7), sharex=True, constrained_layout=True, FigureClass=ShownOnce
+    )
     gpu_count = len(gpus_of_interest(summary))
     suffix = ", fullest GPU" if gpu_count > 1 else ""
     gpu_lines = [
@@ -95,7 +126,7 @@ def plot(summary: Summary, xs: Sequence[float], rows: Sequence[Row], by_time: bo
         axes.set_xlabel("seconds" if by_time else "mark")
         if not by_time and len(xs) <= MOST_NAMED_MARKS:
             # Two dollar signs would make a name a formula.
-            names = [row["name"][:24].replace("$", r"\$") for row in rows]
+            names = [texts[at][:24].replace("$", r"\$") if at >= 0 else "" for at in rows["name"]]
             axes.set_xticks(xs)
             axes.set_xticklabels([f"{name}  {x}" for x, name in zip(xs, names)], rotation=90)
         elif not by_time:

@@ -6,7 +6,6 @@ import functools
 import json
 import os
 import subprocess
-from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import IO, Any
@@ -67,17 +66,6 @@ def call(*arguments: str) -> bytes:
     if process.returncode != 0 or (errors and not output):
         raise Error(complaint(errors))
     return output
-
-
-def records(path: Path, *wanted: str) -> Iterator[list[Any]]:
-    """The lines of src/view/records_json.c, as they come: a long recording has millions."""
-    with start(PRIVATE, "records", "--", str(path), *wanted) as process:
-        assert process.stdout and process.stderr
-        while lines := process.stdout.readlines(1 << 20):
-            yield from json.loads(b"[" + b",".join(lines) + b"]")
-        errors = process.stderr.read()
-    if process.returncode != 0 or errors:
-        raise Error(complaint(errors))
 
 
 def gpus() -> list[dict[str, Any]]:

@@ -5,17 +5,14 @@ from __future__ import annotations
 import html
 import importlib
 import json
-import math
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from . import _plot, _tables, _text
+from . import _tables, _text
 from ._metrics import flat_metrics
-from ._program import PRIVATE, Error, call, complaint, start
-from ._series import Levels
+from ._program import PRIVATE, Error, call
 from ._tables import Mark, Summary
 
 if TYPE_CHECKING:
@@ -26,16 +23,14 @@ if TYPE_CHECKING:
 def open(recording: str | os.PathLike[str] | None = None) -> Run:
     """Opens a file, a directory's latest job, a run by its id, or by default the latest job.
 
-    Of a job with several recordings it opens the lowest rank's, with a warning.
+    A job with several recordings opens as a whole, unless one of its files is named.
     """
     name = [] if recording is None else [os.fspath(recording)]
-    with start(PRIVATE, "find", "--", *name) as process:
-        path, remark = process.communicate()
-    if not path:
-        raise Error(complaint(remark))
-    if remark:
-        warnings.warn(complaint(remark), stacklevel=2)
-    run = Run(Path(os.fsdecode(path)).absolute())
+    path, job = os.fsdecode(call(PRIVATE, "find", "--", *name)).split("\0")
+    run = Run(Path(path).absolute())
+    # An id without a directory is one to look up in the store.
+    is_in_store = bool(os.path.dirname(path)) and not os.path.dirname(job)
+    run._job = job if is_in_store else job and os.path.abspath(job)
     run.summary  # noqa: B018, so that a file which is no recording fails here
     return run
 
@@ -54,11 +49,12 @@ class Run:
         self, path: Path | None, stop: Callable[[bool], Summary | None] | None = None
     ) -> None:
         self.path = path
-        """The recording's file; None if none could be written."""
+        """The recording's file, or a job's lowest rank's; None if none could be written."""
+        self._job = ""  # the name of a job that has several
         self._stop = stop
         self._final_summary: Summary | None = None
-        self._final_levels: Levels | None = None
         self._final_marks: list[Mark] | None = None
+        self._final_text = ""
 
     def __enter__(self) -> Run:
         return self
@@ -77,17 +73,17 @@ class Run:
         if stop:
             self._final_summary = stop(has_failed)
 
-    def _file(self) -> Path:
+    def _name(self) -> str:
         if not self.path or not self.path.is_file():
             raise Error(f"there is no recording at {self.path}; record to a file that is kept")
-        return self.path
+        return self._job or str(self.path)
 
     @property
     def summary(self) -> dict[str, Any]:
         """What `gputime show --json` prints."""
         if self._final_summary:
             return self._final_summary
-        summary: Summary = json.loads(call("show", "--json", "--", str(self._file())))
+        summary: Summary = json.loads(call("show", "--json", "--", self._name()))
         if summary["complete"]:
             self._final_summary = summary
         return summary
@@ -96,17 +92,12 @@ class Run:
         """The summary's numbers for a tracker, under paths such as `steps/count`."""
         return flat_metrics(self.summary)
 
-    def _read(self) -> tuple[Levels, Summary]:
-        summary = self.summary
-        levels = self._final_levels or Levels(self._file())
-        if self._final_summary:
-            self._final_levels = levels
-        return levels, summary
-
     @property
     def marks(self) -> list[Mark]:
         """In order of time."""
-        marks = self._final_marks or _tables.marks(*self._read())
+        if self._final_marks is not None:
+            return self._final_marks
+        marks = _tables.marks(self._name(), self.summary)
         if self._final_summary:
             self._final_marks = marks
         return marks
@@ -121,27 +112,14 @@ class Run:
         spans: each turn of a phase, and each step
         metrics: every stored row of every metric
         """
-        frame: Callable[..., DataFrame] = require("pandas", "to_pandas()").DataFrame
+        require("pandas", "to_pandas()")
         if table == "spans":
-            spans = frame(_tables.spans(self._file(), self.summary), columns=_tables.SPAN_COLUMNS)
-            return spans.sort_values("start_s", kind="stable", ignore_index=True)
+            return _tables.spans(self._name(), self.summary)
         if table == "metrics":
-            return frame(_tables.metrics(self._file()), columns=_tables.METRIC_COLUMNS)
+            return _tables.metrics(self._name())
         if table not in ("memory", "marks"):
             raise ValueError(f'table is "memory", "marks", "spans" or "metrics", not {table!r}')
-
-        levels, summary = self._read()
-        rows = [mark._asdict() for mark in self.marks]
-        if table == "memory":
-            rows += _tables.samples(levels, summary)
-        data = frame(sorted(rows, key=lambda row: row["elapsed_s"]), columns=Mark._fields)
-        data = data.astype({key: float for key in Mark._fields if key.endswith("_bytes")})
-        ram, gpu = summary["host"]["machine_memory_total_bytes"], _tables.gpu_capacity(summary)
-        for key, capacity in (("host", ram), ("machine", ram), ("gpu", gpu), ("device", gpu)):
-            data[f"{key}_memory_percent"] = (
-                100 * data[f"{key}_memory_bytes"] / (capacity or math.nan)
-            )
-        return data
+        return _tables.memory(table, self._name(), self.summary)
 
     def plot(
         self,
@@ -154,38 +132,29 @@ class Run:
         start and end are both included. They are seconds into the run, or mark numbers from 0.
         """
         require("matplotlib", "plot()")
-        low, high = -math.inf if start is None else start, math.inf if end is None else end
-        levels, summary = self._read()
-        if x == "time":
-            points = [(row["elapsed_s"], row) for row in _tables.samples(levels, summary)]
-            # Each sample covers the time since the one before, and the first from the start.
-            points = [(0.0, row) for _, row in points[:1]] + points
-            beyond = next((at for at, _ in points if at >= high), high)
-            points = [(min(at, high), row) for at, row in points if low <= at <= beyond]
-        elif x == "mark":
-            numbered = enumerate(self.marks)
-            points = [(at, mark._asdict()) for at, mark in numbered if low <= at <= high]
-        else:
+        if x not in ("time", "mark"):
             raise ValueError(f'x is "time" or "mark", not {x!r}')
-        if not points or low > high:
-            extent = f"{summary['duration_s']:.1f} s" if x == "time" else f"{len(self.marks)} marks"
-            raise ValueError(f"nothing to plot from {start} to {end}: the run has {extent}")
-        return _plot.plot(
-            summary, [at for at, _ in points], [row for _, row in points], x == "time"
-        )
+        from . import _plot
+
+        return _plot.plot(self._name(), self.summary, x == "time", start, end)
 
     def __str__(self) -> str:
-        return _text.memory_ranges(*self._read())
+        if self._final_text:
+            return self._final_text
+        text = _text.memory_ranges(self._name(), self.summary)
+        if self._final_summary:
+            self._final_text = text
+        return text
 
     def __repr__(self) -> str:
-        return f"gputime.open({str(self.path)!r})"
+        return f"gputime.open({self._job or str(self.path)!r})"
 
     def _repr_pretty_(self, printer: Any, _is_cycle: bool) -> None:
         printer.text(str(self))
 
     def _repr_html_(self) -> str:
         """The interactive report, in a frame that cannot touch the notebook."""
-        page = call("report", "-o", "/dev/stdout", "--", str(self._file())).decode(errors="replace")
+        page = call("report", "-o", "/dev/stdout", "--", self._name()).decode(errors="replace")
         return (
             '<iframe title="gputime report" sandbox="allow-scripts allow-downloads" '
             f'style="width: 100%; height: 48rem; border: 0" srcdoc="{html.escape(page)}"></iframe>'

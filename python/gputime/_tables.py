@@ -1,28 +1,16 @@
-"""A recording's data as rows."""
+"""A recording's data as tables."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ._program import records
-from ._series import (
-    ALLOCATED,
-    DEVICE,
-    HOST,
-    JOB_TOTAL,
-    MACHINE,
-    NANOSECOND,
-    RESERVED,
-    Levels,
-    Series,
-)
+from ._columns import Columns
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Summary = dict[str, Any]
-
-# By enum phase_kind, in src/model/phase.h.
-SOURCES = (None, "manual", "automatic", "nvtx", "other", "manual", "optimizer", "backward", "batch")
 
 
 class Mark(NamedTuple):
@@ -59,95 +47,66 @@ def total(parts: list[int | None]) -> int | None:
     return sum(known) if parts and len(known) == len(parts) else None
 
 
-def sampler(
-    levels: Levels, summary: Summary, read: Callable[..., int | None]
-) -> Callable[..., tuple[int | None, int | None, int | None, int | None]]:
-    """Gives the last four fields of a Mark, by applying read to each series and the times."""
-    host, machine = levels.of[HOST][None], levels.of[MACHINE][None]
+def node_of(gpu: dict[str, Any], summary: Summary) -> int:
+    hostnames = [node["hostname"] for node in summary["nodes"]]
+    return hostnames.index(gpu["hostname"]) if gpu["hostname"] in hostnames else 0
+
+
+def memory_columns(table: str, job: str, summary: Summary) -> Columns:
+    devices = [f"{node_of(gpu, summary)}:{gpu['index']}" for gpu in gpus_of_interest(summary)]
+    columns = Columns(table, job, devices)
     # The summary knows when the job's share cannot be told, though its rows say 0.
-    job = levels.of[JOB_TOTAL][None] if summary["peak_gpu_memory_bytes"] is not None else Series()
-    devices = [levels.of[DEVICE][gpu["index"]] for gpu in gpus_of_interest(summary)]
-    return lambda *times: (
-        read(host, *times),
-        read(machine, *times),
-        read(job, *times),
-        total([read(device, *times) for device in devices]),
-    )
+    if summary["peak_gpu_memory_bytes"] is None and table != "ranges":
+        columns.make_unknown("gpu_memory_bytes")
+    return columns
 
 
-def marks(levels: Levels, summary: Summary) -> list[Mark]:
-    sample = sampler(levels, summary, Series.nearest)
-    started_at = summary["started_at"] or 0
-    found = []
-    for time, rank, pid, rss, allocated, reserved, name in levels.marks:
-        elapsed = time * NANOSECOND
-        own = (rank, pid, rss, allocated, reserved)
-        found.append(Mark(name, started_at + elapsed, elapsed, *own, *sample(elapsed)))
-    return found
+def marks(job: str, summary: Summary) -> list[Mark]:
+    columns = memory_columns("marks", job, summary)
+    rows = zip(*(columns.values(key, key not in ("time", "elapsed_s")) for key in Mark._fields))
+    return list(map(Mark._make, rows))
 
 
-def samples(levels: Levels, summary: Summary) -> Iterator[dict[str, Any]]:
-    """A Mark's fields for each sample of the host: the highest since the one before."""
-    sample = sampler(levels, summary, Series.highest)
-    host = levels.of[HOST][None]
-    for start, end in zip([0.0, *host.ends], host.ends):
-        row: dict[str, Any] = dict(zip(Mark._fields[-4:], sample(start, end)))
-        row.update(time=(summary["started_at"] or 0) + end, elapsed_s=end)
-        for key, metric in (("allocated_bytes", ALLOCATED), ("reserved_bytes", RESERVED)):
-            highs = [series.highest(start, end) for series in levels.of[metric].values()]
-            row[key] = max((high for high in highs if high is not None), default=None)
-        yield row
+def frame_of(columns: Columns, integers: tuple[str, ...] = ()) -> DataFrame:
+    """As pandas would make it from rows: integers stay floats where some are unknown."""
+    import numpy as np
+    import pandas as pd
+
+    texts = pd.Series([*columns.texts, None]).array
+    data: dict[str, Any] = {}
+    for name, kind in columns.kinds.items():
+        values = columns.array(name)
+        if name == "hostname":  # a byte a row
+            places = pd.unique(values)
+            values = pd.Categorical(texts.take(places)).take(pd.Index(places).get_indexer(values))
+        elif kind == "i":
+            values = texts.take(values)
+        elif name in integers and not np.isnan(values).any():
+            values = values.astype(np.int64)
+        data[name] = values
+        del columns.data[name]  # so that a column that was converted is not held twice
+    return pd.DataFrame(data, copy=False)
 
 
-SPAN_COLUMNS = (
-    *("name", "source", "is_step", "rank", "thread", "start_s", "duration_s"),
-    *("allocated_before_bytes", "reserved_before_bytes"),
-    *("allocated_after_bytes", "reserved_after_bytes"),
-)
+def memory(table: str, job: str, summary: Summary) -> DataFrame:
+    data = frame_of(memory_columns(table, job, summary), ("rank", "pid"))
+    data = data.sort_values("elapsed_s", kind="stable", ignore_index=True)
+    ram, gpu = summary["host"]["machine_memory_total_bytes"], gpu_capacity(summary)
+    for key, capacity in (("host", ram), ("machine", ram), ("gpu", gpu), ("device", gpu)):
+        data[f"{key}_memory_percent"] = 100 * data[f"{key}_memory_bytes"] / (capacity or math.nan)
+    return data
 
 
-def spans(path: Path, summary: Summary) -> Iterator[tuple[Any, ...]]:
+def spans(job: str, summary: Summary) -> DataFrame:
+    columns = Columns("spans", job)
+    data = frame_of(columns, tuple(key for key in columns.kinds if not key.endswith("_s")))
+    data["is_step"] = data["is_step"].astype(bool)
+    # A rank may count its steps in several ways at once, and the summary has chosen one.
     counted_by = {rank["rank"]: rank["steps"]["source"] for rank in summary["ranks"]}
-    phases = {}
-    for kind, number, *fields in records(path, "phase", "span"):
-        if kind == "phase":
-            rank, source, name = fields
-            source = SOURCES[source] if 0 <= source < len(SOURCES) else None
-            if name is not None:
-                phases[number] = (name, source, False, rank)
-            elif source == counted_by.get(rank):
-                phases[number] = ("step", source, True, rank)
-        elif number in phases:
-            thread, start, end, *memory, _ = fields
-            yield (*phases[number], thread, start * NANOSECOND, (end - start) * NANOSECOND, *memory)
+    chosen = data["rank"].map(counted_by).astype(object)
+    data = data[~data["is_step"] | (data["source"].astype(object) == chosen)]
+    return data.sort_values("start_s", kind="stable", ignore_index=True)
 
 
-METRIC_COLUMNS = (
-    *("metric", "gpu", "rank", "pid", "phase"),
-    *("start_s", "end_s", "value", "min", "max", "unit", "mig"),
-)
-
-
-def metrics(path: Path) -> Iterator[tuple[Any, ...]]:
-    facts: dict[tuple[str, int], list[Any]] = {}
-    indices: dict[int | str, int] = {}  # by number, and by UUID
-    for kind, *fields in records(path, "gpu", "process", "phase", "allocator", "mig", "rows"):
-        if kind == "gpu":
-            indices[fields[0]] = indices[fields[2] or ""] = fields[1]
-        elif "." not in kind:
-            facts[kind, fields[0]] = fields[1:]
-        else:
-            gpu, subject, start, end, *values = fields
-            family = kind.removeprefix("job.").partition(".")[0].replace("step", "phase")
-            rank = pid = phase = mig = None
-            if known := facts.get((family, subject)):
-                if family == "process":
-                    pid = known[0]
-                elif family == "mig":
-                    mig = known[0]
-                elif family == "phase":
-                    rank, _, phase = known
-                else:
-                    rank, pid, gpu = known
-            times = (start * NANOSECOND, end * NANOSECOND)
-            yield (kind, indices.get(gpu), rank, pid, phase, *times, *values, mig)
+def metrics(job: str) -> DataFrame:
+    return frame_of(Columns("metrics", job))

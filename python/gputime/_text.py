@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ._series import ALLOCATED, DEVICE, HOST, JOB, MACHINE, RESERVED, Levels, Series
-from ._tables import Summary, gpus_of_interest, total
+from ._tables import Summary, gpus_of_interest, memory_columns, node_of, total
+
+
+class Range(NamedTuple):
+    metric: str
+    node: int
+    gpu: int | None
+    least: int | None
+    most: int | None
 
 
 class Line(NamedTuple):
@@ -27,20 +34,20 @@ def mark_of(summary: Summary, *keys: str) -> str:
     return "~" if any(key in summary["estimated"] for key in keys) else ""
 
 
-def least_of(*series: Series) -> float | None:
-    return min((min(one.lows) for one in series if one.lows), default=None)
+def extremes(ranges: Sequence[Range], metric: str) -> tuple[int | None, int | None]:
+    ends = [end for each in ranges if each.metric == metric for end in (each.least, each.most)]
+    known = [end for end in ends if end is not None]
+    return min(known, default=None), max(known, default=None)
 
 
-def most_of(*series: Series) -> float | None:
-    return max((max(one.highs) for one in series if one.highs), default=None)
-
-
-def host_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
-    host, machine = summary["host"], levels.of[MACHINE][None]
+def host_lines(ranges: Sequence[Range], summary: Summary) -> Iterator[Line]:
+    host = summary["host"]
     ram = host["machine_memory_total_bytes"]
     mark = mark_of(summary, "host.peak_memory_bytes")
-    yield Line("host, job", least_of(levels.of[HOST][None]), host["peak_memory_bytes"], ram, mark)
-    yield Line("host, everyone", least_of(machine), most_of(machine), ram)
+    least, _ = extremes(ranges, "job.host.memory")
+    yield Line("host, job", least, host["peak_memory_bytes"], ram, mark)
+    mark = mark_of(summary, "host.machine_peak_memory_bytes")
+    yield Line("host, everyone", *extremes(ranges, "host.memory.used"), ram, mark)
 
 
 def room_on(gpu: Summary) -> int | None:
@@ -50,28 +57,30 @@ def room_on(gpu: Summary) -> int | None:
     return total(list(sizes.values()) or [gpu["memory_total_bytes"]])
 
 
-def gpu_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
+def gpu_lines(ranges: Sequence[Range], summary: Summary) -> Iterator[Line]:
     for gpu in gpus_of_interest(summary):
-        index = gpu["index"]
+        place = (node_of(gpu, summary), gpu["index"])
+        own = [each for each in ranges if (each.node, each.gpu) == place]
+        name = f"{gpu['hostname']} " * (len(summary["nodes"]) > 1) + f"GPU {gpu['index']}"
         for who, metric, key, capacity in (
-            ("job", JOB, "peak_memory_bytes", room_on(gpu)),
-            ("everyone", DEVICE, "peak_device_memory_bytes", gpu["memory_total_bytes"]),
+            ("job", "job.gpu.memory", "peak_memory_bytes", room_on(gpu)),
+            ("everyone", "gpu.memory.used", "peak_device_memory_bytes", gpu["memory_total_bytes"]),
         ):
-            least = None if gpu[key] is None else least_of(levels.of[metric][index])
+            least = None if gpu[key] is None else extremes(own, metric)[0]
             mark = mark_of(summary, f"gpus[{summary['gpus'].index(gpu)}].{key}")
-            yield Line(f"GPU {index}, {who}", least, gpu[key], capacity, mark)
+            yield Line(f"{name}, {who}", least, gpu[key], capacity, mark)
 
 
-def allocator_lines(levels: Levels, summary: Summary) -> Iterator[Line]:
+def allocator_lines(ranges: Sequence[Range], summary: Summary) -> Iterator[Line]:
     capacities = {gpu["uuid"]: room_on(gpu) for gpu in summary["gpus"] if gpu["uuid"]}
     allocators = [allocator for rank in summary["ranks"] for allocator in rank["allocators"]]
-    for label, metric in (("allocated", ALLOCATED), ("reserved", RESERVED)):
-        key, series = f"peak_{label}_bytes", levels.of[metric].values()
-        if series and allocators:
+    for label in ("allocated", "reserved"):
+        key, (least, most) = f"peak_{label}_bytes", extremes(ranges, f"allocator.{label}")
+        if most is not None and allocators:
             fullest = max(allocators, key=lambda allocator: allocator[key] or 0)
             mark = mark_of(summary, *(f"ranks[{at}].{key}" for at in range(len(summary["ranks"]))))
             capacity = capacities.get(fullest["gpu_uuid"])
-            yield Line(label, least_of(*series), most_of(*series), capacity, mark)
+            yield Line(label, least, most, capacity, mark)
 
 
 def readable(size: float) -> str:
@@ -103,9 +112,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
         yield "  ".join([label.ljust(widths[0]), *padded]).rstrip()
 
 
-def memory_ranges(levels: Levels, summary: Summary) -> str:
+def memory_ranges(job: str, summary: Summary) -> str:
+    columns = memory_columns("ranges", job, summary)
+    ranges = list(map(Range._make, zip(*(columns.values(key, True) for key in Range._fields))))
     lines = [
-        line for part in (host_lines, gpu_lines, allocator_lines) for line in part(levels, summary)
+        line for part in (host_lines, gpu_lines, allocator_lines) for line in part(ranges, summary)
     ]
     rows = [["memory", "min bytes", "", "", "max bytes", "", ""]]
     for label, least, most, capacity, mark in lines:
@@ -121,6 +132,6 @@ def memory_ranges(levels: Levels, summary: Summary) -> str:
     title = f"gputime run {(summary['id'] or '')[:8]}: {summary['duration_s']:.1f} s"
     if steps := summary["steps"]["count"]:
         title += f", {steps:,} step{'s' * (steps != 1)}"
-    # A message may quote the job's own text.
-    safe = ["".join(c if c.isprintable() else "?" for c in note or "") for note in (title, *notes)]
-    return "\n".join([safe[0], *aligned(rows), *safe[1:]])
+    # A message may quote the job's own text, and a label a host's name.
+    texts = (title, *aligned(rows), *notes)
+    return "\n".join("".join(c if c.isprintable() else "?" for c in text or "") for text in texts)

@@ -1,83 +1,69 @@
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
-#include "export/files/file.h"
-#include "format/reader.h"
-#include "store/output.h"
+#include "export/files/formats.h"
+#include "jobs/exported_job.h"
 
-#define WRITE_SIZE (64 * KIB)
+#define FORMATS "csv, jsonl, perfetto or tensorboard"
 
-struct export {
-    struct export_file file;
-    struct output output;
-};
-
-static void take_record(void *context, const struct record *record)
+static bool is_meant(const struct export_format *format, const char *name, const char *path)
 {
-    struct export *export = context;
-    if (export->output.failure)
-        return;
-    export_file_take(&export->file, record);
-    if (export->file.out.size >= WRITE_SIZE)
-        output_write(&export->output, &export->file.out);
+    return name ? strcmp(name, format->name) == 0
+                : format->suffix && text_ends_with(path, format->suffix);
 }
 
-static const struct export_format *format_for(const char *name, const char *path)
+static const struct export_format *format_for(const char *name, const char *path, struct error *err)
 {
     const struct export_format *const *format = export_formats;
-    while (*format &&
-           !(name ? strcmp(name, (*format)->name) == 0 : text_ends_with(path, (*format)->suffix)))
+    while (*format && !is_meant(*format, name, path))
         format++;
-    return *format;
+    if (!*format && name)
+        error_set(err, "--format needs " FORMATS ", not \"%s\"", name);
+    else if (!*format)
+        error_set(err, "say what to write with --format " FORMATS);
+    else if ((*format)->file_name && output_names_stream(path))
+        error_set(err, "--format %s needs a directory, such as -o logs", name);
+    else
+        return *format;
+    return NULL;
 }
 
-static bool starts_export(const char *start)
+static void print_remarks(const struct exported_job *job, const struct export_file *file)
 {
-    const struct export_format *const *format = export_formats;
-    while (*format && !text_starts_with(start, (*format)->signature))
-        format++;
-    return *format;
-}
-
-static bool write_export(const char *recording, const struct export_format *format,
-                         const char *path, bool *met_damage, struct error *err)
-{
-    struct export export;
-    if (!output_may_replace(path, "export", starts_export, err) ||
-        !output_open(&export.output, path, false, err))
-        return false;
-    export.file = export_file_start(format);
-    bool ok = reader_read(recording, &(struct record_sink){take_record, &export}, met_damage, err);
-    if (ok && !export.file.has_begun)
-        ok = error_set(err, "%s is cut off or damaged before its first whole record", recording);
-    export_file_finish(&export.file);
-    if (ok)
-        output_write(&export.output, &export.file.out);
-    /* Checked again, since another program may have taken the name during a long export. */
-    ok = ok && output_may_replace(path, "export", starts_export, err) &&
-         output_finish(&export.output, path, err);
-    os_draft_discard(&export.output.draft);
-    buffer_free(&export.file.out);
-    return ok;
+    const struct merge *merge = job->source.merge;
+    if (job->source.met_damage)
+        notice_print("%s is damaged; the export has what could be read of it",
+                     merge ? "a recording of the job" : job->source.path);
+    if (merge && merge->missing_count > 0)
+        notice_print("the export lacks %s of the job; gather them all in one directory",
+                     units_counted((double)merge->missing_count, "recording", "recordings").text);
+    if (file->selection.from > 0 && file->selection.from >= file->newest_time)
+        notice_print("--from is after the end of the run, which lasts %s",
+                     units_duration(seconds_of(file->newest_time)).text);
+    if (file->remark.size > 0)
+        notice_print("%s", file->remark.data);
 }
 
 int command_export(const struct settings *settings)
 {
-    const char *name = settings->given[OPTION_FORMAT], *wanted = settings->given[OPTION_OUTPUT];
-    const char *path = wanted ? wanted : "/dev/stdout";
-    const struct export_format *format = format_for(name, path);
-    if (!format && name)
-        return command_fail(EXIT_USAGE, "--format needs csv, jsonl or perfetto, not \"%s\"", name);
-    if (!format)
-        return command_fail(EXIT_USAGE, "say what to write with --format csv, jsonl or perfetto");
-
+    const char *const *given = settings->given;
+    const char *path = given[OPTION_OUTPUT] ? given[OPTION_OUTPUT] : "/dev/stdout";
     struct error err;
-    bool met_damage = false;
-    char *recording = command_find_recording(settings->operands[0], &err);
-    bool ok = recording && write_export(recording, format, path, &met_damage, &err);
-    if (ok && met_damage)
-        notice_print("%s is damaged; the export has what could be read of it", recording);
-    free(recording);
+    struct export_selection selection = export_selection_all();
+    const struct export_format *format = format_for(given[OPTION_FORMAT], path, &err);
+    if (!format || !export_selection_name(&selection, &settings->metrics, &err) ||
+        !export_selection_time(&selection, given[OPTION_FROM], given[OPTION_TO],
+                               given[OPTION_EVERY], &err))
+        return command_fail(EXIT_USAGE, "%s", err.text);
+
+    struct exported_job job;
+    struct export_file file = export_file_start(format);
+    file.selection = selection;
+    bool ok = exported_job_open(&job, settings->operands[0], &err) &&
+              exported_job_write(&job, &file, path, &err);
+    if (ok)
+        print_remarks(&job, &file);
+    export_file_free(&file);
+    exported_job_close(&job);
     return ok ? EXIT_OK : command_fail(EXIT_FAILED, "%s", err.text);
 }

@@ -7,13 +7,12 @@
 
 #include "cli/command.h"
 #include "cli/plans.h"
+#include "export/tables/tables.h"
 #include "format/reader.h"
+#include "jobs/exported_job.h"
 #include "live/machine.h"
 #include "session/python_caller.h"
 #include "view/dashboard/status_json.h"
-#include "view/records_json.h"
-
-#define PRINTED_AT_ONCE (64 * KIB)
 
 static int record_caller(const struct settings *settings, int64_t pid)
 {
@@ -28,36 +27,57 @@ static int record_caller(const struct settings *settings, int64_t pid)
                                                      : command_fail(EXIT_FAILED, "%s", err.text);
 }
 
-static void print_record(void *context, const struct record *record)
-{
-    struct record_printer *printer = context;
-    records_json(printer, record);
-    if (printer->out.size >= PRINTED_AT_ONCE) {
-        if (!os_write(OS_STDOUT, printer->out.data, printer->out.size))
-            printer->wanted = (struct text_list){0};
-        buffer_resize(&printer->out, 0);
-    }
-}
-
-static int print_records(const char *path, struct text_list wanted)
-{
-    struct record_printer printer = {.wanted = wanted};
-    struct error err;
-    bool met_damage;
-    if (!reader_read(path, &(struct record_sink){print_record, &printer}, &met_damage, &err))
-        return command_fail(EXIT_FAILED, "%s", err.text);
-    return command_print(&printer.out, EXIT_OK);
-}
-
-static int print_path(const char *name)
+static int print_table(const struct export_format *table, const char *name,
+                       struct text_list devices)
 {
     struct error err;
+    struct exported_job job;
+    struct export_file file = export_file_start(table);
+    file.state = &devices;
+    bool ok =
+        exported_job_open(&job, name, &err) && exported_job_write(&job, &file, "/dev/stdout", &err);
+    export_file_free(&file);
+    exported_job_close(&job);
+    return ok ? EXIT_OK : command_fail(EXIT_FAILED, "%s", err.text);
+}
+
+static const struct export_format *table_named(const char *name)
+{
+    static const struct export_format *const tables[] = {&table_of_metrics, &table_of_spans,
+                                                         &table_of_marks,   &table_of_samples,
+                                                         &table_of_memory,  &table_of_ranges};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (strcmp(tables[i]->name, name) == 0)
+            return tables[i];
+    return NULL;
+}
+
+/* One that stays this job's: its id, after its directory unless its ranks wrote to several. */
+static char *lasting_name(const struct job_files *files)
+{
+    struct outline outline;
+    struct job_files beside;
+    reader_outline(files->paths.items[0], &outline);
+    char *name = os_path_beside(files->paths.items[0], outline.id);
+    if (!resolve_job(name, &beside, &(struct error){0}) || beside.paths.count < files->paths.count)
+        text_copy(name, strlen(name) + 1, outline.id);
+    text_list_free(&beside.paths);
+    outline_free(&outline);
+    return name;
+}
+
+/* Prints the first recording's path, a NUL, and a name for the job if it is one to merge. */
+static int print_job(const char *name)
+{
+    struct error err;
+    struct job_files files;
     struct buffer out = {0};
-    char *path = command_find_recording(name, &err);
-    if (!path)
+    if (!resolve_job(name, &files, &err))
         return command_fail(EXIT_FAILED, "%s", err.text);
-    buffer_add_text(&out, path);
-    free(path);
+    char *job = files.is_launched ? lasting_name(&files) : NULL;
+    buffer_printf(&out, "%s%c%s", files.paths.items[0], 0, job ? job : "");
+    free(job);
+    text_list_free(&files.paths);
     return command_print(&out, EXIT_OK);
 }
 
@@ -79,12 +99,13 @@ int command_for_python(const struct settings *settings)
     size_t count = settings->operand_count;
     if (strcmp(words[0], "record") == 0 && count == 2)
         return record_caller(settings, strtoll(words[1], NULL, 10));
-    if (strcmp(words[0], "records") == 0 && count > 2)
-        return print_records(words[1], (struct text_list){words + 2, count - 2});
+    if (strcmp(words[0], "table") == 0 && count > 2 && table_named(words[1]))
+        return print_table(table_named(words[1]), words[2],
+                           (struct text_list){words + 3, count - 3});
     if (strcmp(words[0], "gpus") == 0)
         return print_gpus();
     if (strcmp(words[0], "find") == 0)
-        return print_path(words[1]);
+        return print_job(words[1]);
     return command_fail(EXIT_USAGE, "the Python package and this program are of different "
                                     "releases; install gputime again");
 }

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import trace_processor
+from exports import exported, lines_of
 from format_reader import Recording
 from harness import BUILD, GIB, PROGRAM, ROOT, Machine, gpu_job, require
 
@@ -44,19 +45,6 @@ def recorded(tmp_path_factory):
     """)
     machine.summary = machine.run("-o", "run.gputime", "--tag", "a=b", *job).summary
     return machine
-
-
-def exported(machine, *arguments):
-    result = machine.call("export", *arguments)
-    assert (result.returncode, result.stderr) == (0, "")
-    return result.stdout
-
-
-def lines_of(machine, *arguments):
-    return [
-        json.loads(line)
-        for line in exported(machine, *arguments, "--format", "jsonl").split("\n")[:-1]
-    ]
 
 
 def test_csv_has_every_reading_of_the_recording(recorded):
@@ -159,7 +147,7 @@ def test_perfetto_keeps_a_training_run_whole(machine):
              from counter join track on track_id = track.id where name = 'gpu.energy J/s')""",
     )
     assert problems == []
-    kinds = ("step", "phase", "mark", "event")
+    kinds = ("step", "phase", "mark", "event", "peak")
     assert dict(slices) == Counter(line["type"] for line in lines if line["type"] in kinds)
     assert energy == [(pytest.approx(summary["energy_j"], rel=0.001),)]
 

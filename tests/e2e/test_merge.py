@@ -2,11 +2,9 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
-from harness import BUILD, python
 from ranks import made_up_job
 from report_page import Chart
 
@@ -58,22 +56,6 @@ def test_a_node_that_went_down_leaves_estimates(machine, job):
     assert [each["complete"] for each in merged["recordings"]] == [True, True, False]
     assert 0.7 * whole["energy_j"] < merged["energy_j"] < 0.95 * whole["energy_j"]
     assert {"energy_j", "peak_gpu_memory_bytes"} <= set(merged["estimated"])
-
-
-@pytest.mark.parametrize("command", [["export", "--format", "csv"]])
-def test_a_command_for_one_recording_says_which_it_took(machine, job, command):
-    whole, one = machine.call(*command, job), machine.call(*command, job / "0.gputime")
-    assert (whole.returncode, whole.stdout, one.stderr) == (0, one.stdout, "")
-    assert f"has 3 recordings, and this is only {job}/0.gputime" in whole.stderr
-
-
-def test_python_warns_that_it_opens_one_recording(machine, job):
-    code = "import gputime; print(len(gputime.open('job').summary['gpus']))"
-    environment = {**machine.env, "PYTHONPATH": str(BUILD / "python")}
-    result = subprocess.run(
-        python(code), env=environment, cwd=machine.directory, capture_output=True, text=True
-    )
-    assert result.stdout == "2\n" and "UserWarning: that job has 3 recordings" in result.stderr
 
 
 def test_jobs_compare_as_wholes(machine, job):

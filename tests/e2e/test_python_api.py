@@ -324,11 +324,13 @@ def test_the_example_notebook_and_the_magic(machine):
             "%%gputime failed\nraise KeyError('own')",
             "%%gputime --what\npass",
             "print(answer, gputime_run.marks[0].name, failed.summary['complete'])",
+            "run.plot()",
+            "figure = run.plot()",
         ],
     )
     outputs = execute(machine, notebook)
     example = [output for cell in outputs[:own_cells] for output in cell]
-    told, valued, failed, misused, after = outputs[own_cells:]
+    told, valued, failed, misused, after, *plotted = outputs[own_cells:]
     kinds = [kind for output in example for kind in output.get("data", {})]
     assert [output for output in example if output.output_type == "error"] == []
     assert kinds.count("image/png") == 2
@@ -350,3 +352,4 @@ def test_the_example_notebook_and_the_magic(machine):
     assert failed[1].ename == "KeyError"
     assert "takes only the name of a variable" in str(misused)
     assert after[0].text == "42 in a cell True\n"
+    assert [["image/png" in output.data for output in cell] for cell in plotted] == [[True]] * 2

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "../unit/json_syntax.h"
-#include "export/files/file.h"
+#include "export/files/formats.h"
 #include "format/decoder.h"
 #include "live/state.h"
 #include "require.h"
@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         struct export_file *file = &outputs.files[i];
         export_file_finish(file);
         require(i != PERFETTO || !file->has_begun || json_is_well_formed(buffer_text(&file->out)));
-        buffer_free(&file->out);
+        export_file_free(file);
     }
 
     state_free(&outputs.state);

@@ -1,22 +1,18 @@
-/* The columns that CSV and JSON Lines share. Add new ones at the end, and never rename one. */
+/* The columns that CSV and JSON Lines share. */
 #ifndef GPUTIME_EXPORT_FILES_COLUMNS_H
 #define GPUTIME_EXPORT_FILES_COLUMNS_H
 
 #include "export/files/format.h"
 
-#define EXPORT_COLUMN_COUNT 20
+/* These keep what they can use again in the file's state, from the first call to the last. */
+void columns_begin(struct export_file *file);
+void columns_begin_part(struct export_file *file);
+void columns_end(struct export_file *file);
 
-/* Its value is unknown if the text is NULL and the number NAN. */
-struct export_column {
-    const char *name;
-    unsigned types; /* bit N: flat records of type N have it */
-    bool is_ours;   /* the text is from gputime's tables, so that it needs no quoting */
-    const char *text;
-    double number;
-    int decimals;
-};
+void columns_add_csv_header(struct export_file *file);
+void columns_add_csv(struct export_file *file, const struct flat_record *flat);
 
-void export_columns(const struct export_file *file, const struct flat_record *flat,
-                    struct export_column columns[EXPORT_COLUMN_COUNT]);
+/* Leaves the object open. */
+void columns_add_json(struct export_file *file, const struct flat_record *flat);
 
 #endif

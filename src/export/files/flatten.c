@@ -4,12 +4,17 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "summary/profiles.h"
+#include "view/text.h"
 
 /* A machine's processes come and go for weeks, so the least recently used are forgotten. */
 #define PROCESS_SETS 1024
 #define PROCESS_WAYS 8
 
-const char *const flat_type_names[] = {"reading", "step", "phase", "mark", "event"};
+#define COMMAND_WIDTH 200
+
+const char *const flat_type_names[] = {"reading", "step", "phase",  "mark",   "event",
+                                       "stage",   "peak", "holder", "profile"};
 
 struct subject {
     bool is_defined;
@@ -22,6 +27,8 @@ struct flattener {
     struct gpu_catalog gpus;
     struct subject phases[MAX_PHASES], allocators[MAX_ALLOCATORS];
     struct subject processes[PROCESS_SETS][PROCESS_WAYS];
+    struct record stages[MAX_STAGES]; /* those that have not ended; each owns its command */
+    struct profiles profiles;         /* the one that is arriving */
 };
 
 struct flattener *flattener_new(void)
@@ -143,14 +150,19 @@ static void send_readings(struct flattener *flattener, const struct row_record *
         set_subject(&flat, flattener, subject_of(flattener, row));
     else if (instance)
         flat.mig = instance->mig.index;
-    for (flat.point = row->points; flat.point < row->points + row->count; flat.point++)
+    flat.subject = row->process;
+    for (flat.point = row->points; flat.point < row->points + row->count; flat.point++) {
         sink.take(sink.context, &flat);
+        flat.continues_row = true;
+    }
 }
 
-static void send_span(struct flattener *flattener, const struct span_record *span,
+static void send_span(struct flattener *flattener, const struct record *record,
                       struct flat_sink sink)
 {
+    const struct span_record *span = &record->span;
     struct flat_record flat = flat_at(FLAT_PHASE, span->start, span->end);
+    flat.record = record;
     set_subject(&flat, flattener, SLOT(flattener->phases, span->phase));
     flat.type = phase_counts_steps(flat.phase_kind) ? FLAT_STEP : FLAT_PHASE;
     flat.thread = span->thread;
@@ -194,14 +206,115 @@ static void send_event(struct flattener *flattener, const struct event_record *e
     free(xid);
 }
 
-static void send_oom(struct flattener *flattener, const struct oom_record *oom,
+static struct flat_record moment_of(enum flat_type type, const struct record *record, int64_t time,
+                                    int64_t rank, int64_t pid, const char *name)
+{
+    struct flat_record flat = flat_at(type, time, UNKNOWN);
+    flat.record = record;
+    flat.rank = rank;
+    flat.pid = pid;
+    flat.name = name;
+    return flat;
+}
+
+static void send_with_message(struct flat_record flat, const char *message, struct flat_sink sink)
+{
+    flat.message = message;
+    sink.take(sink.context, &flat);
+}
+
+static void send_exception(const struct record *record, struct flat_sink sink)
+{
+    const struct exception_record *it = &record->exception;
+    bool has_message = it->message && *it->message;
+    char *message = text_format("%s%s%s", it->type ? it->type : "", has_message ? ": " : "",
+                                has_message ? it->message : "");
+    send_with_message(moment_of(FLAT_EVENT, record, it->time, it->rank, it->pid, "exception"),
+                      message, sink);
+    free(message);
+}
+
+static void send_peak(struct flattener *flattener, const struct record *record,
+                      struct flat_sink sink)
+{
+    struct flat_record flat =
+        moment_of(FLAT_PEAK, record, record->peak.time, UNKNOWN, UNKNOWN, NULL);
+    set_subject(&flat, flattener, SLOT(flattener->allocators, record->peak.allocator));
+    flat.allocated = record->peak.allocated;
+    sink.take(sink.context, &flat);
+}
+
+static void send_holder(const struct record *record, struct flat_sink sink)
+{
+    static const char *const moments[] = {NULL, "peak", "oom", "growth"};
+    const struct holder_record *it = &record->holder;
+    const char *moment = (uint64_t)it->moment < COUNT_OF(moments) ? moments[it->moment] : NULL;
+    struct flat_record flat = moment_of(FLAT_HOLDER, record, it->time, it->rank, it->pid, moment);
+    flat.allocated = it->allocated;
+    sink.take(sink.context, &flat);
+}
+
+static void take_profile(struct profiles *profiles, const struct record *record,
+                         struct flat_sink sink)
+{
+    profiles_take(profiles, record);
+    if (profiles->count == 0)
+        return;
+    const struct profile_record *facts = &profiles->items->facts;
+    struct flat_record flat =
+        moment_of(FLAT_PROFILE, NULL, facts->time, facts->rank, facts->pid, facts->gpu_name);
+    flat.profile = profiles->items;
+    sink.take(sink.context, &flat);
+    profiles_free(profiles);
+    *profiles = (struct profiles){0};
+}
+
+static void send_stage(struct record *kept, struct flat_sink sink)
+{
+    struct stage_record *stage = &kept->stage;
+    struct buffer command = {0};
+    text_command(&command, &stage->command, COMMAND_WIDTH);
+    struct flat_record flat =
+        moment_of(FLAT_STAGE, kept, stage->start, UNKNOWN, stage->pid, buffer_text(&command));
+    flat.end = stage->end >= stage->start ? stage->end : UNKNOWN;
+    if (stage->start >= 0)
+        sink.take(sink.context, &flat);
+    buffer_free(&command);
+    text_list_free(&stage->command);
+    *kept = (struct record){0};
+}
+
+/* A stage's command comes at its start, and the rest at its end. */
+static void take_stage(struct flattener *flattener, const struct stage_record *stage,
+                       struct flat_sink sink)
+{
+    if ((uint64_t)stage->number >= MAX_STAGES)
+        return;
+    struct record *kept = &flattener->stages[stage->number];
+    struct text_list command = kept->stage.command;
+    if (stage->command.count > 0) {
+        text_list_free(&command);
+        command = text_list_copy(&stage->command);
+    }
+    *kept = (struct record){RECORD_STAGE, .stage = *stage};
+    kept->stage.command = command;
+    if (stage->end != UNKNOWN)
+        send_stage(kept, sink);
+}
+
+void flattener_flush(struct flattener *flattener, struct flat_sink sink)
+{
+    for (struct record *kept = flattener->stages; kept < flattener->stages + MAX_STAGES; kept++)
+        if (kept->type == RECORD_STAGE)
+            send_stage(kept, sink);
+}
+
+static void send_oom(struct flattener *flattener, const struct record *record,
                      struct flat_sink sink)
 {
-    struct flat_record flat = flat_at(FLAT_EVENT, oom->time, UNKNOWN);
+    const struct oom_record *oom = &record->oom;
+    struct flat_record flat = moment_of(FLAT_EVENT, record, oom->time, oom->rank, oom->pid, "oom");
     set_gpu_by_uuid(&flat, flattener, oom->gpu_uuid);
-    flat.rank = oom->rank;
-    flat.pid = oom->pid;
-    flat.name = "oom";
     flat.allocated = oom->allocated;
     flat.reserved = oom->reserved;
     flat.message = oom->stack;
@@ -238,7 +351,7 @@ bool flattener_take(struct flattener *flattener, const struct record *record, st
         send_readings(flattener, &record->row, sink);
         break;
     case RECORD_SPAN:
-        send_span(flattener, &record->span, sink);
+        send_span(flattener, record, sink);
         break;
     case RECORD_MARK:
         send_mark(&record->mark, sink);
@@ -247,7 +360,33 @@ bool flattener_take(struct flattener *flattener, const struct record *record, st
         send_event(flattener, &record->event, sink);
         break;
     case RECORD_OOM:
-        send_oom(flattener, &record->oom, sink);
+        send_oom(flattener, record, sink);
+        break;
+    case RECORD_EXCEPTION:
+        send_exception(record, sink);
+        break;
+    case RECORD_RECOMPILE:
+        send_with_message(moment_of(FLAT_EVENT, record, record->recompile.time,
+                                    record->recompile.rank, UNKNOWN, "recompile"),
+                          record->recompile.reason, sink);
+        break;
+    case RECORD_STACK:
+        send_with_message(moment_of(FLAT_EVENT, record, record->stack.time, record->stack.rank,
+                                    record->stack.pid, "stack"),
+                          record->stack.text, sink);
+        break;
+    case RECORD_PEAK:
+        send_peak(flattener, record, sink);
+        break;
+    case RECORD_HOLDER:
+        send_holder(record, sink);
+        break;
+    case RECORD_PROFILE:
+    case RECORD_PROFILE_PART:
+        take_profile(&flattener->profiles, record, sink);
+        break;
+    case RECORD_STAGE:
+        take_stage(flattener, &record->stage, sink);
         break;
     default:
         break;
@@ -258,6 +397,9 @@ bool flattener_take(struct flattener *flattener, const struct record *record, st
 void flattener_free(struct flattener *flattener)
 {
     gpu_catalog_free(&flattener->gpus);
+    profiles_free(&flattener->profiles);
+    for (size_t i = 0; i < MAX_STAGES; i++)
+        text_list_free(&flattener->stages[i].stage.command);
     forget(flattener->phases, MAX_PHASES);
     forget(flattener->allocators, MAX_ALLOCATORS);
     for (size_t set = 0; set < PROCESS_SETS; set++)

@@ -8,9 +8,20 @@
 
 #include "model/gpu_catalog.h"
 
-enum flat_type { FLAT_READING, FLAT_STEP, FLAT_PHASE, FLAT_MARK, FLAT_EVENT };
+enum flat_type {
+    FLAT_READING,
+    FLAT_STEP,
+    FLAT_PHASE,
+    FLAT_MARK,
+    FLAT_EVENT,
+    FLAT_STAGE,
+    FLAT_PEAK,
+    FLAT_HOLDER,
+    FLAT_PROFILE,
+    FLAT_TYPE_COUNT
+};
 
-extern const char *const flat_type_names[FLAT_EVENT + 1];
+extern const char *const flat_type_names[FLAT_TYPE_COUNT];
 
 /* Integers are UNKNOWN and texts NULL where they are unknown or do not apply. */
 struct flat_record {
@@ -23,7 +34,11 @@ struct flat_record {
     const struct point *point; /* of a reading */
     int64_t resident, allocated, reserved;
     const char *message;
-    int64_t mig; /* the instance's index on its GPU */
+    int64_t mig;        /* the instance's index on its GPU */
+    int64_t subject;    /* of a reading: the number of its process, phase, allocator or instance */
+    bool continues_row; /* it differs from the one before it only in its point */
+    const struct record *record; /* that it is made of; NULL for a reading or a profile */
+    const struct profile *profile;
 };
 
 struct flat_sink {
@@ -37,6 +52,9 @@ struct flattener *flattener_new(void);
 /* Returns false for a GPU or MIG instance that was described already. */
 bool flattener_take(struct flattener *flattener, const struct record *record,
                     struct flat_sink sink);
+
+/* Sends what has waited for an end that will not come. */
+void flattener_flush(struct flattener *flattener, struct flat_sink sink);
 
 const struct gpu_catalog *flattener_gpus(const struct flattener *flattener);
 void flattener_free(struct flattener *flattener);

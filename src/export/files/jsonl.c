@@ -1,6 +1,7 @@
 /* One object a line: each flat record, and what describes the run, its GPUs and processes. */
 #include "base/json.h"
 #include "export/files/columns.h"
+#include "export/files/details.h"
 
 #define SCHEMA 1
 
@@ -14,6 +15,7 @@ static struct json open_line(struct export_file *file, const char *type)
 
 static void begin(struct export_file *file, const struct run_record *run)
 {
+    columns_begin(file);
     struct json json = open_line(file, "run");
     json_text(&json, "producer", "gputime");
     json_integer(&json, "schema", SCHEMA);
@@ -26,30 +28,28 @@ static void begin(struct export_file *file, const struct run_record *run)
     json_close(&json, '}');
 }
 
-/* This avoids the JSON writer for speed: a day has fifty million of these. */
-static void add_flat(void *context, const struct flat_record *flat)
+static void begin_part(struct export_file *file)
 {
-    struct export_file *file = context;
-    struct buffer *out = &file->out;
-    struct export_column columns[EXPORT_COLUMN_COUNT];
-    export_columns(file, flat, columns);
-    for (size_t i = 0; i < EXPORT_COLUMN_COUNT; i++) {
-        if (!(columns[i].types >> flat->type & 1))
-            continue;
-        buffer_add(out, i == 0 ? "{\"" : ",\"", 2);
-        buffer_add_text(out, columns[i].name);
-        buffer_add(out, "\":", 2);
-        if (columns[i].text && columns[i].is_ours) {
-            buffer_add(out, "\"", 1);
-            buffer_add_text(out, columns[i].text);
-            buffer_add(out, "\"", 1);
-        } else if (isfinite(columns[i].number)) {
-            export_add_number(out, columns[i].number, columns[i].decimals);
-        } else {
-            json_text(&(struct json){.out = out}, NULL, columns[i].text);
-        }
-    }
-    buffer_add(out, "}\n", 2);
+    const struct part *part = file->origin.role->part;
+    const struct end_record *end = &part->tally.end;
+    columns_begin_part(file);
+    struct json json = open_line(file, "recording");
+    json_text(&json, "id", part->tally.run.id);
+    json_text(&json, "hostname", file->hostname);
+    json_integer(&json, "rank", file->origin.rank);
+    json_number(&json, "elapsed_s", seconds_of(part->start), 6);
+    json_number(&json, "duration_s", seconds_of(end->duration), 6);
+    json_integer(&json, "exit_code", end->exit_code);
+    json_integer(&json, "signal", end->signal);
+    json_close(&json, '}');
+}
+
+static void add_flat(struct export_file *file, const struct flat_record *flat)
+{
+    columns_add_json(file, flat);
+    if (flat->type >= FLAT_EVENT)
+        export_details(&(struct json){&file->out, true, .depth = 1, .after_value = true}, flat);
+    buffer_add(&file->out, "}\n", 2);
 }
 
 static void add_gpu(struct export_file *file, const struct gpu_record *gpu)
@@ -120,5 +120,12 @@ static void add_record(struct export_file *file, const struct record *record)
 }
 
 const struct export_format export_jsonl = {
-    "jsonl", ".jsonl", "{\"type\":\"run\",\"producer\":\"gputime\",", begin, add_flat, add_record,
+    .name = "jsonl",
+    .suffix = ".jsonl",
+    .signature = "{\"type\":\"run\",\"producer\":\"gputime\",",
+    .begin = begin,
+    .add_flat = add_flat,
+    .add_record = add_record,
+    .end = columns_end,
+    .begin_part = begin_part,
 };
