@@ -1,7 +1,7 @@
 /** What the page says in words: whether it is live, and what is wrong. */
 
 import { hasUplot } from "./chart.js";
-import { isSilent, shortId } from "./dashboard_data.js";
+import { isSilent, labelOf, shortId } from "./dashboard_data.js";
 import { childrenFor, setText } from "./dashboard_parts.js";
 import { element } from "./dom.js";
 import { formatDuration } from "./units.js";
@@ -32,7 +32,7 @@ export function linkCondition({ picture, lostFor }) {
   if (stale.length === 0) return ["good", "Live"];
   const age = formatDuration(Math.min(...stale.map((gpu) => gpu.age_s ?? 0)));
   if (stale.length === gpus.length) return ["bad", `Stale for ${age}: no GPU readings`];
-  const which = stale.length === 1 ? `GPU ${stale[0].index}` : `${stale.length} GPUs`;
+  const which = stale.length === 1 ? `GPU ${labelOf(stale[0])}` : `${stale.length} GPUs`;
   return ["doubtful", `Live, but ${which} stale for ${age}`];
 }
 

@@ -1,6 +1,6 @@
 /** The present value of each reading that has no chart. */
 
-import { shortId } from "./dashboard_data.js";
+import { labelOf, shortId } from "./dashboard_data.js";
 import { presentNote } from "./dashboard_parts.js";
 
 /** The server writes a temperature as for a terminal. */
@@ -17,7 +17,7 @@ export function showOtherReadings(card, scene) {
   const isShown = (/** @type {unknown} */ _, /** @type {number} */ at) =>
     selected === null || status.gpus[at].index === selected.index;
   /** @type {[string, string][]} */
-  const columns = status.gpus.filter(isShown).map(({ index }) => [`GPU ${index}`, "number"]);
+  const columns = status.gpus.filter(isShown).map((gpu) => [`GPU ${labelOf(gpu)}`, "number"]);
   const rows = otherReadings.map(({ meaning, texts }) => [
     meaning,
     ...texts.filter(isShown).map(withDegrees),

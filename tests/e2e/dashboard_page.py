@@ -3,11 +3,13 @@
 from playwright.sync_api import expect
 
 from harness import LIBRARY
+from report_page import Chart
 
 expect.set_options(timeout=30_000)
 
 MEMORY, FULLNESS, BUSY = "Memory used (GiB)", "Memory used (%)", "Utilization (%)"
 JOB_MEMORY, STEP_TIME = "The job's GPU memory", "Step time"
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 # Stands in for a framework's hooks, which need a real GPU to have an allocator.
@@ -68,3 +70,45 @@ def forgive_lost_server(page):
     """Chromium logs each request to a server that has stopped, and the page goes on asking."""
     page.goto("about:blank")
     page.complaints[:] = [text for text in page.complaints if "net::ERR_" not in text]
+
+
+def rows_of(page, title):
+    """A table's rows as dictionaries by heading, all from one moment."""
+    return card(page, title).evaluate(
+        """(card) => [...card.querySelectorAll("tbody tr")].map((row) => Object.fromEntries(
+            [...row.cells].map((cell) => [cell.dataset.heading, cell.textContent])))"""
+    )
+
+
+def top_of_axis(page, title):
+    return card(page, title).evaluate("({chart}) => chart.plot.scales.y.max")
+
+
+def cut_off(page):
+    """The texts that the screen, or an element around them, shows only in part."""
+    return page.evaluate(
+        """() => [...document.querySelectorAll("body *:not(script, style, option, .host, .name)")]
+            .filter((each) => each.checkVisibility() && each.textContent)
+            .filter((each) => {
+                const card = each.closest(".card") ?? document.documentElement;
+                const edge = Math.min(card.getBoundingClientRect().right, screen.width);
+                const isClipped = getComputedStyle(each).overflowX !== "visible";
+                return each.getBoundingClientRect().right > edge + 1
+                    || (isClipped && each.scrollWidth > each.clientWidth + 1);
+            }).map((each) => each.textContent)"""
+    )
+
+
+def words_in_png(page, title):
+    page.evaluate(
+        """() => {
+            const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
+            window.written = [];
+            prototype.fillText = function (text, ...place) {
+                if (!this.canvas.isConnected) written.push(text);
+                fillText.call(this, text, ...place);
+            };
+        }"""
+    )
+    assert Chart(page, title).save("PNG").read_bytes().startswith(b"\x89PNG")
+    return " ".join(" ".join(page.evaluate("written")).split())

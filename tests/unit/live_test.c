@@ -258,6 +258,23 @@ TEST(the_first_step_has_no_time_and_so_no_weight)
     feed_free(feed);
 }
 
+TEST(steps_without_a_time_have_a_number_too)
+{
+    struct feed *feed = machine_feed();
+    add_steps(feed, 0, SECOND, 1, 0);
+    add_steps(feed, 0, SECOND, 4, 0.05);
+    add_steps(feed, 0, 3 * SECOND, 3, 0);
+    add_steps(feed, 0, 5 * SECOND, 2, 0.1);
+    const struct curve *curve = history_curve(&feed->history, METRIC_STEP_COUNT, 0);
+    const double before[] = {0, 0, 5, 5, 8, 8, 10};
+    for (size_t i = 0; i < COUNT_OF(before); i++) {
+        int64_t time = (int64_t)i * SECOND;
+        assert_near(history_weight_before(&feed->history, curve, TIER_OF_SECONDS, time), before[i],
+                    1e-9);
+    }
+    feed_free(feed);
+}
+
 /* Adds a second of the job's memory, and returns the highest that its curve then has. */
 static double peak_after(struct feed *feed, double bytes, double attribution)
 {
@@ -388,6 +405,7 @@ int main(void)
         cmocka_unit_test(an_excerpt_has_the_stored_rows_wherever_it_lies),
         cmocka_unit_test(the_present_of_a_recording_is_its_last_second),
         cmocka_unit_test(the_first_step_has_no_time_and_so_no_weight),
+        cmocka_unit_test(steps_without_a_time_have_a_number_too),
         cmocka_unit_test(unlisted_memory_is_the_jobs_until_a_list_shows_the_job),
         cmocka_unit_test(a_rare_reading_of_activity_lasts_until_the_next_is_due),
         cmocka_unit_test(totals_follow_a_gpu_into_a_stream_that_numbers_it_differently),

@@ -1,0 +1,165 @@
+"""Finding one's way in a long recording on the live page: see tests/made_up/training.c."""
+
+import re
+import subprocess
+from datetime import datetime, timedelta
+
+import pytest
+from playwright.sync_api import expect
+from pytest import approx
+
+from dashboard_page import (
+    BUSY,
+    JOB_MEMORY,
+    MEMORY,
+    PHONE,
+    STEP_TIME,
+    card,
+    cut_off,
+    figure,
+    pill,
+    rows_of,
+    shown_range,
+)
+from harness import BUILD, Machine, wait_until
+from report_page import Chart, number_in
+from serving import serve
+from traces import sync_bound
+
+pytestmark = pytest.mark.xdist_group("dashboard-replay")
+
+LENGTH = 7200
+SPIKE_AT, SPIKE = 0.65 * LENGTH, "76.30 GiB"
+
+
+def serve_made_up(machine, seconds, gpus):
+    recording = machine.directory / "run.gputime"
+    subprocess.run([BUILD / "made_up_training", recording, str(seconds), str(gpus)], check=True)
+    return serve(machine, recording).url
+
+
+def opened(open_page, url, **options):
+    page = open_page(url, **options)
+    expect(pill(page)).to_have_text("Recording")
+    return page
+
+
+@pytest.fixture(scope="module")
+def long_run(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("long"))
+    yield serve_made_up(machine, LENGTH, 2)
+    machine.close()
+
+
+def show_finding(page, words):
+    finding = page.locator(".finding").filter(has_text=words)
+    finding.get_by_role("button").click()
+    return finding
+
+
+def test_every_step_is_counted_and_findings_lead_to_their_moment(long_run, open_page):
+    page = opened(open_page, long_run)
+    steps = Chart(page, STEP_TIME)
+    count = figure(page, "Steps").inner_text()
+    expect(steps.card).to_contain_text(f"steps 1 to {count}, longest ")
+    rows = steps.rows()
+    longest = number_in(re.search("longest .*", steps.card.inner_text())[0])
+    assert 1000 * max(float(row["max"]) for row in rows) == approx(longest, abs=0.5)
+    spans = [(int(row["first_step"]), int(row["last_step"])) for row in rows]
+    assert (spans[0][0], f"{spans[-1][1]:,}") == (1, count)
+    # A step that runs across the end of a row is in the next one too.
+    assert {later[0] - earlier[1] for earlier, later in zip(spans, spans[1:])} <= {0, 1}
+
+    oom = show_finding(page, "out of memory")
+    expect(card(page, JOB_MEMORY)).to_be_in_viewport()
+    expect(card(page, JOB_MEMORY).locator(".tooltip")).to_contain_text("memory")
+    expect(figure(card(page, MEMORY), "Current")).to_have_text(SPIKE)
+    for _ in range(6):
+        page.keyboard.press("+")
+    first, last = shown_range(page)
+    assert first < SPIKE_AT - 0.1 < last < first + 10
+    named = int(re.search(r"in step ([\d,]+)", oom.inner_text())[1].replace(",", ""))
+
+    def steps_at_the_oom():
+        told = re.search("Around step.*", steps.hover(SPIKE_AT - 0.1))
+        return told and [int(each.replace(",", "")) for each in re.findall(r"[\d,]+", told[0])]
+
+    # The pointer is a pixel wide, and the OOM came at the very end of its step.
+    wait_until(lambda: steps_at_the_oom() in ([named], [named, named + 1]), f"step {named}")
+    oom.get_by_text("Stack").click()
+    expect(oom.locator("pre")).to_contain_text("loss.backward()")
+
+    show_finding(page, "slowed by heat")
+    heat = card(page, "Temperature (°C)")
+    expect(heat.get_by_role("application")).to_be_focused()
+    expect(heat).to_be_in_viewport()
+    expect(page.get_by_role("combobox", name="GPU")).to_have_value("1")
+
+
+def test_a_peak_of_one_row_can_be_reached(long_run, open_page):
+    page = opened(open_page, long_run)
+    memory = Chart(page, MEMORY)
+
+    def click_near():
+        box = memory.area.bounding_box()
+        memory.area.click(position={"x": box["width"] * SPIKE_AT / LENGTH + 2, "y": 60})
+
+    for seek in (
+        page.get_by_role("button", name="Go to peak").click,
+        lambda: page.get_by_role("slider").fill("650"),
+        click_near,
+    ):
+        seek()
+        expect(figure(memory.card, "Current")).to_have_text(SPIKE)
+        expect(page.locator(".job .held")).to_contain_text("GiB on GPU 0, 1")
+        page.get_by_role("button", name="Go to end").click()
+        expect(figure(memory.card, "Last")).not_to_have_text(SPIKE)
+    expect(page.get_by_text("With all GPUs shown")).to_be_visible()
+    assert cut_off(page) == []
+
+
+def test_sixteen_gpus_on_a_phone(machine, open_page):
+    page = opened(open_page, serve_made_up(machine, 60, 16), **PHONE)
+    expect(page.locator(".tile")).to_have_count(16)
+    assert cut_off(page) == []
+    page.locator(".tile").nth(1).tap()
+    memory = Chart(page, MEMORY)
+    expect(memory.card.locator("header")).to_contain_text("GPU 1,")
+    expect(memory.area).to_be_in_viewport()
+    memory.area.tap()
+    expect(memory.card.locator(".tooltip")).to_contain_text(re.compile(r"Used: [\d.]+ GiB"))
+
+
+def test_a_log_of_several_days_that_lacks_most_readings(machine, open_page):
+    times = [datetime(2026, 3, 14, 15) + timedelta(minutes=10 * row) for row in range(432)]
+    rows = [
+        f"{time:%Y/%m/%d %H:%M:%S}.000, {30720 if row == 200 else 2048} MiB, 50 %"
+        for row, time in enumerate(times)
+    ]
+    head = "timestamp, memory.used [MiB], utilization.gpu [%]"
+    (machine.directory / "log").write_text("\n".join([head, *rows, ""]))
+    assert machine.call("import", "log", "-o", "run.gputime").returncode == 0
+    page = opened(open_page, serve(machine, "run.gputime").url)
+    expect(figure(page, "Peak, all processes")).to_have_text("30.0 GiB")
+    expect(page.locator(".chart:visible h3")).to_have_text([MEMORY, BUSY])
+    expect(page.get_by_text("Not measured")).to_contain_text("GPU memory, power, temperature")
+    assert "n/a" not in page.locator("main").inner_text()
+    ticks = card(page, MEMORY).evaluate("({chart}) => chart.plot.axes[0]._values")
+    assert {"Mar 15", "Mar 16", "Mar 17"} <= set(ticks)
+    page.get_by_role("button", name="Go to peak").click()
+    expect(figure(card(page, MEMORY), "Current")).to_have_text("30.00 GiB")
+    expect(page.locator(".player")).to_contain_text("Mar 16 00:")
+
+
+def test_a_profile_on_a_phone(machine, open_page):
+    (machine.directory / "trace.json").write_text(sync_bound(False).text())
+    assert machine.call("import", "trace.json", "-o", "run.gputime").returncode == 0
+    page = opened(open_page, serve(machine, "run.gputime").url, **PHONE)
+    expect(page.locator(".finding")).to_contain_text("waits for it 24 times a step")
+    expect(page.locator(".account")).to_contain_text("matmul 7")
+    (kernel,) = rows_of(page, "Profile")
+    assert (kernel["Kernel"][:14], kernel["Time in a step"]) == ("sm90_xmma_gemm", "7.2 ms")
+    expect(page.locator(".chart:visible, .player:visible, .finding button:visible")).to_have_count(
+        0
+    )
+    assert cut_off(page) == []
