@@ -31,8 +31,8 @@ ALLOCATOR_KEYS = ("reserved_bytes", "allocated_bytes")
 MOST_NAMED_MARKS = 24
 
 
-class ShownOnce(Figure):
-    """A notebook shows a cell's value, and then every figure that pyplot still has."""
+class MemoryFigure(Figure):
+    """Is drawn once, though a notebook shows a cell's value and then all of pyplot's figures."""
 
     def _repr_mimebundle_(self, **_: object) -> None:
         if "inline" in get_backend():
@@ -101,7 +101,7 @@ def plot(
 
 def draw(summary: Summary, xs: Any, rows: Arrays, texts: Sequence[str], by_time: bool) -> Figure:
     figure, grid = pyplot.subplots(
-        2, 2, figsize=(11, 7), sharex=True, constrained_layout=True, FigureClass=ShownOnce
+        2, 2, figsize=(11, 7), sharex=True, constrained_layout=True, FigureClass=MemoryFigure
     )
     gpu_count = len(gpus_of_interest(summary))
     suffix = ", fullest GPU" if gpu_count > 1 else ""

@@ -3,6 +3,8 @@
 import io
 import json
 import subprocess
+import sys
+from types import ModuleType
 
 import pandas as pd
 
@@ -34,6 +36,8 @@ def lines_of(machine, *arguments):
 
 def curves_in(directory):
     """As TensorBoard reads them: for each run and tag, the values by step."""
+    # Otherwise it imports TensorFlow, which takes longer than all these tests.
+    sys.modules.setdefault("tensorboard.compat.notf", ModuleType("notf"))
     from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
     reader = EventMultiplexer(size_guidance={"scalars": 0})

@@ -36,7 +36,7 @@ from harness import GIB, PROGRAM, gpu_job, require
         ("show --exec", 2, "unknown option"),
         ("show", 1, "no recordings"),
         ("show nothing", 1, "No such file"),
-        ("export", 2, "--format csv, jsonl or perfetto"),
+        ("export", 2, "--format csv, jsonl, perfetto or tensorboard"),
         ("export --format xml", 2, 'not "xml"'),
         ("export --format csv", 1, "no recordings"),
         ("import", 2, "FILE... is missing"),

@@ -110,7 +110,7 @@ IN_LINE void put_plain(struct line *line, const char *text, size_t size, bool is
 IN_LINE void our_text(struct line *line, const char *name, unsigned types, const char *text,
                       size_t size)
 {
-    if (open_cell(line, name, types, text))
+    if (open_cell(line, name, types, text) && text)
         put_plain(line, text, size, line->style == JSON);
 }
 
@@ -126,7 +126,7 @@ IN_LINE size_t size_if_plain(const char *text)
 
 IN_LINE void users_text(struct line *line, const char *name, unsigned types, const char *text)
 {
-    if (!open_cell(line, name, types, text))
+    if (!open_cell(line, name, types, text) || !text)
         return;
     size_t size = size_if_plain(text);
     if (size > 0) {
