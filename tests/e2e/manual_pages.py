@@ -22,6 +22,7 @@ PAGES = [*ROOT.glob("*.md"), *(page for name in FOLDERS for page in (ROOT / name
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SUITES = {
     "slurm": "tests/cluster/test_guide.py",
+    "trainers": "tests/trainers/test_guide.py",
     "traces": "tests/manual/test_guide.py",
 }
 

@@ -11,6 +11,7 @@ parser.add_argument("--batch-size", type=int, default=8)
 size = parser.parse_known_args()[0].batch_size
 loader = [[0] * size] * 20
 augment = list
+log = print
 
 
 def train_on(batch):

@@ -10,7 +10,8 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from gallery import PATIENCE, Gallery
-from harness import BUILD, ROOT, wait_until
+from harness import BUILD, GIB, PROGRAM, ROOT, require, wait_until
+from lab import SSH, SSHD, Lab, free_port
 from pushing import KEY_ID, SECRET, Endpoint
 
 QUICK_TRAIN = Path(__file__).with_name("quick_train.py")
@@ -25,7 +26,7 @@ class Reader(Gallery):
         """A hurried reader gets the quick job wherever the page shows no output."""
         super().__init__(directory)
         self.with_gpus()
-        self.is_hurried = is_hurried
+        self.is_hurried, self.lab = is_hurried, None
         shutil.copy(ROOT / "examples/train.py", directory)
         shutil.copy(QUICK_TRAIN, self.library)
         (directory / "gpu.csv").write_text(LOG)
@@ -50,6 +51,18 @@ class Reader(Gallery):
         program.write_text(f'#!/bin/sh\nexec "{sys.executable}" {arguments}\n')
         program.chmod(0o755)
 
+    def add_lab(self):
+        """Two machines behind a real sshd, and one that is down."""
+        require(SSHD and SSH, "OpenSSH's server and client")
+        (self.directory / "lab").mkdir()
+        self.lab = Lab(self.directory / "lab", PROGRAM)
+        self.env["PATH"] = self.lab.path
+        for name, taken in ("gpu1", 4), ("gpu2", 1):
+            sim = self.lab.add(name, 4)
+            for gpu in range(taken):
+                sim.neighbour(gpu, 61 * GIB)
+        self.lab.add("gpu3", Port=free_port())
+
     def follow(self, block):
         """Runs the block, and returns what it printed."""
         if block.language == "python":
@@ -63,6 +76,8 @@ class Reader(Gallery):
         return "".join([*printed, self.type(last, python, int(block.settings.get("status", 0)))])
 
     def type(self, command, python, status=0):
+        if "--hosts" in command and not self.lab:
+            self.add_lab()
         env = {**self.env, "PATH": f"{self.directory / python}:{BUILD}:{self.env['PATH']}"}
         if "gputime load" in command:
             env["LD_LIBRARY_PATH"] += f":{env['GPUSIM_BUILD']}/cuda"
@@ -109,3 +124,5 @@ class Reader(Gallery):
     def close(self):
         super().close()
         self.endpoint.close()
+        if self.lab:
+            self.lab.close()
