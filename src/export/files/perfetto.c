@@ -242,7 +242,8 @@ static int64_t lane_of(struct export_file *file, const struct flat_record *flat,
     const char *source = phase_kind_name(flat->phase_kind);
     bool is_stage = flat->type == FLAT_STAGE;
     int64_t thread = is_stage ? STAGES_THREAD : CLAMP(flat->thread, 0, HIGHEST_THREAD);
-    int64_t lane = 10 * thread + (is_stage ? 0 : source ? flat->phase_kind : 9);
+    int64_t kind = source ? flat->phase_kind : 9;
+    int64_t lane = 10 * thread + (is_stage ? 0 : kind);
     struct slice_place place =
         slice_tracks_place(&trace->tracks, (uint64_t)(pid << 32 | lane), microseconds(flat->start),
                            microseconds(flat->end));

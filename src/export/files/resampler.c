@@ -29,9 +29,9 @@ static struct bin bin_of(const struct row_record *row, const struct point *point
 static void send_bin(struct track_key key, const struct bin *bin, const struct record_sink *sink)
 {
     enum reduction reduction = metrics[key.metric].reduction;
-    double value = reduction == REDUCE_MEAN  ? bin_mean(bin)
-                   : reduction == REDUCE_SUM ? bin->sum
-                                             : bin->max;
+    double value = reduction == REDUCE_SUM ? bin->sum : bin->max;
+    if (reduction == REDUCE_MEAN)
+        value = bin_mean(bin);
     struct point point = {key.metric, value, reduction <= REDUCE_LEVEL ? bin->min : value,
                           reduction == REDUCE_MEAN ? bin->max : value};
     record_send(sink,

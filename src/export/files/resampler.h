@@ -16,7 +16,7 @@ struct resampler {
 
 struct resampler resampler_start(void);
 void resampler_take(struct resampler *resampler, const struct export_selection *selection,
-                    const struct record *row, const struct record_sink *sink);
+                    const struct record *record, const struct record_sink *sink);
 
 /* Sends what it has kept back, and is then as new. */
 void resampler_flush(struct resampler *resampler, const struct record_sink *sink);

@@ -127,9 +127,9 @@ bool export_selection_has(const struct export_selection *selection, const struct
     /* What has no time, as a profile from an imported trace, is in any stretch. */
     if (flat->start == UNKNOWN)
         return true;
-    int64_t last = flat->type == FLAT_STAGE && flat->end == UNKNOWN ? NEVER
-                   : flat->end > flat->start                        ? flat->end - 1
-                                                                    : flat->start;
+    int64_t last = flat->end > flat->start ? flat->end - 1 : flat->start;
+    if (flat->type == FLAT_STAGE && flat->end == UNKNOWN)
+        last = NEVER;
     return (selection->from == 0 || last >= selection->from) && flat->start < selection->to;
 }
 

@@ -169,10 +169,9 @@ static double sum_of(struct term *terms, size_t count, int64_t start, int64_t en
 static double amount_at(struct memory *memory, enum amount amount, int64_t start, int64_t end)
 {
     struct terms *terms = &memory->of[amount];
-    size_t needed = amount == DEVICE    ? memory->devices->count
-                    : amount == MACHINE ? memory->node_count
-                                        : 1;
-    return terms->count < needed ? (double)NAN : sum_of(terms->items, terms->count, start, end);
+    bool lacks_one = (amount == DEVICE && terms->count < memory->devices->count) ||
+                     (amount == MACHINE && terms->count < memory->node_count);
+    return lacks_one ? (double)NAN : sum_of(terms->items, terms->count, start, end);
 }
 
 static double fullest(struct terms *terms, int64_t start, int64_t end)
