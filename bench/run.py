@@ -18,6 +18,7 @@ from scrape import scrape
 from sharing import sharing
 from show import show
 from slow_driver import slow_spikes, slow_torch_peak
+from sweeps import sweeps
 from top import top
 from truth import spikes, waves
 from whole_run import whole_run
@@ -38,6 +39,7 @@ BENCHMARKS = [
     traces,
     report,
     show,
+    sweeps,
     merging,
     sharing,
     live_clients,

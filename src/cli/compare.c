@@ -4,7 +4,7 @@
 #include "base/alloc.h"
 #include "cli/command.h"
 #include "cli/gates.h"
-#include "jobs/loaded_job.h"
+#include "jobs/loaded_jobs.h"
 #include "os/os.h"
 #include "view/comparison/views.h"
 #include "view/markdown_file.h"
@@ -43,14 +43,14 @@ static bool was_named(const struct comparing *comparing, const struct summary *r
 static bool load_runs(struct comparing *comparing, struct error *err)
 {
     const struct settings *settings = comparing->settings;
+    for (size_t i = 0; i < settings->operand_count && comparing->gates.count > 0; i++)
+        if (!resolve_check_latest(settings->operands[i], err))
+            return false;
+    if (!loaded_jobs_open(comparing->jobs, &comparing->names, settings->price,
+                          settings->given[OPTION_HTML], err))
+        return false;
     for (size_t i = 0; i < comparing->names.count; i++) {
-        const char *name = comparing->names.items[i];
-        if (comparing->gates.count > 0 && !resolve_check_latest(name, err))
-            return false;
-        struct loaded_job *job = comparing->jobs[i] =
-            loaded_job_open(name, settings->price, settings->given[OPTION_HTML], err);
-        if (!job)
-            return false;
+        struct loaded_job *job = comparing->jobs[i];
         if (i < settings->operand_count || !was_named(comparing, job->summary)) {
             comparison_add_run(&comparing->comparison, job->summary);
         } else {
