@@ -7,7 +7,7 @@ import { Comparison } from "./compare_data.js";
 import { RunsTable, findingBadges, topicCards } from "./compare_tables.js";
 import { element, themeButton } from "./dom.js";
 import { joined } from "./report_findings.js";
-import { runFacts } from "./report_verdict.js";
+import { commandHeading, runFacts } from "./report_verdict.js";
 import { MARKS_LEGEND } from "./units.js";
 
 /** @typedef {import("./report_data.js").Json} Json */
@@ -24,7 +24,7 @@ function runCard(/** @type {ComparedRun} */ run, /** @type {ShowFinding} */ show
     "section",
     { class: "card half top run", "aria-label": `Run ${run.name}` },
     run.letter(),
-    element("div", {}, element("h1", {}, run.report.charts.command), facts, own),
+    element("div", {}, ...commandHeading(run.report.charts.command), facts, own),
   );
 }
 
@@ -33,7 +33,7 @@ function sweepCard(/** @type {Comparison} */ { runs, shared }) {
   return element(
     "section",
     { class: "card top sweep", "aria-label": "What all runs share" },
-    element("h1", {}, shared),
+    ...commandHeading(shared),
     element("p", { class: "note" }, `${runs.length} runs. ${help}`),
   );
 }

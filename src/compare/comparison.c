@@ -152,7 +152,7 @@ static struct text_list keys_for(const struct comparison *comparison, const stru
 static void add_figure(struct comparison *comparison, const struct figure *figure,
                        struct text_list keys)
 {
-    size_t count = comparison->count, named = count - 1;
+    size_t count = keys.count, named = 0;
     struct key_matches *matches = alloc_zeroed(count * sizeof *matches);
     for (size_t run = 0; run < count; run++) {
         struct key_path path;
@@ -162,12 +162,11 @@ static void add_figure(struct comparison *comparison, const struct figure *figur
             abort();
         matches[run] = key_select(&path, &comparison->trees[run]);
         key_path_free(&path);
+        named = comparison->runs[run]->absence == ABSENCE_NO_JOB ? run : named;
     }
-    while (named > 0 && comparison->runs[named]->absence != ABSENCE_NO_JOB)
-        named--;
     if (figure->combination == EACH) {
         add_each(comparison, figure, matches);
-    } else {
+    } else if (count > 0) {
         struct difference *added = add(comparison, figure, keys.items[named], figure->label);
         for (size_t run = 0; run < count; run++)
             added->values[run] = combined(&matches[run], figure->combination);

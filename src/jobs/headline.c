@@ -1,5 +1,7 @@
 #include "jobs/headline.h"
 
+#include <string.h>
+
 #include "format/reader.h"
 #include "summary/training.h"
 
@@ -53,8 +55,8 @@ void headline_copy_to_end(const struct summary *summary, struct end_record *end)
         /* A figure that does not fit is left to be read from the records. */
         if (fabs(parts) > 1e18)
             return;
-        *(int64_t *)(void *)((char *)end + copies[i].offset) =
-            isnan(parts) ? UNKNOWN : nearest_integer(parts);
+        int64_t whole = isnan(parts) ? UNKNOWN : nearest_integer(parts);
+        memcpy((char *)end + copies[i].offset, &whole, sizeof whole);
         marks |= (int64_t)measure_mark(figure) << (1 + MARK_BITS * i);
     }
     end->figure_marks = marks;
@@ -69,7 +71,8 @@ bool headline_of_end(const struct end_record *end, struct headline *headline)
         (struct measure){number_or_nan(end->peak_gpu_memory), end->peak_is_estimate > 0,
                          end->peak_is_estimate == END_PEAK_IS_LOWER_BOUND};
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
-        int64_t parts = *(const int64_t *)(const void *)((const char *)end + copies[i].offset);
+        int64_t parts;
+        memcpy(&parts, (const char *)end + copies[i].offset, sizeof parts);
         int64_t mark = end->figure_marks >> (1 + MARK_BITS * i) & ((1 << MARK_BITS) - 1);
         headline->of[copies[i].figure] = (struct measure){
             number_or_nan(parts) / copies[i].parts, mark != MARK_NONE, mark == MARK_LOWER_BOUND};

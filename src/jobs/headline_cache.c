@@ -110,7 +110,7 @@ static void load(struct headline_cache *cache)
     while (handle >= 0 && os_read_more(handle, &text, READ_SIZE) > 0)
         continue;
     os_close(handle);
-    if (text_starts_with(buffer_text(&text), FIRST_LINE))
+    if (text.data && text_starts_with(text.data, FIRST_LINE))
         take_lines(cache, text.data + strlen(FIRST_LINE));
     buffer_free(&text);
 }

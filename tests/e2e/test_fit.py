@@ -39,6 +39,8 @@ def runs(tmp_path_factory):
         {
             "8": training(8),
             "16": training(16),
+            "32": training(32),
+            "curved": batch_of(32, *trainer({"forward": [4000 + 100 * 32 + 5 * 24 * 16]})),
             "crowded": (*training(16), crowded),
             "outside": training(16, outside=1600),
             "oom": training(32, oom=True),
@@ -83,7 +85,29 @@ def test_a_phase_below_the_peak_decides(machine, runs):
     )
     text = prose(machine.call("compare", runs["8"], runs["16"], "--fit=batch").stdout)
     assert f"The largest batch that fits 80.0 GiB is ~{low:.0f} to {high}." in text
+    assert "Raising batch by one adds 100 MiB to the allocated peak in forward" in text
     assert "fit again with a run nearer" in text
+
+
+def fit_all(machine, runs, *names):
+    return machine.json("compare", *(runs[name] for name in names), "--fit=batch")["fit"]
+
+
+def test_many_runs_in_any_order_and_without_those_that_failed(machine, runs):
+    result = fit_all(machine, runs, "32", "failed", "8", "16")
+    assert (span(result), result["used_runs"]) == (span(fit(machine, runs, "8", "16")), [2, 3, 0])
+    assert "Run B ran out of memory, failed or is incomplete" in result["notes"][0]
+
+
+def test_the_low_end_follows_a_curve(machine, runs):
+    """The three peaks of the forward pass lie on a parabola, as with attention."""
+    room = CAPACITY * 0.9 - 800
+    fits = [size for size in range(999) if 4000 + 100 * size + 5 * (size - 8) * (size - 16) <= room]
+    assert fit_all(machine, runs, "8", "16", "curved")["largest_low"] == max(fits)
+
+
+def test_a_run_that_ran_out_of_memory_ends_the_range(machine, runs):
+    assert span(fit_all(machine, runs, "8", "oom", "16")) == (16, 31)
 
 
 def test_the_room_is_on_the_second_runs_gpu_beside_its_neighbours(machine, runs):
