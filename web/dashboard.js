@@ -243,6 +243,7 @@ class Dashboard {
     return {
       update,
       live,
+      window: this.#window,
       picture,
       position,
       selected,

@@ -122,6 +122,14 @@ export class SceneChart {
   seriesIn = (/** @type {Picture} */ picture) =>
     this.#scene ? (this.#compose({ ...this.#scene, picture }).lines[0]?.series ?? []) : [];
 
+  /** Only of a finished recording, and only if the page holds all of it. */
+  isZeroThroughout(/** @type {Scene} */ scene) {
+    const { live } = scene;
+    if (!live.update.feeds[0].hasEnded || scene.window < live.now) return false;
+    const [{ series }] = this.#compose({ ...scene, picture: live }).lines;
+    return statistics(series, 0, live.now).max === 0;
+  }
+
   /** Returns what it has drawn, or null if that was not measured. */
   show(/** @type {Scene} */ scene) {
     const { axis } = this.chart;

@@ -280,6 +280,7 @@ export class Picture {
  * @typedef {object} Scene
  * @property {Update} update Its status is that of the present, or of the place in a replay.
  * @property {Picture} live The window that the page follows.
+ * @property {number} window Its length in seconds.
  * @property {Picture} picture The best that there is for the range shown.
  * @property {number | null} position The place in a replay.
  * @property {Gpu | null} selected A GPU or an instance.

@@ -293,7 +293,7 @@ const ALL_GPUS_NOTE =
 export class Gauges {
   #about = element("p", { class: "note" }, ALL_GPUS_NOTE);
   #missing = element("p", { class: "note" });
-  root = element("div", { class: "gauges" }, this.#about);
+  root = element("div", { class: "gauges" }, this.#about, this.#missing);
   #rows;
 
   constructor(/** @type {import("./dashboard_chart.js").ChartGroup} */ group) {
@@ -308,16 +308,20 @@ export class Gauges {
       this.root.append(root);
       return { cards, needsGpu: name !== "Host" };
     });
-    this.root.append(this.#missing);
   }
 
   show(/** @type {Scene} */ scene) {
-    /** @type {string[]} */
-    const missing = [];
+    /** @type {[string[], string[]]} */
+    const [missing, zero] = [[], []];
     for (const { cards, needsGpu } of this.#rows)
       for (const { card, figures, noun } of cards) {
         if (needsGpu && scene.gpus.length === 0) {
           card.hide();
+          continue;
+        }
+        if (card.isZeroThroughout(scene)) {
+          card.hide();
+          zero.push(noun);
           continue;
         }
         const gauge = card.show(scene);
@@ -325,7 +329,11 @@ export class Gauges {
         else missing.push(noun);
       }
     this.#about.hidden = narrowed(scene.gpus).length < 2;
-    this.#missing.hidden = missing.length === 0 || scene.gpus.length === 0;
-    setText(this.#missing, `Not measured, and so not drawn: ${listed(missing)}.`);
+    const reasons = [
+      zero.length > 0 && `Zero for the whole run, and so not drawn: ${listed(zero)}.`,
+      missing.length > 0 && scene.gpus.length > 0 && `Not measured: ${listed(missing)}.`,
+    ];
+    this.#missing.hidden = !reasons.some(Boolean);
+    setText(this.#missing, listed(reasons, " "));
   }
 }

@@ -66,10 +66,11 @@ function peakLabel(/** @type {Job} */ job, /** @type {Scene} */ { selected, upda
 
 /** @returns {[string, string][]} */
 function jobFigures(/** @type {Job} */ job, /** @type {Scene} */ scene) {
+  const isOneOfSeveral = scene.selected && jobDevices(job, null).length > 1;
   /** @type {[string, import("./dashboard_data.js").Measure, typeof formatBytes][]} */
   const figures = [
     [peakLabel(job, scene), jobPeak(job, scene.selected), formatBytes],
-    ["Peak allocated", job.peakAllocated, formatBytes],
+    [`Peak allocated${isOneOfSeveral ? ", any GPU" : ""}`, job.peakAllocated, formatBytes],
     ["Peak host RAM", job.peakHostMemory, formatBytes],
     ["Steps", job.steps, formatCount],
     ["Median step", job.medianStep, formatShortTime],

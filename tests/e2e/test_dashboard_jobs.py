@@ -17,6 +17,7 @@ from dashboard_page import (
     forgive_lost_server,
     pill,
     rows_of,
+    shown_range,
     top_of_axis,
     words_in_png,
 )
@@ -82,7 +83,7 @@ def test_jobs_that_take_memory_late_and_share_a_gpu(machine, open_page):
     expect(pill(page)).to_be_in_viewport()
     for title in (MEMORY, JOB_MEMORY, "Processes", "Other readings", "Jobs"):
         expect(card(page, title)).to_contain_text(re.compile(r"as of [\d.]+ s ago"))
-    expect(figure(page, "Current")).to_have_count(0)
+    expect(figure(page, "Current").filter(visible=True)).to_have_count(0)
     forgive_lost_server(page)
 
 
@@ -97,10 +98,12 @@ def test_a_tab_follows_one_run_after_another(machine, open_page):
     tell(first.process, "time.sleep(1); train(GIB // 2, GIB); b'x' * (200 * MIB); settle()")
     expect(figure(card(page, MEMORY), "Current")).to_have_text("2.00 GiB")
     expect(figure(page, "Steps")).to_have_text("10")
+    machine.sim.xid(0, 48)
+    expect(page.locator(".finding").first).to_contain_text("Xid 48")
     first.process.communicate("")
     expect(pill(page)).to_have_text(re.compile(r"Recording, no server for [\d.]+ s"))
     expect(page.get_by_role("alert")).to_contain_text("To open this run again: gputime serve ")
-    expect(figure(page, "Current")).to_have_count(0)
+    expect(figure(page, "Current").filter(visible=True)).to_have_count(0)
     expect(figure(card(page, MEMORY), "Last")).to_be_visible()
 
     port = first.address[1]
@@ -120,6 +123,14 @@ def test_a_tab_follows_one_run_after_another(machine, open_page):
     page.get_by_role("button", name="Play").click()
     expect(page.get_by_role("button", name="Go to end")).to_be_disabled()
     assert highest(page, JOB_MEMORY) == 2 * GIB
+
+    # The finding is near the end, where the range cannot have it in its middle.
+    page.locator(".finding button").first.click()
+    for _ in range(8):
+        page.keyboard.press("+")
+    start, end = shown_range(page)
+    moment = card(page, MEMORY).evaluate("({chart}) => chart.axis.moment")
+    assert start <= moment <= end < start + 1
 
 
 def check_figures_against_charts(page):

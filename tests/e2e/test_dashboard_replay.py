@@ -94,6 +94,7 @@ def test_every_step_is_counted_and_findings_lead_to_their_moment(long_run, open_
     expect(heat.get_by_role("application")).to_be_focused()
     expect(heat).to_be_in_viewport()
     expect(page.get_by_role("combobox", name="GPU")).to_have_value("1")
+    expect(figure(page, "Peak allocated, any GPU")).to_have_text("73.7 GiB")
 
 
 def test_a_peak_of_one_row_can_be_reached(long_run, open_page):
@@ -133,16 +134,17 @@ def test_sixteen_gpus_on_a_phone(machine, open_page):
 def test_a_log_of_several_days_that_lacks_most_readings(machine, open_page):
     times = [datetime(2026, 3, 14, 15) + timedelta(minutes=10 * row) for row in range(432)]
     rows = [
-        f"{time:%Y/%m/%d %H:%M:%S}.000, {30720 if row == 200 else 2048} MiB, 50 %"
+        f"{time:%Y/%m/%d %H:%M:%S}.000, {30720 if row == 200 else 2048} MiB, 50 %, 0 W"
         for row, time in enumerate(times)
     ]
-    head = "timestamp, memory.used [MiB], utilization.gpu [%]"
+    head = "timestamp, memory.used [MiB], utilization.gpu [%], power.draw [W]"
     (machine.directory / "log").write_text("\n".join([head, *rows, ""]))
     assert machine.call("import", "log", "-o", "run.gputime").returncode == 0
     page = opened(open_page, serve(machine, "run.gputime").url)
     expect(figure(page, "Peak, all processes")).to_have_text("30.0 GiB")
     expect(page.locator(".chart:visible h3")).to_have_text([MEMORY, BUSY])
-    expect(page.get_by_text("Not measured")).to_contain_text("GPU memory, power, temperature")
+    reasons = "not drawn: power. Not measured: the share of GPU memory, temperature"
+    expect(page.get_by_text("Zero for the whole run")).to_contain_text(reasons)
     assert "n/a" not in page.locator("main").inner_text()
     ticks = card(page, MEMORY).evaluate("({chart}) => chart.plot.axes[0]._values")
     assert {"Mar 15", "Mar 16", "Mar 17"} <= set(ticks)
