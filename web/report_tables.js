@@ -114,6 +114,9 @@ const TABLES = [
       ["Rank", "rank"],
       ["Steps", "steps.count", formatCount],
       ["Median", "steps.median_s", formatShortTime],
+      ["Calls", "calls.count", formatCount],
+      ["Median call", "calls.median_s", formatShortTime],
+      ["99th percentile", "calls.p99_s", formatShortTime],
       ["Peak reserved", "peak_reserved_bytes", formatBytes],
       ["Peak allocated", "peak_allocated_bytes", formatBytes],
       ["In phase", "peak_phase"],
@@ -156,6 +159,11 @@ function asText(/** @type {unknown} */ value) {
   if (Array.isArray(value)) return value.join(", ") || "none";
   return `${value ?? "n/a"}`;
 }
+
+const knownColumns = (/** @type {Column[]} */ columns, /** @type {Json[]} */ entries) =>
+  columns.filter(([, key]) =>
+    entries.some((entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null),
+  );
 
 const shellWord = (/** @type {string} */ word) =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
@@ -214,11 +222,9 @@ export function listTable(run, { title, list, note, isWide, columns }, entries) 
     if (key !== "gpu" || !entry.mig_uuid) return undefined;
     return run.devices.find((device) => device.uuid === entry.mig_uuid)?.label;
   };
-  const isKnown = (/** @type {Column} */ [, key]) =>
-    entries.some((entry) => key.split(".").reduce((within, part) => within?.[part], entry) != null);
   /** @type {Column[]} */
   const host = run.hasNodes ? [["Host", "hostname"]] : [];
-  const shown = [...host, ...columns].filter(isKnown);
+  const shown = knownColumns([...host, ...columns], entries);
   const align = (/** @type {unknown} */ format) => (format ? "number" : "text");
   const headings = shown.map(([heading, , format]) =>
     element("th", { scope: "col", class: align(format) }, heading),
@@ -265,7 +271,7 @@ export function tableCards(/** @type {import("./report_data.js").Run} */ run) {
     mig_instances: run.devices.slice(run.gpus.length),
     peak_holders: holdersOfHighestPeak(run.summary.ranks),
   };
-  return TABLES.filter(({ list }) => lists[list]?.length > 0).map((table) =>
-    listTable(run, table, lists[table.list]),
-  );
+  return TABLES.filter(
+    ({ list, columns }) => knownColumns(columns, lists[list] ?? []).length > 1,
+  ).map((table) => listTable(run, table, lists[table.list]));
 }

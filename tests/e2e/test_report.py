@@ -105,6 +105,7 @@ def test_report_makes_the_same_page_from_the_recording(run):
 
 def test_users_text_stays_text(run, open_page):
     page = open_page(run.url)
+    page.get_by_role("button", name="Show the whole command").click()
     assert ATTACK in page.locator("h1").inner_text()
     assert f"note={ATTACK}" in page.locator(".top").inner_text()
     assert table(page, "GPUs")[1]["Name"] == f"Simulated {ATTACK}"

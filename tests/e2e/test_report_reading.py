@@ -1,5 +1,6 @@
 """A report as a new user reads it: charts that agree, moments in reach, and nothing cut off."""
 
+import re
 import subprocess
 from datetime import datetime, timedelta
 
@@ -107,6 +108,30 @@ def test_an_exception_has_its_traceback_and_zooming_keeps_it_in_view(small_job, 
     assert lanes.range[0] <= time <= lanes.range[1] < lanes.range[0] + (end - start) / 50
 
 
+def test_the_step_that_ran_out_of_memory_is_there_although_it_never_ended(machine, open_page):
+    job = """
+        import time, gputime
+        from torchsim import Block, torch
+        model = torch.nn.Linear(1, 1).eval()
+        for step in range(1, 5):
+            time.sleep(0.2)
+            with torch.inference_mode():
+                model(torch.ones(1))
+            Block(2**30 * (100 if step == 4 else 1))
+            gputime.step()
+    """
+    run = prepare(machine).run(*python(job), status=1)
+    (oom,) = run.summary["ooms"]
+    page = open_page(report_of(machine, "latest").as_uri())
+    lanes = Chart(page, "Steps, phases and marks")
+    assert table(page, "Ranks")[0]["Calls"] == "4"
+    assert "in step 4" in page.locator(".findings").inner_text()
+    numbered = [(row["kind"], row["step"]) for row in lanes.rows() if row["step"]]
+    assert numbered == [("step", "2"), ("step", "3"), ("unfinished step", "4")]
+    before_oom = oom["time"] - run.summary["started_at"] - 0.05
+    assert "step 4: did not finish" in lanes.hover(before_oom, height=0.1)
+
+
 def test_a_long_command_opens_whole(small_job, open_page):
     page = open_page(small_job, **PHONE)
     expect(tile(page, "Peak GPU memory")).to_be_in_viewport()
@@ -146,11 +171,16 @@ def test_on_a_phone_one_tap_shows_values_and_every_gpu_and_figure_is_in_reach(
     assert cut_off(page) == []
 
 
-def test_a_profile_fits_a_phone(machine, open_page):
+def test_a_profile_fits_a_phone_and_a_tap_reads_its_step(machine, open_page):
     (machine.directory / "trace.json").write_text(AILMENTS["sync-bound"](False).text())
     machine.call("import", "trace.json", "-o", "run.gputime")
     page = open_page(report_of(machine, "run.gputime").as_uri(), **PHONE)
     assert table(page, "Where the host waits")[0]["Share"] == "75 %"
+    # The trace's step has 24 rounds, each with a wait and then a kernel of three times that.
+    step = page.get_by_label("One traced step")
+    cells = step.locator(".cells").first
+    cells.tap(position={"x": cells.bounding_box()["width"] * 12.6 / 24, "y": 10})
+    expect(step.get_by_role("status")).to_have_text(re.compile(r"5\.\d ms · stream 7: matmul$"))
     assert cut_off(page) == []
 
 
