@@ -44,7 +44,8 @@ static void check_row(void *context, const struct record *record)
         return;
     require(row->gpu >= 0 && row->gpu < seen->gpu_count && row->count > 0);
     int64_t *end = &seen->ends[row->gpu][metrics[row->points[0].metric].group];
-    require(row->start >= *end && row->end >= row->start);
+    /* The processes and instances of a GPU have their rows side by side. */
+    require((row->start >= *end || row->process != NOBODY) && row->end >= row->start);
     for (unsigned i = 0; i < row->count; i++)
         require(isfinite(row->points[i].value) && row->points[i].value >= 0);
     *end = row->end;
