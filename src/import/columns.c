@@ -186,6 +186,15 @@ static bool are_usable(const struct log_columns *columns, const struct slice *he
     return total == NO_COLUMN || has_unit(headings[total], "mib", err);
 }
 
+/* Saves comparing each line of a job's output with all names. */
+static bool may_be_field(struct slice heading)
+{
+    if (!cell_holds(heading, ".") && !cell_holds(heading, "_"))
+        return false;
+    struct slice unit, name = name_in(heading, &unit);
+    return name.size > 0 && isalpha((unsigned char)name.at[0]) && !cell_holds(name, " ");
+}
+
 enum header_result log_columns_from_header(struct log_columns *columns, const struct slice *cells,
                                            size_t count, const struct column_dialect *dialect,
                                            struct error *err)
@@ -195,7 +204,7 @@ enum header_result log_columns_from_header(struct log_columns *columns, const st
     for (size_t i = 0; i < count; i++) {
         if (cell_starts_with_digit(cells[i]) || cell_holds(cells[i], "--"))
             return HEADER_NONE;
-        has_field = has_field || cell_holds(cells[i], ".") || cell_holds(cells[i], "_");
+        has_field = has_field || may_be_field(cells[i]);
     }
     bool is_commented = count > 0 && cells[0].size > 0 && cells[0].at[0] == '#';
     if (!has_field && !is_commented)

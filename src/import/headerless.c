@@ -79,7 +79,8 @@ static enum log_match ask_for_columns(const struct table_shape *shape, struct er
               CELL_ARGUMENTS(cell_trimmed(shape->example)),
               shape->cells == 1 ? "column"
                                 : units_format("%zu columns in their order", shape->cells).text,
-              names.data, strstr(names.data, "NAME") ? ", with NAME " NAMES_OF_COLUMNS : "",
+              buffer_text(&names),
+              strstr(buffer_text(&names), "NAME") ? ", with NAME " NAMES_OF_COLUMNS : "",
               further_advice(shape));
     buffer_free(&names);
     return LOG_REFUSED;

@@ -34,6 +34,15 @@ static bool is_heading_line(const struct slice *cells, size_t count)
     return true;
 }
 
+static bool is_line_of_units(const struct slice *cells, size_t count)
+{
+    size_t units = 0;
+    for (size_t i = 0; i < count; i++)
+        units += cells[i].size == 0 ||
+                 cell_is_among(slice_trimmed(cells[i], "[]()"), "- % s mb mib gb gib w c °c mhz");
+    return 2 * units > count;
+}
+
 static size_t split_filled(struct slice line, char delimiter, struct slice *cells)
 {
     size_t count = cells_split(line, delimiter, cells);
@@ -56,6 +65,8 @@ static bool find_header(struct found_header *found, const struct log_lines *line
     while (log_lines_next(&head, &line)) {
         size_t count = split_filled(line, delimiter, cells);
         if (count >= found->shape.cells && count <= most && is_heading_line(cells, count)) {
+            if (found->count > 0 && is_line_of_units(cells, count))
+                continue;
             found->line = line;
             found->count = count;
         } else if (count == found->shape.cells && found->count > 0) {

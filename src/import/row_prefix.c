@@ -15,10 +15,18 @@ static bool may_follow_date(struct slice word)
     return is_capitals || word.at[0] == '+' || word.at[0] == '-' || slice_equals(word, "|");
 }
 
+/* Saves reading most other lines as dates, which is slow. */
+static bool may_have_time(struct slice word)
+{
+    struct slice hours = slice_take_until(&word, ':');
+    return cell_starts_with_digit(word) && hours.size > 0 && is_digit(hours.at[hours.size - 1]) &&
+           (hours.size < 3 || !is_digit(hours.at[hours.size - 3]));
+}
+
 struct slice row_take_date(struct slice *line)
 {
     struct slice after = *line, cell = slice_take_until(&after, ','), date = {cell.at, 0};
-    bool is_date = false;
+    bool has_time = false, is_date = false;
     for (struct slice rest = cell; rest.size > 0 && date.size < LONGEST_DATE;) {
         const char *start = rest.at;
         struct slice word = slice_take_until(&rest, ' ');
@@ -28,7 +36,8 @@ struct slice row_take_date(struct slice *line)
         }
         date.size = (size_t)(word.at + word.size - date.at);
         struct date_line found;
-        is_date = is_date || (date_line_read(date, &found) && found.time[0]);
+        has_time = has_time || may_have_time(word);
+        is_date = is_date || (has_time && date_line_read(date, &found) && found.time[0]);
     }
     return slice_of("");
 }

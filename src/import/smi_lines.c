@@ -145,9 +145,11 @@ static bool read_instance(const struct slice *boxes, struct smi_line *out)
     struct slice rest = boxes[0], used, total = slice_of("");
     int64_t ids[3];
     out->index = whole_number(take_word(&rest));
-    for (size_t i = 0; i < COUNT_OF(ids); i++)
-        if ((ids[i] = value_of(whole_number(take_word(&rest)))) == UNKNOWN)
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        ids[i] = value_of(whole_number(take_word(&rest)));
+        if (ids[i] == UNKNOWN)
             return false;
+    }
     if (out->index.size == 0 || rest.size > 0 || !read_memory(boxes[1], &used, &total))
         return false;
     out->listed = (struct log_listed){.is_instance = true,

@@ -9,55 +9,6 @@
 #define HARMLESS_OMISSIONS 5
 #define LINES_THAT_SHOW_DATES 200
 
-static size_t known_count(const struct log_columns *columns)
-{
-    size_t count = columns->measured_count;
-    for (size_t i = 0; i < LABEL_COUNT; i++)
-        count += columns->labels[i] != NO_COLUMN;
-    return count;
-}
-
-/*
- * A title may pass for a header, but the true header names more columns. If a loop lists both
- * processes and GPUs, the GPUs' rows are the log.
- */
-enum log_match log_table_find_header(struct table_layout *layout, const struct log_lines *lines,
-                                     const struct column_dialect *dialect, struct error *err)
-{
-    static const char delimiters[] = {',', ';', '\t', '|', ' '};
-    struct log_lines head = log_lines_head(lines);
-    struct slice line, cells[MAX_CELLS];
-    size_t most = 0;
-    bool is_of_processes = false;
-    while (log_lines_next(&head, &line)) {
-        struct slice rest = line;
-        if (row_take_date(&rest).size > 0 && !cell_starts_with_digit(rest))
-            line = rest;
-        bool is_data = cell_starts_with_digit(cell_trimmed(line));
-        if (is_data && most > 0 && !is_of_processes)
-            break;
-        for (size_t i = 0; i < COUNT_OF(delimiters) && !is_data; i++) {
-            struct log_columns columns;
-            size_t count = cells_split(line, delimiters[i], cells);
-            enum header_result result =
-                log_columns_from_header(&columns, cells, count, dialect, err);
-            if (result == HEADER_UNFIT && delimiters[i] == ' ' && cells[0].at[0] == '#')
-                return LOG_REFUSED;
-            if (result == HEADER_NONE)
-                continue;
-            bool lists_processes = log_columns_list_processes(&columns);
-            bool is_other_list = most > 0 && lists_processes != is_of_processes &&
-                                 delimiters[i] == layout->delimiter;
-            if (is_other_list ? is_of_processes : known_count(&columns) > most) {
-                most = known_count(&columns);
-                is_of_processes = lists_processes;
-                *layout = (struct table_layout){columns, delimiters[i], dialect, true};
-            }
-        }
-    }
-    return most > 0 ? LOG_MATCHES : LOG_OF_OTHER_KIND;
-}
-
 static bool is_date(struct slice text)
 {
     return text.size >= strlen("9:00") && date_line_read(text, &(struct date_line){0});
@@ -310,7 +261,7 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
 
 /*
  * A last line without an end may be cut in mid-number, or an editor may have left the end off. It
- * is kept if its last cell is no shorter than in the row before.
+ * is kept if its last cell has its unit, or is no shorter than in the row before.
  */
 static bool read_last_row(struct log_parser *parser, const struct slice *cells, size_t count,
                           struct log_reading *reading)
@@ -318,8 +269,11 @@ static bool read_last_row(struct log_parser *parser, const struct slice *cells, 
     const struct log_table *table = (void *)parser->state;
     const struct log_columns *columns = &table->layout.columns;
     struct error ignored;
+    struct slice last = count > 0 ? cells[count - 1] : slice_of("");
+    bool has_unit = cell_starts_with_digit(last) &&
+                    cell_is_among(slice_trimmed(last, "0123456789. "), "% w mib mhz");
     bool is_kept = is_row(columns, cells, count) &&
-                   cells[columns->count - 1].size >= table->last_cell_size &&
+                   (has_unit || cells[columns->count - 1].size >= table->last_cell_size) &&
                    read_row(parser, cells, reading, &ignored);
     parser->ending = is_kept ? ENDS_IN_KEPT_LINE : ENDS_IN_CUT_LINE;
     return is_kept;

@@ -111,6 +111,7 @@ CLEAR_HEADERS = {
     "elapsed_s,gpuUtil,vramUsedMB,cpu_percent": ("{turn}.5,{busy},{mib},99", 1),
     "time,gpu_load,gpu_memory": ("{time},{busy} %,{mib} MiB", 1),
     "time,gpu_util,gpu_mem_gib": ("{time},{busy},{gib}", 1),
+    "time,gpu_util,gpu_mem_mb\n,%,MB": ("{time},{busy},{mib}", 1),
     "time,gpu0_util,gpu0_mem_mb": ("{time},{busy},{mib}", 1),
     "index,time,gpu_util,gpu_mem_mb": ("{turn},{time},{busy},{mib}", 1),
     "time,gpu_id,gpu_util,gpu_mem_mb": ("{time},{gpu},{busy},{mib}", 2),

@@ -164,13 +164,14 @@ def process_log(rows, gpu_column=""):
     return header + "".join(f"{timestamp(time)}, {row} MiB\n" for time, row in rows)
 
 
-def test_processes_are_summed_for_each_round(machine):
+@pytest.mark.parametrize("end", [None, -1], ids=["whole", "no last line end"])
+def test_processes_are_summed_for_each_round(machine, end):
     rows = [
         (turn, row)
         for turn in range(3)
         for row in (f"11, python, {1000 * (turn + 1)}", "12, worker --gpus=0,1, 500")
     ]
-    summary = imported(machine, process_log(rows), says="their sum over all GPUs")
+    summary = imported(machine, process_log(rows)[:end], says="their sum over all GPUs")
     assert (loads(summary), summary["duration_s"]) == ([(None, 3500)], 3)
     assert [(pid, peak) for pid, _, peak in processes(summary)] == [(11, 3000), (12, 500)]
 
