@@ -264,8 +264,10 @@ class Dashboard {
 
   #show(/** @type {Scene} */ scene) {
     const { status, feeds } = scene.update;
-    document.title = `gputime${status.hostname ? ` · ${status.hostname}` : ""}`;
-    setText(this.#host, status.hostname ?? "");
+    const { nodeCount } = scene.update;
+    const where = nodeCount > 1 ? `${nodeCount} nodes` : status.hostname;
+    document.title = `gputime${where ? ` · ${where}` : ""}`;
+    setText(this.#host, where ?? "");
     this.#main.classList.toggle("stale", scene.lostFor !== null || isSilent(feeds[0]));
     this.#showControls(scene);
     // For one run, the job comes before the GPUs.

@@ -25,7 +25,8 @@ import { MODEL } from "./tables.js";
  * @typedef {Record<Reading | "memory_total_bytes" | "power_limit_w" | "age_s", number | null>
  *   & Record<"stale" | "unified_memory" | "utilization_estimated", boolean>
  *   & {index: number, uuid: string | null, name: string | null, processes: GpuProcess[] | null}
- *   & {mig_instances: Instance[]?, instance?: Instance}} Gpu One with an instance stands for that.
+ *   & {mig_instances: Instance[]?, instance?: Instance, label?: string}} Gpu One with an
+ *   instance stands for that. On several nodes it has a label, and its index is its place.
  */
 
 /**
@@ -61,7 +62,7 @@ import { MODEL } from "./tables.js";
  *   & Record<"hasFailed" | "isDamaged" | "isComplete", boolean>
  *   & Record<"ooms" | "processCount" | "allocatorCount" | "phaseCount" | "findingCount"
  *       | "stepPhase", number>
- *   & Record<"id" | "command", string | null>
+ *   & Record<"id" | "command" | "launch", string | null>
  *   & {outcome: string, cores: number | null, memory: number | null, stepRank: number | null}
  *   & {devices: JobDevice[], pids: number[], findings: Finding[]}
  *   & {processes: {gpu: number, pid: number, name: string | null, owner: number,
@@ -101,6 +102,8 @@ import { MODEL } from "./tables.js";
  * @property {number} cell Their width in seconds, or 0 for a recording's own rows.
  * @property {number} origin The Unix time of the first feed's start.
  * @property {Status} status
+ * @property {number} nodeCount
+ * @property {string[]} labels For each GPU, if there are several nodes.
  * @property {(number | null)[]} throttling For each GPU.
  * @property {OtherReading[]} otherReadings Those of the GPUs.
  * @property {OtherReading[]} hostReadings
@@ -149,9 +152,13 @@ export const narrowed = (/** @type {Gpu[]} */ gpus) =>
     gpu.instance || !gpu.mig_instances?.length ? [gpu] : devicesOf([gpu]).slice(1),
   );
 
-/** "0", or "0:2" for an instance. */
-export const labelOf = (/** @type {Gpu} */ { index, instance }) =>
-  instance ? `${index}:${instance.index}` : `${index}`;
+/** "0", "0:2" for an instance, or "node1/0" on several nodes. */
+export const labelOf = (/** @type {Gpu} */ { index, instance, label = `${index}` }) =>
+  instance ? `${label}:${instance.index}` : label;
+
+/** The same for a job's GPU, of which only the index is known. */
+export const labelAt = (/** @type {Update} */ { labels }, /** @type {number | null} */ index) =>
+  index === null ? "n/a" : (labels[index] ?? `${index}`);
 
 /** By their UUIDs, since a job in a container numbers its GPUs anew. */
 export function isSameDevice(/** @type {Gpu} */ gpu, /** @type {JobDevice} */ own) {
@@ -218,6 +225,9 @@ export class Picture {
   /** @param {Update} update @param {number} window Older cells are dropped. */
   take(update, window) {
     this.update = update;
+    update.labels.forEach((label, index) =>
+      Object.assign(update.status.gpus[index], { label, index }),
+    );
     const before = this.#pasts;
     this.#pasts = new Map();
     for (const feed of update.feeds) {
@@ -256,7 +266,7 @@ export class Picture {
   /** For a GPU's metric. An instance has its own memory and utilization. @returns {Series[]} */
   deviceSeries(/** @type {Feed} */ feed, /** @type {string} */ metric, /** @type {Gpu} */ gpu) {
     if (!gpu.instance || !["gpu.memory.used", "gpu.utilization"].includes(metric))
-      return this.series(feed, metric, [gpu.index], "GPU");
+      return this.#gpuSeries(feed, metric, gpu.index);
     const own = this.series(feed, metric.replace("gpu.", "mig."), [
       ownerOf(gpu.index, gpu.instance.index),
     ]);
@@ -265,9 +275,15 @@ export class Picture {
 
   /** A job's own memory on one of its devices. @returns {Series[]} */
   jobSeries(/** @type {Feed} */ feed, /** @type {JobDevice} */ { index, instance }) {
-    if (instance === null) return this.series(feed, "job.gpu.memory", [index], "GPU");
+    if (instance === null) return this.#gpuSeries(feed, "job.gpu.memory", index);
     const own = this.series(feed, "job.mig.memory", [ownerOf(index, instance)]);
-    return own.map((series) => ({ ...series, source: `GPU ${index}:${instance}` }));
+    const source = `GPU ${labelAt(this.update, index)}:${instance}`;
+    return own.map((series) => ({ ...series, source }));
+  }
+
+  #gpuSeries(/** @type {Feed} */ feed, /** @type {string} */ metric, /** @type {number} */ index) {
+    const source = `GPU ${labelAt(this.update, index)}`;
+    return this.series(feed, metric, [index]).map((series) => ({ ...series, source }));
   }
 
   moments(/** @type {Feed} */ feed) {

@@ -52,7 +52,7 @@ function showJobRow(row, scene, feed) {
   setText(id, shortId(job));
   setText(command, job.command ?? "(unknown command)");
   setText(held, heldText(scene, feed));
-  setText(note, formatDuration(feed.now));
+  setText(note, listed([job.launch, formatDuration(feed.now)], " · "));
   row.setAttribute("value", job.id ?? "");
 }
 

@@ -1,6 +1,6 @@
 /** The processes on the GPUs, and whose they are. */
 
-import { labelOf, narrowed, shortId } from "./dashboard_data.js";
+import { labelAt, labelOf, narrowed, shortId } from "./dashboard_data.js";
 import { GIBIBYTES, ageNote, listed } from "./dashboard_parts.js";
 import { PERCENT } from "./units.js";
 
@@ -66,7 +66,7 @@ export function showProcesses(/** @type {TableCard} */ card, /** @type {Scene} *
     .filter(({ gpu }) => !selected || gpu === selected.index)
     .filter(({ migUuid }) => !selected?.instance || migUuid === selected.instance.uuid)
     .map(({ gpu, migUuid, pid, owner, peak, name }) => [
-      labels.get(migUuid ?? "") ?? `${gpu}`,
+      labels.get(migUuid ?? "") ?? labelAt(scene.update, gpu),
       `${pid}`,
       GIBIBYTES.format(peak),
       name ?? "n/a",

@@ -41,17 +41,20 @@ import { CELSIUS, PERCENT, WATTS, formatBytes, formatDuration, markedText } from
 
 /** What a job can be given: each GPU, or else each of its MIG instances. @returns {HostUnit[]} */
 export function unitsOf(/** @type {Host} */ host) {
-  return host.gpus.flatMap((gpu) => {
-    const [name, processes] = [gpu.name ?? "n/a", gpu.processes ?? []];
-    if (!gpu.mig_instances?.length) return { ...gpu, label: `${gpu.index}`, name, gpu, processes };
-    return gpu.mig_instances.map((instance) => ({
-      ...instance,
-      label: `${gpu.index}:${instance.index}`,
-      name: `${name}, MIG ${instance.profile ?? "instance"}`,
-      gpu,
-      processes: processes.filter((process) => process.mig_uuid === instance.uuid),
-    }));
-  });
+  return host.gpus.flatMap(unitsOn);
+}
+
+/** @returns {HostUnit[]} */
+function unitsOn(/** @type {HostGpu} */ gpu) {
+  const [name, processes] = [gpu.name ?? "n/a", gpu.processes ?? []];
+  if (!gpu.mig_instances?.length) return [{ ...gpu, label: `${gpu.index}`, name, gpu, processes }];
+  return gpu.mig_instances.map((instance) => ({
+    ...instance,
+    label: `${gpu.index}:${instance.index}`,
+    name: `${name}, MIG ${instance.profile ?? "instance"}`,
+    gpu,
+    processes: processes.filter((process) => process.mig_uuid === instance.uuid),
+  }));
 }
 
 function stateOf(/** @type {HostUnit} */ unit) {

@@ -87,7 +87,7 @@ static int print_gpus(void)
     struct buffer out = {0};
     struct error err;
     int64_t now;
-    if (!live_machine_snapshot(&state, NULL, &now, &err))
+    if (!live_machine_snapshot(&state, NULL, false, &now, &err))
         return command_fail(EXIT_FAILED, "%s", err.text);
     status_json(&(struct json){.out = &out}, NULL, &state, now);
     return command_print(&out, EXIT_OK);

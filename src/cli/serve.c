@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "cli/command.h"
 #include "cli/plans.h"
 #include "serve/hosts_service.h"
@@ -10,12 +8,9 @@
 static bool open_recording(struct service *service, const char *name, struct error *err)
 {
     static struct player player;
-    char *path = command_find_recording(name, err);
     service->player = &player;
     player_start(&player, NULL, MAX_TIERS);
-    bool is_open = path && player_open(&player, path, err);
-    free(path);
-    return is_open;
+    return player_open(&player, name, err);
 }
 
 static int serve_hosts(struct server *server, const struct settings *settings, bool pushes)

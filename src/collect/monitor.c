@@ -2,6 +2,7 @@
 
 #include "collect/gpu/gpus.h"
 #include "collect/gpu/process_details.h"
+#include "collect/gpu/workers.h"
 #include "os/usage.h"
 #include "source/machine.h"
 
@@ -15,6 +16,7 @@ struct monitor {
     struct timeline timeline;
     struct gpus gpus;
     struct machine machine;
+    struct workers workers;
     struct reducer machine_reducer, cpu_reducer;
     int64_t cpu_read_at, busy_ticks, total_ticks;
     int cpu_handle;
@@ -78,6 +80,8 @@ static void sample_host(struct monitor *monitor, const struct monitor_plan *plan
     reducer_add(&monitor->timeline, &monitor->machine_reducer, sample);
     sample_cpu(monitor);
     const struct owners *owners = &monitor->gpus.owners;
+    if (plan->counts_workers)
+        workers_sample(&monitor->workers, owners->processes, owners->count);
     process_details_sample(&monitor->timeline, owners->processes, owners->count);
 }
 
@@ -94,6 +98,11 @@ void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
             driver_link_receive(link);
         else
             driver_link_supervise(link);
+    const struct owners *owners = &monitor.gpus.owners;
+    if (plan->counts_workers) {
+        workers_sample(&monitor.workers, owners->processes, owners->count);
+        process_details_send_memory(&monitor.timeline, owners->processes, owners->count);
+    }
 }
 
 static void finish(struct monitor *monitor)

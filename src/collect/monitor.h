@@ -14,7 +14,8 @@ struct monitor_plan {
      * missed.
      */
     int64_t pace;
-    bool is_recorded; /* it takes every reading, also those that no view shows, and has an end */
+    bool is_recorded;    /* it takes every reading, also those that no view shows, and has an end */
+    bool counts_workers; /* in a process's CPU and RAM; for a view, never for a recording */
 };
 
 /* With a pace, start may lie this far back, so that the first means are there at once. */

@@ -29,9 +29,10 @@ void feed_take_history(void *context, const struct record *record)
     } else if (record->type == RECORD_EVENT && event_is_xid_fault(&record->event) &&
                feed->scope == CURVES_OF_ALL) {
         int64_t xid = record->event.number;
-        int64_t gpu = gpu_catalog_index(&feed->state.catalog, record->event.gpu);
-        history_take_moment(history, &history->faults, record->event.time,
-                            units_format("Xid %" PRId64 " on GPU %" PRId64, xid, gpu).text);
+        const struct device *gpu = gpu_catalog_gpu(&feed->state.catalog, record->event.gpu);
+        char *text = text_format("Xid %" PRId64 " on GPU %s", xid, device_full_label(gpu).text);
+        history_take_moment(history, &history->faults, record->event.time, text);
+        free(text);
     }
 }
 
@@ -44,7 +45,7 @@ void feed_take(void *context, const struct record *record)
     feed_take_history(feed, record);
     if (feed->scope == CURVES_OF_ALL && !feed->history.limits)
         totals_take(&feed->totals, &feed->state, record, feed_now(feed));
-    if (feed->tally)
+    if (feed->tally && !(feed_is_merged(feed) && record->type == RECORD_ROW))
         tally_take(feed->tally, record);
 }
 
@@ -145,6 +146,10 @@ const struct summary *feed_summary(const struct feed *feed)
 {
     static struct summary summary;
     feed->tally->is_running = !feed_has_ended(feed);
+    const struct summary *merged =
+        feed_is_merged(feed) ? feed->merger.summarize(feed->merger.context) : NULL;
+    if (merged)
+        return merged;
     summary_compute(&summary, feed->tally);
     return &summary;
 }

@@ -12,12 +12,19 @@
 #include "live/totals.h"
 #include "summary/summary.h"
 
+/* Gives a merged job's summary, or NULL before its first run. It lasts until the next record. */
+struct feed_merger {
+    const struct summary *(*summarize)(void *context);
+    void *context;
+};
+
 struct feed {
     struct state state;
     struct history history;
     struct gpu_catalog totals; /* only with CURVES_OF_ALL, and a history without limits */
     enum curve_scope scope;
-    struct tally *tally; /* a job's; NULL for the machine */
+    struct tally *tally;       /* a job's; NULL for the machine */
+    struct feed_merger merger; /* if set, the tally has no rows: it numbers the curves */
     bool has_caught_up, is_over, end_is_counted;
     int64_t written_at; /* as in struct follower; shows a silence that began before we opened it */
 
@@ -41,6 +48,11 @@ bool feed_has_ended(const struct feed *feed);
 
 /* A recording may also be of a whole machine or an imported log, or have nothing in it yet. */
 bool feed_is_of_a_job(const struct feed *feed);
+
+static inline bool feed_is_merged(const struct feed *feed)
+{
+    return feed->merger.summarize != NULL;
+}
 
 /* Whether the job's PIDs are this process's. Those of a job in another container are not. */
 bool feed_shares_pids(const struct feed *job);

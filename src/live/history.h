@@ -18,6 +18,7 @@
 #define MAX_TIERS 7 /* two months */
 #define MAX_MOMENTS 256
 #define MAX_DRAWN_ALLOCATORS 16
+#define MAX_DRAWN_STEPS 64 /* curves, one for each rank and way of counting */
 
 extern const struct tier {
     int64_t width, reach; /* of a cell, and of the whole ring */

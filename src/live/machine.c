@@ -109,8 +109,12 @@ bool live_machine_start(struct live_machine *live, const char *gpus, struct erro
     live->machine->history.limits = live->limits;
     int64_t look_back = live->pace ? MONITOR_LOOK_BACK : 0;
     live->machine->start -= look_back;
-    live->plan = (struct monitor_plan){gpus, 0, live->machine->start, os_unix_time() - look_back,
-                                       live->pace};
+    live->plan = (struct monitor_plan){gpus,
+                                       0,
+                                       live->machine->start,
+                                       os_unix_time() - look_back,
+                                       live->pace,
+                                       .counts_workers = live->counts_workers};
     live->monitor = live->job_finder = NO_HELPER;
     return start_helpers(live) ||
            error_set(err,
@@ -163,11 +167,16 @@ void live_machine_stop(struct live_machine *live)
     feed_free(live->machine);
 }
 
-bool live_machine_snapshot(struct state *state, const char *gpus, int64_t *now, struct error *err)
+bool live_machine_snapshot(struct state *state, const char *gpus, bool counts_workers, int64_t *now,
+                           struct error *err)
 {
     struct device *found[MAX_GPUS];
-    struct monitor_plan plan = {gpus, 0, os_now() - MONITOR_LOOK_BACK,
-                                os_unix_time() - MONITOR_LOOK_BACK, SECOND};
+    struct monitor_plan plan = {gpus,
+                                0,
+                                os_now() - MONITOR_LOOK_BACK,
+                                os_unix_time() - MONITOR_LOOK_BACK,
+                                SECOND,
+                                .counts_workers = counts_workers};
     monitor_glance(&plan, (struct record_sink){state_take, state});
     state_end_period(state);
     *now = os_now() - plan.start;

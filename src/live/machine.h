@@ -21,7 +21,8 @@ struct live_job {
 
 struct live_machine {
     /* A view that needs less sets these first. With limits, jobs keep only the finest tier. */
-    int64_t pace; /* as in struct monitor_plan */
+    int64_t pace;        /* as in struct monitor_plan */
+    bool counts_workers; /* likewise */
     const struct history_limits *limits;
     struct record_sink listener; /* if set first, it also gets the machine's records */
 
@@ -51,6 +52,7 @@ void live_machine_stop(struct live_machine *live);
  * For a caller that wants the present once. Fills a zeroed state without waiting: means are those
  * of the last second, which the driver remembers. Fails if there is no GPU.
  */
-bool live_machine_snapshot(struct state *state, const char *gpus, int64_t *now, struct error *err);
+bool live_machine_snapshot(struct state *state, const char *gpus, bool counts_workers, int64_t *now,
+                           struct error *err);
 
 #endif

@@ -47,7 +47,8 @@ struct problem_state {
 
 /* A zeroed one is ready. Its size follows what is there now, not what has been. */
 struct state {
-    char *hostname;
+    char *hostname;          /* NULL for a job on several nodes, whose host figures are sums */
+    size_t node_count;       /* only of a merged job */
     char driver_version[80]; /* NVIDIA's, if there are two */
     int64_t mode, started_at, interval, host_memory, cpu_count;
     int64_t newest_time;

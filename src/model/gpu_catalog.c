@@ -189,7 +189,7 @@ size_t gpu_catalog_by_index(const struct gpu_catalog *catalog, struct device *so
         if (!gpu)
             continue;
         size_t at = count++;
-        for (; at > 0 && sorted[at - 1]->facts.index > gpu->facts.index; at--)
+        for (; at > 0 && device_id_of(sorted[at - 1]).gpu > device_id_of(gpu).gpu; at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = gpu;
     }
@@ -198,8 +198,11 @@ size_t gpu_catalog_by_index(const struct gpu_catalog *catalog, struct device *so
 
 struct device_id device_id_of(const struct device *device)
 {
-    return (struct device_id){device ? device->facts.index : UNKNOWN,
-                              device && device->parent ? MAX(device->mig.index, -1) : UNKNOWN};
+    if (!device)
+        return (struct device_id){UNKNOWN, UNKNOWN};
+    const struct device *gpu = device->parent ? device->parent : device;
+    return (struct device_id){gpu->node ? gpu->facts.number : device->facts.index,
+                              device->parent ? MAX(device->mig.index, -1) : UNKNOWN};
 }
 
 struct quantity device_label(struct device_id id)
@@ -208,4 +211,15 @@ struct quantity device_label(struct device_id id)
         return (struct quantity){"n/a"};
     return units_format(id.instance == UNKNOWN ? "%d" : "%d:%d", (int)CLAMP(id.gpu, -1, INT32_MAX),
                         (int)CLAMP(id.instance, -1, INT32_MAX));
+}
+
+struct quantity device_full_label(const struct device *device)
+{
+    struct device_id id = device_id_of(device);
+    const struct device *gpu = device && device->parent ? device->parent : device;
+    if (!gpu || !gpu->node)
+        return device_label(id);
+    id.gpu = gpu->facts.index;
+    return units_format("%.*s/%s", (int)MIN(strcspn(gpu->node, "."), 24), gpu->node,
+                        device_label(id).text);
 }

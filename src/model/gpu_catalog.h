@@ -19,13 +19,17 @@ struct device {
     struct gpu_record facts;
     struct device *parent; /* an instance's GPU; NULL for a GPU */
     struct mig_record mig; /* of an instance */
+    const char *node; /* of a GPU, only among those of several nodes; its user sets and owns it */
     struct device **instances;
     size_t instance_count;
     void *data; /* NULL until the catalog's user allocates it; it is freed with the device */
     struct text_list texts;
 };
 
-/* A device by the driver's indices, which outlast a new stream. A GPU's instance is UNKNOWN. */
+/*
+ * A device by the driver's indices, which outlast a new stream. A GPU's instance is UNKNOWN. Among
+ * several nodes the indices repeat, so there a GPU's number takes the place of its index.
+ */
 struct device_id {
     int64_t gpu, instance;
 };
@@ -91,7 +95,7 @@ static inline int64_t gpu_catalog_index(const struct gpu_catalog *catalog, int64
     return gpu ? gpu->facts.index : UNKNOWN;
 }
 
-/* The GPUs in the order of the driver's indices. Returns how many there are. */
+/* The GPUs in the order of their ids. Returns how many there are. */
 size_t gpu_catalog_by_index(const struct gpu_catalog *catalog, struct device *sorted[MAX_GPUS]);
 
 /* Both indices are UNKNOWN for NULL. */
@@ -99,5 +103,8 @@ struct device_id device_id_of(const struct device *device);
 
 /* "0", or "0:2" for an instance. */
 struct quantity device_label(struct device_id id);
+
+/* By the driver's indices, after its node if it has one: "0:2", or "node1/0:2". */
+struct quantity device_full_label(const struct device *device);
 
 #endif

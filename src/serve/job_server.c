@@ -38,7 +38,7 @@ static void find_recording(struct player *player, const struct served_run *run)
 {
     struct outline outline = {0};
     struct error ignored;
-    char *path = player->follower.handle < 0 ? store_find(run->id, run->started_at) : NULL;
+    char *path = player_is_open(player) ? NULL : store_find(run->id, run->started_at);
     /* The file may be found before its first record, which has the id, is written. */
     if (path && reader_outline(path, &outline) && strcmp(outline.id, run->id) == 0)
         player_open(player, path, &ignored);
@@ -56,7 +56,7 @@ static void serve_run(struct service *service, const struct served_run *run)
     int64_t give_up_at = NEVER;
     while (!player.feed->tally->has_end && os_now() < give_up_at) {
         find_recording(&player, run);
-        bool is_waiting = player.follower.handle < 0 || give_up_at != NEVER;
+        bool is_waiting = !player_is_open(&player) || give_up_at != NEVER;
         bool may_have_ended = service_turn(service, give_up_at == NEVER ? watch->handle : -1,
                                            is_waiting ? os_now() + POLL_PERIOD : NEVER) ||
                               watch->handle < 0;

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/alloc.h"
 #include "base/units.h"
 #include "ipc/helper.h"
 #include "view/dashboard/dashboard.h"
@@ -16,7 +18,7 @@
 
 /* What a client may see. A stranger, who is another user of the machine, gets copies. */
 struct feeds {
-    struct feed *items[1 + MAX_LIVE_JOBS];
+    struct feed **items;
     size_t count;
     bool are_copies;
 };
@@ -26,14 +28,26 @@ static struct feed *main_feed(const struct service *service)
     return service->live ? service->live->machine : service->player->feed;
 }
 
-static struct feeds feeds_for(const struct service *service, bool is_stranger, bool keeps_jobs)
+/* A merged job is one on the page. Prometheus gets its runs, as it does from their machines. */
+enum feed_choice { WITHOUT_JOBS, WITH_JOBS, WITH_RUNS };
+
+static struct feeds feeds_for(const struct service *service, bool is_stranger,
+                              enum feed_choice choice)
 {
-    struct feeds feeds = {{main_feed(service)}, 1, is_stranger};
-    for (size_t i = 0; keeps_jobs && service->live && i < service->live->job_count; i++)
-        if (service->live->jobs[i].feed->has_caught_up)
-            feeds.items[feeds.count++] = service->live->jobs[i].feed;
+    const struct live_machine *live = service->live;
+    size_t job_count = live && choice != WITHOUT_JOBS ? live->job_count : 0;
+    size_t run_count =
+        !live && service->player->merged && choice == WITH_RUNS ? service->player->paths.count : 0;
+    struct feeds feeds = {
+        (struct feed **)alloc_zeroed((1 + job_count + run_count) * sizeof(void *)), 1, is_stranger};
+    feeds.items[0] = main_feed(service);
+    for (size_t i = 0; i < job_count; i++)
+        if (live->jobs[i].feed->has_caught_up)
+            feeds.items[feeds.count++] = live->jobs[i].feed;
+    for (size_t i = 0; i < run_count; i++)
+        feeds.items[feeds.count++] = service->player->runs[i].feed;
     for (size_t i = 0; is_stranger && i < feeds.count; i++)
-        feeds.items[i] = feed_public_copy(feeds.items[i], keeps_jobs);
+        feeds.items[i] = feed_public_copy(feeds.items[i], choice != WITHOUT_JOBS);
     return feeds;
 }
 
@@ -41,12 +55,14 @@ static void feeds_free(const struct feeds *feeds)
 {
     for (size_t i = 0; feeds->are_copies && i < feeds->count; i++)
         feed_free_copy(feeds->items[i]);
+    free((void *)feeds->items);
 }
 
 static void add_update(struct buffer *out, const struct service *service,
                        const struct dashboard_scope *scope)
 {
-    struct feeds feeds = feeds_for(service, scope->hides_jobs, !scope->hides_jobs);
+    struct feeds feeds =
+        feeds_for(service, scope->hides_jobs, scope->hides_jobs ? WITHOUT_JOBS : WITH_JOBS);
     dashboard_update(out, feeds.items, feeds.count, scope);
     feeds_free(&feeds);
 }
@@ -109,7 +125,7 @@ static void answer_page(void *context, const struct request *request, struct rep
 
 static void answer_status(void *context, const struct request *request, struct reply *reply)
 {
-    struct feeds feeds = feeds_for(context, request->is_from_stranger, false);
+    struct feeds feeds = feeds_for(context, request->is_from_stranger, WITHOUT_JOBS);
     const struct feed *feed = feeds.items[0];
     reply->type = JSON_TYPE;
     status_json(&(struct json){.out = &reply->body}, NULL, &feed->state, feed_now(feed));
@@ -120,7 +136,7 @@ static void answer_metrics(void *context, const struct request *request, struct 
 {
     const struct service *service = context;
     /* Prometheus runs as another user, but its alerts need the jobs' figures, so those stay. */
-    struct feeds feeds = feeds_for(service, request->is_from_stranger, true);
+    struct feeds feeds = feeds_for(service, request->is_from_stranger, WITH_RUNS);
     reply->type = EXPOSITION_TYPE;
     prometheus_write(&reply->body, feeds.items, feeds.count,
                      service->live ? &service->ended_jobs : NULL, service->has_dcgm_names);
@@ -188,9 +204,13 @@ static void *carry_excerpt_task(struct helper_args *args, void *context)
 static void start_excerpt_reader(struct excerpt_task *task, struct reply *reply)
 {
     struct os_helper reader;
-    struct os_helper_plan plan = {
-        "gputime-excerpt", send_excerpt, task, task->service->player->follower.handle, true,
-        carry_excerpt_task};
+    const struct player *player = task->service->player;
+    struct os_helper_plan plan = {"gputime-excerpt",
+                                  send_excerpt,
+                                  task,
+                                  player_is_open(player) ? player->runs->follower.handle : -1,
+                                  true,
+                                  carry_excerpt_task};
     int64_t *place = helper_reap_ended(task->service->excerpt_readers, MAX_EXCERPT_READERS);
     if (!place || !os_helper_start(&reader, &plan)) {
         buffer_free(&reply->body);
@@ -250,16 +270,17 @@ void service_publish(struct service *service)
     if (service->live)
         live_machine_end_period(service->live);
     else
-        state_end_period(&service->player->feed->state);
+        player_end_period(service->player);
     helper_reap_ended(service->excerpt_readers, MAX_EXCERPT_READERS);
 
     for (size_t tier = 0; tier < MAX_TIERS; tier++) {
         publish_news(service, tier, false);
         publish_news(service, tier, true);
     }
-    struct feeds feeds = feeds_for(service, false, true);
+    struct feeds feeds = feeds_for(service, false, WITH_JOBS);
     for (size_t i = 0; i < feeds.count; i++) {
         history_mark_told(&feeds.items[i]->history);
         prometheus_count_if_ended(&service->ended_jobs, feeds.items[i]);
     }
+    feeds_free(&feeds);
 }

@@ -80,7 +80,7 @@ static struct quantity figure_of(const struct scene_gpu *gpu, int column)
         return (struct quantity){""};
     switch (column) {
     case INDEX:
-        return device_label(gpu->id);
+        return gpu->label;
     case BUSY:
         return scene_marked(gpu, METRIC_GPU_UTILIZATION,
                             short_number(of[METRIC_GPU_UTILIZATION], "%"));
@@ -147,6 +147,7 @@ static unsigned place(const struct drawing *drawing, struct text_column *columns
 {
     unsigned extant = 0, left_out = 0;
     memcpy(columns, usual, sizeof usual);
+    columns[INDEX].width = MAX(usual[INDEX].width, drawing->scene->label_width);
     for (size_t n = 0; n < drawing->visible.gpu_count; n++) {
         const struct scene_gpu *gpu = drawing->visible.gpus[n];
         columns[NAME].widest = MAX(columns[NAME].widest, (int)utf8_width(gpu->name));

@@ -3,7 +3,7 @@
 
 #include "top/draw.h"
 
-#define GUTTER 4
+#define NARROWEST_GUTTER 4
 #define FRAME_ROWS 2 /* the titles and the time axis */
 #define TALLEST_BAND 10
 #define NARROWEST_GRAPH 12
@@ -97,9 +97,16 @@ static void draw_axis(struct screen *screen, const struct graph *graph, int y)
     }
 }
 
+static int gutter_of(const struct drawing *drawing)
+{
+    int widest = drawing->scene->label_width;
+    return widest < NARROWEST_GUTTER ? NARROWEST_GUTTER : widest + 2;
+}
+
 int graphs_most_rows(const struct drawing *drawing)
 {
-    bool has_room = drawing->history && drawing->screen->width >= 2 * (GUTTER + NARROWEST_GRAPH);
+    bool has_room =
+        drawing->history && drawing->screen->width >= 2 * (gutter_of(drawing) + NARROWEST_GRAPH);
     int count = (int)drawing->visible.gpu_count;
     return has_room && count > 0 ? FRAME_ROWS + TALLEST_BAND * count : 0;
 }
@@ -111,7 +118,7 @@ int draw_graphs(struct drawing *drawing, int y, int rows)
     /* A GPU's MIG instances take its place. */
     const struct scene_gpu *devices[COUNT_OF(drawing->visible.gpus)], *const *gpus = devices;
     const struct scene_gpu *chosen = choice_device(controls->chosen, drawing->scene);
-    int count = 0, room = rows - FRAME_ROWS;
+    int count = 0, room = rows - FRAME_ROWS, gutter = gutter_of(drawing);
     for (size_t i = 0; i < drawing->visible.gpu_count; i++)
         if (!drawing->visible.gpus[i]->has_instances)
             devices[count++] = drawing->visible.gpus[i];
@@ -128,8 +135,8 @@ int draw_graphs(struct drawing *drawing, int y, int rows)
         struct graph graph = {
             .metric = side ? METRIC_GPU_MEMORY : METRIC_GPU_UTILIZATION,
             .ink = side ? INK_MEMORY : INK_BUSY,
-            .x = side * (screen->width / 2) + GUTTER,
-            .width = MIN(screen->width / 2 - GUTTER, WIDEST_GRAPH),
+            .x = side * (screen->width / 2) + gutter,
+            .width = MIN(screen->width / 2 - gutter, WIDEST_GRAPH),
             .column_time = column_time,
             /* The driver's readings come late, and an empty last column would look like a gap. */
             .last_column = MAX(drawing->scene->now - SECOND / 2, 0) / column_time,
@@ -140,10 +147,10 @@ int draw_graphs(struct drawing *drawing, int y, int rows)
                     bands < count ? " 0-100%, mean of all" : " 0-100%");
         for (int band = 0; band < bands; band++) {
             int top = y + 1 + band * height;
-            struct text_column gutter = {
-                .width = GUTTER - 1, .is_right = true, .x = graph.x - GUTTER};
-            column_draw(screen, &gutter, top + height - 1, INK_FAINT,
-                        bands < count ? "all" : device_label(gpus[band]->id).text);
+            struct text_column label = {
+                .width = gutter - 1, .is_right = true, .x = graph.x - gutter};
+            column_draw(screen, &label, top + height - 1, INK_FAINT,
+                        bands < count ? "all" : gpus[band]->label.text);
             draw_area(drawing, &graph, top, height, gpus + band, bands < count ? (size_t)count : 1);
         }
         draw_axis(screen, &graph, y + 1 + bands * height);

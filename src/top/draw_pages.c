@@ -182,7 +182,8 @@ static void add_process(struct text_page *page, const struct scene_process *proc
             DURATION(process->idle));
     if (is_remote)
         return;
-    add(page, "On the host", "CPU %s, RAM %s", PERCENT(process->cpu), BYTES(process->resident));
+    add(page, "On the host", "CPU %s, RAM %s, with any loader workers", PERCENT(process->cpu),
+        BYTES(process->resident));
     add_trainer(page, &process->trainer);
 }
 
@@ -233,6 +234,7 @@ void draw_help(struct drawing *drawing, int y, int rows)
         {"RESERVED", "Held by its allocator. The driver counts all of it as used"},
         {"FREE", "Reserved less allocated: free for that trainer, not for others"},
         {"PHASE", "The innermost phase that has been open for a second"},
+        {"CPU RAM", "Of the process and its loader workers, with shared pages counted once"},
         {"M G ~", "MiB and GiB, a second for PCIe and NVLink. ~ marks an estimate"},
     };
     struct text_page page = page_for(drawing->screen);

@@ -32,6 +32,8 @@ static bool place(const struct drawing *drawing, struct text_column *columns)
     const struct scene *scene = drawing->scene;
     bool has_group = false;
     memcpy(columns, usual, sizeof usual);
+    columns[BY_GPU].width = MAX(usual[BY_GPU].width, scene->label_width);
+    columns[BY_GROUP].title = scene->is_merged ? "RUN" : usual[BY_GROUP].title;
     for (size_t n = 0; n < scene->process_count; n++) {
         has_group |= scene->processes[n].group != NULL;
         for (size_t i = 0; i < COUNT_OF(texts); i++) {
@@ -83,7 +85,7 @@ static struct quantity figure_of(const struct scene_process *process, enum proce
     double value = process_number(process, column);
     switch (column) {
     case BY_GPU:
-        return isnan(value) ? (struct quantity){"-"} : device_label(process->device);
+        return isnan(value) ? (struct quantity){"-"} : process->device_label;
     case BY_PID:
         return short_number(value, "");
     case BY_UTILIZATION:

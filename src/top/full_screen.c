@@ -176,10 +176,11 @@ bool top_run_screen(struct subject *subject, struct error *err)
     top.screen.style = text_style_for(OS_STDOUT);
     top.controls = controls_start();
     top.controls.is_recording = subject->player != NULL;
+    top.controls.playback.length = subject->player ? subject->player->length : 0;
     top.escape_due = NEVER;
     top.played_at = os_now();
     /* Of a run that goes on, or was cut off, the user most likely wants the end. */
-    if (subject->player && !subject->player->follower.outline.has_end)
+    if (subject->player && !player_is_complete(subject->player))
         top.controls.playback.wanted = NEVER;
     if (!os_console_open(&top.console, SCREEN_ENTER, SCREEN_LEAVE))
         return error_set(err, "cannot take over the terminal (%s); try --once", strerror(errno));

@@ -64,7 +64,7 @@ bool top_add_snapshot(struct buffer *out, const struct top_options *options, str
     static struct state state;
     static struct scene scene;
     int64_t now;
-    bool has_gpus = live_machine_snapshot(&state, options->gpus, &now, err);
+    bool has_gpus = live_machine_snapshot(&state, options->gpus, !options->is_json, &now, err);
     if (options->is_json) {
         add_json(out, &state, now);
     } else if (has_gpus) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/utf8.h"
 #include "findings/findings.h"
 #include "findings/health.h"
 #include "model/problem.h"
@@ -94,6 +95,8 @@ static void add_gpu(struct scene *scene, const struct state *state, const struct
     const struct gpu_state *own = gpu->data;
     struct scene_gpu *shown = ARRAY_APPEND(scene->gpus, scene->gpu_count);
     shown->id = device_id_of(gpu);
+    shown->label = device_full_label(gpu);
+    scene->label_width = MAX(scene->label_width, (int)utf8_width(shown->label.text));
     shown->is_instance = gpu->parent != NULL;
     shown->has_instances = gpu->instance_count > 0;
     if (gpu->parent)
@@ -130,6 +133,7 @@ struct scene_process *scene_add_process(struct scene *scene, const struct device
     struct scene_process *process = ARRAY_APPEND(scene->processes, scene->process_count);
     struct trainer *trainer = &process->trainer;
     process->device = device_id_of(device);
+    process->device_label = device_full_label(device);
     process->pid = pid;
     process->started = trainer->rank = UNKNOWN;
     process->memory = process->utilization = process->cpu = process->resident = unknown;
@@ -200,9 +204,12 @@ void scene_take(struct scene *scene, const struct state *state, int64_t now, int
     struct device *gpus[MAX_GPUS];
     scene_free(scene);
     scene->now = now;
-    scene->is_recorded = state->mode != RUN_MACHINE && state->hostname;
+    scene->is_recorded = state->mode != RUN_MACHINE && (state->hostname || state->node_count > 0);
+    scene->is_merged = state->node_count > 0;
     scene->unix_time = MIN(state->started_at, NEVER - now) + now;
     text_copy(scene->hostname, sizeof scene->hostname, state->hostname ? state->hostname : "");
+    if (state->node_count > 1)
+        snprintf(scene->hostname, sizeof scene->hostname, "%zu nodes", state->node_count);
     text_copy(scene->driver_version, sizeof scene->driver_version, state->driver_version);
     scene->cpu = state_host_value(state, METRIC_MACHINE_CPU, now);
     scene->job_cores = state_host_value(state, METRIC_TREE_CPU, now);

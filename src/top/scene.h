@@ -8,11 +8,12 @@
 #include "base/units.h"
 #include "findings/finding.h"
 #include "hosts/hosts.h"
-#include "live/feed.h"
+#include "live/player.h"
 
 /* Throughout, a double is NAN where unknown, and a duration is in seconds. */
 struct scene_gpu {
     struct device_id id;
+    struct quantity label;
     bool is_instance, has_instances; /* a MIG instance follows its GPU */
     char name[96], uuid[96];
     double of[METRIC_COUNT];
@@ -46,9 +47,11 @@ struct trainer {
 /* One process on one GPU. A job that is on none has one too, whose GPU is UNKNOWN. */
 struct scene_process {
     struct device_id device;
+    struct quantity device_label;
     int64_t pid;
     int64_t started; /* its identity, if that is certain; otherwise UNKNOWN */
-    char *user, *command, *group;
+    char *user, *command;
+    char *group; /* its Slurm job or container; in a merged job, its run */
     struct text_list ancestors;
     double memory, utilization, cpu, resident, age;
     double idle; /* for how long, once that is over --idle-after */
@@ -61,7 +64,8 @@ struct scene_process {
 /* A zeroed one is empty. */
 struct scene {
     int64_t now, unix_time;
-    bool is_recorded, is_remote;
+    bool is_recorded, is_remote, is_merged;
+    int label_width;         /* of the widest GPU's */
     bool may_lack_processes; /* some GPU's are not known */
     char hostname[80], driver_version[80];
     double cpu, job_cores, memory, memory_total;
@@ -98,7 +102,7 @@ struct quantity scene_marked(const struct scene_gpu *gpu, enum metric_id id, str
 
 /* scene_jobs.c: a job of this machine, or the one whose recording the scene is taken from. */
 void scene_add_job(struct scene *scene, const struct feed *job);
-void scene_add_recorded_job(struct scene *scene, const struct feed *job);
+void scene_add_recorded_job(struct scene *scene, const struct player *player);
 
 /* scene_host.c: replaces the scene with another machine's status. */
 void scene_take_host(struct scene *scene, const struct host *host, int64_t now);

@@ -13,6 +13,7 @@ static struct scene_gpu *add_device(struct scene *scene, const struct status_gpu
     for (enum metric_id id = 0; id < METRIC_COUNT; id++)
         shown->of[id] = (double)NAN;
     shown->id = status_device(gpu, instance);
+    shown->label = device_label(shown->id);
     shown->is_instance = instance != NULL;
     shown->is_stale = shown->is_faulty = gpu->is_stale;
     shown->is_free = (instance ? instance->vacancy : gpu->vacancy) == VACANCY_FREE;
@@ -36,6 +37,7 @@ static void add_process(struct scene *scene, const struct status_gpu *gpu,
     FOR_EACH_LISTED (status_instance, instance, gpu->instances)
         if (process->mig_uuid && text_is_same(instance->uuid, process->mig_uuid))
             shown->device = status_device(gpu, instance);
+    shown->device_label = device_label(shown->device);
     shown->user = alloc_text(process->user);
     shown->command = alloc_text(process->command);
     if (!gpu->is_stale) {

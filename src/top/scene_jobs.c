@@ -1,4 +1,5 @@
 /* Puts what a job's recording knows beside that job's processes. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,11 @@ struct job_context {
     const struct tally *tally;
     const struct scene_job *job;
     int64_t now;
+
+    /* Only for a recording. The rest above is then about one of the job's runs. */
+    const struct gpu_catalog *catalog; /* the scene's */
+    const struct run_place *place;     /* NULL unless the job is merged */
+    size_t first_row;                  /* of that run, since PIDs repeat among nodes */
 };
 
 static void take_step_rate(const struct job_context *context, struct trainer *trainer,
@@ -91,7 +97,7 @@ allocator_of(const struct job_context *context, const struct scene_process *proc
             return at;
         unplaced = !gpu || !at->facts.gpu_uuid ? at : unplaced;
     }
-    for (size_t i = 0; i < context->scene->process_count; i++)
+    for (size_t i = context->first_row; i < context->scene->process_count; i++)
         rows += context->scene->processes[i].pid == process->pid;
     return own == 1 && rows == 1 ? unplaced : NULL;
 }
@@ -151,10 +157,11 @@ static void add_step_shares(struct buffer *out, const struct tally *tally)
 static bool add_job(struct job_context *context, bool shows_ended)
 {
     struct scene *scene = context->scene;
-    const struct tally *tally = context->tally;
     if (scene->job_count == MAX_SCENE_JOBS || !feed_is_of_a_job(context->feed))
         return false;
-    struct findings findings = findings_compute(feed_summary(context->feed));
+    const struct summary *summary = feed_summary(context->feed);
+    const struct tally *tally = summary->tally;
+    struct findings findings = findings_compute(summary);
     bool has_error = findings.count > 0 && findings.items[0].severity == SEVERITY_ERROR;
     if (!tally->is_running && !shows_ended && !has_error) {
         findings_free(&findings);
@@ -167,7 +174,7 @@ static bool add_job(struct job_context *context, bool shows_ended)
     *job = (struct scene_job){.command = command.data, .findings = findings};
     snprintf(job->id, sizeof job->id, "%.8s", tally->run.id ? tally->run.id : "");
     add_step_shares(&job->step_shares, tally);
-    job->account = account_lines(feed_summary(context->feed), &(struct text_style){0});
+    job->account = account_lines(summary, &(struct text_style){0});
     scene_add_readings(scene, units_format("run %s:", job->id).text, &context->feed->state,
                        SCOPE_JOB, context->now);
     context->job = job;
@@ -176,7 +183,7 @@ static bool add_job(struct job_context *context, bool shows_ended)
 
 static bool has_row(const struct job_context *context, int64_t pid)
 {
-    for (size_t i = 0; i < context->scene->process_count; i++) {
+    for (size_t i = context->first_row; i < context->scene->process_count; i++) {
         const struct scene_process *process = &context->scene->processes[i];
         if (process->trainer.job == context->job && (pid == UNKNOWN || process->pid == pid))
             return true;
@@ -213,6 +220,11 @@ void scene_add_job(struct scene *scene, const struct feed *job)
     add_missing_rows(&context);
 }
 
+static int64_t listed_since(const struct job_context *context)
+{
+    return context->now - LISTED_WITHIN - 2 * context->feed->state.interval;
+}
+
 static double recent(const struct statistic *statistic, int64_t since)
 {
     return statistic->bin.end >= since ? statistic_last(statistic) : (double)NAN;
@@ -229,30 +241,94 @@ static bool may_have_moved(const struct job_context *context, const struct proce
                MAX(end - LIST_DELAY - state->interval, 0);
 }
 
-void scene_add_recorded_job(struct scene *scene, const struct feed *job)
+static bool is_listed_lately(const struct job_context *context, const struct process_tally *listed)
 {
-    const struct tally *tally = job->tally;
-    struct job_context context = {scene, job, tally, NULL, scene->now};
-    int64_t since = scene->now - LISTED_WITHIN - 2 * job->state.interval;
+    return !listed->memory.rows || listed->memory.bin.end >= listed_since(context);
+}
+
+/* In the scene's catalog, which for a merged job is not the run's. */
+static const struct device *device_of(const struct job_context *context,
+                                      const struct process_tally *listed)
+{
+    struct process_record facts = listed->facts;
+    facts.gpu = context->place ? run_place_gpu(context->place, facts.gpu) : facts.gpu;
+    return gpu_catalog_of_process(context->catalog, &facts);
+}
+
+static bool is_in_scene(const struct scene *scene, const struct device *device, int64_t pid)
+{
+    for (size_t i = 0; i < scene->process_count; i++)
+        if (scene->processes[i].pid == pid &&
+            scene->processes[i].device.gpu == device_id_of(device).gpu)
+            return true;
+    return false;
+}
+
+static void add_listed(const struct job_context *context, bool wants_own)
+{
+    const struct tally *tally = context->tally;
+    for (size_t i = 0; i < tally->process_count && !feed_has_ended(context->feed); i++) {
+        const struct process_tally *listed = &tally->processes[i];
+        const struct device *device = device_of(context, listed);
+        bool is_own = listed->facts.owner == OWNER_JOB;
+        /* To one run, the processes of the job's other runs are strangers. */
+        if (is_own != wants_own || !is_listed_lately(context, listed) ||
+            (!is_own && context->place &&
+             (!device || is_in_scene(context->scene, device, listed->facts.pid))))
+            continue;
+        struct scene_process *process =
+            scene_add_process(context->scene, device, listed->facts.pid);
+        const struct scene_gpu *gpu = scene_gpu(context->scene, process->device.gpu);
+        if (gpu ? !gpu->is_stale : context->place && !is_silent(context)) {
+            process->utilization = recent(&listed->utilization, listed_since(context));
+            if (!may_have_moved(context, listed))
+                process->memory = recent(&listed->memory, listed_since(context));
+        }
+        process->command = is_own ? NULL : alloc_text(listed->facts.name);
+    }
+}
+
+static char *name_of_run(const struct run_record *run, bool names_host)
+{
+    const char *host = run->hostname ? run->hostname : "n/a";
+    if (run->launch.is_whole_node == 1 || run->launch.rank < 0)
+        return alloc_text(host);
+    return text_format("%s %" PRId64 "%s%s", launch_unit(&run->launch), run->launch.rank,
+                       names_host ? " on " : "", names_host ? host : "");
+}
+
+static void add_run(const struct job_context *context, bool names_host)
+{
+    struct scene *scene = context->scene;
+    add_listed(context, true);
+    for (size_t i = context->first_row; i < scene->process_count; i++)
+        attach_job(context, &scene->processes[i], true);
+    add_missing_rows(context);
+    for (size_t i = context->first_row; context->place && i < scene->process_count; i++)
+        scene->processes[i].group = name_of_run(&context->tally->run, names_host);
+}
+
+/* Returns false for a run that has yet to start. */
+static bool turn_to_run(struct job_context *context, const struct player *player, size_t run)
+{
+    context->feed = player->runs[run].feed;
+    context->tally = context->feed->tally;
+    context->place = player->layout ? &player->layout->places[run] : NULL;
+    context->now = context->scene->now - (context->place ? run_place_start(context->place) : 0);
+    context->first_row = context->scene->process_count;
+    return context->tally->has_run && context->now >= 0;
+}
+
+void scene_add_recorded_job(struct scene *scene, const struct player *player)
+{
+    const struct feed *job = player->feed;
+    struct job_context context = {scene, job, job->tally, NULL, scene->now, &job->state.catalog};
     if (!add_job(&context, true))
         return;
-    for (size_t i = 0; i < tally->process_count && !feed_has_ended(job); i++) {
-        const struct process_tally *listed = &tally->processes[i];
-        if (listed->memory.rows && listed->memory.bin.end < since)
-            continue;
-        struct scene_process *process = scene_add_process(
-            scene, gpu_catalog_of_process(&job->state.catalog, &listed->facts), listed->facts.pid);
-        const struct scene_gpu *gpu = scene_gpu(scene, process->device.gpu);
-        if (gpu && !gpu->is_stale) {
-            process->utilization = recent(&listed->utilization, since);
-            if (!may_have_moved(&context, listed))
-                process->memory = recent(&listed->memory, since);
-        }
-        process->trainer.job = listed->facts.owner == OWNER_JOB ? context.job : NULL;
-        process->command = process->trainer.job ? NULL : alloc_text(listed->facts.name);
-    }
-    for (size_t i = 0; i < scene->process_count; i++)
-        if (scene->processes[i].trainer.job)
-            attach_job(&context, &scene->processes[i], true);
-    add_missing_rows(&context);
+    for (size_t run = 0; run < player->paths.count; run++)
+        if (turn_to_run(&context, player, run))
+            add_run(&context, job->state.node_count > 1);
+    for (size_t run = 0; run < player->paths.count; run++)
+        if (turn_to_run(&context, player, run))
+            add_listed(&context, false);
 }

@@ -1,9 +1,7 @@
 #include "top/subject.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "store/resolve.h"
 #include "top/draw.h"
 
 /*
@@ -89,7 +87,7 @@ void subject_take_scene(const struct subject *subject, struct scene *scene)
     const struct feed *feed = subject_feed(subject);
     scene_take(scene, &feed->state, subject_now(subject), subject->options.idle_after);
     if (!live)
-        scene_add_recorded_job(scene, feed);
+        scene_add_recorded_job(scene, subject->player);
     for (size_t i = 0; live && i < live->job_count; i++)
         if (live->jobs[i].feed->has_caught_up)
             scene_add_job(scene, live->jobs[i].feed);
@@ -98,16 +96,14 @@ void subject_take_scene(const struct subject *subject, struct scene *scene)
 static bool open_recording(struct subject *subject, const char *name, struct error *err)
 {
     static struct player player;
-    char *path = resolve_file(name, err);
     player_start(&player, &draw_history_limits, MAX_TIERS);
-    bool is_open = path && player_open(&player, path, err);
-    if (is_open && player.follower.outline.started_at == UNKNOWN)
-        is_open =
-            error_set(err, "%s ends before its first record; if it is a copy, copy it again", path);
+    bool is_open = player_open(&player, name, err);
+    if (is_open && player.runs->follower.outline.started_at == UNKNOWN)
+        is_open = error_set(err, "%s ends before its first record; if it is a copy, copy it again",
+                            player.paths.items[0]);
     if (!is_open)
         player_stop(&player);
     subject->player = &player;
-    free(path);
     return is_open;
 }
 
@@ -117,6 +113,7 @@ static bool open_machine(struct subject *subject, struct error *err)
     /* The driver's ring of power readings holds 2.4 s, so a long period takes several visits. */
     int64_t period = subject->options.period;
     live.pace = period / ((period + SECOND - 1) / SECOND);
+    live.counts_workers = !subject->options.is_json;
     live.limits = &draw_history_limits;
     subject->live = &live;
     subject->refresh_due = os_now() + SECOND;

@@ -87,9 +87,11 @@ static bool contains(const char *whole, const char *part)
     return false;
 }
 
-/* The list is such as "0,2-3". */
-static bool is_among(const char *list, int64_t index)
+/* The list is such as "0,2-3". It means the driver's indices, on whichever node. */
+static bool is_among(const char *list, struct quantity label)
 {
+    const char *slash = strrchr(label.text, '/'), *digits = slash ? slash + 1 : label.text;
+    int64_t index = isdigit((unsigned char)*digits) ? strtoll(digits, NULL, 10) : UNKNOWN;
     bool has_any = false;
     while (*(list += strcspn(list, "0123456789"))) {
         char *end;
@@ -108,7 +110,7 @@ static bool passes(const struct scene_process *process, const struct controls *c
 {
     const char *user = buffer_text(&controls->filters[PROMPT_USER]);
     const char *text = buffer_text(&controls->filters[PROMPT_TEXT]);
-    if (!is_among(buffer_text(&controls->filters[PROMPT_GPUS]), process->device.gpu) ||
+    if (!is_among(buffer_text(&controls->filters[PROMPT_GPUS]), process->device_label) ||
         (*user && !(process->user && text_starts_with(process->user, user))))
         return false;
     if (!*text)
@@ -194,7 +196,7 @@ struct visible_rows visible_rows_of(const struct scene *scene, const struct cont
 {
     struct visible_rows visible = {0};
     for (size_t i = 0; i < scene->gpu_count && visible.gpu_count < COUNT_OF(visible.gpus); i++)
-        if (is_among(buffer_text(&controls->filters[PROMPT_GPUS]), scene->gpus[i].id.gpu))
+        if (is_among(buffer_text(&controls->filters[PROMPT_GPUS]), scene->gpus[i].label))
             visible.gpus[visible.gpu_count++] = &scene->gpus[i];
     for (size_t i = 0; i < scene->process_count; i++)
         if (passes(&scene->processes[i], controls))

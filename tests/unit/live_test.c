@@ -195,7 +195,7 @@ TEST(an_excerpt_has_the_stored_rows_wherever_it_lies)
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         struct player player;
         play(&player, &bytes);
-        assert_in_range(player.waypoint_count, 4, 100);
+        assert_in_range(player.runs->waypoint_count, 4, 100);
         player_turn_into_excerpt(&player, starts[i], starts[i] + 20 * ROW);
         const struct history *history = &player.feed->history;
         assert_int_equal(history->curve_count, 2);

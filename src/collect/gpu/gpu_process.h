@@ -20,6 +20,7 @@ struct gpu_process {
     int kept_handle;
     bool has_ended;
     struct reducer host;
+    int64_t workers_cpu_time, workers_memory; /* since seen_at; beyond its own. See workers.h */
 };
 
 static inline struct record gpu_process_record(const struct gpu_process *process)

@@ -87,9 +87,12 @@ static void send_usage(const struct timeline *timeline, struct gpu_process *list
                             .end = now};
     if (listed->seen_at)
         sample_set(&sample, METRIC_PROCESS_CPU,
-                   seconds_of(process->own_cpu_time - listed->seen.own_cpu_time));
-    sample_set(&sample, METRIC_PROCESS_RESIDENT, (double)process->resident);
+                   seconds_of(process->own_cpu_time - listed->seen.own_cpu_time +
+                              listed->workers_cpu_time));
+    sample_set(&sample, METRIC_PROCESS_RESIDENT,
+               (double)(process->resident + listed->workers_memory));
     reducer_add(timeline, &listed->host, sample);
+    listed->workers_cpu_time = 0;
     listed->seen = *process;
     listed->seen_at = now;
 }
@@ -111,6 +114,17 @@ void process_details_send(const struct timeline *timeline, struct gpu_process *l
     free(group);
     if (!listed->seen_at)
         send_usage(timeline, listed, &listed->seen, os_now());
+}
+
+void process_details_send_memory(const struct timeline *timeline, struct gpu_process *all,
+                                 size_t count)
+{
+    for (struct gpu_process *listed = all; listed < all + count; listed++) {
+        if (!listed->seen_at)
+            continue;
+        listed->seen_at = 0;
+        send_usage(timeline, listed, &listed->seen, os_now());
+    }
 }
 
 void process_details_sample(const struct timeline *timeline, struct gpu_process *all, size_t count)

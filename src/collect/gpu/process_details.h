@@ -10,6 +10,10 @@ void process_details_send(const struct timeline *timeline, struct gpu_process *l
 /* Call it every second or two. */
 void process_details_sample(const struct timeline *timeline, struct gpu_process *all, size_t count);
 
+/* For a glance, which is too short to tell the use of the CPU. */
+void process_details_send_memory(const struct timeline *timeline, struct gpu_process *all,
+                                 size_t count);
+
 /* "slurm 4242", "docker 0123456789ab" or NULL, for a cgroup file's text. The caller frees it. */
 char *process_details_group_name(const char *control_groups);
 

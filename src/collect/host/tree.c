@@ -1,21 +1,10 @@
-/*
- * Finding the job's processes must not take longer on a machine with many others. PIDs are handed
- * out in order, so only those given out since the last look can be new members. An occasional scan
- * of all processes covers systems that do not tell the newest PID, and a counter that has gone full
- * circle.
- */
 #include "collect/host/tree.h"
 
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "os/traits.h"
 
-/* Trying a PID that is gone takes a tenth of the time of listing one that is there. */
-#define MOST_PIDS_TRIED_BLINDLY 8192
 #define DEEPEST_ANCESTRY 256
-#define FULL_SCAN_PERIOD (30 * SECOND)
-#define PAUSE_PER_SCAN_TIME 3000
 
 struct member *tree_find(struct tree *tree, int64_t pid)
 {
@@ -35,7 +24,7 @@ bool tree_is_loader_worker(const struct member *member)
     return text_starts_with(member->process.name, "pt_data_worker");
 }
 
-static void add_member(struct tree *tree, const struct os_process *process)
+void tree_add(struct tree *tree, const struct os_process *process)
 {
     ARRAY_APPEND(tree->members, tree->count)->process = *process;
     tree->changes++;
@@ -61,56 +50,26 @@ static bool adopt(struct tree *tree, int64_t pid)
         free(value);
     }
     while (is_ours && depth > 0)
-        add_member(tree, &line[--depth]);
+        tree_add(tree, &line[--depth]);
     return is_ours;
 }
 
-struct pid_search {
-    struct tree *tree;
-    int64_t after, last; /* the range may wrap; equal for all PIDs */
-};
-
-static void adopt_if_in_range(void *context, int64_t pid)
+static void adopt_if_ours(void *context, int64_t pid)
 {
-    const struct pid_search *search = context;
-    bool is_after = pid > search->after, is_before = pid <= search->last;
-    if (search->after < search->last ? is_after && is_before : is_after || is_before)
-        adopt(search->tree, pid);
+    adopt(context, pid);
 }
 
 static void add_listed(void *context, int64_t pid)
 {
     struct os_process process;
     if (!tree_find(context, pid) && os_process_read(pid, &process) && !process.has_ended)
-        add_member(context, &process);
+        tree_add(context, &process);
 }
 
 static void discover(struct tree *tree)
 {
-    if (tree->wrapper != UNKNOWN && os_job_list(tree->wrapper, add_listed, tree))
-        return;
-    int64_t now = os_now(), newest = tree->trusts_newest_pid ? os_newest_pid() : UNKNOWN;
-    struct pid_search search = {tree, tree->examined_pid, newest};
-    if (now >= tree->full_scan_due) {
-        int64_t began = os_cpu_time();
-        os_process_list(adopt_if_in_range, &(struct pid_search){.tree = tree});
-        int64_t pause = (os_cpu_time() - began) * PAUSE_PER_SCAN_TIME;
-        pause = MIN(pause, os_traits.longest_scan_pause);
-        tree->full_scan_due = now + MAX(pause, newest == UNKNOWN ? 0 : FULL_SCAN_PERIOD);
-    } else if (newest == UNKNOWN || newest == search.after) {
-        return;
-    } else if (newest > search.after && newest - search.after <= MOST_PIDS_TRIED_BLINDLY) {
-        for (int64_t pid = search.after + 1; pid <= newest; pid++)
-            if (os_process_exists(pid))
-                adopt(tree, pid);
-    } else {
-        os_process_list(adopt_if_in_range, &search);
-    }
-    /* Each PID is tried twice, because it is handed out before its process can be seen. */
-    if (newest != UNKNOWN) {
-        tree->examined_pid = tree->newest_pid;
-        tree->newest_pid = newest;
-    }
+    if (tree->wrapper == UNKNOWN || !os_job_list(tree->wrapper, add_listed, tree))
+        new_pids_look(&tree->pids, adopt_if_ours, tree);
 }
 
 static void add_usage(struct usage *total, const struct tree *tree, const struct member *member)
@@ -170,9 +129,8 @@ static void account_for_departure(struct tree *tree, struct member *member)
     tree->changes++;
 }
 
-void tree_refresh(struct tree *tree, bool with_disk)
+void tree_reread(struct tree *tree, bool with_disk)
 {
-    discover(tree);
     /* Parents first: a child that is reaped in between is then missed once, not counted twice. */
     for (size_t i = 0; i < tree->count; i++) {
         reread(tree, &tree->members[i], with_disk);
@@ -186,28 +144,29 @@ void tree_refresh(struct tree *tree, bool with_disk)
     tree->count = kept;
 }
 
+void tree_refresh(struct tree *tree, bool with_disk)
+{
+    discover(tree);
+    tree_reread(tree, with_disk);
+}
+
 bool tree_open(struct tree *tree, int64_t pid, bool is_wrapper)
 {
     struct os_process process;
-    int64_t own_pid = os_own_pid(), newest = os_newest_pid();
+    int64_t own_pid = os_own_pid();
     *tree = (struct tree){
         .root = pid,
         .wrapper = is_wrapper ? pid : UNKNOWN,
-        /* Sandboxes report nothing here, or a PID of the host's. */
-        .trusts_newest_pid = newest >= own_pid && newest - own_pid < 10000,
-        .examined_pid = newest,
-        .newest_pid = newest,
+        .pids = new_pids_start(pid == own_pid),
     };
     if (!os_process_read(pid, &process))
         return false;
     tree->earliest_start = process.started;
-    add_member(tree, &process);
-    if (pid == own_pid) {
-        tree->full_scan_due = tree->trusts_newest_pid ? os_now() + FULL_SCAN_PERIOD : 0;
+    tree_add(tree, &process);
+    if (pid == own_pid)
         read_disk(tree, &tree->members[0]);
-    } else {
+    else
         tree_refresh(tree, true);
-    }
     tree->before = tree_usage(tree);
     return true;
 }

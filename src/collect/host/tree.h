@@ -2,6 +2,7 @@
 #ifndef GPUTIME_COLLECT_HOST_TREE_H
 #define GPUTIME_COLLECT_HOST_TREE_H
 
+#include "collect/host/new_pids.h"
 #include "os/os.h"
 
 struct usage {
@@ -17,6 +18,8 @@ struct member {
     bool is_gone, is_folded; /* folded: a living ancestor's totals now include its own */
 
     bool has_changed; /* it has run, or its size has moved; tree_memory.c clears this */
+
+    int64_t counted_cpu_time; /* workers.c's */
 
     /* stages.c's */
     struct {
@@ -46,8 +49,7 @@ struct tree {
     const char *variable; /* in the environment of the job's orphans, where nobody adopts them */
     int64_t earliest_start;
 
-    bool trusts_newest_pid;
-    int64_t examined_pid, newest_pid, full_scan_due;
+    struct new_pids pids;
     int64_t departed_pids[64];
     size_t departed_count;
 
@@ -60,6 +62,10 @@ bool tree_open(struct tree *tree, int64_t pid, bool is_wrapper);
 
 /* Finds new processes and rereads the known ones. */
 void tree_refresh(struct tree *tree, bool with_disk);
+
+/* For a caller that finds the members itself. */
+void tree_add(struct tree *tree, const struct os_process *process);
+void tree_reread(struct tree *tree, bool with_disk);
 
 /* Also true for a process that has just ended. */
 bool tree_contains(struct tree *tree, int64_t pid);

@@ -61,7 +61,7 @@ void prometheus_write(struct buffer *out, struct feed *const *feeds, size_t coun
     if (ended)
         prometheus_add_ended_jobs(labels, ended);
     for (size_t i = 0; i < count; i++)
-        if (is_current(feeds[i]) && feed_is_of_a_job(feeds[i]))
+        if (is_current(feeds[i]) && feed_is_of_a_job(feeds[i]) && !feed_is_merged(feeds[i]))
             prometheus_add_job(labels, feeds[i]);
     exposition_finish(&page, out);
 }

@@ -140,6 +140,18 @@ static void put_throttling(struct json *json, const struct state *state)
     json_close(json, ']');
 }
 
+/* For the GPUs of several nodes, whose indices repeat. Their curves are owned by their places. */
+static void put_labels(struct json *json, const struct state *state)
+{
+    struct device *gpus[MAX_GPUS];
+    size_t count = state->node_count > 1 ? gpu_catalog_by_index(&state->catalog, gpus) : 0;
+    json_open(json, "labels", '[');
+    for (size_t i = 0; i < count; i++)
+        json_text(json, NULL, device_full_label(gpus[i]).text);
+    json_close(json, ']');
+    json_integer(json, "nodeCount", (int64_t)MAX(state->node_count, 1));
+}
+
 void dashboard_update(struct buffer *out, struct feed *const *feeds, size_t count,
                       const struct dashboard_scope *scope)
 {
@@ -153,6 +165,7 @@ void dashboard_update(struct buffer *out, struct feed *const *feeds, size_t coun
     json_number(&json, "cell", is_excerpt ? 0 : seconds_of(history_tiers[scope->tier].width), 3);
     json_number(&json, "origin", seconds_of(state->started_at), 3);
     status_json(&json, "status", state, now);
+    put_labels(&json, state);
     put_throttling(&json, state);
     put_readings(&json, "otherReadings", feeds[0], SCOPE_GPU);
     put_readings(&json, "hostReadings", feeds[0], SCOPE_HOST);

@@ -22,10 +22,20 @@ static void put_measure(struct json *json, const char *key, struct measure measu
     json_close(json, '}');
 }
 
-/* The job's own indices, which in a container need not be the machine's. */
-static void put_indices(struct json *json, const struct gpu_tally *device)
+/*
+ * The job's own index, which in a container need not be the machine's. On several nodes it is the
+ * one that owns the GPU's curves, and UNKNOWN for a GPU that the feed has no room for.
+ */
+static int64_t index_in(const struct feed *feed, const struct gpu_record *facts)
 {
-    json_integer(json, "index", device ? device->facts.index : UNKNOWN);
+    if (feed->state.node_count <= 1)
+        return facts->index;
+    return device_id_of(gpu_catalog_find(&feed->state.catalog, facts->uuid)).gpu;
+}
+
+static void put_indices(struct json *json, const struct feed *feed, const struct gpu_tally *device)
+{
+    json_integer(json, "index", device ? index_in(feed, &device->facts) : UNKNOWN);
     json_integer(json, "instance", device && device->is_instance ? device->mig.index : UNKNOWN);
 }
 
@@ -35,7 +45,7 @@ static void put_device(struct json *json, const struct feed *feed, const struct 
     bool is_read = device && !feed_has_ended(feed);
     json_open(json, NULL, '{');
     json_text(json, "uuid", gpu->tally->facts.uuid);
-    put_indices(json, gpu->tally);
+    put_indices(json, feed, gpu->tally);
     json_bool(json, "isEstimate",
               gpu->peak_memory.is_estimate || gpu->attribution != ATTRIBUTION_PROCESS);
     json_number(json, "memory",
@@ -87,43 +97,57 @@ static void put_present_pids(struct json *json, const struct feed *feed,
     json_close(json, ']');
 }
 
-static void put_processes(struct json *json, const struct summary *summary)
+static void put_processes(struct json *json, const struct feed *feed, const struct summary *summary)
 {
-    const struct tally *tally = summary->tally;
+    size_t count = 0;
     json_open(json, "processes", '[');
-    for (size_t i = 0; i < MIN(tally->process_count, MOST_PROCESSES); i++) {
-        const struct process_tally *process = &tally->processes[i];
-        json_open(json, NULL, '{');
-        json_integer(json, "gpu", summary_gpu_facts(summary, process->facts.gpu)->index);
-        json_text(json, "migUuid", process->facts.mig_uuid);
-        json_integer(json, "pid", process->facts.pid);
-        json_text(json, "name", process->facts.name);
-        json_integer(json, "owner", process->facts.owner);
-        json_number(json, "peak", statistic_max(&process->memory), 0);
-        json_close(json, '}');
+    for (size_t place = 0; place < summary_node_count(summary); place++) {
+        const struct summary *node = summary_node(summary, place);
+        for (size_t i = 0; i < node->tally->process_count && count + i < MOST_PROCESSES; i++) {
+            const struct process_tally *process = &node->tally->processes[i];
+            json_open(json, NULL, '{');
+            json_integer(json, "gpu", index_in(feed, summary_gpu_facts(node, process->facts.gpu)));
+            json_text(json, "migUuid", process->facts.mig_uuid);
+            json_integer(json, "pid", process->facts.pid);
+            json_text(json, "name", process->facts.name);
+            json_integer(json, "owner", process->facts.owner);
+            json_number(json, "peak", statistic_max(&process->memory), 0);
+            json_close(json, '}');
+        }
+        count += node->tally->process_count;
     }
     json_close(json, ']');
-    json_integer(json, "processCount", (int64_t)tally->process_count);
+    json_integer(json, "processCount", (int64_t)count);
 }
 
-static void put_allocators(struct json *json, const struct summary *summary)
+static const struct gpu_tally *device_of(const struct summary *summary,
+                                         const struct allocator_record *allocator)
 {
-    const struct probe_tally *probes = &summary->tally->probes;
+    for (size_t place = 0; place < summary_node_count(summary); place++) {
+        const struct summary *node = summary_node(summary, place);
+        const struct gpu_record *gpu = summary_gpu_with(node, allocator->gpu_uuid);
+        if (gpu->uuid)
+            return tally_device_of(node->tally, gpu->number, allocator->pid);
+    }
+    return NULL;
+}
+
+/* The feed's tally numbers the curves. That of a merged job's summary has other numbers. */
+static void put_allocators(struct json *json, const struct feed *feed,
+                           const struct summary *summary)
+{
     json_open(json, "allocators", '[');
-    FOR_EACH_ALLOCATOR (allocator, probes) {
+    FOR_EACH_ALLOCATOR (allocator, &feed->tally->probes) {
         if (allocator->facts.number >= MAX_DRAWN_ALLOCATORS)
             break;
         json_open(json, NULL, '{');
         json_integer(json, "number", allocator->facts.number);
         json_integer(json, "rank", allocator->facts.rank);
-        const struct gpu_record *gpu = summary_gpu_with(summary, allocator->facts.gpu_uuid);
-        put_indices(json, gpu->uuid
-                              ? tally_device_of(summary->tally, gpu->number, allocator->facts.pid)
-                              : NULL);
+        put_indices(json, feed, device_of(summary, &allocator->facts));
         json_close(json, '}');
     }
     json_close(json, ']');
-    json_integer(json, "allocatorCount", (int64_t)probes->allocator_count);
+    json_integer(json, "allocatorCount", (int64_t)summary->tally->probes.allocator_count);
     struct allocator_summary memory = training_memory(summary->tally, ALL_RANKS);
     put_measure(json, "peakAllocated", memory.allocated, 0);
     put_measure(json, "peakReserved", memory.reserved, 0);
@@ -195,7 +219,17 @@ static const char *stack_of(const struct tally *tally, const struct finding *fin
     return has_hang_stack ? tally->evidence.stacks[0].text : NULL;
 }
 
-static void put_findings(struct json *json, const struct summary *summary)
+static int64_t gpu_of(const struct feed *feed, const struct finding *finding)
+{
+    for (size_t number = 0; feed->state.node_count > 1 && number < MAX_GPUS; number++) {
+        const struct device *gpu = feed->state.catalog.gpus[number];
+        if (gpu && gpu->facts.index == finding->gpu && text_is_same(gpu->node, finding->hostname))
+            return device_id_of(gpu).gpu;
+    }
+    return feed->state.node_count > 1 ? UNKNOWN : finding->gpu;
+}
+
+static void put_findings(struct json *json, const struct feed *feed, const struct summary *summary)
 {
     struct findings findings = findings_compute(summary);
     json_open(json, "findings", '[');
@@ -208,7 +242,7 @@ static void put_findings(struct json *json, const struct summary *summary)
         json_text(json, "advice", buffer_text(&finding->advice));
         json_text(json, "stack", stack_of(summary->tally, finding));
         json_number(json, "time", seconds_of(finding->time), 6);
-        json_integer(json, "gpu", finding->gpu);
+        json_integer(json, "gpu", gpu_of(feed, finding));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -216,31 +250,42 @@ static void put_findings(struct json *json, const struct summary *summary)
     findings_free(&findings);
 }
 
-static int64_t put_steps(struct json *json, const struct tally *tally)
+static int64_t put_steps(struct json *json, const struct feed *feed, const struct tally *tally)
 {
     struct steps_summary steps = training_steps(tally, ALL_RANKS);
-    int64_t number = NOBODY;
+    const struct phase_record *drawn = NULL;
     bool has_other_ranks = false;
-    FOR_EACH_PHASE (phase, &tally->probes) {
-        if (phase->facts.rank == steps.rank && phase->facts.kind == steps.kind)
-            number = phase->facts.number;
+    FOR_EACH_PHASE (phase, &tally->probes)
         has_other_ranks |= steps.kind && phase->facts.rank != steps.rank;
-    }
+    /* In a large job only some ranks have a curve. */
+    FOR_EACH_PHASE (phase, &feed->tally->probes)
+        if (phase->facts.kind == steps.kind && (!drawn || phase->facts.rank == steps.rank))
+            drawn = &phase->facts;
+    int64_t number = drawn ? drawn->number : NOBODY;
     json_integer(json, "stepPhase", number);
-    json_integer(json, "stepRank", has_other_ranks ? steps.rank : UNKNOWN);
+    json_integer(json, "stepRank", has_other_ranks && drawn ? drawn->rank : UNKNOWN);
     put_measure(json, "steps", steps.count, 0);
     put_measure(json, "medianStep", steps.median, 9);
     return number;
 }
 
+static void put_launch(struct json *json, const struct summary *summary)
+{
+    struct buffer name = {0};
+    summary_name_job(&name, summary);
+    json_text(json, "launch", name.data);
+    buffer_free(&name);
+}
+
 int64_t dashboard_job(struct json *json, const struct feed *feed, const struct state *machine)
 {
     const struct summary *summary = feed_summary(feed);
-    const struct tally *tally = feed->tally;
+    const struct tally *tally = summary->tally;
 
     json_open(json, "job", '{');
     json_text(json, "id", tally->run.id);
     status_json_command(json, &tally->run.command);
+    put_launch(json, summary);
     json_text(json, "kind", run_kind_name(tally->run.mode));
     json_text(json, "outcome", tally_outcome(tally).text);
     json_bool(json, "hasFailed",
@@ -254,13 +299,13 @@ int64_t dashboard_job(struct json *json, const struct feed *feed, const struct s
     put_totals(json, summary);
     put_devices(json, feed, summary);
     put_present_pids(json, feed, machine);
-    put_processes(json, summary);
-    put_allocators(json, summary);
+    put_processes(json, feed, summary);
+    put_allocators(json, feed, summary);
     put_phases(json, tally);
     put_kernels(json, tally);
     put_account(json, summary);
-    put_findings(json, summary);
-    int64_t steps = put_steps(json, tally);
+    put_findings(json, feed, summary);
+    int64_t steps = put_steps(json, feed, tally);
     json_close(json, '}');
     return steps;
 }

@@ -80,6 +80,8 @@ static void put_gpu(struct json *json, const struct state *state, const struct d
         {"temperature_c", METRIC_GPU_TEMPERATURE, 1},
     };
     json_open(json, NULL, '{');
+    if (gpu->node)
+        json_text(json, "hostname", gpu->node);
     json_integer(json, "index", gpu->facts.index);
     json_text(json, "uuid", gpu->facts.uuid);
     json_text(json, "name", gpu->facts.name);
