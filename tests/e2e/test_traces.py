@@ -256,7 +256,7 @@ def test_compare_shows_what_changed_and_gates_on_it(machine):
     imported(machine, traces.launch_bound(True), name="b.gputime")
     both = ("compare", "a.gputime", "b.gputime")
     text = " ".join(machine.call(*both).stdout.split())
-    assert "categories, a step elementwise 500 us 10 ms +1900 %" in text
+    assert "categories, a step elementwise 500 us 10 ms 20x" in text
     assert "kernels that changed most, a step vectorized_elementwise_kernel<" in text
     for gate, status in [
         ("profiles.categories[elementwise].per_step_s>+5%", 3),
