@@ -59,7 +59,7 @@ function aboutJob(/** @type {Scene} */ scene, /** @type {JobFeed} */ feed) {
 function timeRemark(series, job, { from, to }) {
   const share = measuredTime(series, from, to) / measuredTime(job.series, from, to);
   const isPart = share > 0 && share < MOST_OF_THE_TIME;
-  return isPart ? `read for ${PERCENT.format(100 * share)} of the job's time` : "";
+  return isPart ? `read for only ${PERCENT.format(100 * share)} of the job's time` : "";
 }
 
 /** @param {Scene} scene @param {TimeAxis} axis @param {JobFeed} feed @returns {SceneContent} */

@@ -3,13 +3,12 @@
 from playwright.sync_api import expect
 
 from harness import LIBRARY
-from report_page import Chart
+from report_page import Chart, cut_off
 
 expect.set_options(timeout=30_000)
 
 MEMORY, FULLNESS, BUSY = "Memory used (GiB)", "Memory used (%)", "Utilization (%)"
 JOB_MEMORY, STEP_TIME = "The job's GPU memory", "Step time"
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 # Stands in for a framework's hooks, which need a real GPU to have an allocator.
@@ -84,19 +83,9 @@ def top_of_axis(page, title):
     return card(page, title).evaluate("({chart}) => chart.plot.scales.y.max")
 
 
-def cut_off(page):
-    """The texts that the screen, or an element around them, shows only in part."""
-    return page.evaluate(
-        """() => [...document.querySelectorAll("body *:not(script, style, option, .host, .name)")]
-            .filter((each) => each.checkVisibility() && each.textContent)
-            .filter((each) => {
-                const card = each.closest(".card") ?? document.documentElement;
-                const edge = Math.min(card.getBoundingClientRect().right, screen.width);
-                const isClipped = getComputedStyle(each).overflowX !== "visible";
-                return each.getBoundingClientRect().right > edge + 1
-                    || (isClipped && each.scrollWidth > each.clientWidth + 1);
-            }).map((each) => each.textContent)"""
-    )
+def assert_fits(page):
+    assert cut_off(page) == []
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
 def words_in_png(page, title):

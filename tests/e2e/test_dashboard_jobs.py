@@ -8,10 +8,9 @@ from pytest import approx
 from dashboard_page import (
     JOB_MEMORY,
     MEMORY,
-    PHONE,
     TRAINER,
+    assert_fits,
     card,
-    cut_off,
     drawn,
     figure,
     forgive_lost_server,
@@ -22,7 +21,7 @@ from dashboard_page import (
     words_in_png,
 )
 from harness import GIB, PROGRAM, wait_until
-from report_page import number_in
+from report_page import PHONE, number_in
 from serving import PIPES, Server, serve, tell, waiting_job
 
 
@@ -70,7 +69,7 @@ def test_jobs_that_take_memory_late_and_share_a_gpu(machine, open_page):
         return {row["Job"]: row["Memory"] for row in rows_of(page, "Processes")}
 
     wait_until(lambda: memory_by_job() == wanted, "each process's job")
-    assert cut_off(page) == []
+    assert_fits(page)
 
     selector.select_option("GPU 2:0")
     expect(page.locator(".job .held")).to_have_text(["1.0 GiB on GPU 2:0"])
@@ -150,5 +149,5 @@ def check_figures_against_charts(page):
     expect(card(page, "Step time")).to_contain_text("10, longest")
     assert "GPU 0, Simulated H100 80GB" in words_in_png(page, MEMORY)
     assert re.search(
-        r"Reserved \(read for \d+ % of the job's time\)", words_in_png(page, JOB_MEMORY)
+        r"Reserved \(read for only \d+ % of the job's time\)", words_in_png(page, JOB_MEMORY)
     )

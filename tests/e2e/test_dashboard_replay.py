@@ -12,17 +12,17 @@ from dashboard_page import (
     BUSY,
     JOB_MEMORY,
     MEMORY,
-    PHONE,
     STEP_TIME,
+    assert_fits,
     card,
-    cut_off,
     figure,
     pill,
     rows_of,
     shown_range,
 )
-from harness import BUILD, Machine, wait_until
-from report_page import Chart, number_in
+from harness import BUILD, Machine, python, wait_until
+from hooked import prepare
+from report_page import PHONE, Chart, number_in
 from serving import serve
 from traces import sync_bound
 
@@ -116,13 +116,13 @@ def test_a_peak_of_one_row_can_be_reached(long_run, open_page):
         page.get_by_role("button", name="Go to end").click()
         expect(figure(memory.card, "Last")).not_to_have_text(SPIKE)
     expect(page.get_by_text("With all GPUs shown")).to_be_visible()
-    assert cut_off(page) == []
+    assert_fits(page)
 
 
 def test_sixteen_gpus_on_a_phone(machine, open_page):
     page = opened(open_page, serve_made_up(machine, 60, 16), **PHONE)
     expect(page.locator(".tile")).to_have_count(16)
-    assert cut_off(page) == []
+    assert_fits(page)
     page.locator(".tile").nth(1).tap()
     memory = Chart(page, MEMORY)
     expect(memory.card.locator("header")).to_contain_text("GPU 1,")
@@ -164,4 +164,10 @@ def test_a_profile_on_a_phone(machine, open_page):
     expect(page.locator(".chart:visible, .player:visible, .finding button:visible")).to_have_count(
         0
     )
-    assert cut_off(page) == []
+    assert_fits(page)
+
+
+def test_a_profile_that_failed_says_why(machine, open_page):
+    prepare(machine).run("--profile", "-o", "run.gputime", *python("pass"))
+    page = opened(open_page, serve(machine, "run.gputime").url)
+    expect(page.locator(".account")).to_contain_text("only PyTorch can be profiled")

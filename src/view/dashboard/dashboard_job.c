@@ -1,12 +1,14 @@
 #include "view/dashboard/dashboard_job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "findings/findings.h"
 #include "summary/training.h"
 #include "view/dashboard/status_json.h"
 #include "view/summary/account.h"
 #include "view/summary/labels.h"
+#include "view/summary/remarks.h"
 
 #define MOST_FINDINGS 6
 #define MOST_KERNELS 8
@@ -198,6 +200,13 @@ static void put_kernels(struct json *json, const struct tally *tally)
 static void put_account(struct json *json, const struct summary *summary)
 {
     struct text_list lines = account_lines(summary, &(struct text_style){.has_unicode = true});
+    struct text_list remarks = {0};
+    remark_on_profiles(&remarks, &summary->tally->profiles);
+    for (size_t i = 0; i < remarks.count; i++) {
+        text_list_printf(&lines, "Profile");
+        text_list_printf(&lines, "%s", remarks.items[i] + strlen(AS_WARNING));
+    }
+    text_list_free(&remarks);
     json_open(json, "account", '[');
     for (size_t i = 0; i < lines.count; i += 2)
         json_texts(json, NULL, &(struct text_list){lines.items + i, 2});
