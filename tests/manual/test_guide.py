@@ -8,6 +8,7 @@ import pytest
 from harness import ROOT
 from manual_pages import GUIDE, README, SUITES, blocks_needing, blocks_of
 from reader import Reader
+from reference import helps
 
 
 @pytest.fixture
@@ -47,6 +48,19 @@ def test_the_real_trace(reader):
         pytest.skip("needs HolisticTraceAnalysis's traces in GPUTIME_TRACES")
     for block in blocks_needing("traces"):
         check(reader, block)
+
+
+def test_the_examples_in_the_help(reader):
+    """Except those that need another process, machine or file, or that take a minute."""
+    examples = re.findall(r"^  (gputime .*)", "".join(helps().values()), re.MULTILINE)
+    left_out = re.compile(r"gputime (attach|profile|import|load) ?|--hosts")
+    examples = [line for line in examples if not left_out.search(line)]
+    assert len(examples) > 15
+    for size, name in (8, "main"), (16, "new"):
+        options = f"-o {name}.gputime --tag sweep=batch --tag batch={size}"
+        reader.type(f"gputime {options} python train.py --batch-size {size}", "quick")
+    for line in examples:
+        reader.type(f"{line} || [ $? = 3 ]" if "--fail-if" in line else line, "quick")
 
 
 def test_the_readme_shows_a_run_of_the_guide_with_its_finding():
