@@ -3,6 +3,7 @@
 from agent import agent
 from cost import start_up, steady_state
 from dashboard import live_clients, live_processes
+from exporting import exporting, tables
 from faults import exit_delay, loss_at_kill
 from hooks import hooks
 from hosts import hosts
@@ -40,6 +41,8 @@ BENCHMARKS = [
     report,
     show,
     sweeps,
+    tables,
+    exporting,
     merging,
     sharing,
     live_clients,

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/alloc.h"
 #include "os/os.h"
 #include "os/progress.h"
-#include "store/resolve.h"
 
 int command_print(struct buffer *text, int status)
 {
@@ -15,22 +13,6 @@ int command_print(struct buffer *text, int status)
         status = command_fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
     buffer_free(text);
     return status;
-}
-
-char *command_find_recording(const char *name, struct error *err)
-{
-    struct job_files files;
-    if (!resolve_job(name, &files, err))
-        return NULL;
-    bool has_others = files.paths.count > 1;
-    /* Through any link, which may stand for the whole job. */
-    char *path = (has_others ? os_path_resolved : alloc_text)(files.paths.items[0]);
-    if (has_others)
-        notice_print("that job has %zu recordings, and this is only %s; name a file for another. "
-                     "`gputime show` and `gputime report` merge them",
-                     files.paths.count, path);
-    text_list_free(&files.paths);
-    return path;
 }
 
 bool command_has_one_subject(const struct settings *settings)

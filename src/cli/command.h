@@ -26,12 +26,6 @@ int command_for_python(const struct settings *settings);
 /* Prints and frees the text. Returns status, or EXIT_FAILED if standard output does not take it. */
 int command_print(struct buffer *text, int status);
 
-/*
- * The path for a command that takes one recording, which the caller frees. Of a job with several it
- * is the lowest rank's, and standard error says so.
- */
-char *command_find_recording(const char *name, struct error *err);
-
 /* For `top` and `serve`: prints a usage error if a recording, --hosts and --gpus are mixed. */
 bool command_has_one_subject(const struct settings *settings);
 
