@@ -39,6 +39,8 @@ import { CELSIUS, PERCENT, WATTS, formatBytes, formatDuration, markedText } from
  * @typedef {HostDevice & {label: string, name: string, gpu: HostGpu, processes: HostProcess[]}} HostUnit
  */
 
+const MOST_IDLE_PERCENT = 5;
+
 /** What a job can be given: each GPU, or else each of its MIG instances. @returns {HostUnit[]} */
 export function unitsOf(/** @type {Host} */ host) {
   return host.gpus.flatMap(unitsOn);
@@ -74,6 +76,11 @@ const memoryOf = (/** @type {Partial<HostDevice>} */ device) =>
 const distinct = (/** @type {(string | null)[]} */ texts) =>
   [...new Set(texts.filter((text) => text))].join(", ");
 
+/** A GPU that only holds memory would look free with its 0 %. */
+function useOf(/** @type {HostUnit} */ unit) {
+  return (unit.utilization_percent ?? 0) > MOST_IDLE_PERCENT ? utilizationOf(unit) : "in use";
+}
+
 function unitChip(/** @type {HostUnit} */ unit) {
   const state = stateOf(unit);
   const share = (unit.memory_used_bytes ?? 0) / (unit.memory_total_bytes || Infinity);
@@ -81,7 +88,7 @@ function unitChip(/** @type {HostUnit} */ unit) {
     "li",
     { class: state.replace(" ", "-"), title: `GPU ${unit.label}: ${state}, ${memoryOf(unit)}` },
     element("b", {}, unit.label),
-    state === "in use" && unit.utilization_percent !== null ? utilizationOf(unit) : state,
+    state === "in use" ? useOf(unit) : state,
   );
   chip.style.setProperty("--memory", `${Math.round(Math.min(share, 1) * 100)}%`);
   return chip;

@@ -25,7 +25,11 @@ void feed_take_history(void *context, const struct record *record)
     } else if (record->type == RECORD_MARK) {
         history_take_moment(history, &history->marks, record->mark.time, record->mark.name);
     } else if (record->type == RECORD_OOM) {
-        history_take_moment(history, &history->faults, record->oom.time, "Out of GPU memory");
+        int64_t rank = feed_is_merged(feed) ? record->oom.rank : UNKNOWN;
+        history_take_moment(history, &history->faults, record->oom.time,
+                            rank < 0
+                                ? "Out of GPU memory"
+                                : units_format("Out of GPU memory on rank %" PRId64, rank).text);
     } else if (record->type == RECORD_EVENT && event_is_xid_fault(&record->event) &&
                feed->scope == CURVES_OF_ALL) {
         int64_t xid = record->event.number;

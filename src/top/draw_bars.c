@@ -40,7 +40,8 @@ void draw_host(struct drawing *drawing, int y)
     bool has_job = !isnan(scene->job_cores);
     x = add_item(screen, x, y, end, has_job ? "job's CPU " : "CPU ", INK_FAINT,
                  short_number(has_job ? 100 * scene->job_cores : scene->cpu, "%").text, INK_PLAIN);
-    x = add_item(screen, x, y, end, "RAM ", INK_FAINT, memory.text, INK_PLAIN);
+    x = add_item(screen, x, y, end, has_job ? "total RAM used " : "RAM ", INK_FAINT, memory.text,
+                 INK_PLAIN);
     if (scene->driver_version[0])
         x = add_item(screen, x, y, end, "driver ", INK_FAINT, scene->driver_version, INK_PLAIN);
     if (!drawing->history)

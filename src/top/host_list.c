@@ -14,7 +14,7 @@ enum { HOST, FREE, WHICH, MODEL, BUSY, BUSY_BAR, MEMORY, USERS, COLUMNS };
 
 /* The texts grow to what they need, from these widths. */
 static const struct text_column usual[COLUMNS] = {
-    [HOST] = {"HOST", 16, 0, 20},           [FREE] = {"FREE", 8, 0, 19, true},
+    [HOST] = {"HOST", 24, 0, 20},           [FREE] = {"FREE", 8, 0, 19, true},
     [WHICH] = {"WHICH", 15, 0, 18},         [MODEL] = {"MODEL", 14, 0, 17},
     [BUSY] = {"UTIL", 4, 0, 15, true},      [BUSY_BAR] = {"", 8, 12, 10},
     [MEMORY] = {"MEMORY", 11, 0, 14, true}, [USERS] = {"USERS", 10, 0, 16},

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from dashboard_page import JOB_MEMORY, MEMORY, STEP_TIME, card, drag, drawn, figure
-from harness import GIB, PROGRAM, gpu_job, wait_until
-from ranks import finish, made_up_job, rank_job, start_ranks
+from harness import GIB, MIB, PROGRAM, gpu_job, wait_until
+from ranks import finish, made_up_job, rank_job, run_ranks, start_ranks
 from serving import PIPES, serve
 from terminal import ESCAPE, Terminal
 
@@ -56,6 +56,26 @@ def test_top_replays_every_node_on_one_clock(machine):
         ]
         terminal.type(ESCAPE, r"^node000/0 ")
         terminal.type("e", r"node001: Xid 63 on GPU 1")
+
+
+def test_the_clocks_of_a_large_job_are_corrected_at_its_end(machine):
+    job = made_up_job(machine.directory / "job", nodes=2, seconds=4500, gpus=8, ahead={1: 40})
+    assert sum(path.stat().st_size for path in job.iterdir()) > 8 * MIB
+    status = machine.json("top", "--once", job)
+    assert status["time"] == machine.json("top", "--once", job / "0.gputime")["time"]
+    assert [gpu["stale"] for gpu in status["gpus"]] == [False] * 16
+
+
+def test_ranks_in_mig_instances_have_one_gpu(machine):
+    machine.sim.set_gpu(0, mig=3)
+    run_ranks(machine, 2, *rank_job("await_first_list(); keep(0, (rank + 1) * GIB, instance=rank)"))
+    update = update_when(serve(machine, "latest"), lambda feed: feed["hasEnded"])
+    (gpu,), (feed,) = update["status"]["gpus"], update["feeds"]
+    peaks = {each["instance"]: each["peak"]["value"] for each in feed["job"]["devices"]}
+    indices = [instance["index"] for instance in gpu["mig_instances"]]
+    assert len(indices) == 3 and [peaks.get(index) for index in indices] == [GIB, 2 * GIB, None]
+    drawn_owners = {each["owner"] for each in feed["curves"] if each["metric"] == "job.mig.memory"}
+    assert drawn_owners >= set(indices[:2])
 
 
 def test_a_node_that_went_down_and_gpus_beyond_the_limit(machine):
