@@ -16,7 +16,7 @@ import { BYTES, PERCENT, SECONDS, formatCount, formatShortTime } from "./units.j
 export const JOB_MEMORY = "The job's GPU memory";
 export const STEP_TIME = "Step time";
 
-/** More GPUs than this are counted, and not named. */
+/** More GPUs than this are counted, and not named. On several nodes the names are too long. */
 const MOST_GPUS_NAMED = 4;
 
 const MOST_OF_THE_TIME = 0.9;
@@ -36,7 +36,8 @@ export function nameDevices({ update }, devices) {
     return gpu && labelOf(gpu);
   });
   if (devices.length === 0) return "";
-  if (devices.length <= MOST_GPUS_NAMED && labels.every(Boolean)) return `GPU ${labels.join(", ")}`;
+  const most = update.nodeCount > 1 ? 1 : MOST_GPUS_NAMED;
+  if (devices.length <= most && labels.every(Boolean)) return `GPU ${labels.join(", ")}`;
   return devices.length === 1 ? "1 GPU" : `${devices.length} GPUs`;
 }
 

@@ -131,6 +131,16 @@ def test_sixteen_gpus_on_a_phone(machine, open_page):
     expect(memory.card.locator(".tooltip")).to_contain_text(re.compile(r"Used: [\d.]+ GiB"))
 
 
+def test_a_job_of_two_nodes_on_a_phone(machine, open_page):
+    (machine.directory / "job").mkdir()
+    for node in "01":
+        recording = machine.directory / f"job/{node}.gputime"
+        subprocess.run([BUILD / "made_up_training", recording, "30", "2", node, "2"], check=True)
+    page = opened(open_page, serve(machine, "job").url, **PHONE)
+    expect(page.locator(".job .held")).to_have_text("4 GPUs")
+    assert_fits(page)
+
+
 def test_a_log_of_several_days_that_lacks_most_readings(machine, open_page):
     times = [datetime(2026, 3, 14, 15) + timedelta(minutes=10 * row) for row in range(432)]
     rows = [
