@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from . import _manual, _run
+from ._program import Error
 
 _checkin = import_module(".checkin", _manual.__package__)
 
@@ -57,9 +58,9 @@ def current() -> _run.Run | None:
     while identity := own_identity():
         try:
             if not identity.id:
-                raise _run.Error("the recording is not written yet; its disk may be stalled")
+                raise Error("the recording is not written yet; its disk may be stalled")
             return _run.open(identity.name)
-        except _run.Error:
+        except Error:
             has_no_file = identity.id and not os.path.isfile(identity.path)
             if has_no_file or time.monotonic() > deadline:
                 raise
