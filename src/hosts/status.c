@@ -150,8 +150,8 @@ static void read_list(struct reader *reader, struct status_list *list, const str
 {
     list->is_known = true;
     while (json_stream_more(&reader->in)) {
-        reader->is_too_long |=
-            (double)list->count >= field->most || ++reader->items > 2 * MOST_STATUS_PROCESSES;
+        reader->is_too_long |= (double)list->count >= field->most ||
+                               ++reader->items > (size_t)2 * MOST_STATUS_PROCESSES;
         /* To skip an entry could make a GPU look free. */
         if (reader->is_too_long || json_stream_value(&reader->in) != JSON_OBJECT) {
             reader->in.fault = JSON_MALFORMED;

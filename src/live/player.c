@@ -253,8 +253,8 @@ bool player_read(struct player *player)
     if (!player_is_open(player) || (feed->tally->has_end && feed->has_caught_up))
         return false;
     feed->listener = (struct record_sink){end_periods_of_past, feed};
-    for (size_t taken = 0, size; (size = take_frame(player)) > 0;)
-        if ((taken += size) >= BYTES_AT_ONCE)
+    for (size_t taken = 0, size; (size = take_frame(player)) > 0; taken += size)
+        if (taken + size >= BYTES_AT_ONCE)
             return true;
     if (starts_anew(player))
         return true;

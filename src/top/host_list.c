@@ -114,8 +114,10 @@ static char *trouble_of(const struct host *host)
 
 static enum ink ink_of(const struct host *host, int column)
 {
-    if (column == HOST || column == FREE || column == WHICH)
-        return host->vacancies.free > 0 ? INK_FREE : column == HOST ? INK_PLAIN : INK_FAINT;
+    if (column <= WHICH && host->vacancies.free > 0)
+        return INK_FREE;
+    if (column == FREE || column == WHICH)
+        return INK_FAINT;
     return column == MEMORY ? INK_MEMORY : INK_PLAIN;
 }
 
@@ -282,8 +284,11 @@ void host_list_plain(struct buffer *out, const struct text_style *style, struct 
 static void move(struct host_list *list, int by)
 {
     int at = place_of_chosen(list), count = (int)list->hosts->count;
-    at = at >= 0 ? at : by > 0 ? -1 : count;
-    list->chosen = list->order[CLAMP(at + by, 0, count - 1)];
+    if (at < 0 && by < 0)
+        at = count;
+    size_t place = (size_t)CLAMP(at + by, 0, count - 1);
+    if (place < COUNT_OF(list->order))
+        list->chosen = list->order[place];
 }
 
 static void click(struct host_list *list, int y)
