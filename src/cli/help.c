@@ -70,6 +70,7 @@ static void add_options(struct buffer *out, const struct command *command, uint6
 void help_for_command(struct buffer *out, const struct command *command)
 {
     const uint64_t serving = TAKES(SERVE) | SERVER_OPTIONS;
+    const uint64_t pushing = command->options & TAKES(CLOUDWATCH) ? PUSH_OPTIONS : 0;
     buffer_printf(out, "%s.\n\nUsage: gputime %s [OPTIONS]%s%s\n", command->purpose, command->name,
                   *command->operands ? " " : "", command->operands);
     if (strstr(command->operands, "COMMAND"))
@@ -82,7 +83,7 @@ void help_for_command(struct buffer *out, const struct command *command)
     for (size_t i = 0; i < COUNT_OF(examples); i++)
         if (strcmp(examples[i].command, command->name) == 0)
             buffer_printf(out, "  # %s\n  %s\n", examples[i].purpose, examples[i].line);
-    add_options(out, command, ~(serving | PUSH_OPTIONS), "Options");
+    add_options(out, command, ~(serving | pushing), "Options");
     add_options(out, command, serving, "The live page");
-    add_options(out, command, PUSH_OPTIONS, "CloudWatch and OpenTelemetry");
+    add_options(out, command, pushing, "CloudWatch and OpenTelemetry");
 }

@@ -71,7 +71,9 @@ static const struct own_help {
      "first run, such as 'steps.median_s>+5%'. May be repeated."},
     {OPTION_METRIC, "run, serve, agent",
      "Also push this to CloudWatch, such as gpu.sm.activity; may be repeated."},
-    {OPTION_METRIC, "export", "Write only this metric, such as gpu.utilization; may be repeated."},
+    {OPTION_METRIC, "export",
+     "Write only this: a metric such as gpu.utilization, a pattern such as 'gpu.*', or steps, "
+     "phases, marks or events. May be repeated."},
 };
 
 #endif

@@ -75,7 +75,8 @@
       "Without it, the suffix of -o decides: .csv, .jsonl or .json.") \
     X(FROM, "from", 0, "TIME", NULL, "Start so long after the run's start, such as 90 or 15m.") \
     X(TO, "to", 0, "TIME", NULL, "End so long after the run's start.") \
-    X(EVERY, "every", 0, "TIME", NULL, "Give one reading for each such span, such as 10 or 1m.") \
+    X(EVERY, "every", 0, "TIME", NULL, \
+      "Give one reading for each such span, such as 10 or 1m; 0 gives all detail.") \
     X(COLUMNS, "columns", 0, "LIST", take_columns, \
       "What a log without a header holds: nvidia-smi's or dmon's names, such as " \
       "timestamp,index,memory.used (- skips one), or gpumon.") \

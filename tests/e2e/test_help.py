@@ -34,6 +34,7 @@ def test_a_commands_help_has_examples_and_speaks_of_it_alone(machine, command):
     assert examples
     for option in re.findall(r" (--?[a-z][\w-]*)", " ".join(examples)):
         assert re.search(rf" {option}\b", options)
+    assert ("CloudWatch" in result.stdout) == ("--cloudwatch" in options)
     others = "|".join(set(COMMANDS) - {command})
     assert not re.search(rf"\b([Ff]or|[Ww]ith|[Ii]n) ({others})\b", " ".join(options.split()))
 
