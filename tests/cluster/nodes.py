@@ -94,6 +94,7 @@ class Cluster(Machine):
         state = Path(nodes.directory, "local", directory.name, "gpusim.state")
         self.env.update(GPUSIM_STATE=str(state), GPU_COUNT=str(GPUS_OF_A_NODE))
         self.env.update(GLOO_SOCKET_IFNAME="cable", OMP_NUM_THREADS="1")
+        self.collect_garbage_rarely()
 
     def begin(self, *command, node=0):
         pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)

@@ -18,6 +18,7 @@ import gpusim
 MIB = 2**20
 GIB = 2**30
 ROOT = Path(__file__).resolve().parents[2]
+RARE_GC = ROOT / "tests/e2e/rare_gc"
 PROGRAM = os.environ.get("GPUTIME_PROGRAM", str(ROOT / "build/release/gputime"))
 BUILD = Path(PROGRAM).parent
 LIBRARY = BUILD / "lib/libgputime.so"
@@ -189,6 +190,9 @@ class Machine:
         self.sim = gpusim.Sim(self.directory / f"sim{time.monotonic_ns()}", gpus, **settings)
         self.env.update(self.sim.env, GPU_COUNT=str(gpus))
         return self.sim
+
+    def collect_garbage_rarely(self):
+        self.env["PYTHONPATH"] = f"{self.env['PYTHONPATH']}:{RARE_GC}"
 
     def shorten_tmpdir(self):
         """Keeps the place. A loader hangs if the path of its worker's socket passes 107 bytes."""

@@ -18,12 +18,14 @@ BUILD = Path(PROGRAM).parent
 HOOKS = BUILD / "lib/gputime"
 
 
-def prepare(machine, with_package=True):
+def prepare(machine, with_package=True, with_usual_gc=False):
     # On a busy machine the first import of a framework can take minutes.
     machine.call = partial(machine.call, timeout=500)
     machine.env["CUDA_VISIBLE_DEVICES"] = ""  # or PyTorch believes in the stand-in driver's GPU
     machine.env.update(HF_HUB_OFFLINE="1", GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
     machine.shorten_tmpdir()
+    if not with_usual_gc:
+        machine.collect_garbage_rarely()
     if with_package:
         machine.env["PYTHONPATH"] = f"{BUILD / 'python'}:{machine.env['PYTHONPATH']}"
     return machine

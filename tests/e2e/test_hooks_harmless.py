@@ -13,7 +13,8 @@ from hooked import JOBS, counts, notices, oldest_python, prepare, steps
 @pytest.mark.parametrize("find_python", [lambda: sys.executable, oldest_python], ids=["new", "3.9"])
 def test_the_job_sees_no_difference(machine, find_python):
     command = [find_python(), JOBS / "harmless.py"]
-    bare = prepare(machine).start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    prepare(machine, with_usual_gc=True)
+    bare = machine.start(*command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     run = machine.run("-q", *command)
     output, errors = bare.communicate()
     assert bare.returncode == 0, errors

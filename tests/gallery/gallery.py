@@ -27,12 +27,9 @@ class Gallery(Machine):
         self.env.update(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
         self.python = [sys.executable]
         self.env["CUDA_VISIBLE_DEVICES"] = ""
-        # Collecting garbage takes much of PyTorch's start and exit, which most of a test is.
+        self.collect_garbage_rarely()
         self.library = directory / "site-packages"
         self.library.mkdir()
-        (self.library / "sitecustomize.py").write_text(
-            "import atexit, gc; gc.set_threshold(1_000_000); atexit.register(gc.freeze)"
-        )
         self.extend_path()
 
     def extend_path(self):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import trainings
-from harness import ROOT
+from harness import RARE_GC, ROOT
 
 
 def git(*arguments, cwd):
@@ -38,8 +38,9 @@ def programs(tmp_path_factory, worker_id):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not programs.exists():
             commit_working_tree(base / "repository")
-            trainings.new_environment(programs.parent)
-            trainings.install(programs, f"git+file://{base}/repository")
+            trainings.new_environment(programs.parent, RARE_GC)
+            # Unoptimised, which takes a third of the time. The wheels' tests have the other kind.
+            trainings.install(programs, "-Ccmake.build-type=None", f"git+file://{base}/repository")
     assert (programs / "gputime").exists(), "the installation failed in another worker"
     return programs
 

@@ -51,7 +51,7 @@ def tracker_settings(directory: Path) -> dict[str, str]:
     return {**OFFLINE, **homes}
 
 
-def new_environment(directory: Path) -> Path:
+def new_environment(directory: Path, *more_packages: Path) -> Path:
     """Make a virtual environment that sees this Python's packages, and return its bin folder.
 
     It has launchers of its own, as if the trainers had been installed there.
@@ -59,7 +59,7 @@ def new_environment(directory: Path) -> Path:
     venv.create(directory, symlinks=True)
     programs = directory / "bin"
     packages = Path(sysconfig.get_path("purelib", "posix_prefix", {"base": str(directory)}))
-    seen = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    seen = [*os.environ.get("PYTHONPATH", "").split(os.pathsep), *map(str, more_packages)]
     seen += [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
     (packages / "trainers.pth").write_text("".join(f"{os.path.abspath(p)}\n" for p in seen if p))
     for name, module in LAUNCHERS.items():

@@ -2,10 +2,15 @@
 
 import ctypes
 import os
+import runpy
 import sys
+from pathlib import Path
 
 CONTEXT_BYTES = 416 * 2**20
 script = os.path.basename(sys.orig_argv[1]) if sys.orig_argv[1:] else ""
+
+if script in ("peaks_and_limits.py", "fit.py", "finetune.py"):
+    runpy.run_path(Path(__file__).parents[2] / "e2e/rare_gc/sitecustomize.py")
 
 if script == "job.py":
     import imitated_torch
