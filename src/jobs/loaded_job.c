@@ -1,21 +1,17 @@
 #include "jobs/loaded_job.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "format/reader.h"
 #include "os/os.h"
+#include "os/side_by_side.h"
 #include "view/report/host_charts.h"
 #include "view/report/merge_charts.h"
-
-/* A login node has many cores, but they are shared with other users. */
-#define MOST_THREADS 16
 
 struct shared_work {
     struct merge *merge;
     struct redactor *redactor;
-    atomic_size_t next;
     struct error *errors;  /* for each part */
     struct charts **hosts; /* likewise; NULL unless charts are wanted */
 };
@@ -87,8 +83,9 @@ static void take_for_part_and_host(void *context, const struct record *record)
     host_charts_take(reading->host, record);
 }
 
-static void read_part(const struct shared_work *work, size_t position)
+static void read_part(void *context, size_t position)
 {
+    const struct shared_work *work = context;
     struct part *part = &work->merge->parts[position];
     size_t part_count = work->merge->part_count;
     struct part_reading reading = {part, work->hosts ? work->hosts[position] : NULL};
@@ -104,28 +101,12 @@ static void read_part(const struct shared_work *work, size_t position)
     outline_free(&outline);
 }
 
-static void read_parts(void *context)
-{
-    struct shared_work *work = context;
-    for (size_t i; (i = atomic_fetch_add(&work->next, 1)) < work->merge->part_count;)
-        read_part(work, i);
-}
-
 static bool read_side_by_side(struct loaded_job *job, struct charts **hosts, struct error *err)
 {
     struct merge *merge = &job->merge;
-    struct shared_work work = {merge, job->redactor, 0,
+    struct shared_work work = {merge, job->redactor,
                                alloc_zeroed(merge->part_count * sizeof *work.errors), hosts};
-    struct os_thread *threads[MOST_THREADS] = {0};
-    size_t count =
-        MIN((size_t)CLAMP(os_cpu_count(), 1, job->redactor ? 1 : MOST_THREADS), merge->part_count);
-    /* This fills a table on its first call, which must not happen in several threads. */
-    metric_group(GROUP_MEMORY);
-    for (size_t i = 1; i < count; i++)
-        threads[i] = os_thread_start(read_parts, &work);
-    read_parts(&work);
-    for (size_t i = 1; i < count; i++)
-        os_thread_join(threads[i]);
+    run_side_by_side(merge->part_count, job->redactor ? 1 : SIZE_MAX, read_part, &work);
 
     bool ok = true;
     for (size_t i = 0; i < merge->part_count && ok; i++)

@@ -43,7 +43,7 @@ struct quantity metric_text(enum metric_id id, double value)
 
 struct metric_range metric_group(enum group group)
 {
-    static struct metric_range ranges[GROUP_COUNT];
+    static _Thread_local struct metric_range ranges[GROUP_COUNT];
     if (ranges[0].count == 0)
         for (enum metric_id id = 0; id < METRIC_COUNT; id++)
             if (ranges[metrics[id].group].count++ == 0)

@@ -18,7 +18,7 @@ static const char *const systems[][4] = {
 
 const char *origin_of_this_process(void)
 {
-    static char origin[24];
+    static _Thread_local char origin[24];
     for (size_t i = 0; i < COUNT_OF(systems); i++) {
         if (!variable(systems[i][0]))
             continue;

@@ -1,11 +1,13 @@
 """Everything that starts a thread, or is called from many, under ThreadSanitizer."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import LIBRARY, PROGRAM, ROOT, Machine, c_program, phases_of
+from ranks import run_ranks
 
 CHECKED = ["-fsanitize=thread", f"-I{ROOT}/include", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}"]
 
@@ -77,6 +79,22 @@ def test_the_ranks_of_a_job_and_their_merge(machine):
 def test_the_charts_of_one_run_are_read_beside_its_summary(machine):
     recording = ROOT / "tests/e2e/recordings/format-1-probes.gputime"
     assert machine.call("report", recording, "-o", "report.html").returncode == 0
+
+
+def test_the_runs_of_a_comparison(machine):
+    """Each way to name a run leaves other values to be looked up first in a thread."""
+    machine.env["CI_JOB_ID"] = "1"
+    for name in "abcd":
+        machine.call("-q", "--tag=sweep=all", "-o", f"{name}.gputime", "true")
+    files = sorted(machine.directory.glob("*.gputime"))
+    running = machine.start(PROGRAM, "-q", "--tag=sweep=all", "cat", stdin=subprocess.PIPE)
+    machine.latest_when(lambda summary: summary["running"], "the job")
+    run_ranks(machine, 2, "--tag=sweep=all", "true")
+    latest = [f"latest~{back}" for back in range(6)]
+    for names in files, latest, [f"store/{name}" for name in latest], ["--tag=sweep=all"]:
+        compared = machine.json("compare", *names, "--html=page.html")
+        assert len(compared["runs"]) == (4 if names is files else 6)
+    running.communicate()
 
 
 def test_a_load_on_several_gpus(machine):

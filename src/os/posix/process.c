@@ -325,7 +325,7 @@ bool os_in_pid_namespace(void)
 
 const char *os_pid_space(void)
 {
-    static char space[80];
+    static _Thread_local char space[80];
     char boot[37];
     if (!space[0] && posix_read_text(boot, sizeof boot, "/proc/sys/kernel/random/boot_id"))
         snprintf(space, sizeof space, "%s/%" PRIu64, boot, pid_namespace());

@@ -163,7 +163,7 @@ int64_t os_own_pid(void)
 
 const char *os_hostname(void)
 {
-    static char name[256];
+    static _Thread_local char name[256];
     return gethostname(name, sizeof name - 1) == 0 ? name : NULL;
 }
 

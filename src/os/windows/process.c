@@ -260,8 +260,8 @@ bool os_in_pid_namespace(void)
  * recording from Windows by the first word. */
 const char *os_pid_space(void)
 {
-    static char *space;
-    if (!space && os_hostname())
-        space = text_format("windows %s/0", os_hostname());
-    return space;
+    static _Thread_local char space[300];
+    if (!space[0] && os_hostname())
+        snprintf(space, sizeof space, "windows %s/0", os_hostname());
+    return space[0] ? space : NULL;
 }

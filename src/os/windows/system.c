@@ -109,7 +109,7 @@ int64_t os_own_pid(void)
 
 const char *os_hostname(void)
 {
-    static char *name;
+    static _Thread_local char *name;
     wchar_t wide[256];
     if (!name && GetComputerNameExW(ComputerNameDnsHostname, wide, &(DWORD){COUNT_OF(wide)}))
         name = win32_narrow(wide);
