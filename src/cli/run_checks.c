@@ -82,16 +82,18 @@ static char *name_of_job(const struct recorder_plan *plan, const char *path)
     }
 }
 
-/* A slow disk keeps the recorder from the end of the file, but not from sending the summary. */
-static void await_end(const char *path)
+/*
+ * A slow disk keeps the recorder from the end of the file, but not from sending the summary.
+ * Returns false if the recorder is gone and wrote no end.
+ */
+static bool await_end(const char *path)
 {
-    for (bool is_being_written = true; is_being_written;) {
+    for (;; os_sleep(LOOK_PERIOD)) {
         struct outline outline;
         reader_outline(path, &outline);
-        is_being_written = outline.is_being_written;
         outline_free(&outline);
-        if (is_being_written)
-            os_sleep(LOOK_PERIOD);
+        if (!outline.is_being_written)
+            return outline.has_end;
     }
 }
 
@@ -114,11 +116,15 @@ static bool review(void *context, const struct session *session, const char *tol
     struct error err = {"the job left no recording"};
     char *path = recording_of(&session->plan, told_path), *name = NULL;
     if (path) {
-        await_end(path);
+        bool has_end = await_end(path);
         name = name_of_job(&session->plan, path);
         free(path);
-        if (!name)
+        if (!name && has_end)
             return true;
+        /* To a last rank on another machine this one would seem to go on, and nobody would judge.
+         */
+        if (!name)
+            error_set(&err, "the recording of this rank has no end");
     }
     struct loaded_job *job = name ? loaded_job_open(name, UNKNOWN, false, &err) : NULL;
     struct buffer section = {0};

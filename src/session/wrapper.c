@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "os/cluster.h"
@@ -10,8 +11,9 @@
 #include "view/notice.h"
 
 #define EXIT_DEADLINE (1900 * MILLISECOND)
-/* A review reads the recording, at about a second for each day of it. */
-#define REVIEW_DEADLINE (60 * SECOND)
+/* A review reads the recordings of all ranks, so it also gets a share of the job's duration. */
+#define REVIEW_PATIENCE (60 * SECOND)
+#define REVIEW_SHARE 100
 #define FILE_PATIENCE SECOND
 
 /* Returns the exit status. */
@@ -41,6 +43,36 @@ static void announce_run(const struct recorder_plan *plan)
     launch_announce(&plan->launch);
 }
 
+struct review_limits {
+    int64_t interruptible_from, deadline;
+    struct os_exit how;
+};
+
+/* A signal that was meant for the job must not cut a quick review short, so they wait at first. */
+static void end_slow_review(void *context)
+{
+    const struct review_limits *limits = context;
+    os_sleep(MAX(limits->interruptible_from - os_now(), 0));
+    int interrupt = os_interrupt_handle();
+    bool is_interrupted = os_wait_readable(&interrupt, 1, limits->deadline);
+    char *sentence =
+        text_format("%s before --fail-if or --markdown had a result, so any gates count as failed; "
+                    "`gputime show` takes the same options",
+                    is_interrupted ? "interrupted" : "gave up waiting for the recording");
+    notice_print_if_ready(NULL, sentence);
+    free(sentence);
+    os_job_exit_alike(limits->how);
+}
+
+static void limit_review(const struct session *session, int64_t ended, struct os_exit how)
+{
+    static struct review_limits limits;
+    int64_t patience = REVIEW_PATIENCE + (ended - session->plan.start) / REVIEW_SHARE;
+    limits = (struct review_limits){ended + EXIT_DEADLINE, ended + patience, how};
+    os_job_guarantee_exit(how, limits.deadline + SECOND);
+    os_thread_start(end_slow_review, &limits);
+}
+
 /* Returns how to exit. A crash, or the deadline, ends us as if the job had not passed. */
 static struct os_exit conclude(struct recorder_link *link, const struct job_news *news,
                                struct os_exit how, const struct job_review *review)
@@ -51,7 +83,10 @@ static struct os_exit conclude(struct recorder_link *link, const struct job_news
         unless_passed.code = review->failure_status;
     int64_t ended = news ? news->time : os_now();
     bool has_started = !news || news->pid != UNKNOWN;
-    os_job_guarantee_exit(unless_passed, ended + (review->run ? REVIEW_DEADLINE : EXIT_DEADLINE));
+    if (review->run)
+        limit_review(session, ended, unless_passed);
+    else
+        os_job_guarantee_exit(unless_passed, ended + EXIT_DEADLINE);
     results_deliver(link, news, has_started && !session->options.is_quiet);
     bool passes =
         !review->run || review->run(review->context, session, link->parts[PART_PATH].data);

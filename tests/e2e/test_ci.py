@@ -14,7 +14,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from compared import prose, trainer
-from harness import BUILD, PROGRAM, ROOT, python
+from harness import BUILD, PROGRAM, ROOT, helper_of, python, wait_until
 from ranks import start_ranks
 
 FAILS, PASSES = "--fail-if=duration_s>0", "--fail-if=duration_s>1h"
@@ -140,6 +140,36 @@ def test_the_last_rank_judges_the_whole_job(machine):
     last.communicate(timeout=60)
     assert last.returncode == 3
     assert rendered(machine.directory / "out.md").text.count("Failed duration_s>0") == 1
+
+
+def test_a_rank_without_its_recorder_fails_the_gates_itself(machine):
+    wait = 'echo; until test -e "go$SLURM_PROCID"; do sleep 0.01; done'
+    first, last = start_ranks(machine, 2, PASSES, "sh", "-c", wait)
+    wait_until(lambda: len(list(machine.store.glob("*.gputime"))) == 2, "both recordings")
+    first.stdout.readline()
+    helper_of(first.pid, "gputime-record").kill()
+    for rank, process in enumerate([first, last]):
+        (machine.directory / f"go{rank}").touch()
+        _, said = process.communicate(timeout=60)
+        assert (process.returncode, "has no end" in said) == (3, True), said
+
+
+@pytest.mark.parametrize(("fate", "message"), [("kill", "has no end"), ("suspend", "interrupted")])
+def test_no_gate_passes_without_the_recorder(machine, fate, message):
+    """The wait for a recorder that is stuck can be interrupted."""
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    job = machine.start(PROGRAM, "-q", PASSES, "cat", **pipes)
+    machine.latest_when(lambda summary: summary["running"], "the job")
+    recorder = helper_of(job.pid, "gputime-record")
+    getattr(recorder, fate)()
+    job.stdin.close()
+    said = job.stderr.readline()
+    if fate == "suspend":
+        job.send_signal(signal.SIGINT)
+        job.wait(timeout=30)
+        recorder.resume()
+    said += job.stderr.read()
+    assert (job.wait(), message in said) == (3, True), said
 
 
 def test_users_text_stays_text(hooked):
