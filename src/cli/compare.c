@@ -6,6 +6,7 @@
 #include "cli/gates.h"
 #include "jobs/loaded_jobs.h"
 #include "os/os.h"
+#include "store/output.h"
 #include "view/comparison/views.h"
 #include "view/markdown_file.h"
 #include "view/report/report_file.h"
@@ -132,6 +133,10 @@ int command_compare(const struct settings *settings)
     if (tag && strchr(tag, '='))
         return command_fail(EXIT_USAGE, "--fit needs the name of a tag, such as batch, not \"%s\"",
                             tag);
+    const char *markdown = settings->given[OPTION_MARKDOWN];
+    if (markdown && output_is_same_file(markdown, settings->given[OPTION_HTML]))
+        return command_fail(EXIT_USAGE,
+                            "--markdown and --html both name %s; give each its own file", markdown);
     static struct comparing comparing;
     comparing.settings = settings;
     if (!gates_open(&comparing.gates, settings, true))

@@ -21,7 +21,7 @@ static int delete_old(struct buffer *out, const struct text_list *tags, double a
 {
     int status = EXIT_OK;
     size_t deleted = 0, kept_elsewhere = 0, unreadable = 0;
-    int64_t bytes = 0;
+    struct deletion deletion = {0};
     struct error err;
     struct stored_runs runs = store_list(NULL);
     struct stored_jobs jobs = stored_jobs_group(&runs);
@@ -33,7 +33,7 @@ static int delete_old(struct buffer *out, const struct text_list *tags, double a
                 unreadable++;
             } else if (!run->is_ours) {
                 kept_elsewhere++;
-            } else if (!store_delete(run->path, &bytes, &err)) {
+            } else if (!store_delete(&deletion, run->path, &err)) {
                 status = command_fail(EXIT_FAILED, "%s", err.text);
             } else {
                 deleted++;
@@ -41,7 +41,8 @@ static int delete_old(struct buffer *out, const struct text_list *tags, double a
         }
     }
     buffer_printf(out, "Deleted %zu %s (%s).", deleted, deleted == 1 ? "run" : "runs",
-                  units_bytes((double)bytes).text);
+                  units_bytes((double)deletion.bytes).text);
+    deletion_free(&deletion);
     if (kept_elsewhere > 0)
         buffer_printf(out, " Kept %zu that you placed or named; remove those yourself.",
                       kept_elsewhere);

@@ -31,7 +31,7 @@ int command_tag(const struct settings *settings)
     struct job_files files;
     struct error err;
     resolve_keep_listing();
-    if (!resolve_check_latest(name, &err) || !resolve_job(name, &files, &err))
+    if (!resolve_job_to_change(name, &files, &err))
         return command_fail(EXIT_FAILED, "%s", err.text);
 
     /* The first rank's tags are the job's, so it comes last, and only if the others succeeded. */

@@ -22,7 +22,7 @@ char *later_tags_path(const char *recording, const char *id)
     /* The id comes from a file, and must not lead to another directory. */
     if (!id || !*id || id[strspn(id, "0123456789abcdef")])
         return NULL;
-    char *name = text_format("%s.tags", id), *path = os_path_beside(recording, name);
+    char *name = text_format("%s" LATER_TAGS_SUFFIX, id), *path = os_path_beside(recording, name);
     free(name);
     return path;
 }

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 
+#define LATER_TAGS_SUFFIX ".tags"
 #define LARGEST_TAGS (256 * KIB) /* all of a run's together */
 
 /* For the recording's own path, not a link to it. NULL without a usual id. The caller frees it. */

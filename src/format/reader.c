@@ -147,7 +147,7 @@ bool outline_writer_lives(const struct outline *outline, int64_t silence)
 }
 
 bool reader_outline_of(const char *path, const struct os_file_status *status,
-                       struct outline *outline)
+                       bool may_have_later_tags, struct outline *outline)
 {
     *outline = (struct outline){.started_at = UNKNOWN, .writer_pid = UNKNOWN};
     int handle = reader_open(path, &(struct error){0});
@@ -159,7 +159,8 @@ bool reader_outline_of(const char *path, const struct os_file_status *status,
     if (os_file_seek(handle, MAX(status->size - TAIL_SIZE, 0)))
         find_record(handle, RECORD_END, &sink);
     os_close(handle);
-    take_later_tags(path, status->is_link, outline->id, &outline->tags);
+    if (may_have_later_tags)
+        take_later_tags(path, status->is_link, outline->id, &outline->tags);
     outline->is_being_written = !outline->has_end && outline->has_run &&
                                 outline_writer_lives(outline, os_unix_time() - status->modified);
     return true;
@@ -168,7 +169,7 @@ bool reader_outline_of(const char *path, const struct os_file_status *status,
 bool reader_outline(const char *path, struct outline *outline)
 {
     struct os_file_status status = os_file_status(path);
-    return reader_outline_of(path, &status, outline);
+    return reader_outline_of(path, &status, true, outline);
 }
 
 void outline_free(struct outline *outline)

@@ -38,10 +38,10 @@ bool outline_writer_lives(const struct outline *outline, int64_t silence);
 /* Fails where reader_open() does, and then leaves an empty outline. */
 bool reader_outline(const char *path, struct outline *outline);
 
-/* The same, for a caller that has just taken the file's status. */
+/* For a caller that has just taken the file's status, and may know that no tags lie beside it. */
 struct os_file_status;
 bool reader_outline_of(const char *path, const struct os_file_status *status,
-                       struct outline *outline);
+                       bool may_have_later_tags, struct outline *outline);
 void outline_free(struct outline *outline);
 
 /* True if the file has content that is no recording of any version, or may not be read. */

@@ -30,12 +30,12 @@ static void change_tag(struct text_list *tags, const char *change)
         tags->items[at] = tags->items[at + 1];
 }
 
-static void remove_later_tags(const char *recording, const char *id)
+static bool has_tags_beside(const char *recording, const char *id)
 {
     char *path = later_tags_path(recording, id);
-    if (path)
-        remove(path);
+    bool has = path && os_file_status(path).exists;
     free(path);
+    return has;
 }
 
 static bool write_tags(const char *file, const struct outline *outline,
@@ -46,10 +46,9 @@ static bool write_tags(const char *file, const struct outline *outline,
         outline->has_end || (outline->writer_pid != UNKNOWN && !outline->is_being_written);
     if (!is_final || !os_file_status(file).is_our_users)
         return later_tags_write_beside(file, outline->id, tags);
-    if (!later_tags_write_into(file, tags))
-        return false;
-    remove_later_tags(file, outline->id);
-    return true;
+    /* Tags beside a recording come before its own. They stay, since a copy may have no others. */
+    return later_tags_write_into(file, tags) && (!has_tags_beside(file, outline->id) ||
+                                                 later_tags_write_beside(file, outline->id, tags));
 }
 
 bool store_tag(const char *path, const struct text_list *changes, struct text_list *tags,
@@ -130,21 +129,87 @@ static struct text_list links_to(const char *file, const struct outline *outline
     return search.links;
 }
 
-/* If only a copy was deleted, what lies beside it still belongs to the original. */
-static bool has_original_beside(const char *file, const struct outline *outline)
+static bool note_if_trace(void *context, const char *name)
 {
-    char *listed = store_find(outline->id, outline->started_at);
-    char *original = listed ? os_path_resolved(listed) : NULL;
-    char *here = os_path_beside(file, "."), *there = listed ? os_path_beside(original, ".") : NULL;
-    bool has = text_is_same(here, there);
-    free(listed);
-    free(original);
-    free(here);
+    if (store_names_trace(name))
+        text_list_add(context, name, strlen(name));
+    return true;
+}
+
+static void enter_directory_of(struct deletion *deletion, const char *file)
+{
+    char *directory = os_path_beside(file, ".");
+    if (text_is_same(directory, deletion->directory)) {
+        free(directory);
+        return;
+    }
+    deletion_free(deletion);
+    *deletion = (struct deletion){deletion->bytes, directory};
+    os_directory_list(directory, note_if_trace, &deletion->traces);
+}
+
+/* The paths of its traces and later tags. */
+static struct text_list files_beside(const struct deletion *deletion, const char *file,
+                                     const char *id)
+{
+    struct text_list paths = {0};
+    char *tags = later_tags_path(file, id);
+    if (tags && os_file_status(tags).exists)
+        text_list_printf(&paths, "%s", tags);
+    free(tags);
+    for (size_t i = 0; i < deletion->traces.count; i++)
+        if (store_trace_is_of(deletion->traces.items[i], id))
+            text_list_printf(&paths, "%s/%s", deletion->directory, deletion->traces.items[i]);
+    return paths;
+}
+
+/* The store's link also finds a recording whose name lacks the usual suffix. */
+static bool is_linked_into(const char *directory, const struct outline *outline)
+{
+    char *store = store_directory(), *link = store_path_in(store, outline->id, outline->started_at);
+    char *target = os_path_resolved(link), *there = os_path_beside(target, ".");
+    bool is_linked = os_file_status(target).is_regular && strcmp(there, directory) == 0;
+    free(store);
+    free(link);
+    free(target);
     free(there);
+    return is_linked;
+}
+
+static bool has_copy_beside(struct deletion *deletion, const struct outline *outline)
+{
+    if (!deletion->has_runs)
+        deletion->runs = store_list(deletion->directory);
+    deletion->has_runs = true;
+    bool has = is_linked_into(deletion->directory, outline);
+    for (size_t i = 0; i < deletion->runs.count && !has; i++) {
+        const struct stored_run *run = &deletion->runs.items[i];
+        has = strcmp(run->outline.id, outline->id) == 0 && os_file_status(run->path).exists;
+    }
     return has;
 }
 
-bool store_delete(const char *path, int64_t *bytes, struct error *err)
+static void delete_files_beside(struct deletion *deletion, const char *file,
+                                const struct outline *outline)
+{
+    enter_directory_of(deletion, file);
+    struct text_list paths = files_beside(deletion, file, outline->id);
+    bool are_unused = paths.count > 0 && !has_copy_beside(deletion, outline);
+    for (size_t i = 0; are_unused && i < paths.count; i++) {
+        int64_t size = os_file_status(paths.items[i]).size;
+        deletion->bytes += remove(paths.items[i]) == 0 ? size : 0;
+    }
+    text_list_free(&paths);
+}
+
+void deletion_free(struct deletion *deletion)
+{
+    free(deletion->directory);
+    text_list_free(&deletion->traces);
+    stored_runs_free(&deletion->runs);
+}
+
+bool store_delete(struct deletion *deletion, const char *path, struct error *err)
 {
     struct outline outline;
     char *file = os_path_resolved(path);
@@ -155,11 +220,9 @@ bool store_delete(const char *path, int64_t *bytes, struct error *err)
     bool ok = remove(file) == 0 || error_set(err, "cannot delete %s: %s", file, strerror(errno));
     for (size_t i = 0; ok && i < found.links.count; i++)
         remove(found.links.items[i]);
-    *bytes += ok ? size : 0;
-    if (ok && outline.has_run && !has_original_beside(file, &outline)) {
-        *bytes += store_delete_traces(file, outline.id);
-        remove_later_tags(file, outline.id);
-    }
+    deletion->bytes += ok ? size : 0;
+    if (ok && outline.has_run)
+        delete_files_beside(deletion, file, &outline);
     text_list_free(&found.links);
     outline_free(&outline);
     free(file);

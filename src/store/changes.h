@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "store/runs.h"
 
 /*
  * Each change is KEY=VALUE, or KEY= to remove that tag. Fills in all the tags that the recording
@@ -12,7 +13,20 @@
 bool store_tag(const char *path, const struct text_list *changes, struct text_list *tags,
                struct error *err);
 
-/* Deletes the recording, which may be behind a link, with its links, traces and later tags. */
-bool store_delete(const char *path, int64_t *bytes, struct error *err);
+/* Starts zeroed. It lets a directory be read once, however many of its recordings are deleted. */
+struct deletion {
+    int64_t bytes; /* that the deleted files took */
+    char *directory;
+    struct text_list traces; /* the names of those in it */
+    bool has_runs;
+    struct stored_runs runs; /* those in it, once they were needed */
+};
+
+/*
+ * Deletes the recording, which may be behind a link, with its links. Its traces and later tags go
+ * too, unless a copy of it stays beside them.
+ */
+bool store_delete(struct deletion *deletion, const char *path, struct error *err);
+void deletion_free(struct deletion *deletion);
 
 #endif

@@ -335,6 +335,40 @@ bool resolve_job(const char *name, struct job_files *files, struct error *err)
     return true;
 }
 
+/* Slurm's number may stand for several steps, and also be the start of an id. */
+static size_t count_jobs_called(const char *name)
+{
+    char *directory = directory_of(name);
+    const char *word = os_path_last_part(name);
+    bool may_be_prefix = !directory && strlen(word) >= SHORTEST_ID_PREFIX;
+    struct listing *listing = listing_open(directory);
+    size_t count = 0;
+    for (size_t at = 0; at < listing->jobs.count; at++) {
+        const struct stored_job *job = &listing->jobs.items[at];
+        bool is_meant = false;
+        for (size_t i = 0; i < job->count && !job->runs[i]->is_planted; i++)
+            is_meant |= is_called(&job->runs[i]->outline, word) ||
+                        (may_be_prefix && text_starts_with(job->runs[i]->outline.id, word));
+        count += is_meant;
+    }
+    listing_close(listing);
+    free(directory);
+    return count;
+}
+
+bool resolve_job_to_change(const char *name, struct job_files *files, struct error *err)
+{
+    *files = (struct job_files){0};
+    bool is_looked_up = !names_latest(name, &(size_t){0}) && !os_file_status(name).exists;
+    size_t count = is_looked_up ? count_jobs_called(name) : 1;
+    if (count > 1)
+        return error_set(err,
+                         "%s could mean any of %zu runs; name one by its id or its path, which "
+                         "`gputime list --json` has",
+                         name, count);
+    return resolve_check_latest(name, err) && resolve_job(name, files, err);
+}
+
 struct text_list resolve_tagged(const struct text_list *tags)
 {
     struct text_list names = {0};

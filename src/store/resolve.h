@@ -26,6 +26,9 @@ struct job_files {
  */
 bool resolve_job(const char *name, struct job_files *files, struct error *err);
 
+/* As resolve_job(), but it refuses a name that leaves any doubt about which job is meant. */
+bool resolve_job_to_change(const char *name, struct job_files *files, struct error *err);
+
 /* Names for the stored jobs that have all of these tags, the oldest first. */
 struct text_list resolve_tagged(const struct text_list *tags);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "format/later_tags.h"
 #include "os/os.h"
 #include "store/store.h"
 #include "store/traces.h"
@@ -13,6 +14,8 @@ struct scan {
     const char *directory;
     struct stored_runs *runs;
     int64_t since;
+    struct text_list names; /* of the recordings */
+    bool has_later_tags;
 };
 
 static bool has_generated_name(const struct scan *scan, const struct stored_run *run)
@@ -73,20 +76,26 @@ static void stored_run_free(struct stored_run *run)
     free(run->path);
 }
 
-static bool scan_entry(void *context, const char *name)
+static bool note_name(void *context, const char *name)
 {
     struct scan *scan = context;
-    if (!text_ends_with(name, RECORDING_SUFFIX))
-        return true;
+    if (text_ends_with(name, RECORDING_SUFFIX))
+        text_list_add(&scan->names, name, strlen(name));
+    scan->has_later_tags |= text_ends_with(name, LATER_TAGS_SUFFIX);
+    return true;
+}
 
+static void scan_entry(const struct scan *scan, const char *name)
+{
     char *path = text_format("%s/%s", scan->directory, name);
     struct os_file_status status = os_file_status(path);
     struct stored_run run = {path, status.is_link, status.is_planted, .size = status.size,
                              .modified = status.modified};
     if (!status.is_regular && run.is_link && !run.is_planted)
         scan->runs->newest_broken_link = MAX(scan->runs->newest_broken_link, status.modified);
-    bool is_recording = status.is_regular && run.modified >= scan->since &&
-                        reader_outline_of(path, &status, &run.outline);
+    bool is_recording =
+        status.is_regular && run.modified >= scan->since &&
+        reader_outline_of(path, &status, scan->has_later_tags || run.is_link, &run.outline);
     if (status.is_regular && !is_recording && scan->since == INT64_MIN)
         note_if_unreadable(scan, name, &run, &status);
     bool is_named_by_us = is_recording && has_generated_name(scan, &run);
@@ -98,7 +107,16 @@ static bool scan_entry(void *context, const char *name)
         *ARRAY_APPEND(scan->runs->items, scan->runs->count) = run;
     else
         stored_run_free(&run);
-    return true;
+}
+
+/* The names come first, since most directories have no later tags to look for beside each run. */
+static void scan_directory(const char *directory, int64_t since, struct stored_runs *runs)
+{
+    struct scan scan = {directory, runs, since};
+    os_directory_list(directory, note_name, &scan);
+    for (size_t i = 0; i < scan.names.count; i++)
+        scan_entry(&scan, scan.names.items[i]);
+    text_list_free(&scan.names);
 }
 
 static int by_start_then_files_first(const void *left, const void *right)
@@ -116,10 +134,10 @@ struct stored_runs store_list_since(const char *directory, int64_t since)
     const char *first = directory ? directory : usual;
     /* Without a home the store is the temporary directory, which another user may have made. */
     if (directory || strcmp(usual, temporary) != 0 || os_directory_is_private(usual))
-        os_directory_list(first, scan_entry, &(struct scan){first, &runs, since});
+        scan_directory(first, since, &runs);
     free(temporary);
     if (fallback)
-        os_directory_list(fallback, scan_entry, &(struct scan){fallback, &runs, since});
+        scan_directory(fallback, since, &runs);
     free(usual);
     free(fallback);
     if (runs.count == 0)

@@ -59,35 +59,15 @@ char *store_keep_trace(const char *from, const char *to)
     return NULL;
 }
 
-struct deletion {
-    const char *recording;
-    char *short_id;
-    int64_t bytes;
-};
-
-/* By the id in their names, which they keep when the recording is renamed. */
-static bool delete_if_trace(void *context, const char *name)
+bool store_names_trace(const char *name)
 {
-    struct deletion *deletion = context;
-    const char *id = strstr(name, deletion->short_id);
-    if (!id || !strstr(id, ".rank") ||
-        !(text_ends_with(name, TRACE_SUFFIX) || text_ends_with(name, ".trace.json")))
-        return true;
-    char *path = os_path_beside(deletion->recording, name);
-    int64_t size = os_file_status(path).size;
-    deletion->bytes += remove(path) == 0 ? size : 0;
-    free(path);
-    return true;
+    return text_ends_with(name, TRACE_SUFFIX) || text_ends_with(name, ".trace.json");
 }
 
-int64_t store_delete_traces(const char *recording, const char *id)
+bool store_trace_is_of(const char *name, const char *id)
 {
-    if (strlen(id) < SHORT_ID_LENGTH)
-        return 0;
-    char *directory = os_path_beside(recording, ".");
-    struct deletion deletion = {recording, text_format("%.*s.", SHORT_ID_LENGTH, id)};
-    os_directory_list(directory, delete_if_trace, &deletion);
-    free(deletion.short_id);
-    free(directory);
-    return deletion.bytes;
+    char short_id[SHORT_ID_LENGTH + 2];
+    snprintf(short_id, sizeof short_id, "%.*s.", SHORT_ID_LENGTH, id);
+    const char *found = strlen(id) >= SHORT_ID_LENGTH ? strstr(name, short_id) : NULL;
+    return found && strstr(found, ".rank");
 }

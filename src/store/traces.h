@@ -15,7 +15,10 @@ char *store_trace_path(const char *recording, const char *id, int64_t rank, int6
  */
 char *store_keep_trace(const char *from, const char *to);
 
-/* Returns the bytes that they took. */
-int64_t store_delete_traces(const char *recording, const char *id);
+/* Whether a file's name is that of a trace, of any run. */
+bool store_names_trace(const char *name);
+
+/* By the id in its name, which a trace keeps when the recording is renamed. */
+bool store_trace_is_of(const char *name, const char *id);
 
 #endif

@@ -102,6 +102,7 @@ def test_list_sorts_by_speed(recorded):
         ("delete latest nothing", 1, "Nothing was deleted"),
         ("delete store", 1, "is a directory"),
         ("delete train.py", 1, "is not a recording"),
+        ("compare latest latest --html a --markdown ./a", 2, "give each its own file"),
         ("compare --tag sweep=other", 1, "only one run has that tag"),
     ],
 )
@@ -193,6 +194,46 @@ def test_a_job_of_ranks_is_tagged_and_deleted_whole(machine):
     assert [machine.json("show", path)["tags"] for path in row["paths"]] == [{"note": "both"}] * 2
     assert "2 recordings" in machine.call("delete", "latest").stdout
     assert list(machine.directory.rglob("*.gputime")) == []
+
+
+def test_a_name_that_fits_several_jobs_changes_none(machine):
+    for step in 0, 1:
+        run_ranks(machine, 2, "true", step=step)
+    before = machine.json("list")
+    for arguments in ["delete", "77"], ["delete", "store/77"], ["tag", "77", "a=b"]:
+        result = machine.call(*arguments)
+        assert (result.returncode, "any of 2 runs" in result.stderr) == (1, True)
+    assert machine.json("list") == before
+    assert machine.call("delete", "77.0").returncode == 0
+    assert machine.json("list") == before[1:]
+
+
+def test_a_copy_keeps_the_traces_and_tags_beside_it(machine):
+    """Neither file is in the store, as after a download."""
+    job = machine.start(PROGRAM, "-q", "cat", stdin=subprocess.PIPE)
+    run_id = machine.latest_when(lambda summary: summary["running"], "the job")["id"]
+    machine.call("tag", "latest", "note=early")
+    job.communicate()
+    folder = machine.store.rename(machine.directory / "download")
+    [original] = folder.glob("*.gputime")
+    trace = folder / f"{original.stem}.rank0.1.trace.json.gz"
+    others = folder / "other.01234567.rank0.1.trace.json.gz"
+    for path in trace, others:
+        path.touch()
+    copy = shutil.copy(original, folder / "copy.gputime")
+
+    assert machine.call("tag", copy, "more=late").returncode == 0
+    assert machine.call("delete", copy).returncode == 0
+    assert trace.exists() and machine.json("show", original)["tags"]["note"] == "early"
+    assert machine.call("delete", f"download/{run_id}").returncode == 0
+    assert [path for path in folder.iterdir() if not path.name.startswith(".")] == [others]
+
+
+def test_a_recording_of_format_1_changes_only_in_its_tags(machine):
+    path = shutil.copy(ROOT / "tests/e2e/recordings/format-1-probes.gputime", machine.directory)
+    before = machine.json("show", path)
+    assert machine.call("tag", path, "note=old").returncode == 0
+    assert machine.json("show", path) == {**before, "tags": {**before["tags"], "note": "old"}}
 
 
 def test_a_run_without_a_start_is_named_undated(machine):
