@@ -85,6 +85,19 @@ static void sample_host(struct monitor *monitor, const struct monitor_plan *plan
     process_details_sample(&monitor->timeline, owners->processes, owners->count);
 }
 
+/* At once, or a process's first figures would be shown without them. */
+static void find_workers_of_new(struct monitor *monitor, const struct monitor_plan *plan)
+{
+    const struct owners *owners = &monitor->gpus.owners;
+    bool has_new = false;
+    for (size_t i = 0; plan->counts_workers && i < owners->count; i++)
+        has_new |= owners->processes[i].seen_at && !owners->processes[i].was_sent_with_workers;
+    if (!has_new)
+        return;
+    workers_sample(&monitor->workers, owners->processes, owners->count);
+    process_details_send_memory(&monitor->timeline, owners->processes, owners->count);
+}
+
 void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
 {
     static struct monitor monitor;
@@ -98,11 +111,7 @@ void monitor_glance(const struct monitor_plan *plan, struct record_sink sink)
             driver_link_receive(link);
         else
             driver_link_supervise(link);
-    const struct owners *owners = &monitor.gpus.owners;
-    if (plan->counts_workers) {
-        workers_sample(&monitor.workers, owners->processes, owners->count);
-        process_details_send_memory(&monitor.timeline, owners->processes, owners->count);
-    }
+    find_workers_of_new(&monitor, plan);
 }
 
 static void finish(struct monitor *monitor)
@@ -134,6 +143,7 @@ int64_t monitor_run(const struct monitor_plan *plan, int stop, const struct reco
     for (unsigned ready = 0; !(ready & STOP);) {
         if (ready & DRIVER)
             driver_link_receive(link);
+        find_workers_of_new(&monitor, plan);
         driver_link_supervise(link);
         int64_t now = os_now();
         if (now >= host_due) {

@@ -190,6 +190,7 @@ subprocess.run(["sh", "-c", "cat; true"])
     table = machine.call("top", "--once").stdout
     assert 400 < usage(table, 1)[1] < 470 and 500 < usage(table, 2)[1] < 550, table
     with on_terminal(machine) as terminal:
+        assert terminal.until(lambda: usage(terminal.text, 1)[1]) > 400
         terminal.until(lambda: usage(terminal.text, 1)[0] not in ("n/a", "0%", "1%", "2%"))
         assert 400 < usage(terminal.text, 1)[1] < 470
         assert usage(terminal.text, 2)[0] in ("n/a", "0%")

@@ -18,7 +18,7 @@ struct gpu_process {
     struct os_process seen;
     int64_t seen_at;
     int kept_handle;
-    bool has_ended;
+    bool has_ended, was_sent_with_workers;
     struct reducer host;
     int64_t workers_cpu_time, workers_memory; /* since seen_at; beyond its own. See workers.h */
 };

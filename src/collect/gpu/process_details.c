@@ -120,8 +120,9 @@ void process_details_send_memory(const struct timeline *timeline, struct gpu_pro
                                  size_t count)
 {
     for (struct gpu_process *listed = all; listed < all + count; listed++) {
-        if (!listed->seen_at)
+        if (!listed->seen_at || listed->was_sent_with_workers)
             continue;
+        listed->was_sent_with_workers = true;
         listed->seen_at = 0;
         send_usage(timeline, listed, &listed->seen, os_now());
     }

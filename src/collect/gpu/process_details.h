@@ -10,7 +10,7 @@ void process_details_send(const struct timeline *timeline, struct gpu_process *l
 /* Call it every second or two. */
 void process_details_sample(const struct timeline *timeline, struct gpu_process *all, size_t count);
 
-/* For a glance, which is too short to tell the use of the CPU. */
+/* Sends the RAM of the newly listed once more, when their workers are known. */
 void process_details_send_memory(const struct timeline *timeline, struct gpu_process *all,
                                  size_t count);
 
