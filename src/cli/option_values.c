@@ -150,7 +150,7 @@ static bool take_allowed_host(const struct input *in)
 
 static bool take_columns(const struct input *in)
 {
-    return headerless_columns(&(struct log_columns){0}, in->value, in->err);
+    return headerless_check_columns(in->value, in->err);
 }
 
 static bool take_gpu_count(const struct input *in)

@@ -8,20 +8,23 @@
 #define LONGEST_LINE 100
 #define MOST_OTHER_WORDS 6
 
-/* The starts of their names in English, German, French, Spanish, Italian, Portuguese and Dutch. */
+/*
+ * The starts of their names in English, German, French, Spanish, Italian, Portuguese, Dutch,
+ * Swedish, Polish and Russian.
+ */
 static const char *const months[12] = {
-    "jan january januar janv ene gen",
-    "feb february februar févr fev",
-    "mar march mär märz mrz mars mrt",
-    "apr april avril avr abr",
-    "may mai mag mei",
-    "jun june juni juin giu",
-    "jul july juli juil lug",
-    "aug august août ago",
-    "sep sept september set",
-    "oct october okt oktober ott out",
-    "nov november",
-    "dec december dez dezember déc dic",
+    "jan january januar janv ene gen sty янв",
+    "feb february februar févr fev lut фев",
+    "mar march mär märz mrz mars mrt мар",
+    "apr april avril avr abr kwi апр",
+    "may mai mag mei maj май мая",
+    "jun june juni juin giu cze июн",
+    "jul july juli juil lug lip июл",
+    "aug august août ago sie авг",
+    "sep sept september set wrz сен",
+    "oct october okt oktober ott out paź окт",
+    "nov november lis ноя",
+    "dec december dez dezember déc dic gru дек",
 };
 
 /* From Thursday, which 1 January 1970 was. */
@@ -47,6 +50,7 @@ struct parts {
     struct slice time, zone;
     int month, weekday; /* from 1; 0 without one */
     bool is_morning, is_afternoon;
+    bool has_month_sign; /* of Chinese, Japanese or Korean, after the first number */
 };
 
 static bool is_letter(char character)
@@ -81,6 +85,7 @@ static void take_word(struct parts *parts, struct slice word)
         parts->weekday = slice_is_word(word, weekdays[i]) ? i + 1 : parts->weekday;
     for (int i = 0; !follows_time && i < 12; i++)
         parts->month = cell_is_among(word, months[i]) ? i + 1 : parts->month;
+    parts->has_month_sign |= parts->number_count == 1 && cell_is_among(word, "月 월");
     parts->other_words++;
 }
 
@@ -171,6 +176,9 @@ static bool write_any_date(struct date_line *out, const struct parts *parts)
         return write_date(out, MAX(first->value, second->value), parts->month,
                           MIN(first->value, second->value));
     default:
+        /* "3月 4 10:00:00 CST 2025" has the order of English. */
+        if (parts->before_time == 2 && parts->has_month_sign)
+            return write_date(out, parts->numbers[2].value, first->value, second->value);
         return write_numeric_date(out, parts);
     }
 }
@@ -200,6 +208,26 @@ static bool is_unix_time(struct slice line)
            end_of_digits(line.at, end, ".") == end;
 }
 
+/* As for a file's name, and alone on its line: 20250304_100000, or 2025-03-04_10-00-00. */
+static bool read_without_colons(struct slice line, struct date_line *out)
+{
+    static const int sizes[] = {4, 2, 2, 2, 2, 2};
+    int values[COUNT_OF(sizes)] = {0};
+    const char *at = line.at, *end = at + line.size;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        at += i > 0 && at < end && *at && strchr(i == 3 ? "-_T " : "-_.", *at);
+        for (int digit = 0; digit < sizes[i]; digit++, at++) {
+            if (at == end || !is_digit(*at))
+                return false;
+            values[i] = 10 * values[i] + *at - '0';
+        }
+    }
+    return at == end && values[0] / 100 == 20 && values[3] < 24 && values[4] < 60 &&
+           values[5] < 60 && write_date(out, values[0], values[1], values[2]) &&
+           snprintf(out->time, sizeof out->time, "%d:%02d:%02d", values[3], values[4], values[5]) >
+               0;
+}
+
 bool date_line_read(struct slice line, struct date_line *out)
 {
     line = cell_trimmed(line);
@@ -208,6 +236,8 @@ bool date_line_read(struct slice line, struct date_line *out)
     *out = (struct date_line){0};
     if (is_unix_time(line))
         return memcpy(out->time, line.at, line.size);
+    if (read_without_colons(line, out))
+        return true;
     struct parts parts = {.zone = slice_of("")};
     return split(line, &parts) && write_any_date(out, &parts) &&
            (parts.time.size == 0 || write_time(out, &parts));

@@ -5,6 +5,11 @@ bool dated_rounds_take_line(struct dated_rounds *rounds, struct slice line)
     struct date_line found;
     if (!date_line_read(line, &found))
         return false;
+    /* After the loop's `date`, a time or a date alone is the job's, such as "ETA 0:54:13". */
+    bool is_pair = found.date[0] && found.time[0];
+    if (!is_pair && rounds->has_new_pair && rounds->round_count > 0)
+        return false;
+    rounds->has_new_pair = is_pair;
     if (found.date[0])
         memcpy(rounds->now.date, found.date, sizeof found.date);
     if (found.time[0])
@@ -23,7 +28,7 @@ void dated_rounds_count_row(struct dated_rounds *rounds)
         rounds->lacks_dates |= !rounds->has_new_date;
         rounds->row_count = 0;
     }
-    rounds->has_new_date = rounds->has_new_time = false;
+    rounds->has_new_date = rounds->has_new_time = rounds->has_new_pair = false;
     rounds->row_count++;
     rounds->longest_round = MAX(rounds->longest_round, rounds->row_count);
 }
@@ -51,7 +56,7 @@ bool dated_rounds_begin(struct dated_rounds *rounds, const struct import_plan *p
     /* The log may have lost its start, or its loop may run `date` last. */
     rounds->now = rounds->firsts[0];
     rounds->lead = MAX(times[1] - times[0], 0);
-    rounds->has_new_time = false;
+    rounds->has_new_time = rounds->has_new_pair = false;
     return true;
 }
 
@@ -61,7 +66,7 @@ bool dated_rounds_complete(struct dated_rounds *rounds, struct log_parser *parse
     rounds->lead = rounds->has_new_time ? 0 : rounds->lead;
     parser->follows_header =
         rounds->has_new_time || parser->follows_header || parser->reading_count == 0;
-    rounds->has_new_time = false;
+    rounds->has_new_time = rounds->has_new_pair = false;
     reading->labels[LABEL_DATE] = date_of(rounds, &rounds->now);
     reading->labels[LABEL_TIME] = slice_of(rounds->now.time);
     if (!log_parser_complete(parser, reading, parser->lines.number, err))

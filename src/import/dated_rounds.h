@@ -9,7 +9,8 @@
 struct dated_rounds {
     struct date_line now;
     bool has_new_date, has_new_time;
-    bool lacks_dates; /* some round has only a time of day, so the dates are not used */
+    bool has_new_pair; /* a date and a time on one line */
+    bool lacks_dates;  /* some round has only a time of day, so the dates are not used */
 
     /* Of the head. */
     struct date_line firsts[2];

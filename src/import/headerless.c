@@ -10,10 +10,15 @@
 #include "import/row_prefix.h"
 #include "import/table.h"
 
-bool headerless_columns(struct log_columns *columns, const char *names, struct error *err)
+static bool name_columns(struct table_layout *layout, const char *names, struct error *err)
 {
-    return log_columns_from_names(columns, strcmp(names, "gpumon") == 0 ? GPUMON_COLUMNS : names,
-                                  &dmon_dialect, err);
+    names = strcmp(names, "gpumon") == 0 ? GPUMON_COLUMNS : names;
+    return gpu_columns_from_names(&layout->gpus, &layout->columns, names, &dmon_dialect, err);
+}
+
+bool headerless_check_columns(const char *names, struct error *err)
+{
+    return name_columns(&(struct table_layout){0}, names, err);
 }
 
 /* The field that a cell's form shows, or NULL. */
@@ -114,9 +119,8 @@ enum log_match headerless_layout(struct table_layout *layout, const struct log_l
     }
     if (!names)
         return ask_for_columns(&shape, err);
-    return headerless_columns(&layout->columns, names, err) && fits_shape(layout, &shape, err)
-               ? LOG_MATCHES
-               : LOG_REFUSED;
+    return name_columns(layout, names, err) && fits_shape(layout, &shape, err) ? LOG_MATCHES
+                                                                               : LOG_REFUSED;
 }
 
 static enum log_match open_headerless(struct log_parser *parser, struct error *err)

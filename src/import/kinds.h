@@ -21,7 +21,7 @@ extern const struct column_dialect dmon_dialect;
 enum log_match headerless_layout(struct table_layout *layout, const struct log_lines *lines,
                                  const char *names, struct error *err);
 
-/* Reads the value of --columns. */
-bool headerless_columns(struct log_columns *columns, const char *names, struct error *err);
+/* Checks the value of --columns. */
+bool headerless_check_columns(const char *names, struct error *err);
 
 #endif

@@ -53,6 +53,14 @@ static bool has_signs(struct slice start, size_t format)
            (!texts[format].second_sign || cell_holds(start, texts[format].second_sign));
 }
 
+bool other_formats_is_log(struct slice start)
+{
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (!texts[i].is_printed_once && has_signs(start, i))
+            return true;
+    return false;
+}
+
 bool other_formats_is_json(struct slice start)
 {
     for (size_t i = 0; i < COUNT_OF(texts); i++)

@@ -15,6 +15,9 @@
  */
 void other_formats_name(struct slice start, bool has_rows, struct error *err);
 
+/* Whether it starts as one of them that is printed again and again, like a table of readings. */
+bool other_formats_is_log(struct slice start);
+
 /* Whether it starts as one of those that are JSON, which would pass for a trace. */
 bool other_formats_is_json(struct slice start);
 

@@ -12,12 +12,13 @@
 #include "import/own_names.h"
 #include "import/table.h"
 
-#define MOST_COLUMNS 64
+#define MOST_COLUMNS 160
+#define NAMES_SIZE (MOST_COLUMNS * sizeof "gpu15:temperature.memory")
 
 struct own_header {
     struct log_table table;
-    char certain[1024], likely[1024]; /* as values of --columns */
-    char doubted[200];                /* the headings that are only in the second */
+    char certain[NAMES_SIZE], likely[NAMES_SIZE]; /* as values of --columns */
+    char doubted[200];                            /* the headings that are only in the second */
 };
 
 struct found_header {
@@ -142,18 +143,14 @@ static struct own_name tested(struct own_name name, const struct found_header *f
     return (struct own_name){is_index ? name.field : NULL, is_index};
 }
 
-static bool names_several_gpus(const struct found_header *found)
+static void append_name(char *list, size_t size, const char *field, int64_t gpu)
 {
-    struct slice headings[MAX_CELLS];
-    cells_split(found->line, found->shape.delimiter, headings);
-    int64_t first = UNKNOWN;
-    for (size_t i = 0; i < found->count; i++) {
-        int64_t gpu = own_name_gpu_number(headings[i]);
-        if (first != UNKNOWN && gpu != UNKNOWN && gpu != first)
-            return true;
-        first = first == UNKNOWN ? gpu : first;
-    }
-    return false;
+    size_t used = strlen(list);
+    const char *comma = used ? "," : "";
+    if (field && gpu != UNKNOWN)
+        snprintf(list + used, size - used, "%sgpu%d:%s", comma, (int)gpu, field);
+    else
+        snprintf(list + used, size - used, "%s%s", comma, field ? field : "-");
 }
 
 static void translate(struct own_header *own, const struct found_header *found,
@@ -166,9 +163,9 @@ static void translate(struct own_header *own, const struct found_header *found,
     own_names_read(headings, row, found->count, names);
     for (size_t i = 0; i < found->count; i++) {
         struct own_name name = tested(names[i], found, lines, i, row[i]);
-        append(own->certain, sizeof own->certain, ",",
-               slice_of(name.is_certain ? name.field : "-"));
-        append(own->likely, sizeof own->likely, ",", slice_of(name.field ? name.field : "-"));
+        append_name(own->certain, sizeof own->certain, name.is_certain ? name.field : NULL,
+                    names[i].gpu);
+        append_name(own->likely, sizeof own->likely, name.field, names[i].gpu);
         if (name.field && !name.is_certain)
             append(own->doubted, sizeof own->doubted, ", ", headings[i]);
         else if (!name.field && headings[i].size > 0)
@@ -186,12 +183,7 @@ static enum log_match ask_for_names(const struct own_header *own, const struct f
 {
     struct slice header = cell_trimmed(found->line);
     int shown = (int)MIN(header.size, 200);
-    if (names_several_gpus(found))
-        error_set(err,
-                  "its header \"%.*s\" has columns for each of several GPUs; import one at a time, "
-                  "such as the first, if its readings are in %s, with --columns %s",
-                  shown, header.at, units_of(own), own->likely);
-    else if (own->doubted[0])
+    if (own->doubted[0])
         error_set(err,
                   "its header \"%.*s\" leaves the device or the unit of %s in doubt; if they are a "
                   "GPU's, in %s, use --columns %s",
@@ -211,21 +203,25 @@ static enum log_match open_own_header(struct log_parser *parser, struct error *e
     struct found_header found;
     if (!find_header(&found, &parser->lines))
         return LOG_OF_OTHER_KIND;
+    /* The aligned headings of a tool such as rocm-smi do not keep to one word for each column. */
+    if (strchr(" |", found.shape.delimiter) &&
+        other_formats_is_log(log_lines_unread(&parser->lines)))
+        return LOG_OF_OTHER_KIND;
     struct table_layout layout = {.delimiter = found.shape.delimiter, .has_own_header = true};
     char unused[sizeof layout.columns.unused] = "";
     translate(own, &found, &parser->lines, unused, sizeof unused);
-    if (!log_columns_from_names(&layout.columns, own->certain, NULL, err)) {
+    if (!gpu_columns_from_names(&layout.gpus, &layout.columns, own->certain, NULL, err)) {
         /* With a single column or blanks between them, any title may pass for a header. */
         bool may_be_title = found.count == 1 || layout.delimiter == ' ';
         return may_be_title && !own->doubted[0] ? LOG_OF_OTHER_KIND
                                                 : ask_for_names(own, &found, err);
     }
-    if (names_several_gpus(&found))
-        return ask_for_names(own, &found, err);
     memcpy(layout.columns.unused, unused, sizeof unused);
     struct slice headings[MAX_CELLS];
     cells_split(found.line, layout.delimiter, headings);
     log_columns_trust_percent(&layout.columns, headings);
+    for (size_t gpu = 0; gpu < layout.gpus.count; gpu++)
+        log_columns_trust_percent(&layout.gpus.each[gpu].columns, headings);
     size_t time = layout.columns.labels[LABEL_TIME];
     parser->clock.is_in_utc = time != NO_COLUMN && (cell_holds(headings[time], "utc") ||
                                                     cell_holds(headings[time], "UTC"));

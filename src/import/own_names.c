@@ -4,6 +4,7 @@
  */
 #include "import/own_names.h"
 
+#include "base/buffer.h"
 #include "import/cells.h"
 
 enum word {
@@ -40,6 +41,8 @@ enum word {
     OTHER = 1 << 30,
 };
 
+#define MOST_WATTS 2500
+
 #define UNITS (PERCENT | MEBIBYTES | GIBIBYTES | GIGABYTES | WATTS | CELSIUS | MEGAHERTZ)
 
 static const struct {
@@ -47,7 +50,7 @@ static const struct {
     unsigned meaning;
 } vocabulary[] = {
     {"gpu nvidia", GPU},
-    {"cpu ram sys system rss swap disk", HOST},
+    {"cpu ram sys system rss swap disk loadavg load1 load5 avail available", HOST},
     {"util utilization utilisation load busy", BUSY},
     {"usage use", USAGE},
     {"used", USED},
@@ -79,19 +82,23 @@ static const struct {
     {"in of current speed deg local", 0},
 };
 
-/* The place of the digits that follow "gpu", or 0. */
+/* The place of the digits that follow "gpu", or that end a heading such as gpu_util_1. Else 0. */
 static size_t place_of_gpu_number(struct slice heading)
 {
     for (size_t place = 3; place < heading.size; place++) {
         if (!slice_is_word((struct slice){heading.at + place - 3, 3}, "gpu"))
             continue;
         place += place + 1 < heading.size && (heading.at[place] == '_' || heading.at[place] == ' ');
-        return is_digit(heading.at[place]) ? place : 0;
+        if (is_digit(heading.at[place]))
+            return place;
+        size_t last = heading.size - 1;
+        last -= is_digit(heading.at[last]) && heading.at[last - 1] == '1';
+        return is_digit(heading.at[last]) && heading.at[last - 1] == '_' ? last : 0;
     }
     return 0;
 }
 
-int64_t own_name_gpu_number(struct slice heading)
+static int64_t gpu_number_of(struct slice heading)
 {
     size_t place = place_of_gpu_number(heading);
     if (place == 0)
@@ -101,7 +108,14 @@ int64_t own_name_gpu_number(struct slice heading)
                       : heading.at[place] - '0';
 }
 
-/* Words end at signs, and where a capital follows a small letter, except in MiB and MHz. */
+/* At a sign, after "gpu" or "cpu", and where a capital follows a small letter, but not in MiB. */
+static bool ends_word(const char *start, const char *at)
+{
+    return *start == '%' || !isalnum((unsigned char)*at) ||
+           cell_is_among((struct slice){start, (size_t)(at - start)}, "gpu cpu") ||
+           (isupper((unsigned char)*at) && islower((unsigned char)at[-1]) && at - start > 2);
+}
+
 static unsigned meaning_of(struct slice text)
 {
     unsigned meaning = 0;
@@ -112,8 +126,7 @@ static unsigned meaning_of(struct slice text)
             meaning |= (unsigned char)*start >= 0x80 && !strchr("\xC2\xB0\xBA", *start) ? OTHER : 0;
             continue;
         }
-        while (*start != '%' && at < end && isalnum((unsigned char)*at) &&
-               !(isupper((unsigned char)*at) && islower((unsigned char)at[-1]) && at - start > 2))
+        while (at < end && !ends_word(start, at))
             at++;
         size_t i = 0;
         while (i < COUNT_OF(vocabulary) &&
@@ -161,7 +174,8 @@ static const struct meaning {
     {"memory.used", {MEMORY}, GPU | VRAM | USED | USAGE, MEBIBYTES},
     {"memory.used.gib", {MEMORY}, GPU | VRAM | USED | USAGE | GIGABYTES, GIBIBYTES},
     {"power.limit", {POWER, LIMIT}, GPU, WATTS},
-    {"power.draw", {POWER}, GPU | DRAW | USAGE, WATTS},
+    {"power.draw", {POWER}, GPU | DRAW | USAGE | USED, WATTS},
+    {"power.draw", {GPU, WATTS}, 0, WATTS},
     {"temperature.memory", {HEAT, MEMORY}, GPU | VRAM, CELSIUS},
     {"temperature.gpu", {HEAT}, GPU | CORE, CELSIUS},
     {"fan.speed", {FAN}, GPU, PERCENT},
@@ -181,6 +195,7 @@ static const struct meaning *find_meaning(unsigned words)
 /* What the whole header says about its columns. */
 struct context {
     bool names_gpu, names_host, has_utilization;
+    bool has_row_for_each_gpu;  /* a column holds its index, name or UUID */
     bool total_is_in_mebibytes; /* no GPU has so many gigabytes, or so few kilobytes */
 };
 
@@ -198,6 +213,9 @@ static bool is_certain(const struct meaning *meaning, unsigned words, struct sli
         return true;
     bool is_of_gpu = words & (GPU | VRAM) || (context->names_gpu && !context->names_host) ||
                      (context->names_gpu && words & (POWER | CORE));
+    /* Some scripts write NVML's milliwatts under a heading of watts. */
+    if (meaning->unit == WATTS && is_between(cell, MOST_WATTS, INFINITY))
+        return false;
     if (!is_of_gpu || words & meaning->unit)
         return is_of_gpu;
     switch (meaning->unit) {
@@ -214,13 +232,19 @@ static bool is_certain(const struct meaning *meaning, unsigned words, struct sli
     }
 }
 
-static struct context context_of(const unsigned *words, const struct slice *row, size_t count)
+static struct context context_of(const struct slice *headings, const unsigned *words,
+                                 const struct slice *row, size_t count)
 {
     struct context context = {0};
+    for (size_t i = 0; i < count; i++)
+        context.has_row_for_each_gpu |=
+            words[i] & GPU && !(words[i] & ~(unsigned)(GPU | INDEX | NAME | UUID));
     for (size_t i = 0; i < count; i++) {
         const struct meaning *meaning = find_meaning(words[i]);
         context.names_gpu |= (words[i] & (GPU | VRAM)) != 0;
-        context.names_host |= (words[i] & HOST) != 0;
+        /* Without a word on the device or the unit, "load" is the host's load average. */
+        context.names_host |= words[i] & HOST || (words[i] & MACHINE && words[i] & MEMORY) ||
+                              (slice_is_word(headings[i], "load") && !context.has_row_for_each_gpu);
         context.has_utilization |= meaning && meaning->needs[0] & BUSY;
         context.total_is_in_mebibytes |=
             meaning && meaning->needs[1] == TOTAL && is_between(row[i], 1000, 400000);
@@ -228,53 +252,92 @@ static struct context context_of(const unsigned *words, const struct slice *row,
     return context;
 }
 
+/* The words that the first row and the other headings add to a heading, or take from it. */
+static unsigned in_context(unsigned words, struct slice heading, struct slice cell,
+                           const struct context *context)
+{
+    words |= words == GPU ? INDEX : 0;
+    /* Such as cuda:0. Two of them stop the import, which then asks for --gpu-count. */
+    if ((words | GPU) == (GPU | INDEX) && words & INDEX && !cell_starts_with_digit(cell))
+        return words & GPU || cell_holds(cell, "cuda") || cell_holds(cell, "card") ? GPU | NAME
+                                                                                   : OTHER;
+    if (slice_is_word(heading, "epoch") && is_between(cell, 1e9, 4e12))
+        return TIME;
+    return words == NAME && context->names_gpu ? GPU | NAME : words;
+}
+
+static struct own_name name_of(unsigned words, bool is_bare_gpu, struct slice cell,
+                               const struct context *context)
+{
+    const struct meaning *meaning = find_meaning(words);
+    struct own_name name = {meaning ? meaning->field : NULL};
+    if (!meaning)
+        return name;
+    /* A bare "index" or "id" may count the rows. */
+    if (words == INDEX || (is_bare_gpu && words & INDEX))
+        name.test = is_bare_gpu ? IF_IT_TAKES_TURNS : IF_IT_REPEATS;
+    else
+        name.is_certain = is_certain(meaning, words, cell, context);
+    if (meaning->unit == PERCENT && !(words & PERCENT))
+        name.test = UNLESS_FRACTIONS;
+    return name;
+}
+
+/* A certain column goes before one in doubt, and one that names the GPU before one that does not.
+ */
+static int rank_of(struct own_name name, unsigned words)
+{
+    return 2 * name.is_certain + ((words & (GPU | VRAM)) != 0);
+}
+
+/* Of two times either will do. Of two other columns of one rank, neither is known to be the one. */
+static void drop_rivals(struct own_name *names, const unsigned *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (size_t later = i + 1; names[i].field && later < count; later++) {
+            if (!text_is_same(names[later].field, names[i].field) ||
+                names[later].gpu != names[i].gpu)
+                continue;
+            int lead = rank_of(names[i], words[i]) - rank_of(names[later], words[later]);
+            names[i].is_certain &= lead != 0 || words[i] & (TIME | ELAPSED);
+            names[lead < 0 ? i : later] = (struct own_name){0};
+        }
+    }
+}
+
 void own_names_read(const struct slice *headings, const struct slice *row, size_t count,
                     struct own_name *names)
 {
     unsigned words[MAX_CELLS];
-    int64_t first_gpu = UNKNOWN;
+    int64_t gpus[MAX_CELLS], last_gpu = UNKNOWN;
+    bool has_several = false, has_index = false;
     for (size_t i = 0; i < count; i++) {
-        int64_t gpu = own_name_gpu_number(headings[i]);
-        first_gpu = first_gpu == UNKNOWN ? gpu : first_gpu;
-        words[i] = gpu == UNKNOWN || gpu == first_gpu
-                       ? meaning_of_heading(headings[i]) | unit_of(row[i])
-                       : OTHER;
+        words[i] = meaning_of_heading(headings[i]) | unit_of(row[i]);
+        gpus[i] = gpu_number_of(headings[i]);
+        has_index |= words[i] == (GPU | INDEX) && gpus[i] == UNKNOWN;
     }
-    struct context context = context_of(words, row, count);
+    for (size_t i = 0; i < count; i++) {
+        /* Where each row is of one GPU, the 1 of gpu_temp_1 counts something else. */
+        words[i] = has_index && gpus[i] != UNKNOWN ? OTHER : words[i];
+        if (gpus[i] == UNKNOWN || !find_meaning(words[i]))
+            continue;
+        has_several |= last_gpu != UNKNOWN && gpus[i] != last_gpu;
+        last_gpu = gpus[i];
+    }
+    struct context context = context_of(headings, words, row, count);
     for (size_t i = 0; i < count; i++) {
         /* "gpu" alone is the utilization in some logs. */
         bool is_bare_gpu = words[i] == GPU && !context.has_utilization;
-        words[i] |= words[i] == GPU ? INDEX : 0;
-        /* Such as cuda:0. Two of them stop the import, which then asks for --gpu-count. */
-        if ((words[i] | GPU) == (GPU | INDEX) && words[i] & INDEX &&
-            !cell_starts_with_digit(row[i]))
-            words[i] = words[i] & GPU || cell_holds(row[i], "cuda") || cell_holds(row[i], "card")
-                           ? GPU | NAME
-                           : OTHER;
-        if (words[i] == NAME && context.names_gpu)
-            words[i] |= GPU;
-        const struct meaning *meaning = find_meaning(words[i]);
-        names[i] = (struct own_name){meaning ? meaning->field : NULL};
-        if (!meaning)
-            continue;
-        /* A bare "index" or "id" may count the rows. */
-        if (words[i] == INDEX || (is_bare_gpu && words[i] & INDEX))
-            names[i].test = is_bare_gpu ? IF_IT_TAKES_TURNS : IF_IT_REPEATS;
-        else
-            names[i].is_certain = is_certain(meaning, words[i], row[i], &context);
-        if (meaning->unit == PERCENT && !(words[i] & PERCENT))
-            names[i].test = UNLESS_FRACTIONS;
-    }
-    /* Of two times either will do. Of two other columns, neither is known to be the one. */
-    for (size_t i = 0; i < count; i++) {
-        for (size_t later = i + 1; names[i].field && later < count; later++) {
-            if (!names[later].field || strcmp(names[later].field, names[i].field) != 0)
-                continue;
-            bool is_better = names[later].is_certain && !names[i].is_certain;
-            names[i].is_certain &= !names[later].is_certain || words[i] & (TIME | ELAPSED);
-            names[is_better ? i : later] = (struct own_name){0};
-            if (is_better)
-                break;
+        words[i] = in_context(words[i], headings[i], row[i], &context);
+        /* Beside columns for each GPU, a reading without a number is the host's, or a sum. */
+        if (last_gpu != UNKNOWN &&
+            words[i] & ~(unsigned)(TIME | DATE | ELAPSED | SECONDS | MACHINE | NAME)) {
+            bool is_of_only_gpu = !has_several && words[i] & (GPU | VRAM);
+            gpus[i] = gpus[i] == UNKNOWN && is_of_only_gpu ? last_gpu : gpus[i];
+            words[i] = gpus[i] == UNKNOWN || words[i] & INDEX ? OTHER : words[i];
         }
+        names[i] = name_of(words[i], is_bare_gpu, row[i], &context);
+        names[i].gpu = last_gpu == UNKNOWN ? UNKNOWN : gpus[i];
     }
+    drop_rivals(names, words, count);
 }

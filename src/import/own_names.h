@@ -9,14 +9,12 @@ struct own_name {
     bool is_certain;
     /* The rest is for the later rows to settle. */
     enum { NO_TEST, IF_IT_REPEATS, IF_IT_TAKES_TURNS, UNLESS_FRACTIONS } test;
+    int64_t gpu; /* the 1 of "gpu1_util", "GPU 1 power" or "gpu_util_1", or UNKNOWN */
 };
-
-/* The 1 of "gpu1_util" or "GPU 1 power", or UNKNOWN. */
-int64_t own_name_gpu_number(struct slice heading);
 
 /*
  * Names all columns, with the help of their cells in the first row. Each field is given to one
- * column at most, and columns of other GPUs than the first that is named get none.
+ * column at most, or to one of each GPU.
  */
 void own_names_read(const struct slice *headings, const struct slice *row, size_t count,
                     struct own_name *names);

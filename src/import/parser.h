@@ -119,8 +119,9 @@ struct log_parser {
     bool
         has_dated_rounds; /* a line with the time comes before each round, and counts as a header */
     bool has_rough_times; /* their fractions of a second are guessed */
-    bool may_be_snapshots; /* a job's script may have asked only at its start and its end */
-    bool sums_processes;   /* the memory is not the device's own figure */
+    bool has_harmless_repeats; /* readings with the same time are known to be of one machine */
+    bool may_be_snapshots;     /* a job's script may have asked only at its start and its end */
+    bool sums_processes;       /* the memory is not the device's own figure */
     enum { ENDS_WHOLE, ENDS_IN_KEPT_LINE, ENDS_IN_CUT_LINE } ending;
     max_align_t state[]; /* the kind's own; it is copied byte for byte to look ahead */
 };

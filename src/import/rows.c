@@ -91,7 +91,9 @@ static bool refuse_step_back(const struct log_rows *rows, const struct held_read
                   "if the newest rows come first, sort them by time; if not, " ADVISE_SPLIT,
                   reading->first_line);
     else
-        error_set(&remedy, "most likely the logs of several machines were joined%s; " ADVISE_SPLIT,
+        error_set(&remedy,
+                  "most likely the logs of several machines were joined%s, or the clock was set "
+                  "back; " ADVISE_SPLIT,
                   clock->has_date ? "" : ", or of several days, since it has no dates",
                   reading->first_line);
     return error_set(err, "line %" PRId64 ": the time goes back by %s; %s", reading->line,
@@ -132,7 +134,7 @@ bool log_rows_finish(struct log_rows *rows, size_t dropped, struct text_list *no
                      struct error *err)
 {
     rows->count -= (int64_t)dropped;
-    if (rows->repeats.count > rows->count / 10)
+    if (rows->repeats.count > rows->count / 10 && !rows->parser->has_harmless_repeats)
         return log_refuse_repeats(rows->repeats, rows->held[0].count, rows->held[0].start, err);
     struct log_oddity returns = rows->lists.returns;
     if (returns.count > MAX(2, rows->count / 20) && !rows->parser->sums_processes)

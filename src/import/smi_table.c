@@ -18,6 +18,7 @@
 #include "base/units.h"
 #include "import/date_line.h"
 #include "import/kinds.h"
+#include "import/rhythm.h"
 #include "import/smi_lines.h"
 
 enum section { OUTSIDE, IN_GPUS, IN_PROCESS_HEADINGS, IN_PROCESSES };
@@ -37,6 +38,9 @@ struct table_time {
 struct smi_table {
     struct log_columns columns;
     struct table_time next_time, time;
+    bool has_own_times;
+    char line_before[100]; /* the last one that is not of a table; it may be `date`'s */
+    int64_t line_before_number;
     char driver[32], errors[16];
     enum section section;
     unsigned open_names; /* the GPUs' first lines since the last figures or border */
@@ -48,7 +52,8 @@ struct smi_table {
     /* For tables that come faster than their timestamps change. */
     int64_t step, last_second, last_pid, place_in_second;
     struct log_oddity repeats;
-    bool repeats_show_one_machine;
+    int64_t repeats_of_one_machine, tables_of_one_machine; /* with a process of the one before */
+    struct rhythm rhythm;
 
     int64_t table_count;
     struct log_oddity damaged, untimed, unlisted;
@@ -130,7 +135,13 @@ static void begin_table(struct smi_table *table)
     close_names(table);
     table->section = IN_GPUS;
     table->time = table->next_time;
+    /* A loop may print `date` in place of the table's first line. */
+    struct date_line *text = &table->time.text;
+    if (!table->has_own_times && date_line_read(slice_of(table->line_before), text) &&
+        text->time[0])
+        table->time.line = table->line_before_number;
     table->next_time.line = 0;
+    table->line_before[0] = '\0';
 }
 
 /* Besides its banner, a GPU's line shows a new table, in case that the banner is damaged. */
@@ -146,8 +157,10 @@ static bool take_line(struct log_parser *parser, struct smi_line *line, struct e
     struct smi_table *table = (void *)parser->state;
     switch (line->type) {
     case SMI_TIME:
-        if (date_line_read(line->text, &table->next_time.text))
+        if (date_line_read(line->text, &table->next_time.text)) {
             table->next_time.line = parser->lines.number;
+            table->has_own_times = true;
+        }
         return true;
     case SMI_BORDER:
         close_names(table);
@@ -187,6 +200,10 @@ static bool read_table(struct log_parser *parser, struct error *err)
     table->gpu_count = table->given_count = table->listed_count = table->given_listed = 0;
     while (!parser->has_failed && log_lines_next(&parser->lines, &text)) {
         smi_line_read(text, &line);
+        if (!table->has_own_times && line.type == SMI_OTHER && cell_trimmed(text).size > 0) {
+            cell_copy(table->line_before, sizeof table->line_before, text);
+            table->line_before_number = parser->lines.number;
+        }
         if (begins_table(table, &line)) {
             close_names(table);
             if (table->gpu_count > 0) {
@@ -227,7 +244,10 @@ static void place_in_second(struct smi_table *table, int64_t second)
     bool is_repeat = second == table->last_second;
     if (is_repeat)
         log_oddity_add(&table->repeats, table->time.line);
-    table->repeats_show_one_machine |= is_repeat && pid && pid == table->last_pid;
+    table->tables_of_one_machine += pid && pid == table->last_pid;
+    table->repeats_of_one_machine += is_repeat && pid && pid == table->last_pid;
+    if (table->last_second != UNKNOWN)
+        rhythm_add(&table->rhythm, second - table->last_second);
     table->place_in_second = is_repeat ? table->place_in_second + 1 : 0;
     table->last_second = second;
     table->last_pid = pid;
@@ -252,8 +272,10 @@ static bool next_reading(struct log_parser *parser, struct log_reading *reading,
     table->given_listed += gpu->listed_count;
     if (parser->has_failed || reading->time == UNKNOWN)
         return !parser->has_failed;
-    if (table->given_count == 1)
+    if (table->given_count == 1) {
         place_in_second(table, reading->time);
+        parser->has_harmless_repeats = table->repeats_of_one_machine == table->repeats.count;
+    }
     reading->time += MIN(table->place_in_second * table->step, SECOND - MILLISECOND);
     return true;
 }
@@ -302,9 +324,20 @@ static bool finish_tables(const struct log_parser *parser, struct text_list *not
         return error_set(err, "no GPU's two lines are whole in its tables; " ADVISE_GOOD_LOG);
     bool is_spread = table->step > 0 && !parser->plan->row_interval;
     if (is_spread && table->repeats.count > table->table_count / 10 &&
-        !table->repeats_show_one_machine)
+        table->repeats_of_one_machine == 0)
         return log_refuse_repeats(table->repeats, table->table_count,
                                   table->last_second - parser->clock.first, err);
+    size_t loops = rhythm_loop_count(&table->rhythm);
+    if (loops > 1 && !parser->plan->row_interval &&
+        table->tables_of_one_machine <= table->table_count / 4)
+        return error_set(
+            err,
+            "its tables come in groups of %zu, so it most likely mixes the loops of "
+            "several machines; give each a file of its own, or label the lines with "
+            "`srun -l`; if they are of one machine, space them evenly with --row-interval %.3g",
+            loops,
+            seconds_of(table->last_second - parser->clock.first) /
+                (double)(table->table_count - 1));
     if (is_spread)
         text_list_printf(notes, "Tables with the same time were spread over their second.");
     log_note_omission(notes, table->damaged, "reading whose lines are damaged",

@@ -48,6 +48,16 @@ static struct slice without_junk_around(const char *at, const char *end)
     return (struct slice){at, (size_t)((tail < end && junk_at(tail, end) ? tail : end) - at)};
 }
 
+/* The size of the label that srun or mpirun put before the line, which a progress bar must not
+ * hide. */
+static size_t rank_label_size(const char *line, size_t size)
+{
+    struct slice rest = {line, size}, label = line_take_origin(&rest);
+    if (label.size == 0 || (*label.at != '[' && slice_trimmed(label, "0123456789").size > 1))
+        return 0;
+    return (size_t)(rest.at - line) + (rest.size > 0 && *rest.at == ' ');
+}
+
 /*
  * A carriage return, a move of the cursor and the run of NULs that a crash leaves all begin a new
  * text, since joining the two sides could join two numbers. A single NUL is half of a character of
@@ -55,12 +65,12 @@ static struct slice without_junk_around(const char *at, const char *end)
  */
 struct slice line_without_stray_bytes(char *line, size_t size)
 {
-    char *out = line;
+    char *text = line + rank_label_size(line, size), *out = text;
     bool begins_anew = false;
-    for (const char *at = line, *end = line + size; at < end;) {
+    for (const char *at = text, *end = line + size; at < end;) {
         char byte = *at++;
         if ((unsigned char)byte >= ' ' || byte == '\t') {
-            out = begins_anew ? line : out;
+            out = begins_anew ? text : out;
             begins_anew = false;
             *out++ = byte;
         } else if (byte == '\x1B') {

@@ -24,15 +24,41 @@ static size_t split_row(const struct table_layout *layout, struct slice line, st
     }
     /* A process's name has its arguments if it has rewritten them, with unquoted commas. */
     size_t name = layout->columns.labels[LABEL_PROCESS];
-    if (name == NO_COLUMN || count <= wanted || !cell_holds(cells[name], " -"))
+    if (name == NO_COLUMN || count <= wanted ||
+        !(cell_holds(cells[name], " -") || cell_holds(cells[name], "(")))
         return count;
     memmove(cells + name + 1, cells + name + 1 + (count - wanted),
             (wanted - name - 1) * sizeof *cells);
     return wanted;
 }
 
-static bool is_row(const struct log_columns *columns, const struct slice *cells, size_t count)
+static inline bool has_reading(const struct log_columns *columns, const struct slice *cells)
 {
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        struct slice cell = cells[columns->measured[i].place];
+        if (cell_starts_with_digit(cell) || cell_is_placeholder(cell))
+            return true;
+    }
+    return false;
+}
+
+/* "4321, python, 990 MiB" has as many cells as a GPU's index and two readings. */
+static bool is_of_process(const struct log_columns *columns, const struct slice *cells)
+{
+    size_t index = columns->labels[LABEL_INDEX];
+    if (index == NO_COLUMN || cells[index].size < 3)
+        return false;
+    for (size_t i = 0; i < columns->measured_count; i++) {
+        struct slice cell = cells[columns->measured[i].place];
+        if (columns->measured[i].place == index + 1)
+            return cell.size > 0 && !cell_starts_with_digit(cell);
+    }
+    return false;
+}
+
+static bool is_row(const struct table_layout *layout, const struct slice *cells, size_t count)
+{
+    const struct log_columns *columns = &layout->columns;
     while (count > columns->count && cells[count - 1].size == 0)
         count--;
     if (count != columns->count)
@@ -46,12 +72,10 @@ static bool is_row(const struct log_columns *columns, const struct slice *cells,
     if (count == 1 && cells[0].size >= strlen("10:00") && !cell_holds(cells[0], " W") &&
         is_date(cells[0]))
         return false;
-    for (size_t i = 0; i < columns->measured_count; i++) {
-        struct slice cell = cells[columns->measured[i].place];
-        if (cell_starts_with_digit(cell) || cell_is_placeholder(cell))
+    for (size_t gpu = 1; gpu < layout->gpus.count; gpu++)
+        if (has_reading(&layout->gpus.each[gpu].columns, cells))
             return true;
-    }
-    return false;
+    return has_reading(columns, cells) && !is_of_process(columns, cells);
 }
 
 /* A first row's 11.000 is ambiguous, but any number in the head may show the mark. Else 0. */
@@ -61,7 +85,7 @@ static char find_decimal_mark(const struct table_layout *layout, const struct lo
     struct slice line, cells[MAX_CELLS];
     char mark = (char)(layout->delimiter == ',' || layout->delimiter == ' ' ? '.' : '\0');
     while (!mark && log_lines_next(&head, &line)) {
-        if (!is_row(&layout->columns, cells, split_row(layout, line, cells)))
+        if (!is_row(layout, cells, split_row(layout, line, cells)))
             continue;
         for (size_t i = 0; i < layout->columns.measured_count; i++) {
             const struct measured_column *column = &layout->columns.measured[i];
@@ -80,7 +104,7 @@ static bool has_dates_before_rows(const struct table_layout *layout, const struc
             continue;
         struct log_columns columns;
         size_t count = cells_split(line, ',', cells);
-        if (is_row(&layout->columns, cells, count) ||
+        if (is_row(layout, cells, count) ||
             log_columns_from_header(&columns, cells, count, NULL, &(struct error){0}))
             return true;
     }
@@ -107,7 +131,7 @@ static void find_times(struct log_parser *parser)
         table->layout.delimiter == ',' && has_dates_before_rows(&table->layout, &parser->lines);
     while (log_lines_next(&head, &line)) {
         take_date_before_row(table, &line);
-        if (!is_row(columns, cells, split_row(&table->layout, line, cells))) {
+        if (!is_row(&table->layout, cells, split_row(&table->layout, line, cells))) {
             dated_rounds_take_line(&table->dates, line);
         } else if (time == NO_COLUMN) {
             dated_rounds_count_row(&table->dates);
@@ -143,17 +167,26 @@ static bool read_row(struct log_parser *parser, const struct slice *cells,
                      struct log_reading *reading, struct error *err)
 {
     struct log_table *table = (void *)parser->state;
-    const struct log_columns *columns = &table->layout.columns;
+    const struct gpu_columns *gpus = &table->layout.gpus;
+    const struct columns_of_gpu *gpu = gpus->count > 0 ? &gpus->each[table->next_gpu] : NULL;
+    const struct log_columns *columns = gpu ? &gpu->columns : &table->layout.columns;
     for (size_t i = 0; i < LABEL_COUNT; i++)
         reading->labels[i] = cells[columns->labels[i]];
+    if (gpu)
+        reading->labels[LABEL_INDEX] = slice_of(gpu->index);
     table->last_cell_size = cells[columns->count - 1].size;
     if ((parser->lines.takes_origins && !log_parser_check_origin(parser, err)) ||
         !log_parser_read_values(parser, columns->measured, columns->measured_count, cells,
                                 &reading->values, err))
         return false;
-    return parser->has_dated_rounds
-               ? dated_rounds_complete(&table->dates, parser, reading, err)
-               : log_parser_complete(parser, reading, parser->lines.number, err);
+    bool ok = parser->has_dated_rounds
+                  ? dated_rounds_complete(&table->dates, parser, reading, err)
+                  : log_parser_complete(parser, reading, parser->lines.number, err);
+    /* A row that holds several GPUs is read once for each. */
+    table->next_gpu = ok && table->next_gpu + 1 < gpus->count ? table->next_gpu + 1 : 0;
+    if (table->next_gpu > 0)
+        log_lines_put_back(&parser->lines);
+    return ok;
 }
 
 /* As cmd and `set -x` print the commands of a loop, and as a terminal shows them. */
@@ -209,7 +242,7 @@ static bool is_listed_process(const struct log_table *table, const struct slice 
                               size_t count)
 {
     if (count < table->process_cells ||
-        (count > table->process_cells && is_row(&table->layout.columns, cells, count)))
+        (count > table->process_cells && is_row(&table->layout, cells, count)))
         return false;
     struct slice pid = cells[table->pid_place];
     return pid.size > 0 && slice_trimmed(pid, "0123456789").size == 0;
@@ -226,7 +259,10 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
         table->process_cells = 0;
         return parser->follows_header = true;
     }
-    if (dated_rounds_take_line(&table->dates, line)) {
+    /* A row that has lost most of its cells may read as a date with decimals. */
+    bool is_short_row = count > 1 && layout->delimiter != ' ' && cell_starts_with_digit(cells[0]) &&
+                        layout->columns.labels[LABEL_TIME] == 0;
+    if (!is_short_row && dated_rounds_take_line(&table->dates, line)) {
         parser->follows_stray |= parser->reading_count > 0 && !parser->has_dated_rounds;
         return true;
     }
@@ -272,7 +308,7 @@ static bool read_last_row(struct log_parser *parser, const struct slice *cells, 
     struct slice last = count > 0 ? cells[count - 1] : slice_of("");
     bool has_unit = cell_starts_with_digit(last) &&
                     cell_is_among(slice_trimmed(last, "0123456789. "), "% w mib mhz");
-    bool is_kept = is_row(columns, cells, count) &&
+    bool is_kept = is_row(&table->layout, cells, count) &&
                    (has_unit || cells[columns->count - 1].size >= table->last_cell_size) &&
                    read_row(parser, cells, reading, &ignored);
     parser->ending = is_kept ? ENDS_IN_KEPT_LINE : ENDS_IN_CUT_LINE;
@@ -293,7 +329,7 @@ bool log_table_next(struct log_parser *parser, struct log_reading *reading, stru
                    parser->reading_count > 0 && line.size > 0) {
             if (read_last_row(parser, cells, count, reading))
                 return true;
-        } else if (is_row(&table->layout.columns, cells, count)) {
+        } else if (is_row(&table->layout, cells, count)) {
             parser->has_failed = !read_row(parser, cells, reading, err);
             return !parser->has_failed;
         } else {

@@ -5,8 +5,8 @@
 #ifndef GPUTIME_IMPORT_TABLE_H
 #define GPUTIME_IMPORT_TABLE_H
 
-#include "import/columns.h"
 #include "import/dated_rounds.h"
+#include "import/gpu_columns.h"
 #include "import/table_shape.h"
 
 struct table_layout {
@@ -15,12 +15,14 @@ struct table_layout {
     const struct column_dialect *dialect; /* may be NULL */
     bool follows_headers;                 /* a later header changes the columns */
     bool has_own_header;                  /* which log_table_keep_header() was given */
+    struct gpu_columns gpus;
 };
 
 /* The state of such a kind. */
 struct log_table {
     struct table_layout layout;
     size_t last_cell_size;
+    size_t next_gpu;  /* of those that a row holds side by side */
     char header[512]; /* the last one, if it fits; a shell's loop repeats it before every row */
     size_t header_size;
     struct log_oddity misfits; /* the stray lines that look like rows */

@@ -62,9 +62,8 @@ SPELLED_OUT = {
     ),
     "gigabytes": ("time,gpu_mem_gb\n" + lines(lambda n, _: f"{timestamp(n)},1.5"), [(None, 1536)]),
     "columns for each GPU": (
-        "time,gpu0_util,gpu0_mem_mb,gpu1_util,gpu1_mem_mb\n"
-        + lines(lambda turn, _: f"{timestamp(turn)},10,1000,50,5000"),
-        right_loads(1),
+        "time,gpu0_mem,gpu1_mem\n" + lines(lambda turn, _: f"{timestamp(turn)},1000,5000"),
+        [(None, 1000), (None, 5000)],
     ),
     "day or month": (LOG.replace("2025/03/04", "04/03/2025"), right_loads(1)),
     "a fast loop in whole seconds": (
@@ -80,7 +79,7 @@ def test_options_that_are_spelled_out_work(machine, case):
     log, wanted = SPELLED_OUT[case]
     options = []
     while (result := attempt(machine, log, *options)).returncode:
-        advice = re.search(r"(--[a-z-]+) ([a-z\d][\w.,-]*?)(?:,? |$)", result.prose)
+        advice = re.search(r"(--[a-z-]+) ([a-z\d][\w.,:-]*?)(?:,? |$)", result.prose)
         assert advice and advice[1] not in options, result.stderr
         options += advice.groups()
     assert options
@@ -155,6 +154,11 @@ def two_ranks(first, second):
     )
 
 
+def zstd_frame(content):
+    """A frame of one raw block, since Python has no zstd before 3.14."""
+    return b"\x28\xb5\x2f\xfd\x00\x00" + (len(content) << 3 | 1).to_bytes(3, "little") + content
+
+
 COMMANDS = {
     "srun -l": (two_ranks(" 1: ", "11: ").encode(), "grep", right_loads(1)),
     "mpirun": (two_ranks("[1,0]<stdout>:", "[1,1]<stdout>:").encode(), "grep", right_loads(1)),
@@ -166,6 +170,12 @@ COMMANDS = {
         [(10, None)],
     ),
     "xz": (lzma.compress(LOG.encode()), "xz", right_loads(1)),
+    "zstd": (zstd_frame(LOG.encode()), "zstd", right_loads(1)),
+    "srun -l, and a progress bar before each line": (
+        two_ranks(" 1: \r 50%|##  | 5/10", "11: \r 50%|##  | 5/10").encode(),
+        "grep",
+        right_loads(1),
+    ),
     "bzip2": (bz2.compress(LOG.encode()), "bzip2", right_loads(1)),
 }
 
@@ -189,6 +199,10 @@ OTHER_FORMATS = {
     "gpustat's output": "node1  Tue Mar  4 10:00:00 2025\n[0] Card | 40'C,  20 % | 10 / 99 MB |\n",
     "gpustat's JSON": '{"hostname": "a", "query_time": "2025-03-04T10:00:00", "gpus": []}\n',
     "`dcgmi dmon`": "#Entity   GPUTL  FBUSD\nID\nGPU 0     10  1000\nGPU 1     50  5000\n",
+    "nvitop's output": "│ NVITOP 1.3.2  Driver Version: 550.54  CUDA Driver Version: 12.4 │\n"
+    "│ 30%  40C  P0  70W / 250W │ 1000MiB / 11264MiB │ 10% Default │\n",
+    "nvtop's JSON": '[\n  {\n   "device_name": "Card",\n   "gpu_clock": "210MHz",\n'
+    '   "gpu_util": "10%"\n  }\n]\n',
     "dcgm-exporter": 'DCGM_FI_DEV_GPU_UTIL{gpu="0",UUID="GPU-a"} 10\n',
     "`watch`": "\x1b[?1049h\x1b[H\x1b[2JEvery 2.0s: nvidia-smi\x1b[3;1H| 10% |\x1b[3;3H5",
     "a cut from nvidia-smi's table": "| N/A 40C P0 9W / 70W | 10MiB / 4096MiB | 20% Default |\n",
@@ -202,6 +216,29 @@ def test_other_formats_are_named_with_the_command_for_a_good_log(machine, name):
     told = refusal(machine, OTHER_FORMATS[name])
     assert name in told
     assert re.search(r"`nvidia-smi --query-gpu=\S+ --format=csv -l 1 > gpu.csv`$", told)
+
+
+OTHER_VENDORS = {
+    "rocm-smi's output": "===== ROCm System Management Interface =====\n"
+    "GPU  Temp   AvgPwr  SCLK    MCLK     Fan  Perf  PwrCap  VRAM%  GPU%\n"
+    "0    35.0c  90.0W   800Mhz  1600Mhz  0%   auto  300.0W    5%   10%\n",
+    "rocm-smi's CSV": "device,GPU Memory Allocated (VRAM%)\ncard0,5\n",
+    "rocm-smi's JSON": '{"card0": {"GPU use (%)": "10"}}\n',
+    "amd-smi's output": "GPU  POWER  GPU_TEMP  MEM_TEMP  GFX_UTIL  GFX_CLOCK\n"
+    "  0  140 W     42 °C     35 °C      10 %    132 MHz\n",
+    "npu-smi's table": "| npu-smi 23.0.3   Version: 23.0.3 |\n| 0  910B | OK | 93.1  45  0 / 0 |\n",
+    "intel_gpu_top's log": " Freq MHz   IRQ RC6     Power W\n req  act    /s   %   gpu   pkg\n"
+    " 300  300    12  90  0.10  4.20\n",
+    "powermetrics' log": "*** Sampled system activity (Tue Mar  4 10:00:00 2025 +0000) ***\n"
+    "GPU HW active residency:  10.00%\nGPU Power: 70 mW\n",
+}
+
+
+@pytest.mark.parametrize("name", OTHER_VENDORS)
+def test_other_vendors_formats_are_named_without_advising_nvidia_smi(machine, name):
+    told = refusal(machine, OTHER_VENDORS[name])
+    assert f"it is {name}" in told and "nvidia-smi" not in told
+    assert ("`gputime agent`" if name.startswith(("rocm", "amd")) else "write a CSV") in told
 
 
 def advised_fields(machine):

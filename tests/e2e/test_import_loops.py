@@ -113,6 +113,10 @@ CLEAR_HEADERS = {
     "time,gpu_util,gpu_mem_gib": ("{time},{busy},{gib}", 1),
     "time,gpu_util,gpu_mem_mb\n,%,MB": ("{time},{busy},{mib}", 1),
     "time,gpu0_util,gpu0_mem_mb": ("{time},{busy},{mib}", 1),
+    "time,mem_used_mb,gpu_util,gpu_mem_mb": ("{time},64000,{busy},{mib}", 1),
+    "time,GPUPercent,gpumem_mb": ("{time},{busy},{mib}", 1),
+    "epoch,gpu_util,gpu_mem_mb": ("174108240{turn},{busy},{mib}", 1),
+    "time,gpu_id,load,mem_mb,gpu_temp_1,gpu_temp_2": ("{time},{gpu},{busy},{mib},40,50", 2),
     "index,time,gpu_util,gpu_mem_mb": ("{turn},{time},{busy},{mib}", 1),
     "time,gpu_id,gpu_util,gpu_mem_mb": ("{time},{gpu},{busy},{mib}", 2),
     "time,gpu,util,mem_mb": ("{time},{gpu},{busy},{mib}", 2),
@@ -147,6 +151,11 @@ def test_a_column_called_gpu_is_the_index_only_if_it_takes_turns(machine):
         ("gpu_mem_free_mb", "1000"),
         ("ram_used_mb", "1000"),
         ("mem_used_mb,cpu_pct", "1000,5"),
+        ("mem_used_mb,cpu0", "1000,5"),
+        ("mem_used_mb,load1", "1000,5"),
+        ("mem_used_mb,mem_avail_mb", "1000,5000"),
+        ("load", "3.5"),
+        ("gpu_power_w", "4939"),
         ("gpu_load", "1.0"),
         ("gpu_mem_util", "15"),
         ("gpu_power", "250000"),
@@ -158,6 +167,62 @@ def test_a_column_in_doubt_is_left_out(machine, heading, cell):
     assert gpu["temperature_max_c"] == 62
     keys = "peak_device_memory_bytes utilization_mean_percent power_mean_w"
     assert [gpu[key] for key in keys.split()] == [None] * 3
+
+
+SIDE_BY_SIDE = {
+    "time,gpu0_util,gpu0_mem_mb,gpu1_util,gpu1_mem_mb": "10,1000,50,5000",
+    "time,gpu_util_0,gpu_util_1,gpu_mem_mib_0,gpu_mem_mib_1": "10,50,1000,5000",
+    "time,mem_used_mb,gpu_util,GPU 0 %,GPU 1 %,gpu0_vram_mb,gpu1_vram_mb": "9,30,10,50,1000,5000",
+}
+
+
+@pytest.mark.parametrize("header", SIDE_BY_SIDE)
+def test_a_row_that_holds_several_gpus(machine, header):
+    log = own_log(header, "{time}," + SIDE_BY_SIDE[header])
+    result = attempt(machine, log[:-1])
+    assert "10 readings of 2 GPUs over 5.0 s" in result.prose
+    assert loads(machine.json("show", "log.gputime")) == right_loads(2)
+    columns = result.prose.split("was read as --columns ")[1].split()[0].removesuffix(".")
+    assert loads(imported(machine, log.split("\n", 1)[1], "--columns", columns)) == right_loads(2)
+
+
+def test_gpus_side_by_side_keep_their_numbers_and_their_readings(machine):
+    cells = ["10,50", ",70", "10,", "50", "10,60"]
+    log = "time,gpu2_util,gpu5_util\n" + "".join(
+        f"{timestamp(turn)},{each}\n" for turn, each in enumerate(cells)
+    )
+    summary = imported(machine, log, says="Left out 1 line")
+    assert [gpu["index"] for gpu in summary["gpus"]] == [2, 5]
+    assert [gpu["utilization_mean_percent"] for gpu in summary["gpus"]] == [
+        10,
+        pytest.approx(60, abs=3),
+    ]
+    result = attempt(machine, log, "--columns=timestamp,gpu2:utilization.gpu,memory.used")
+    assert result.returncode and '"memory.used" is of no one GPU' in result.prose
+
+
+def test_a_process_is_not_taken_for_a_gpu(machine):
+    rows = f"index, {QUERY_HEADER}\n0, {query_row(0)}\n4321, python, 990 MiB\n"
+    log = "".join(f"{at(60 * turn):%c}\n{rows}" for turn in range(4))
+    assert loads(imported(machine, log)) == right_loads(1)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y%m%d_%H%M%S",
+        "%Y%m%d%H%M%S",
+        "%Y-%m-%d_%H-%M-%S",
+        "二 3月  4 %T CST %Y",
+        "Вт 04 мар %Y %T UTC",
+        "%c\nETA 0:54:13\ndata of 2023-01-05",
+    ],
+)
+def test_rarer_lines_of_date(machine, form):
+    rows = f"index, {QUERY_HEADER}\n0, {query_row(0)}\n"
+    dates = [at(0).strftime(form).split("\n")[0], *(at(60 * n).strftime(form) for n in (1, 2))]
+    summary = imported(machine, "".join(f"{date}\n{rows}" for date in dates))
+    assert (summary["started_at"], summary["duration_s"]) == (at(0).timestamp(), 180)
 
 
 def test_numbers_as_a_spreadsheet_writes_them(machine):

@@ -64,6 +64,7 @@ SURROUNDINGS = {
     "srun's labels": with_each_line(lambda line: f" 0: {line}"),
     "colours and CRLF": with_each_line(lambda line: f"\x1b[32m{line}\x1b[0m\r"),
     "`clear` and `date`": "".join(f"\x1b[H\x1b[2J{START:%c}\n{each}" for each in TABLES),
+    "`date` for its first line": re.sub(r"Tue Mar  4 (\S+) 2025", r"2025-03-04 \1", LOOP),
     "a crash's NULs": ("\0" * 900).join(TABLES),
     "a cut end": LOOP + table(20)[: table(20).index("000MiB")],
     "one query first": f"{QUERY_HEADER}\n99 %, 9 MiB\n{LOOP}",
@@ -128,6 +129,32 @@ def test_the_tables_of_two_machines_are_not_taken_for_one(machine):
     assert (result.returncode, "mixes several machines" in result.prose) == (1, True)
 
 
+def without_processes(text):
+    return without_line(text, "./train")
+
+
+@pytest.mark.parametrize("offsets", [(0, 2), (0, 1, 7)])
+def test_machines_that_list_no_processes_are_told_by_their_rhythm(machine, offsets):
+    times = [30 * turn + offset for turn in range(6) for offset in offsets]
+    log = "".join(table(time) for time in times)
+    result = attempt(machine, without_processes(log))
+    assert (result.returncode, f"groups of {len(offsets)}" in result.prose) == (1, True)
+    advised = re.search(r"--row-interval \S+", result.prose)[0].split()
+    assert loads(imported(machine, without_processes(log), *advised)) == right_loads(2)
+    assert loads(imported(machine, log)) == right_loads(2)
+
+
+def test_a_loop_that_is_sometimes_slow_is_of_one_machine(machine):
+    times = [0, 5, 10, 19, 24, 30, 35, 47, 52, 57, 62, 71, 76, 85, 90, 96, 101, 106, 119]
+    log = without_processes("".join(table(time) for time in times))
+    assert loads(imported(machine, log)) == right_loads(2)
+
+
+def test_each_rank_may_print_a_table_at_its_start(machine):
+    summary = imported(machine, 3 * TABLES[0] + LOOP)
+    assert (loads(summary), summary["duration_s"]) == (right_loads(2), 20)
+
+
 def test_rows_after_a_first_table_are_the_log(machine):
     rows = "".join(f"{timestamp(turn)}, {query_row(2)}\n" for turn in range(9))
     for header in f"timestamp, {QUERY_HEADER}", "timestamp,gpu_util_pct,gpu_mem_mb":
@@ -165,11 +192,12 @@ def process_log(rows, gpu_column=""):
 
 
 @pytest.mark.parametrize("end", [None, -1], ids=["whole", "no last line end"])
-def test_processes_are_summed_for_each_round(machine, end):
+@pytest.mark.parametrize("name", ["worker --gpus=0,1", "ray::Worker(a, b)"])
+def test_processes_are_summed_for_each_round(machine, end, name):
     rows = [
         (turn, row)
         for turn in range(3)
-        for row in (f"11, python, {1000 * (turn + 1)}", "12, worker --gpus=0,1, 500")
+        for row in (f"11, python, {1000 * (turn + 1)}", f"12, {name}, 500")
     ]
     summary = imported(machine, process_log(rows)[:end], says="their sum over all GPUs")
     assert (loads(summary), summary["duration_s"]) == ([(None, 3500)], 3)
