@@ -129,13 +129,15 @@ static bool read_time(struct log_parser *parser, struct log_reading *reading, st
     if (date.size + time.size == 0)
         return log_parser_ask_for_interval(parser, err);
     enum clock_result result = log_clock_read(&parser->clock, date, time, &reading->time);
+    if (result == CLOCK_READ)
+        return true;
     if (result == CLOCK_AMBIGUOUS_DATE)
         return error_set(err,
                          "line %" PRId64 ": in \"%.*s\" the day or the month may come first; say "
                          "which with --date-order dmy or --date-order mdy",
                          reading->line, CELL_ARGUMENTS(date.size > 0 ? date : time));
     bool is_number = date.size == 0 && slice_trimmed(time, "0123456789.").size == 0;
-    return result == CLOCK_READ || parser->plan->row_interval ||
+    return parser->plan->row_interval ||
            error_set(err,
                      "line %" PRId64
                      ": \"%.*s%s%.*s\" is no timestamp like 2025/09/08 14:14:37.120; "
