@@ -8,6 +8,7 @@ from faults import exit_delay, loss_at_kill
 from hooks import hooks
 from hosts import hosts
 from importing import importing
+from interfaces import interfaces
 from library import c_calls
 from merging import merging
 from peers import peers
@@ -43,6 +44,7 @@ BENCHMARKS = [
     sweeps,
     tables,
     exporting,
+    interfaces,
     merging,
     sharing,
     live_clients,
