@@ -7,11 +7,13 @@ import sys
 import zlib
 
 import pytest
+from pytest import approx
 
 from format_reader import frames
+from harness import gpu_job
 from hooked import prepare, script
 from ranks import made_up_job
-from report_page import Chart, embedded, report_of, table
+from report_page import embedded, report_of, table
 from traces import AILMENTS
 
 ROWS_AND_SPANS = (6, 7, 9)
@@ -19,11 +21,9 @@ ROWS_AND_SPANS = (6, 7, 9)
 # By record type and field, as in src/format/fields.c: what gputime, a driver or a framework says.
 KEPT = {
     1: {1, 2, 19},
-    2: {3, 4, 5, 6, 10},
-    3: {13},
-    11: {4, 5, 6},
-    13: {5},
-    20: {4, 5},
+    2: {4, 6, 10},
+    11: {4, 5},
+    20: {5},
     25: {9},
     26: {17},
 }
@@ -100,13 +100,36 @@ def test_a_job_that_died(machine, open_page):
     assert "zebra" not in (machine.directory / written).read_text()
 
 
-def test_a_merged_job_keeps_its_nodes_apart(machine, open_page):
+def test_uuids_are_withheld_and_still_tell_which_gpus_the_job_was_given(machine):
+    machine.simulate(3)
+    uuids = [gpu["uuid"] for gpu in machine.run("true").summary["gpus"]]
+    machine.env["CUDA_VISIBLE_DEVICES"] = f"{uuids[1]},{uuids[2][:-3]}"
+    run = machine.run("--gpus", ",".join(uuids), *gpu_job("hold(1, GIB); await_first_list()"))
+    assert run.summary["gpu_hours"] == approx(2 * run.summary["duration_s"] / 3600, rel=0.05)
+    path, plain = redacted_report(machine, "latest")
+    for part in (uuid[4:12] for uuid in uuids):
+        assert part in plain and part not in path.read_text()
+    assert len({gpu["uuid"] for gpu in embedded(path.read_text(), "summary")["gpus"]}) == 3
+
+
+@pytest.mark.parametrize("name, shown", [("Tesla T4", "Tesla T4"), ("zebra-run", "redacted")])
+def test_a_logs_name_stays_only_if_it_is_a_gpus(machine, name, shown):
+    rows = [f"2026/03/02 12:00:0{at}.000, {name}, zebra, GPU-zebra, 9 MiB\n" for at in range(3)]
+    log = "".join(["timestamp, name, driver_version, uuid, memory.used [MiB]\n", *rows])
+    (machine.directory / "log.csv").write_text(log)
+    machine.call("import", "log.csv", "-o", "run.gputime")
+    path, plain = redacted_report(machine, "run.gputime")
+    assert "zebra" in plain and "zebra" not in path.read_text()
+    assert embedded(path.read_text(), "summary")["gpus"][0]["name"] == shown
+
+
+def test_a_merged_job_keeps_its_nodes_apart(machine):
     path, plain = redacted_report(machine, made_up_job(machine.directory / "zebra", 2))
     for text in ("zebra", "node001", "4242.0", "train.py", "loss.backward", "epoch 1"):
         assert text in plain and text not in path.read_text()
-    page = open_page(path.as_uri())
-    assert {row["Host"] for row in table(page, "GPUs")} == {"host-1", "host-2"}
-    assert {row["source"] for row in Chart(page, "Power").rows()} >= {"host-2 GPU 1"}
+    summary = embedded(path.read_text(), "summary")
+    assert [node["hostname"] for node in summary["nodes"]] == ["host-1", "host-2"]
+    assert [gpu["hostname"] for gpu in summary["gpus"]] == ["host-1", "host-1", "host-2", "host-2"]
 
 
 @pytest.mark.parametrize("finding", AILMENTS)

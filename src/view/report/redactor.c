@@ -13,12 +13,14 @@
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
+#define LONGEST_UUID 64
 
 struct redactor {
     struct stand_ins stand_ins;
     const struct record_sink *sink;
     const struct record *original;
     struct text_list texts; /* of the record that is being sent */
+    bool is_from_driver;    /* the recording is known to be no import */
 };
 
 /* What stands in a text's place; NULL for nothing. It lasts until the record is sent. */
@@ -73,6 +75,22 @@ static const char *as_phase(struct redactor *redactor, const char *name)
     return is_ours ? name : numbered(redactor, "phase ", name);
 }
 
+/* A log's column "name" may as well be about a process or an experiment. */
+static const char *as_gpu_model(struct redactor *redactor, const char *name)
+{
+    static const char *const brands[] = {"NVIDIA ", "GeForce ", "Tesla ",     "Quadro ",
+                                         "TITAN ",  "GRID ",    "A100-SXM4-", "A100-PCIE-"};
+    bool is_model = redactor->is_from_driver;
+    for (size_t i = 0; i < COUNT_OF(brands); i++)
+        is_model |= text_starts_with(name, brands[i]);
+    return is_model ? name : REDACTED;
+}
+
+static const char *as_driver_version(struct redactor *redactor, const char *version)
+{
+    return redactor->is_from_driver || consists_of(version, DIGITS ".") ? version : REDACTED;
+}
+
 /* The analysis asks only whether it is Windows, and whether two runs share a boot. */
 static const char *as_pid_space(struct redactor *redactor, const char *space)
 {
@@ -82,17 +100,41 @@ static const char *as_pid_space(struct redactor *redactor, const char *space)
     return latest_text(redactor);
 }
 
-/* Indices and UUIDs stay, since they say which GPUs the job was given. */
+/*
+ * A UUID identifies a machine. The analysis asks whether two are the same, and whether one starts
+ * with another, as in CUDA_VISIBLE_DEVICES. So each digit is numbered among those that have been
+ * seen after the same start, which keeps both answers and nothing else.
+ */
+static const char *as_uuid(struct redactor *redactor, const char *uuid)
+{
+    static const char numerals[] = DIGITS LOWER_CASE;
+    const char *digits = uuid + (text_starts_with(uuid, "MIG-") ? strlen("MIG-") : 0);
+    digits += text_starts_with(digits, "GPU-") ? strlen("GPU-") : 0;
+    size_t size = strcspn(digits, "/");
+    char start[LONGEST_UUID + 2] = "/", stand_in[LONGEST_UUID + 1] = "";
+    for (size_t i = 0; i < MIN(size, LONGEST_UUID); i++) {
+        size_t number = stand_ins_number(&redactor->stand_ins, start, (char[]){digits[i], '\0'});
+        stand_in[i] = numerals[MIN(number, strlen(numerals)) - 1];
+        start[i + 1] = digits[i];
+    }
+    /* Older drivers name a MIG instance by its GPU and two small numbers. */
+    const char *ids = consists_of(digits + size, "/" DIGITS) ? digits + size : "";
+    text_list_printf(&redactor->texts, "%.*s%s%s", (int)(digits - uuid), uuid, stand_in, ids);
+    return latest_text(redactor);
+}
+
+/* It says which GPUs the job was given. */
 static const char *as_gpu_list(struct redactor *redactor, const char *list)
 {
     struct text_list entries = gpu_choice_split(list);
     struct buffer kept = {0};
     for (size_t i = 0; i < entries.count; i++) {
         const char *entry = entries.items[i];
-        bool is_uuid = text_starts_with(entry, "GPU-") || text_starts_with(entry, "MIG-");
-        bool names_gpu = strcmp(entry, "all") == 0 ||
-                         consists_of(entry, is_uuid ? "GPUMI-/abcdefABCDEF" DIGITS : "-:" DIGITS);
-        buffer_printf(&kept, "%s%s", i > 0 ? "," : "", names_gpu ? entry : REDACTED);
+        if (text_starts_with(entry, "GPU-") || text_starts_with(entry, "MIG-"))
+            entry = as_uuid(redactor, entry);
+        else if (strcmp(entry, "all") != 0 && !consists_of(entry, "-:" DIGITS))
+            entry = REDACTED;
+        buffer_printf(&kept, "%s%s", i > 0 ? "," : "", entry);
     }
     text_list_add(&redactor->texts, buffer_text(&kept), kept.size);
     buffer_free(&kept);
@@ -220,24 +262,24 @@ static const struct {
     RULE(RUN, run.pid_space, as_pid_space),
     RULE(RUN, run.launch.launcher, as_it_is),
     RULE(RUN, run.launch.job, left_out),
-    RULE(GPU, gpu.uuid, as_it_is),
-    RULE(GPU, gpu.name, as_it_is),
-    RULE(GPU, gpu.pci_bus_id, as_it_is),
-    RULE(GPU, gpu.driver_version, as_it_is),
+    RULE(GPU, gpu.uuid, as_uuid),
+    RULE(GPU, gpu.name, as_gpu_model),
+    RULE(GPU, gpu.pci_bus_id, as_it_is), /* it orders a node's GPUs, and is never shown */
+    RULE(GPU, gpu.driver_version, as_driver_version),
     RULE(GPU, gpu.vendor, as_it_is),
-    RULE(MIG, mig.uuid, as_it_is),
+    RULE(MIG, mig.uuid, as_uuid),
     RULE(MIG, mig.profile, as_it_is),
     RULE(PROCESS, process.name, as_process),
-    RULE(PROCESS, process.mig_uuid, as_it_is),
+    RULE(PROCESS, process.mig_uuid, as_uuid),
     RULE(EVENT, event.name, as_event_name),
     RULE(EVENT, event.text, as_event_text),
     RULE(PHASE, phase.name, as_phase),
     RULE(MARK, mark.name, as_mark),
     RULE(ALLOCATOR, allocator.framework, as_it_is),
     RULE(ALLOCATOR, allocator.backend, as_it_is),
-    RULE(ALLOCATOR, allocator.gpu_uuid, as_it_is),
+    RULE(ALLOCATOR, allocator.gpu_uuid, as_uuid),
     RULE(PEAK, peak.phase, as_phase),
-    RULE(OOM, oom.gpu_uuid, as_it_is),
+    RULE(OOM, oom.gpu_uuid, as_uuid),
     RULE(OOM, oom.phase, as_phase),
     RULE(RECOMPILE, recompile.file, as_file),
     RULE(RECOMPILE, recompile.function, as_function),
@@ -291,6 +333,8 @@ static void take(void *context, const struct record *original)
         return;
     }
     redactor->original = original;
+    if (original->type == RECORD_RUN)
+        redactor->is_from_driver = original->run.mode != RUN_IMPORTED;
     struct record record = fields_replace_texts(original, replace_text, redactor);
     struct text_list command = command_of(redactor);
     if (record.type == RECORD_RUN)
@@ -308,6 +352,7 @@ bool redactor_read(struct redactor *redactor, const char *path, const struct rec
     if (!redactor)
         return reader_read(path, sink, met_damage, err);
     redactor->sink = sink;
+    redactor->is_from_driver = false;
     return reader_read(path, &(struct record_sink){take, redactor}, met_damage, err);
 }
 
