@@ -11,6 +11,20 @@ from harness import require
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 FLAGS.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.*")
 
+# Each window loads pages for its own address bar, which cost about as much as the page under test.
+UNUSED_FEATURES = """
+    WebUIOmniboxPopup WebUIOmniboxAimPopup WebUIOmniboxFullPopup WebUIReloadButton InitialWebUI
+    PreloadTopChromeWebUI SpareRendererForSitePerProcess
+"""
+# Only the last --disable-features counts, so those that Playwright turns off are named again.
+PLAYWRIGHTS_FEATURES = """
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
+    DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay
+    MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch
+    SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
+"""
+FLAGS.append("--disable-features=" + ",".join((UNUSED_FEATURES + PLAYWRIGHTS_FEATURES).split()))
+
 
 def launch(playwright):
     program = shutil.which("chromium") or shutil.which("chromium-browser")
