@@ -38,7 +38,8 @@ function heatShades() {
 }
 
 /**
- * Neighbours of one shade are painted together.
+ * Neighbours of one shade are painted together. The highest shade comes last, or its neighbours would
+ * cover a peak that is narrower than a pixel.
  * @param {CanvasRenderingContext2D} context
  * @param {number} row
  * @param {Float64Array} xs Of the edges.
@@ -46,9 +47,12 @@ function heatShades() {
  * @param {string[]} shades
  */
 function paintRow(context, row, xs, cells, shades) {
+  const stretches = [];
   for (let first = 0, last; first < cells.length; first = last) {
     for (last = first + 1; last < cells.length && cells[last] === cells[first];) last++;
-    if (Number.isNaN(cells[first])) continue;
+    if (!Number.isNaN(cells[first])) stretches.push([first, last]);
+  }
+  for (const [first, last] of stretches.sort(([a], [b]) => cells[a] - cells[b])) {
     const right = Math.max(xs[last], xs[last - 1] + 1);
     context.fillStyle = shades[cells[first]];
     context.fillRect(xs[first], row * ROW_PX + 1, right - xs[first], ROW_PX - 2);

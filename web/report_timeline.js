@@ -34,6 +34,29 @@ const isReading = (/** @type {import("./chart.js").Line} */ line) =>
 const leavesZero = (/** @type {import("./series.js").Series} */ { max }) =>
   Array.prototype.some.call(max, Boolean);
 
+/**
+ * A chart's title and note speak only of the GPUs that it has readings of.
+ * @param {import("./report_chart_lines.js").ChartPlan} plan
+ * @param {import("./report_chart_lines.js").View} view
+ * @returns {import("./chart.js").Content}
+ */
+function contentOfMeasured(plan, view) {
+  const { run, gpus } = view;
+  const whole = plan.content(view);
+  const owners = whole.lines
+    .filter(isReading)
+    .flatMap((line) => line.series)
+    .map((/** @type {any} */ { gpu }) => run.devices[gpu]?.parent);
+  const measured = gpus.filter((gpu) => owners.includes(gpu));
+  if (measured.length === 0 || measured.length === gpus.length)
+    return { subject: run.describeGpus(gpus), ...whole };
+  const others = gpus.filter((gpu) => !measured.includes(gpu));
+  const content = plan.content({ ...view, gpus: measured });
+  const without = others.length > 1 ? `${others.length} GPUs` : run.gpuName(others[0]);
+  const note = joined([content.note, `not known for ${without}`]);
+  return { subject: run.describeGpus(measured), ...content, note };
+}
+
 export function zoomTools(/** @type {import("./axis.js").TimeAxis} */ axis) {
   const range = element("span", { class: "note range" });
   const out = button("−", () => axis.zoomBy(0.5), { "aria-label": "Zoom out" });
@@ -186,9 +209,10 @@ export class Timeline {
       const view = this.#view(false);
       const { gpus } = view;
       // Without a capacity there are no percentages.
-      const inPercent = plan.hasPercent ? plan.content(this.#view(true)) : null;
+      const inPercent = plan.hasPercent ? contentOfMeasured(plan, this.#view(true)) : null;
       units.hidden = !inPercent?.lines.some(isReading);
-      const content = inPercent && wantsPercent && !units.hidden ? inPercent : plan.content(view);
+      const content =
+        inPercent && wantsPercent && !units.hidden ? inPercent : contentOfMeasured(plan, view);
       const lines = content.lines.filter((line) => line.series.length > 0);
       const readings = lines.filter(isReading).flatMap((line) => line.series);
       if (readings.length === 0) return null;
@@ -202,7 +226,6 @@ export class Timeline {
       const overlays = [throttling, this.#lanes, events];
       return {
         height: 120,
-        subject: run.describeGpus(gpus),
         ...content,
         lines,
         note: joined([content.note, wasThrottled && "shaded where throttled"]),

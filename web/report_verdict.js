@@ -133,13 +133,14 @@ function deviceMemoryTile(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) 
   const peaks = run.gpus.map((gpu) => gpu.peak_device_memory_bytes ?? -1);
   const at = peaks.indexOf(Math.max(...peaks));
   const capacity = peaks[at] >= 0 && run.gpus[at].memory_total_bytes;
+  const where = run.gpus[at]?.index == null ? "" : `, on ${run.gpuName(at)}`;
   return tile({
     label: "Peak GPU memory",
     value: peaks[at] >= 0 ? run.figure(`gpus[${at}].peak_device_memory_bytes`, formatBytes) : "n/a",
     beside: capacity && `of ${formatBytes(capacity)}`,
     meter: [[capacity ? peaks[at] / capacity : 0, "blue"]],
     link: peaks[at] > 0 && run.charts.peak && linkTo(run.charts.peak),
-    details: [peaks[at] >= 0 ? `All processes, on ${run.gpuName(at)}` : "Not recorded"],
+    details: [peaks[at] >= 0 ? `All processes${where}` : "Not recorded"],
   });
 }
 
@@ -160,6 +161,7 @@ function utilizationTile(/** @type {Run} */ run) {
     beside: busy.isKnown && "of the time",
     meter: [[busy.value / 100, "green"]],
     details: [
+      !busy.isKnown && !run.hasJob && "Not recorded",
       run.summary.loop.utilization_mean_percent !== null &&
         `${run.figure("loop.utilization_mean_percent", PERCENT.format)} during the steps`,
       !run.hasJob &&
@@ -358,7 +360,7 @@ export function verdict(/** @type {Run} */ run, /** @type {LinkTo} */ linkTo) {
           "p",
           { class: "note" },
           "Commands, paths, source lines, messages and tags are left out. Numbers stand for the " +
-            "names of hosts, processes, files, functions, kernels, phases and marks.",
+            "names of hosts, processes, files, functions, kernels, phases and marks, and for UUIDs.",
         ),
     ),
     !run.isOfTraces &&

@@ -42,6 +42,7 @@ def test_ranks_on_one_gpu_are_added_up_and_its_energy_is_not(machine):
     assert [each["peak_gpu_memory_bytes"] / GIB for each in own] == [1, 2, 3]
     assert summary["energy_j"] in [each["energy_j"] for each in own]
     assert summary["gpu_hours"] == pytest.approx(summary["duration_s"] / 3600, rel=0.01)
+    assert "Where ranks share a GPU" in machine.call("report", "-o", "/dev/stdout").stdout
 
 
 def test_peaks_at_different_times_are_not_added(machine):
@@ -55,6 +56,8 @@ for turn in range(2):
 """
     run_ranks(machine, 2, "--interval", "0.05", *rank_job(job))
     assert machine.json("show")["peak_gpu_memory_bytes"] == 9 * GIB
+    page = machine.call("report", "-o", "/dev/stdout").stdout
+    assert "2 tasks" in page and "Where ranks share a GPU" not in page
 
 
 def test_ranks_in_mig_instances(machine):

@@ -187,9 +187,9 @@ def test_a_profile_fits_a_phone_and_a_tap_reads_its_step(machine, open_page):
 def test_a_log_of_days_has_dates_and_only_what_it_measured(machine, open_page):
     times = [datetime(2026, 3, 2, 12) + timedelta(minutes=10 * at) for at in range(3 * 144)]
     rows = [
-        f"{time:%Y/%m/%d %H:%M:%S}.000, {gpu}, {1000 + at} MiB, 50 %"
+        f"{time:%Y/%m/%d %H:%M:%S}.000, {gpu}, {1000 + at} MiB, {busy}"
         for at, time in enumerate(times)
-        for gpu in (0, 1)
+        for gpu, busy in enumerate(["50 %", "[N/A]"])
     ]
     header = "timestamp, index, memory.used [MiB], utilization.gpu [%]"
     (machine.directory / "log.csv").write_text("\n".join([header, *rows, ""]))
@@ -201,7 +201,17 @@ def test_a_log_of_days_has_dates_and_only_what_it_measured(machine, open_page):
     expect(memory.card.get_by_role("button", name="%", exact=True)).to_be_hidden()
     metrics = page.get_by_role("group", name="Heat map metric").get_by_role("button")
     assert metrics.all_inner_texts() == ["Utilization", "Memory"]
+    busy = Chart(page, "Utilization").card.inner_text()
+    assert "not known for GPU 1" in busy and "mean of 2" not in busy
     assert memory.figures("All processes")[3] == "1.4 GiB"
     assert "1.4 GiB" in tile(page, "Peak GPU memory").inner_text()
     assert memory.hover(86400).startswith("Mar 3 1")
     assert "Mar 4" in memory.card.evaluate("({ chart }) => chart.plot.axes[0]._values")
+
+
+def test_the_heat_map_shows_a_peak_that_is_narrower_than_a_pixel(machine, open_page):
+    rows = [f"{gpu}, {9000 if at == 777 else 1000} MiB\n" for at in range(2500) for gpu in (0, 1)]
+    (machine.directory / "log.csv").write_text("".join(["index, memory.used [MiB]\n", *rows]))
+    machine.call("import", "log.csv", "--row-interval", "300", "-o", "run.gputime")
+    page = open_page(report_of(machine, "run.gputime").as_uri())
+    assert Chart(page, "Each GPU").has_ink(777 * 300, 0.5, "heat-3")

@@ -11,6 +11,19 @@
 #define TITLE_WIDTH 80
 #define COMMAND_WIDTH 4000
 
+static bool ranks_share_a_gpu(const struct merge *merge)
+{
+    for (const struct part *part = merge->parts; part < merge->parts + merge->part_count; part++) {
+        FOR_EACH_GPU (gpu, &part->summary) {
+            int64_t number = part->on_node[gpu->tally->facts.number];
+            const struct part *holder = number == NOBODY ? NULL : part->node->holders[number].part;
+            if (gpu->use == GPU_USED && holder && holder != part)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void put_chart_limits(struct json *json, const struct merge *merge)
 {
     struct buffer note = {0};
@@ -19,7 +32,7 @@ static void put_chart_limits(struct json *json, const struct merge *merge)
                       "The charts of GPUs and steps have %zu of the %zu nodes, first those that a "
                       "finding names; the hosts' charts, the figures and the tables have all.",
                       merge->charted_node_count, merge->node_count);
-    if (merge->part_count > merge->node_count)
+    if (ranks_share_a_gpu(merge))
         buffer_printf(&note,
                       "%sWhere ranks share a GPU, the chart of the job's memory is that of the "
                       "largest.",
