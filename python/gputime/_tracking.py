@@ -7,7 +7,8 @@ import logging
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable
 from typing import Any
 
 from ._current import own_identity
@@ -18,14 +19,30 @@ Tracker = Callable[[dict[str, float]], object]
 
 PREFIX = "gputime/"
 
-# A long recording takes longer to read. It is read less often, so as to take this share of a core.
-READING_SHARE = 0.01
+# A long recording is read less often, and a slow tracker is called less often, so that either takes
+# this share of the time.
+TIME_SHARE = 0.01
 
 # The recording has a step this long after it ended. At the end of training we wait for that.
 RECORDING_DELAY = 1.1
 LONGEST_FINAL_WAIT = 10
 
 logger = logging.getLogger("gputime")
+
+
+def in_ascii(name: str) -> str:
+    if name.isascii():
+        return name
+    return f"{name.encode('ascii', 'ignore').decode()}_{zlib.crc32(name.encode()):08x}"
+
+
+def adapted(kind: type, log: Tracker) -> Tracker:
+    """The trainers drop what is not ASCII from MLflow's keys, which leaves them equal or empty."""
+    if not any("mlflow" in base.__name__.lower() for base in kind.__mro__):
+        return log
+    return lambda metrics: log(
+        {"/".join(map(in_ascii, key.split("/"))): value for key, value in metrics.items()}
+    )
 
 
 class Reading:
@@ -74,7 +91,7 @@ class MetricsFeed:
         """Trainers pickle their callbacks, and a reading belongs to the process that began it."""
         return MetricsFeed, (self.every,)
 
-    def after_step(self, trackers: Callable[[], Iterable[Tracker]]) -> None:
+    def after_step(self, trackers: Callable[[], list[Tracker]]) -> None:
         now, last_step = time.monotonic(), self.last_step
         self.last_step = now
         if self.due is None:
@@ -83,21 +100,24 @@ class MetricsFeed:
             if self.reading and self.reading.process.poll() is not None:
                 # It ended within the last step, whose length says nothing about the reading's.
                 took = last_step - self.started
-                self.due = self.started + max(self.every, took / READING_SHARE)
+                self.due = self.started + max(self.every, took / TIME_SHARE)
                 reading, self.reading = self.reading, None
-                self.log(reading.take(), trackers())
+                waited = self.log(reading.take(), trackers())
+                self.due = max(self.due, now + waited / TIME_SHARE)
             elif not self.reading and now >= self.due:
                 self.started, self.due = now, now + self.every
-                self.reading = Reading()
+                if trackers():
+                    self.reading = Reading()
         except Exception as error:
             self.warn("the run's numbers are not logged", error)
 
-    def after_training(self, trackers: Callable[[], Iterable[Tracker]]) -> None:
+    def after_training(self, trackers: Callable[[], list[Tracker]]) -> None:
         wanted, deadline = time.time() + RECORDING_DELAY, time.monotonic() + LONGEST_FINAL_WAIT
         try:
             if self.reading:
                 self.reading.close()
             self.reading = self.due = None
+            receivers = trackers()
             summary = Reading().take(LONGEST_FINAL_WAIT)
             while summary["started_at"] + summary["duration_s"] < wanted:
                 time.sleep(max(wanted - time.time(), 0.1))
@@ -106,12 +126,13 @@ class MetricsFeed:
                 except subprocess.TimeoutExpired:
                     break
             self.logged = {}
-            self.log(summary, trackers())
+            self.log(summary, receivers)
         except Exception as error:
             self.warn("the run's numbers are not logged", error)
 
-    def log(self, summary: dict[str, Any], trackers: Iterable[Tracker]) -> None:
-        """Only what has changed, since some trackers pay for each number."""
+    def log(self, summary: dict[str, Any], trackers: list[Tracker]) -> float:
+        """Only what has changed, since some trackers pay for each number. Returns the seconds."""
+        began = time.monotonic()
         metrics = {PREFIX + key: value for key, value in flat_metrics(summary).items()}
         changed = {key: value for key, value in metrics.items() if self.logged.get(key) != value}
         self.logged = metrics
@@ -119,7 +140,9 @@ class MetricsFeed:
             try:
                 tracker(dict(changed))
             except Exception as error:
+                self.logged = {}  # so that it gets them all when it is back
                 self.warn("a tracker did not take the run's numbers", error)
+        return time.monotonic() - began
 
     def warn(self, what: str, error: Exception) -> None:
         """Through logging, since a job may have turned warnings into errors."""

@@ -7,22 +7,26 @@ from __future__ import annotations
 
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
-from ._tracking import MetricsFeed, Tracker
-
-# Lightning is published under two names, and each Trainer takes only callbacks of its own.
-BASES: list[Any] = [
-    import_module(package).Callback
-    for package in ("lightning.pytorch", "pytorch_lightning")
-    if find_spec(package.partition(".")[0])
-]
-if not BASES:
-    raise ImportError("gputime.lightning needs Lightning: pip install lightning")
+from ._tracking import MetricsFeed, Tracker, adapted
 
 
-class GputimeCallback(*BASES):  # type: ignore[misc]
+def base_classes() -> list[Any]:
+    """Lightning is published under two names, and each Trainer takes only callbacks of its own."""
+    found, failures = [], []
+    for package in ("lightning.pytorch", "pytorch_lightning"):
+        try:
+            found.append(import_module(package).Callback)
+        except Exception as error:  # The one that the script does not use may be broken.
+            failures.append(error)
+    if not found:
+        needs = "gputime.lightning needs Lightning: pip install lightning"
+        raise ImportError(needs) from failures[0]
+    return found
+
+
+class GputimeCallback(*base_classes()):  # type: ignore[misc]
     """Logs `gputime.current().metrics()` every so many seconds, and at the end of training."""
 
     def __init__(self, every: float = 30) -> None:
@@ -38,4 +42,6 @@ class GputimeCallback(*BASES):  # type: ignore[misc]
 
 
 def trackers(trainer: Any) -> list[Tracker]:
-    return [partial(logger.log_metrics, step=trainer.global_step) for logger in trainer.loggers]
+    # The step of Lightning's own logs. With two optimizers, global_step is twice that.
+    step = getattr(trainer.fit_loop.epoch_loop, "_batches_that_stepped", trainer.global_step)
+    return [adapted(type(each), partial(each.log_metrics, step=step)) for each in trainer.loggers]

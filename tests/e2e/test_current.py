@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness import PROGRAM, python
-from hooked import HOOKS, bare, prepare, script
+from hooked import HOOKS, bare, oldest_python, prepare, script
 
 PRINT_ID = "import gputime; print(gputime.current().summary['id'])"
 
@@ -96,3 +96,35 @@ def test_an_installed_package_wins_and_a_mere_folder_does_not(machine):
     assert machine.run(*job).stdout.startswith(str(HOOKS.resolve()))
     own = script(machine, "gputime/__init__.py", "")
     assert machine.run(*job).stdout == own + "\n"
+
+
+def test_the_oldest_python_reads_its_run_without_other_packages(machine):
+    job = """
+import gputime, time
+gputime.mark("here")
+while not (marks := gputime.current().marks):
+    time.sleep(0.05)
+print(marks[0].name, marks[0].rank, marks[0].allocated_bytes, bool(str(gputime.current())))
+"""
+    assert machine.run(oldest_python(), "-c", job).stdout == "here 0 None True\n"
+
+
+def test_a_slow_tracker_is_called_less_often_and_misses_nothing_by_a_failure(machine):
+    job = python("""
+        import gputime, time
+        from gputime._tracking import MetricsFeed
+        feed, calls = MetricsFeed(0.01), []
+        def tracker(metrics):
+            calls.append(time.monotonic())
+            time.sleep(0.1)
+            raise TimeoutError
+        summary = gputime.current().summary
+        began = time.monotonic()
+        while not calls:
+            feed.after_step(lambda: [tracker])
+            time.sleep(0.01)
+        print(feed.due - began >= 10)
+        for _ in range(2):
+            feed.log(summary, [lambda metrics: print(len(metrics) / len(feed.logged))])
+        """)
+    assert machine.run(*job).stdout.split() == ["True", "1.0", "0.0"]

@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import time
 from importlib import import_module
 
@@ -35,6 +36,7 @@ def from_tensorboard(directory, key):
 def from_mlflow(experiment):
     client = mlflow.MlflowClient(STORE)
     (run,) = client.search_runs([client.get_experiment_by_name(experiment).experiment_id])
+    assert len([key for key in run.data.metrics if re.match(r"gputime/phases/_.*/count", key)]) == 2
     history = client.get_metric_history(run.info.run_id, KEY)
     return [(each.step, each.value) for each in sorted(history, key=lambda each: each.timestamp)]
 
@@ -66,6 +68,9 @@ def from_wandb(key, step):
 def await_reading(callback):
     """Makes the steps as slow as the machine, so that numbers are logged during the training."""
     time.sleep(0.02)
+    for name in "训练", "验证":
+        with gputime.phase(name):
+            pass
     if reading := callback._feed.reading:
         reading.process.wait()
 
@@ -76,12 +81,19 @@ class BrokenTracker(transformers.TrainerCallback):
             raise ConnectionError("the server is down")
 
 
+class StopsWithoutLoss(transformers.TrainerCallback):
+    """A script's own, which knows what the Trainer logs."""
+
+    def on_log(self, args, state, control, logs, **_):
+        control.should_training_stop = "loss" not in logs
+
+
 @case
 def hugging_face():
     os.environ["MLFLOW_EXPERIMENT_NAME"] = "trainer"
     config = transformers.GPT2Config(vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=1)
     model = transformers.GPT2LMHeadModel(config)
-    callback = gputime.transformers.GputimeCallback(every=0.01)
+    callback = gputime.transformers.GputimeCallback(every=0.01, trackers=[BrokenTracker()])
     model.lm_head.register_forward_hook(lambda *_: await_reading(callback))
     arguments = transformers.TrainingArguments(
         "out",
@@ -92,7 +104,7 @@ def hugging_face():
         disable_tqdm=True,
     )
     texts = [dict.fromkeys(["input_ids", "labels"], torch.arange(8))] * 16
-    callbacks = [BrokenTracker(), callback]
+    callbacks = [StopsWithoutLoss(), callback]
     with gputime.record():
         transformers.Trainer(model, arguments, train_dataset=texts, callbacks=callbacks).train()
     return {
@@ -110,13 +122,17 @@ def fit(package, logger):
         def __init__(self):
             super().__init__()
             self.layer = torch.nn.Linear(2, 1)
+            self.automatic_optimization = False
 
         def training_step(self, x):
             await_reading(callback)
-            return self.layer(x).sum()
+            self.manual_backward(self.layer(x).sum())
+            for optimizer in self.optimizers():
+                optimizer.step()
 
         def configure_optimizers(self):
-            return torch.optim.SGD(self.parameters())
+            """Two, as a GAN has, so that global_step is not the step of the logs."""
+            return [torch.optim.SGD([parameter]) for parameter in self.parameters()]
 
     trainer = package.Trainer(
         accelerator="cpu",
