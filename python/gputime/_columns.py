@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 from ._program import PRIVATE, Error, complaint, start
@@ -12,13 +12,21 @@ from ._program import PRIVATE, Error, complaint, start
 COUNTS = struct.Struct("=II")
 
 
+class Integers(dict[int, Any]):
+    """By a double's bits. Columns repeat themselves, and so each value is made and held once."""
+
+    def __missing__(self, bits: int) -> int | None:
+        (number,) = struct.unpack("d", struct.pack("q", bits))
+        value = self[bits] = None if math.isnan(number) else int(number)
+        return value
+
+
 class Columns:
     """Needs no NumPy, unless it is asked for arrays."""
 
     def __init__(self, table: str, job: str, devices: Sequence[str] = ()) -> None:
-        self.kinds: dict[
-            str, Any
-        ] = {}  # by name: "d" or "f" for numbers, or "i" for places in texts
+        # By name: "d" or "f" for numbers, or "i" for places in texts.
+        self.kinds: dict[str, Any] = {}
         self.data: dict[str, bytearray] = {}
         self.texts: list[str] = []
         with start(PRIVATE, "table", "--", table, job, *devices) as process:
@@ -44,14 +52,17 @@ class Columns:
         unknown = struct.pack("d", math.nan)
         self.data[name] = bytearray(unknown * (len(self.data[name]) // len(unknown)))
 
-    def values(self, name: str, are_integers: bool = False) -> list[Any]:
-        """None is unknown."""
-        numbers = memoryview(self.data[name]).cast(self.kinds[name]).tolist()
+    def values(self, name: str, are_integers: bool = False) -> Iterable[Any]:
+        """None is unknown. Not a list, which the garbage collector would walk again and again."""
+        data = memoryview(self.data[name])
         if self.kinds[name] == "i":
-            return list(map([*self.texts, None].__getitem__, numbers))
-        if not are_integers:
-            return [None if number != number else number for number in numbers]
-        return [None if number != number else int(number) for number in numbers]
+            return map([*self.texts, None].__getitem__, data.cast("i"))
+        if are_integers:
+            return map(Integers().__getitem__, data.cast("q"))
+        numbers = data.cast("d")
+        if not math.isnan(sum(numbers)):
+            return numbers
+        return (None if math.isnan(number) else number for number in numbers)
 
     def array(self, name: str) -> Any:
         """Without a copy. NaN is unknown."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._columns import Columns
@@ -64,7 +65,7 @@ def memory_columns(table: str, job: str, summary: Summary) -> Columns:
 def marks(job: str, summary: Summary) -> list[Mark]:
     columns = memory_columns("marks", job, summary)
     rows = zip(*(columns.values(key, key not in ("time", "elapsed_s")) for key in Mark._fields))
-    return list(map(Mark._make, rows))
+    return list(map(partial(tuple.__new__, Mark), rows))  # Mark._make, without a call in Python
 
 
 def frame_of(columns: Columns, integers: tuple[str, ...] = ()) -> DataFrame:

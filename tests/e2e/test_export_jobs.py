@@ -17,12 +17,13 @@ OPENED = """
     import gputime, json, os, sys
     run = gputime.open(*sys.argv[1:])
     os.chdir("/")
+    marks_of = lambda run: [(m.elapsed_s, m.rank, m.gpu_memory_bytes) for m in run.marks]
     memory, metrics, spans = map(run.to_pandas, ("memory", "metrics", "spans"))
     energy = metrics[metrics.metric == "gpu.energy"].groupby("hostname", observed=True).value.sum()
     print(json.dumps({
         "id": eval(repr(run)).summary["id"], "gpus": len(run.summary["gpus"]), "text": str(run),
         "peaks": memory.max(numeric_only=True).to_dict(), "energy": energy.to_dict(),
-        "marks": [(mark.elapsed_s, mark.rank, mark.gpu_memory_bytes) for mark in run.marks],
+        "marks": marks_of(run), "marks_of_first": marks_of(gputime.open(run.path)),
         "ranks": sorted(set(spans["rank"].tolist())),
     }))
 """
@@ -98,8 +99,8 @@ def test_python_adds_up_the_nodes(machine, job):
     assert told["peaks"]["machine_memory_bytes"] == summary["host"]["machine_peak_memory_bytes"]
     assert told["energy"] == approx({n["hostname"]: n["energy_j"] for n in summary["nodes"]})
     assert told["marks"] == sorted(told["marks"]) and "node002 GPU 1, job" in told["text"]
-    one = opened(machine, "job/0.gputime")
-    assert told["marks"][::3] == [[time, rank, 3 * held] for time, rank, held in one["marks"]]
+    first = told["marks_of_first"]
+    assert first and told["marks"][::3] == [[time, rank, 3 * held] for time, rank, held in first]
 
 
 def test_ranks_on_one_gpu_count_it_once_and_their_shares_each(machine):
