@@ -88,7 +88,9 @@ int export_decimals(enum metric_id metric)
 {
     /* An imported log has finer steps. */
     double step = import_steps[metric] > 0 ? import_steps[metric] : metrics[metric].step;
-    int decimals = 2;
+    /* A sum may be shared out among many short readings, whose rounding errors would add up. */
+    bool is_bytes = strcmp(metrics[metric].unit, "B") == 0;
+    int decimals = metrics[metric].reduction == REDUCE_SUM && !is_bytes ? 6 : 2;
     while (decimals < 9 && step * (double)scales[decimals] < 0.5)
         decimals++;
     return decimals;

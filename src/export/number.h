@@ -16,7 +16,7 @@ char *export_put_number(char *at, double value, int decimals);
 char *export_put_integer(char *at, int64_t value);
 char *export_put_seconds(char *at, int64_t nanoseconds); /* to the microsecond */
 
-/* As many as a recording can hold of the metric. */
+/* At least as many as a recording can hold of the metric. */
 int export_decimals(enum metric_id metric);
 
 #endif

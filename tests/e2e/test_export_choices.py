@@ -54,6 +54,15 @@ def test_longer_readings_keep_means_peaks_and_totals(machine, run):
     assert list(busy.value) == approx(list(means), abs=0.01)
 
 
+def test_sums_add_up_in_readings_shorter_than_the_stored(machine):
+    run, names = made_up(machine, 10, gpus=1), "step.count,phase.count,gpu.energy"
+    stored, fine = (
+        entries_of(machine, run, "--metric", names, "--every", every).groupby("metric").value.sum()
+        for every in ("0", "0.01")
+    )
+    assert dict(fine) == approx(dict(stored), rel=1e-4)
+
+
 def test_ranges_are_cut_exactly_and_add_up(machine, run):
     early, late = (entries_of(machine, run, option, "50.05") for option in ("--to", "--from"))
     before, after = (table[table.type == "reading"] for table in (early, late))

@@ -98,6 +98,23 @@ static void add_process(struct export_file *file, const struct process_record *p
     json_close(&json, '}');
 }
 
+/* These records have no time, so they belong only in an export that has all of the phases. */
+static void add_device_time(struct export_file *file, const struct device_time_record *time)
+{
+    const struct export_selection *selection = &file->selection;
+    if (!(selection->types >> FLAT_PHASE & 1) || selection->from > 0 || selection->to != NEVER ||
+        selection->every > 0)
+        return;
+    struct json json = open_line(file, "device_time");
+    json_text(&json, "hostname", file->hostname);
+    json_integer(&json, "rank", time->rank);
+    json_text(&json, "name", time->name);
+    json_text(&json, "source", phase_kind_name(time->kind));
+    json_integer(&json, "count", time->count);
+    json_number(&json, "device_s", seconds_of(time->total), 6);
+    json_close(&json, '}');
+}
+
 static void add_end(struct export_file *file, const struct end_record *end)
 {
     struct json json = open_line(file, "end");
@@ -115,6 +132,8 @@ static void add_record(struct export_file *file, const struct record *record)
         add_instance(file, &record->mig);
     else if (record->type == RECORD_PROCESS && record->process.has_left != 1)
         add_process(file, &record->process);
+    else if (record->type == RECORD_DEVICE_TIME)
+        add_device_time(file, &record->device_time);
     else if (record->type == RECORD_END)
         add_end(file, &record->end);
 }
