@@ -29,6 +29,8 @@ GPU_LINES = (
 )
 ALLOCATOR_KEYS = ("reserved_bytes", "allocated_bytes")
 MOST_NAMED_MARKS = 24
+MOST_POINTS = 10_000
+STRETCHES = 2_000  # of a longer line; several to a pixel
 
 
 class MemoryFigure(Figure):
@@ -39,6 +41,19 @@ class MemoryFigure(Figure):
             pyplot.close(self)
 
 
+def visible_places(ys: Any) -> Any:
+    """Of each stretch its ends, its lowest and highest point, and a gap if it has one."""
+    if len(ys) <= MOST_POINTS:
+        return slice(None)
+    size = math.ceil(len(ys) / STRETCHES)
+    stretches = np.pad(ys, (0, -len(ys) % size), "edge").reshape(-1, size)
+    gaps, starts = np.isnan(stretches), np.arange(0, len(ys), size)
+    lowest = np.where(gaps, np.inf, stretches).argmin(1)
+    highest = np.where(gaps, -np.inf, stretches).argmax(1)
+    places = [starts + offset for offset in (0, size - 1, lowest, highest, gaps.argmax(1))]
+    return np.unique(np.minimum(places, len(ys) - 1))
+
+
 def draw_lines(axes: Any, xs: Any, rows: Arrays, lines: Any, scale: float, by_time: bool) -> None:
     for key, label, colour in lines:
         ys = rows[key] * scale
@@ -46,7 +61,8 @@ def draw_lines(axes: Any, xs: Any, rows: Arrays, lines: Any, scale: float, by_ti
             # A sample holds the highest since the one before it.
             style = "steps-pre" if by_time else "default"
             marker = "." if len(xs) <= (1 if by_time else 200) else ""
-            axes.plot(xs, ys, label=label, color=colour, drawstyle=style, marker=marker)
+            at = visible_places(ys)
+            axes.plot(xs[at], ys[at], label=label, color=colour, drawstyle=style, marker=marker)
 
 
 def label_bytes(axes: Any) -> None:

@@ -61,6 +61,12 @@ def test_record_gives_the_summary_the_marks_the_tables_and_the_plots(machine):
                 axes.get_title(): {at.get_label(): at.get_xydata().tolist() for at in axes.lines}
                 for axes in figure.axes
             }
+        import numpy
+        from gputime._plot import visible_places
+        long = numpy.arange(500_003) % 7.0
+        long[[1234, 1235, 1236, 499_999]] = 9, -1, numpy.nan, 8
+        kept = set(visible_places(long).tolist())
+        assert len(kept) <= 10_000 and kept >= {0, 1234, 1235, 1236, 499_999, 500_002}
         names = ("r.gputime", run.summary["id"], None)
         tables = ("memory", "marks", "spans", "metrics")
         tell(
