@@ -62,6 +62,7 @@ const VALUE_AXIS_PX = 64;
 const ROW_LABEL_PX = VALUE_AXIS_PX - 5;
 const TIME_AXIS_PX = 24;
 const TOP_PX = 8;
+const RIGHT_PX = 22;
 /** The other lines must reach this share of a context line for the axis to cover it. */
 const LEAST_SHARE_OF_CONTEXT = 1 / 4;
 /** Painters may use this much below the plotting area. */
@@ -266,12 +267,21 @@ export class TimeChart {
   #options(/** @type {Content} */ content) {
     const timeTicks = (/** @type {import("uplot")} */ plot) =>
       this.axis.ticks(plot.width - VALUE_AXIS_PX);
+    // A label is centred on its tick, and one that the right edge would cut is left out.
+    const timeLabels = (/** @type {import("uplot")} */ plot) => {
+      const { values, labels } = timeTicks(plot);
+      const span = plot.width - VALUE_AXIS_PX - RIGHT_PX;
+      return labels.map((label, at) => {
+        const room = (1 - this.axis.fractionOf(values[at])) * span + RIGHT_PX;
+        return fitted(label, 2 * room) === label ? label : "";
+      });
+    };
     const rows = () => this.content?.rows;
     const common = { font: CHART_FONT, stroke: () => themeColor("faint"), ticks: { show: false } };
     const grid = { stroke: () => themeColor("grid"), width: 1 };
     /** @type {Omit<import("uplot").Options, "width" | "height">} */
     const options = {
-      padding: [TOP_PX, 22, 0, 0],
+      padding: [TOP_PX, RIGHT_PX, 0, 0],
       legend: { show: false },
       cursor: { show: false },
       scales: {
@@ -285,7 +295,7 @@ export class TimeChart {
           gap: 9,
           grid: { show: false },
           splits: (plot) => timeTicks(plot).values,
-          values: (plot) => timeTicks(plot).labels,
+          values: timeLabels,
         },
         {
           ...common,

@@ -206,7 +206,11 @@ def test_a_log_of_days_has_dates_and_only_what_it_measured(machine, open_page):
     assert memory.figures("All processes")[3] == "1.4 GiB"
     assert "1.4 GiB" in tile(page, "Peak GPU memory").inner_text()
     assert memory.hover(86400).startswith("Mar 3 1")
-    assert "Mar 4" in memory.card.evaluate("({ chart }) => chart.plot.axes[0]._values")
+    labels = "({ chart }) => chart.plot.axes[0]._values"
+    assert "Mar 4" in memory.card.evaluate(labels)
+    memory.zoom(117, 120)
+    assert cut_off(page) == []
+    assert memory.card.evaluate(labels)[-2:] == ["12:01:59", ""]
 
 
 def test_the_heat_map_shows_a_peak_that_is_narrower_than_a_pixel(machine, open_page):
