@@ -12,7 +12,9 @@ from scraping import documented_types
 from serving import serve
 
 PINNED = Path(__file__).with_suffix(".txt")
-PLAIN, PROBED = (ROOT / f"tests/e2e/recordings/format-1{kind}.gputime" for kind in ("", "-probes"))
+PLAIN, PROBED, STAGED = (
+    ROOT / f"tests/e2e/recordings/format-1{kind}.gputime" for kind in ("", "-probes", "-stages")
+)
 
 # Not every run gives all of these, so they come from the product's tables, or from a page or list
 # that another test keeps equal to the product. The groups of a pattern are what is pinned.
@@ -73,7 +75,7 @@ def key_paths(value, path=""):
 def documents(machine):
     """Each JSON document, in a situation that fills its lists."""
     gate = "--fail-if=duration_s>0"
-    for recording in (PLAIN, PROBED):
+    for recording in (PLAIN, PROBED, STAGED):
         yield "show", json.loads(output(machine, "show", "--json", recording))
         lines = output(machine, "export", "--format=jsonl", recording).splitlines()
         yield "export", list(map(json.loads, lines))

@@ -281,7 +281,7 @@ def test_foreign_files(machine, content, message):
     assert machine.call("list").returncode == 0
 
 
-@pytest.mark.parametrize("name", ["format-1", "format-1-probes"])
+@pytest.mark.parametrize("name", ["format-1", "format-1-probes", "format-1-stages"])
 def test_released_recordings_still_open(machine, name):
     """The file stays as it is for good; later releases may only add keys to its summary."""
 
