@@ -1,7 +1,7 @@
 /** The live page. The selected GPU and window are in the address, so a reload keeps them. */
 
 import { TimeAxis } from "./axis.js";
-import { devicesOf, isSameDevice, isSilent, labelOf } from "./dashboard_data.js";
+import { devicesOf, isSameDevice, isSilent, labelOf, narrowestDevices } from "./dashboard_data.js";
 import { Excerpt, asReplayed } from "./dashboard_excerpts.js";
 import { GPU_MEMORY, Gauges, HOST_RAM, POWER } from "./dashboard_gauges.js";
 import { TEMPERATURE, UTILIZATION } from "./dashboard_gauges.js";
@@ -52,11 +52,12 @@ const CHARTS_OF_FINDINGS = [
 
 const ALL_GPUS = "all";
 
-/** Where a job used one GPU of several, its recording opens on that one. */
+/** Where a job used one GPU or MIG instance of several, its recording opens on that one. */
 function usualDevice(/** @type {import("./dashboard_data.js").Update} */ { feeds, status }) {
-  const used = feeds[0].job?.devices.filter(({ instance }) => instance === null) ?? [];
-  const isOneOfSeveral = used.length === 1 && status.gpus.length > 1;
-  return status.gpus.find((gpu) => isOneOfSeveral && isSameDevice(gpu, used[0]));
+  const used = feeds[0].job ? narrowestDevices(feeds[0].job) : [];
+  const all = devicesOf(status.gpus);
+  const isOneOfSeveral = used.length === 1 && all.length > 1;
+  return all.find((gpu) => isOneOfSeveral && isSameDevice(gpu, used[0]));
 }
 
 class Dashboard {
@@ -154,12 +155,16 @@ class Dashboard {
    */
   #showMoment(feed, finding) {
     const live = /** @type {Picture} */ (this.#link.picture);
-    const { gpus } = live.update.status;
+    const gpus = devicesOf(live.update.status.gpus);
     const time = Math.min(feed.shift + (finding.time ?? 0), live.now);
     const reach = Math.max(MOMENT_REACH_S, MOMENT_REACH_SHARE * feed.now);
-    const own = feed.job.devices.find(({ index }) => index === finding.gpu);
+    const used = narrowestDevices(feed.job).filter(({ index }) => index === finding.gpu);
+    const own = (used.length === 1 ? used : feed.job.devices).find(
+      ({ index }) => index === finding.gpu,
+    );
     const gpu = gpus.find((each) => (own ? isSameDevice(each, own) : each.index === finding.gpu));
     if (gpu && gpus.length > 1 && (own || this.#isRecording)) this.#set("gpu", labelOf(gpu));
+    this.#player.pause();
     this.#player.seek(time);
     if (time < this.#axis.first) {
       const choices = this.#windowChoices.map(([, seconds]) => seconds);

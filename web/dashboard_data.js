@@ -152,13 +152,13 @@ export const narrowed = (/** @type {Gpu[]} */ gpus) =>
     gpu.instance || !gpu.mig_instances?.length ? [gpu] : devicesOf([gpu]).slice(1),
   );
 
-/** "0", "0:2" for an instance, or "node1/0" on several nodes. */
-export const labelOf = (/** @type {Gpu} */ { index, instance, label = `${index}` }) =>
+/** "0", "0:2" for an instance, "node1/0" on several nodes, or "?" if a log does not tell. */
+export const labelOf = (/** @type {Gpu} */ { index, instance, label = `${index ?? "?"}` }) =>
   instance ? `${label}:${instance.index}` : label;
 
 /** The same for a job's GPU, of which only the index is known. */
 export const labelAt = (/** @type {Update} */ { labels }, /** @type {number | null} */ index) =>
-  index === null ? "n/a" : (labels[index] ?? `${index}`);
+  index === null ? "?" : (labels[index] ?? `${index}`);
 
 /** By their UUIDs, since a job in a container numbers its GPUs anew. */
 export function isSameDevice(/** @type {Gpu} */ gpu, /** @type {JobDevice} */ own) {
@@ -170,6 +170,13 @@ export function isSameDevice(/** @type {Gpu} */ gpu, /** @type {JobDevice} */ ow
 /** Where a job has memory: on the selected device, or without one on any whole GPU. */
 export const jobDevices = (/** @type {Job} */ job, /** @type {Gpu | null} */ selected) =>
   job.devices.filter((own) => (selected ? isSameDevice(selected, own) : own.instance === null));
+
+/** The job's GPUs, with the MIG instances that it used in the place of their GPU. */
+export const narrowestDevices = (/** @type {Job} */ { devices }) =>
+  devices.filter(
+    ({ index, instance }) =>
+      instance !== null || !devices.some((own) => own.index === index && own.instance !== null),
+  );
 
 /** The curves and moments of one feed, in the first feed's time. */
 class Past {

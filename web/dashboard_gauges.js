@@ -51,7 +51,10 @@ function gpuPresent({ gpus }, read, { isLevel = false } = {}) {
   const fresh = gpus.filter((gpu) => !gpu.stale);
   const age = Math.min(...gpus.map((gpu) => gpu.age_s ?? Infinity));
   const isStale = fresh.length === 0;
-  const all = `${gpus.length} ${gpus.some((gpu) => gpu.instance) ? "devices" : "GPUs"}`;
+  const isOneCard = gpus.every(({ index }) => index === gpus[0].index);
+  const all = isOneCard
+    ? `${gpus.length} instances of GPU ${labelOf({ ...gpus[0], instance: undefined })}`
+    : `${gpus.length} ${gpus.some((gpu) => gpu.instance) ? "devices" : "GPUs"}`;
   const whose = gpus.length > 1 ? all : `GPU ${labelOf(gpus[0])}`;
   const names = [...new Set(gpus.map((gpu) => gpu.name))];
   return {
@@ -175,6 +178,7 @@ function utilizationGauge(/** @type {Scene} */ scene) {
     lines: [gpuLine(scene, "gpu.utilization", "Time with a kernel running", "green")],
     ...gpuPresent(scene, (gpu) => gpu.utilization_percent),
     isEstimate: scene.gpus.some((gpu) => gpu.utilization_estimated),
+    moments: { ...scene.picture.moments(scene.update.feeds[0]), marks: [] },
   };
 }
 
@@ -250,15 +254,18 @@ function ramGauge(/** @type {Scene} */ scene, /** @type {TimeAxis} */ axis) {
 function gaugeFigures({ lines: [line], unit, current, age, peak, isEstimate }, scene, axis) {
   const [feed] = scene.update.feeds;
   const { min, mean, max } = statistics(line.series, axis.from, figuresEnd(scene, axis));
+  // Until a zoom's detail has come, or without a server, the extremes may lie outside the range.
+  const isCoarse = scene.picture.update.cell > axis.to - axis.from && min < max;
+  const extreme = (/** @type {number} */ value) => ({ value, isEstimate: isCoarse });
   // A recording keeps only the extremes of memory within each of its rows.
-  const isMeanEstimate = isEstimate || (Boolean(feed.job) && line.isLevel && min < max);
+  const isMeanEstimate = isEstimate || isCoarse || (Boolean(feed.job) && line.isLevel && min < max);
   const isOld = feed.hasEnded ? scene.position === null : (age ?? scene.lostFor) !== null;
   // The newest reading can be ahead of the line, and must not lie outside Min and Max.
   const newest = !feed.hasEnded && !isOld && !axis.isZoomed && current !== null ? [current] : [];
   return [
     [isOld ? "Last" : "Current", markedText({ value: current, isEstimate }, unit.format)],
-    ["Min", unit.format(Math.min(min, ...newest))],
-    ["Max", markedText(peak ?? { value: Math.max(max, ...newest) }, unit.format)],
+    ["Min", markedText(extreme(Math.min(min, ...newest)), unit.format)],
+    ["Max", markedText(peak ?? extreme(Math.max(max, ...newest)), unit.format)],
     // The line of several GPUs' memory is the fullest one's, and lies far above their mean.
     [
       line.isLevel && line.series.length > 1 ? "Avg of all" : "Avg",
@@ -286,12 +293,12 @@ const GAUGE_ROWS = /** @type {Record<string, [string, string, Compose][]>} */ ({
   ],
 });
 
-const ALL_GPUS_NOTE =
-  "With all GPUs shown, a line and its first figure are the mean of the GPUs, or for memory the " +
-  "fullest GPU. The band goes from the lowest GPU to the highest, as do Min and Max.";
+const noteOnAll = (/** @type {string} */ noun) =>
+  `With all ${noun}s shown, a line and its first figure are the mean of the ${noun}s, or for memory ` +
+  `the fullest ${noun}. The band goes from the lowest ${noun} to the highest, as do Min and Max.`;
 
 export class Gauges {
-  #about = element("p", { class: "note" }, ALL_GPUS_NOTE);
+  #about = element("p", { class: "note" });
   #missing = element("p", { class: "note" });
   root = element("div", { class: "gauges" }, this.#about, this.#missing);
   #rows;
@@ -329,6 +336,7 @@ export class Gauges {
         else missing.push(noun);
       }
     this.#about.hidden = narrowed(scene.gpus).length < 2;
+    setText(this.#about, noteOnAll(scene.gpus.length > 1 ? "GPU" : "instance"));
     const reasons = [
       zero.length > 0 && `Zero for the whole run, and so not drawn: ${listed(zero)}.`,
       missing.length > 0 && scene.gpus.length > 0 && `Not measured: ${listed(missing)}.`,

@@ -41,11 +41,10 @@ export function nameDevices({ update }, devices) {
   return devices.length === 1 ? "1 GPU" : `${devices.length} GPUs`;
 }
 
-/** What both charts say of their job. */
-function aboutJob(/** @type {Scene} */ scene, /** @type {JobFeed} */ feed) {
-  const gpus = nameDevices(scene, jobDevices(feed.job, scene.selected));
+/** What both charts say of their job. @param {Scene} scene @param {JobFeed} feed @param {string} part */
+function aboutJob(scene, feed, part) {
   return {
-    subject: listed([gpus, `job ${shortId(feed.job)}`, feed.job.command], " · "),
+    subject: listed([part, `job ${shortId(feed.job)}`, feed.job.command], " · "),
     age: isSilent(feed) ? feed.silence : null,
     moments: scene.picture.moments(feed),
   };
@@ -107,7 +106,7 @@ export function jobMemory(scene, axis, feed) {
     unit: BYTES,
     note: listed(notes),
     lines: lines.filter((line) => line.series.length > 0),
-    ...aboutJob(scene, feed),
+    ...aboutJob(scene, feed, where),
   };
 }
 
@@ -156,7 +155,8 @@ export function jobSteps(scene, axis, feed) {
   const series = picture.series(feed, "step.time", [stepPhase]);
   const counts = picture.series(feed, "step.count", [stepPhase]).at(0);
   const lines = [{ label: "Mean, in a band from shortest to longest", color: "green", series }];
-  const about = aboutJob(scene, feed);
+  // The steps are the same whichever GPU is chosen.
+  const about = aboutJob(scene, feed, nameDevices(scene, jobDevices(feed.job, null)));
   const mark = about.moments.marks.filter(({ time }) => time <= (position ?? Infinity)).at(-1);
   const longest = statistics(series, axis.from, axis.to).max;
   const notes = [

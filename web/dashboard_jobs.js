@@ -1,7 +1,7 @@
 /** The jobs that run under gputime, with one of them in detail. */
 
 import { SceneChart } from "./dashboard_chart.js";
-import { isSilent, jobDevices, labelOf, shortId } from "./dashboard_data.js";
+import { isSilent, jobDevices, labelOf, narrowestDevices, shortId } from "./dashboard_data.js";
 import { Findings } from "./dashboard_findings.js";
 import { JOB_MEMORY, STEP_TIME, jobMemory, jobPeak, jobSteps } from "./dashboard_job_charts.js";
 import { nameDevices } from "./dashboard_job_charts.js";
@@ -35,7 +35,7 @@ function heldText(/** @type {Scene} */ scene, /** @type {JobFeed} */ feed) {
   const devices = jobDevices(feed.job, scene.selected);
   const value = devices.reduce((sum, { memory }) => sum + (memory ?? NaN), 0);
   const isEstimate = devices.some((device) => device.isEstimate);
-  const where = nameDevices(scene, devices);
+  const where = nameDevices(scene, scene.selected ? devices : narrowestDevices(feed.job));
   if (devices.length === 0 || Number.isNaN(value) || isSilent(feed)) return where;
   return `${markedText({ value, isEstimate }, formatBytes)} on ${where}`;
 }

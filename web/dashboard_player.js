@@ -28,7 +28,7 @@ export class Player {
   #timer = 0;
   /** Counts the moves, so that a search for a peak does not undo a later one. */
   #moves = 0;
-  #toggle = button("Play", () => (this.#timer ? this.#pause() : this.#play()));
+  #toggle = button("Play", () => (this.#timer ? this.pause() : this.#play()));
   #toPeak = button("Go to peak", () => this.#seekPeak(), { title: "Of the GPU memory shown" });
   #toEnd = button("Go to end", () => this.seek(Infinity));
   #slider = element("input", { type: "range", "aria-label": "Place in the recording" });
@@ -95,7 +95,7 @@ export class Player {
 
   /** For another recording. It draws nothing. */
   reset() {
-    this.#pause();
+    this.pause();
     this.#moves++;
     this.position = this.#earlier = null;
   }
@@ -118,7 +118,7 @@ export class Player {
 
   #seekPeak() {
     const { from, to } = this.#axis;
-    this.#pause();
+    this.pause();
     if (this.#memory) this.#settleOnPeak(this.#memory, { from, to, time: from, mayBeSlope: true });
   }
 
@@ -133,7 +133,7 @@ export class Player {
   #move(/** @type {number} */ time) {
     this.#moves++;
     this.position = time < this.#length ? Math.max(time, INSTANT_S) : null;
-    if (this.position === null) this.#pause();
+    if (this.position === null) this.pause();
     this.#moved();
   }
 
@@ -144,7 +144,7 @@ export class Player {
     this.#timer = setInterval(advance, PLAY_PERIOD_MS);
   }
 
-  #pause() {
+  pause() {
     clearInterval(this.#timer);
     this.#timer = 0;
     this.#toggle.textContent = "Play";

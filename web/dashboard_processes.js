@@ -25,7 +25,9 @@ function showLiveProcesses(/** @type {TableCard} */ card, /** @type {Scene} */ s
   if (jobs.length > 0) columns.push(["Job", "id"]);
   const rows = narrowed(gpus).flatMap((gpu) =>
     (gpu.processes ?? []).map(({ pid, user, command, memory_bytes: bytes, ...process }) => {
-      const job = jobs.find(({ pids }) => pids.includes(pid));
+      // In a container, each job that ran when a process appeared may take it for its own.
+      const owners = jobs.filter(({ pids }) => pids.includes(pid));
+      const job = owners.length === 1 ? owners[0] : null;
       return [
         labelOf(gpu),
         `${pid}`,
@@ -36,7 +38,7 @@ function showLiveProcesses(/** @type {TableCard} */ card, /** @type {Scene} */ s
         ]),
         PERCENT.format(process.utilization_percent),
         command ?? job?.command ?? "(not visible from here)",
-        job ? shortId(job) : "",
+        owners.map(shortId).join(" or "),
       ];
     }),
   );

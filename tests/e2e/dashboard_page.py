@@ -65,6 +65,19 @@ def drag(page, title, first, last):
     page.mouse.up()
 
 
+def open_with_clock(open_page, url, **options):
+    """For skip_patience()."""
+    page = open_page(None, **options)
+    page.clock.install()
+    page.goto(url)
+    return page
+
+
+def skip_patience(page):
+    """Skips the seconds for which the page waits before it takes its server for lost."""
+    page.clock.fast_forward(4000)
+
+
 def forgive_lost_server(page):
     """Chromium logs each request to a server that has stopped, and the page goes on asking."""
     page.goto("about:blank")

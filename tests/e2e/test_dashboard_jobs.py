@@ -14,9 +14,11 @@ from dashboard_page import (
     drawn,
     figure,
     forgive_lost_server,
+    open_with_clock,
     pill,
     rows_of,
     shown_range,
+    skip_patience,
     top_of_axis,
     words_in_png,
 )
@@ -41,7 +43,7 @@ def test_jobs_that_take_memory_late_and_share_a_gpu(machine, open_page):
     machine.simulate(gpus=3).set_gpu(2, mig=2)
     machine.sim.neighbour(0, 3 * GIB)
     server = serve(machine)
-    page = open_page(server.url, **PHONE)
+    page = open_with_clock(open_page, server.url, **PHONE)
     command = write_job(machine, "await_first_list()")
     jobs = [machine.start(PROGRAM, "-q", *command, f"--name={name}", **PIPES) for name in "abc"]
     rows = [page.locator(".job").filter(has_text=f"--name={name}") for name in "abc"]
@@ -53,7 +55,7 @@ def test_jobs_that_take_memory_late_and_share_a_gpu(machine, open_page):
     tell(jobs[0], "hold(0, 9 * GIB); settle(); hold(0, 2 * GIB)")
     tell(jobs[1], "hold(0, 11 * GIB); hold(1, 4 * GIB)")
     tell(jobs[2], "hold(0, 5 * GIB); hold(2, GIB, instance=0)")
-    held = ["2.0 GiB on GPU 0", "15.0 GiB on GPU 0, 1", "6.0 GiB on GPU 0, 2"]
+    held = ["2.0 GiB on GPU 0", "15.0 GiB on GPU 0, 1", "6.0 GiB on GPU 0, 2:0"]
     for row, text in zip(rows, held):
         expect(row.locator(".held")).to_have_text(text)
     rows[1].tap()
@@ -76,7 +78,13 @@ def test_jobs_that_take_memory_late_and_share_a_gpu(machine, open_page):
     wait_until(lambda: memory_by_job() == {ids[2]: "1.00 GiB"}, "the instance's process")
     assert highest(page, JOB_MEMORY) == GIB
 
+    selector.select_option("GPU 2")
+    expect(card(page, MEMORY)).to_contain_text("the fullest of 2 instances of GPU 2")
+    expect(page.get_by_text("With all instances shown")).to_be_visible()
+
     server.process.kill()
+    server.process.wait()
+    skip_patience(page)
     card(page, "Other readings").scroll_into_view_if_needed()
     expect(pill(page)).to_have_text(re.compile(r"Stale for [\d.]+ s: no server"))
     expect(pill(page)).to_be_in_viewport()
@@ -86,20 +94,41 @@ def test_jobs_that_take_memory_late_and_share_a_gpu(machine, open_page):
     forgive_lost_server(page)
 
 
+def test_a_process_that_two_jobs_may_own_is_given_to_neither(machine, open_page):
+    machine.simulate(pids="host")
+    page = open_page(serve(machine).url, **PHONE)
+    command = write_job(machine, "await_first_list()")
+    for count in (1, 2):
+        job = machine.start(PROGRAM, "-q", *command, **PIPES)
+        expect(page.locator(".job")).to_have_count(count)
+        tell(job, f"hold(0, {count} * GIB)")
+        expect(card(page, "Processes").locator("tbody tr")).to_have_count(count)
+    later, earlier = page.locator(".job .id").all_inner_texts()
+    wanted = {"1.00 GiB": earlier, "2.00 GiB": f"{earlier} or {later}"}
+    wait_until(
+        lambda: {row["Memory"]: row["Job"] for row in rows_of(page, "Processes")} == wanted,
+        "the jobs that each process may belong to",
+    )
+    assert_fits(page)
+
+
 def test_a_tab_follows_one_run_after_another(machine, open_page):
     command = write_job(machine, TRAINER)
     first = Server(
         machine, "run", "-q", "-o", "first.gputime", "--serve", "--port", 0, *command, **PIPES
     )
-    page = open_page(first.url)
+    page = open_with_clock(open_page, first.url)
     expect(pill(page)).to_have_text("Live")
+    expect(figure(card(page, MEMORY), "Current")).to_have_text("0.00 GiB")
     # The host's memory is taken and freed between two readings, unless one happens to catch it.
-    tell(first.process, "time.sleep(1); train(GIB // 2, GIB); b'x' * (200 * MIB); settle()")
+    tell(first.process, "train(GIB // 2, GIB); b'x' * (200 * MIB); settle()")
     expect(figure(card(page, MEMORY), "Current")).to_have_text("2.00 GiB")
     expect(figure(page, "Steps")).to_have_text("10")
     machine.sim.xid(0, 48)
     expect(page.locator(".finding").first).to_contain_text("Xid 48")
     first.process.communicate("")
+    expect(pill(page)).to_contain_text("Recording")
+    skip_patience(page)
     expect(pill(page)).to_have_text(re.compile(r"Recording, no server for [\d.]+ s"))
     expect(page.get_by_role("alert")).to_contain_text("To open this run again: gputime serve ")
     expect(figure(page, "Current").filter(visible=True)).to_have_count(0)

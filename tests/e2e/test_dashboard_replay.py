@@ -19,8 +19,9 @@ from dashboard_page import (
     pill,
     rows_of,
     shown_range,
+    words_in_png,
 )
-from harness import BUILD, Machine, python, wait_until
+from harness import BUILD, Machine, gpu_job, python, wait_until
 from hooked import prepare
 from report_page import PHONE, Chart, number_in
 from serving import serve
@@ -89,12 +90,24 @@ def test_every_step_is_counted_and_findings_lead_to_their_moment(long_run, open_
     oom.get_by_text("Stack").click()
     expect(oom.locator("pre")).to_contain_text("loss.backward()")
 
+    show_finding(page, "Xid 63")
+    expect(card(page, BUSY).locator(".tooltip")).to_contain_text("Xid 63 on GPU 1")
+
+    page.get_by_role("button", name="Play").click()
     show_finding(page, "slowed by heat")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
     heat = card(page, "Temperature (°C)")
     expect(heat.get_by_role("application")).to_be_focused()
     expect(heat).to_be_in_viewport()
     expect(page.get_by_role("combobox", name="GPU")).to_have_value("1")
     expect(figure(page, "Peak allocated, any GPU")).to_have_text("73.7 GiB")
+    assert "Step time: GPU 0, 1 " in words_in_png(page, STEP_TIME)
+
+    # Without the rows, a wide cell's extremes must not pass for those of a few seconds in it.
+    page.route("**/page/range*", lambda route: route.fulfill(body="null"))
+    page.get_by_role("combobox", name="GPU").select_option("GPU 0")
+    steps.zoom(SPIKE_AT - 9, SPIKE_AT - 5)
+    expect(figure(card(page, MEMORY), "Max")).to_have_text(f"~{SPIKE}")
 
 
 def test_a_peak_of_one_row_can_be_reached(long_run, open_page):
@@ -150,7 +163,8 @@ def test_a_log_of_several_days_that_lacks_most_readings(machine, open_page):
     head = "timestamp, memory.used [MiB], utilization.gpu [%], power.draw [W]"
     (machine.directory / "log").write_text("\n".join([head, *rows, ""]))
     assert machine.call("import", "log", "-o", "run.gputime").returncode == 0
-    page = opened(open_page, serve(machine, "run.gputime").url)
+    server = serve(machine, "run.gputime")
+    page = opened(open_page, server.url)
     expect(figure(page, "Peak, all processes")).to_have_text("30.0 GiB")
     expect(page.locator(".chart:visible h3")).to_have_text([MEMORY, BUSY])
     reasons = "not drawn: power. Not measured: the share of GPU memory, temperature"
@@ -161,6 +175,13 @@ def test_a_log_of_several_days_that_lacks_most_readings(machine, open_page):
     page.get_by_role("button", name="Go to peak").click()
     expect(figure(card(page, MEMORY), "Current")).to_have_text("30.00 GiB")
     expect(page.locator(".player")).to_contain_text("Mar 16 00:")
+
+
+def test_a_job_on_a_mig_instance_opens_on_that(machine, open_page):
+    machine.sim.set_gpu(0, mig=2)
+    machine.run("-o", "run.gputime", *gpu_job("hold(0, GIB, instance=1); await_first_list()"))
+    page = opened(open_page, serve(machine, "run.gputime").url)
+    expect(page.get_by_role("combobox", name="GPU")).to_have_value("0:2")
 
 
 def test_a_profile_on_a_phone(machine, open_page):
