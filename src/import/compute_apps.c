@@ -15,10 +15,6 @@
 #define SAME_MOMENT (5 * MILLISECOND)
 #define LONGEST_INNER_SPACING (50 * MILLISECOND)
 
-#define ADVISE_PROCESS_LOG \
-    "log with `nvidia-smi --query-compute-apps=timestamp,gpu_uuid,pid,process_name,used_memory " \
-    "--format=csv -l 1 > gpu.csv`"
-
 struct compute_apps {
     struct log_table table;
     struct log_reading row; /* the next one, whose labels last since no line is read after it */

@@ -7,6 +7,7 @@
 
 #define LONGEST_LINE 100
 #define MOST_OTHER_WORDS 6
+#define CTIME_PATTERN "Aaa Aaa _9 99:99:99 9999"
 
 /*
  * The starts of their names in English, German, French, Spanish, Italian, Portuguese, Dutch,
@@ -241,4 +242,93 @@ bool date_line_read(struct slice line, struct date_line *out)
     struct parts parts = {.zone = slice_of("")};
     return split(line, &parts) && write_any_date(out, &parts) &&
            (parts.time.size == 0 || write_time(out, &parts));
+}
+
+static bool read_date_with_time(struct slice line, struct date_line *out)
+{
+    return date_line_read(line, out) && out->date[0] && out->time[0];
+}
+
+/* Such as node07, ip-10-0-0-1 or [me@dgx2.lab], without the signs around it. Else empty. */
+static struct slice as_host(struct slice word)
+{
+    word = slice_trimmed(word, "[]()<>:,");
+    bool has_digit = false;
+    for (size_t i = 0; i < word.size; i++) {
+        has_digit |= is_digit(word.at[i]);
+        if (!isalnum((unsigned char)word.at[i]) && !(word.at[i] && strchr("._-@=", word.at[i])))
+            return slice_of("");
+    }
+    return has_digit && isalpha((unsigned char)*word.at) ? word : slice_of("");
+}
+
+static bool read_beside_host(struct slice line, struct date_line *out)
+{
+    char rest[2 * LONGEST_LINE];
+    if (line.size > sizeof rest || !cell_holds(line, ":"))
+        return false;
+    for (size_t start = 0, end = 0; start < line.size; start = ++end) {
+        while (end < line.size && line.at[end] != ' ' && line.at[end] != '\t' &&
+               line.at[end] != ',')
+            end++;
+        struct slice host = as_host((struct slice){line.at + start, end - start});
+        if (host.size == 0)
+            continue;
+        memcpy(rest, line.at, start);
+        memcpy(rest + start, line.at + end, line.size - end);
+        if (!read_date_with_time((struct slice){rest, line.size - (end - start)}, out))
+            return false;
+        cell_copy(out->host, sizeof out->host, host);
+        return true;
+    }
+    return false;
+}
+
+/* The text before " 50%|##  | 5/10 [00:01<00:01]", or else after it. */
+static bool read_beside_bar(struct slice line, struct date_line *out)
+{
+    struct slice bar = line, before = slice_take_until(&bar, '%');
+    if (bar.size == 0 || *bar.at != '|')
+        return false;
+    while (before.size > 0 && before.at[before.size - 1] != ' ')
+        before.size--;
+    slice_take_until(&bar, ']');
+    return read_date_with_time(before, out) || read_beside_host(before, out) ||
+           read_date_with_time(bar, out) || read_beside_host(bar, out);
+}
+
+bool date_line_find(struct slice line, struct date_line *out)
+{
+    return date_line_read(line, out) || read_beside_host(line, out) || read_beside_bar(line, out);
+}
+
+void date_line_name_host(struct date_line *date, struct slice origin)
+{
+    if (origin.size > 0 && !date->host[0])
+        cell_copy(date->host, sizeof date->host, as_host(origin));
+}
+
+struct slice date_line_ending_ctime(struct slice line)
+{
+    const size_t size = strlen(CTIME_PATTERN);
+    if (line.size < size || line.at[line.size - strlen(":99 9999")] != ':')
+        return slice_of("");
+    struct slice text = {line.at + line.size - size, size};
+    for (size_t i = 0; i < size; i++) {
+        char wanted = CTIME_PATTERN[i], found = text.at[i];
+        bool fits = wanted == '9' || (wanted == '_' && found != ' ') ? is_digit(found)
+                    : isalpha(wanted) ? isalpha((unsigned char)found) != 0
+                                      : found == wanted || wanted == '_';
+        if (!fits)
+            return slice_of("");
+    }
+    return text;
+}
+
+struct slice date_line_last_ctime(struct slice line)
+{
+    struct slice text = slice_of("");
+    for (; line.size > 0 && text.size == 0; line.size--)
+        text = date_line_ending_ctime(line);
+    return text;
 }

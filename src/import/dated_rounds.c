@@ -1,15 +1,21 @@
 #include "import/dated_rounds.h"
 
-bool dated_rounds_take_line(struct dated_rounds *rounds, struct slice line)
+bool dated_rounds_take_line(struct dated_rounds *rounds, struct slice line, struct slice origin)
 {
     struct date_line found;
-    if (!date_line_read(line, &found))
+    if (!date_line_find(line, &found))
         return false;
+    /* Where the loop's dates have no name beside them, "epoch3" and a date are the job's. */
+    if (found.host[0] && (rounds->round_count > 0 ? !rounds->firsts[0].host[0]
+                                                  : rounds->has_new_pair && !rounds->now.host[0]))
+        return false;
+    date_line_name_host(&found, origin);
     /* After the loop's `date`, a time or a date alone is the job's, such as "ETA 0:54:13". */
     bool is_pair = found.date[0] && found.time[0];
     if (!is_pair && rounds->has_new_pair && rounds->round_count > 0)
         return false;
     rounds->has_new_pair = is_pair;
+    memcpy(rounds->now.host, found.host, sizeof found.host);
     if (found.date[0])
         memcpy(rounds->now.date, found.date, sizeof found.date);
     if (found.time[0])
@@ -69,7 +75,8 @@ bool dated_rounds_complete(struct dated_rounds *rounds, struct log_parser *parse
     rounds->has_new_time = rounds->has_new_pair = false;
     reading->labels[LABEL_DATE] = date_of(rounds, &rounds->now);
     reading->labels[LABEL_TIME] = slice_of(rounds->now.time);
-    if (!log_parser_complete(parser, reading, parser->lines.number, err))
+    if (!log_parser_complete(parser, reading, parser->lines.number, err) ||
+        !log_parser_check_host(parser, rounds->now.host, reading->line, err))
         return false;
     reading->time -= reading->time == UNKNOWN ? 0 : rounds->lead;
     return true;

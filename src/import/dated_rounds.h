@@ -20,7 +20,7 @@ struct dated_rounds {
 };
 
 /* Returns whether the line is a date or a time. */
-bool dated_rounds_take_line(struct dated_rounds *rounds, struct slice line);
+bool dated_rounds_take_line(struct dated_rounds *rounds, struct slice line, struct slice origin);
 
 void dated_rounds_count_row(struct dated_rounds *rounds);
 

@@ -17,6 +17,10 @@ extern const struct column_dialect dmon_dialect;
     "each one of timestamp, index, utilization.gpu, memory.used, memory.total, power.draw, " \
     "temperature.gpu, another field of nvidia-smi's, or - to skip it"
 
+#define ADVISE_PROCESS_LOG \
+    "log with `nvidia-smi --query-compute-apps=timestamp,gpu_uuid,pid,process_name,used_memory " \
+    "--format=csv -l 1 > gpu.csv`"
+
 /* Fits the value of --columns to the rows in the log's head. */
 enum log_match headerless_layout(struct table_layout *layout, const struct log_lines *lines,
                                  const char *names, struct error *err);

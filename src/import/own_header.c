@@ -197,6 +197,40 @@ static enum log_match ask_for_names(const struct own_header *own, const struct f
     return LOG_REFUSED;
 }
 
+/* The header of --query-compute-apps without the pid, whose memory would pass for a GPU's. */
+static bool lists_processes_without_pid(const struct slice *headings, size_t count)
+{
+    bool has_memory = false;
+    for (size_t i = 0; i < count; i++) {
+        if (slice_equals(headings[i], "used_gpu_memory [MiB]") ||
+            slice_equals(headings[i], "used_memory [MiB]"))
+            has_memory = true;
+        else if (!cell_is_among(
+                     headings[i],
+                     "timestamp name process_name gpu_name gpu_uuid gpu_bus_id gpu_serial"))
+            return false;
+    }
+    return has_memory;
+}
+
+static enum log_match ask_for_pid(const struct slice *headings, size_t count, struct error *err)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct slice name =
+            cell_is_among(headings[i], "name process_name") ? slice_of("-") : headings[i];
+        name = cell_holds(name, "memory") ? slice_of("memory.used") : name;
+        buffer_printf(&names, "%s%.*s", i ? "," : "", CELL_ARGUMENTS(name));
+    }
+    error_set(err,
+              "it lists processes without their pid, so a row's memory is not a "
+              "GPU's; " ADVISE_PROCESS_LOG
+              "; if a GPU never had more than one process, use --columns %s",
+              buffer_text(&names));
+    buffer_free(&names);
+    return LOG_REFUSED;
+}
+
 static enum log_match open_own_header(struct log_parser *parser, struct error *err)
 {
     struct own_header *own = (void *)parser->state;
@@ -210,6 +244,10 @@ static enum log_match open_own_header(struct log_parser *parser, struct error *e
     struct table_layout layout = {.delimiter = found.shape.delimiter, .has_own_header = true};
     char unused[sizeof layout.columns.unused] = "";
     translate(own, &found, &parser->lines, unused, sizeof unused);
+    struct slice headings[MAX_CELLS];
+    size_t count = cells_split(found.line, layout.delimiter, headings);
+    if (lists_processes_without_pid(headings, count))
+        return ask_for_pid(headings, count, err);
     if (!gpu_columns_from_names(&layout.gpus, &layout.columns, own->certain, NULL, err)) {
         /* With a single column or blanks between them, any title may pass for a header. */
         bool may_be_title = found.count == 1 || layout.delimiter == ' ';
@@ -217,8 +255,6 @@ static enum log_match open_own_header(struct log_parser *parser, struct error *e
                                                 : ask_for_names(own, &found, err);
     }
     memcpy(layout.columns.unused, unused, sizeof unused);
-    struct slice headings[MAX_CELLS];
-    cells_split(found.line, layout.delimiter, headings);
     log_columns_trust_percent(&layout.columns, headings);
     for (size_t gpu = 0; gpu < layout.gpus.count; gpu++)
         log_columns_trust_percent(&layout.gpus.each[gpu].columns, headings);

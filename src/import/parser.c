@@ -102,6 +102,21 @@ bool log_parser_check_origin(struct log_parser *parser, struct error *err)
     return false;
 }
 
+bool log_parser_check_host(struct log_parser *parser, const char *host, int64_t line,
+                           struct error *err)
+{
+    if (!host[0] || parser->plan->row_interval)
+        return true;
+    if (!parser->dates_host[0])
+        cell_copy(parser->dates_host, sizeof parser->dates_host, slice_of(host));
+    return strcmp(host, parser->dates_host) == 0 ||
+           error_set(err,
+                     "line %" PRId64 ": its dates stand beside both \"%s\" and \"%s\"; if these "
+                     "are machines, give each a file of its own; if not, delete those words, or "
+                     "space the readings evenly with --row-interval SECONDS",
+                     line, parser->dates_host, host);
+}
+
 bool log_parser_ask_for_interval(const struct log_parser *parser, struct error *err)
 {
     return error_set(err,
@@ -121,6 +136,17 @@ bool log_refuse_repeats(struct log_oddity repeats, int64_t rounds, int64_t span,
                      repeats.first_line, units_count((double)repeats.count).text,
                      interval >= 0.001 && interval < 100 ? units_format("%.3g", interval).text
                                                          : "SECONDS");
+}
+
+bool log_refuse_loops(size_t loops, const char *labelling, int64_t rounds, int64_t span,
+                      struct error *err)
+{
+    return error_set(
+        err,
+        "its readings of one GPU come in groups of %zu, so it most likely mixes the loops of "
+        "several machines; give each a file of its own, or %s; if they are of one "
+        "machine, space them evenly with --row-interval %.4g",
+        loops, labelling, seconds_of(span / (rounds - 1)));
 }
 
 static bool read_time(struct log_parser *parser, struct log_reading *reading, struct error *err)

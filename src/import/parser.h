@@ -108,7 +108,8 @@ struct log_parser {
     struct log_lines lines;
     struct log_clock clock;
     int64_t reading_count, value_count, last_line;
-    char origin[48]; /* the rank or host whose lines the readings are */
+    char origin[48];     /* the rank or host whose lines the readings are */
+    char dates_host[48]; /* the one that is named beside the log's dates */
     struct log_oddity impossible_values, worded_values;
 
     /* The kind sets these. */
@@ -121,6 +122,7 @@ struct log_parser {
     bool has_rough_times; /* their fractions of a second are guessed */
     bool has_harmless_repeats; /* readings with the same time are known to be of one machine */
     bool may_be_snapshots;     /* a job's script may have asked only at its start and its end */
+    bool checks_own_rhythm;    /* for the loops of several machines */
     bool sums_processes;       /* the memory is not the device's own figure */
     enum { ENDS_WHOLE, ENDS_IN_KEPT_LINE, ENDS_IN_CUT_LINE } ending;
     max_align_t state[]; /* the kind's own; it is copied byte for byte to look ahead */
@@ -170,11 +172,17 @@ bool log_parser_complete(struct log_parser *parser, struct log_reading *reading,
 /* For kinds: fails if the last line is another rank's or host's than the readings so far. */
 bool log_parser_check_origin(struct log_parser *parser, struct error *err);
 
+/* For kinds: fails if a reading's date has another host beside it than those before. */
+bool log_parser_check_host(struct log_parser *parser, const char *host, int64_t line,
+                           struct error *err);
+
 void log_note_omission(struct text_list *notes, struct log_oddity omission, const char *one,
                        const char *many);
 
-/* These two return false. The second is for so many rounds, whose timestamps have that span. */
+/* These return false. The last two are for so many rounds, whose timestamps have that span. */
 bool log_parser_ask_for_interval(const struct log_parser *parser, struct error *err);
 bool log_refuse_repeats(struct log_oddity repeats, int64_t rounds, int64_t span, struct error *err);
+bool log_refuse_loops(size_t loops, const char *labelling, int64_t rounds, int64_t span,
+                      struct error *err);
 
 #endif

@@ -100,6 +100,18 @@ static bool refuse_step_back(const struct log_rows *rows, const struct held_read
                      units_duration(seconds_of(step)).text, remedy.text);
 }
 
+/* Where a label names the machine or the very card, a second machine is refused by that. */
+static bool may_mix_machines(const struct log_rows *rows, const struct log_reading *reading)
+{
+    static const enum label labels[] = {LABEL_UUID, LABEL_SERIAL, LABEL_HOSTNAME};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (reading->labels[labels[i]].size > 0 && !cell_is_placeholder(reading->labels[labels[i]]))
+            return false;
+    const struct log_parser *parser = rows->parser;
+    return !rows->counts_rows && !parser->checks_own_rhythm && !parser->origin[0] &&
+           !parser->dates_host[0];
+}
+
 bool log_rows_add(struct log_rows *rows, int64_t gpu, const struct log_reading *reading,
                   struct error *err)
 {
@@ -115,6 +127,9 @@ bool log_rows_add(struct log_rows *rows, int64_t gpu, const struct log_reading *
         return error_set(err, "line %" PRId64 " is over ten years after the first; correct it",
                          reading->line);
     start = MAX(start, held->start);
+    if (held->count > 0 && may_mix_machines(rows, reading))
+        rhythm_add(&held->rhythm, start - held->start, rows->parser->clock.shows_fractions,
+                   &reading->values);
     if (held->count > 0)
         release_before(rows, gpu, start - held->start, reading->line);
     else
@@ -136,6 +151,12 @@ bool log_rows_finish(struct log_rows *rows, size_t dropped, struct text_list *no
     rows->count -= (int64_t)dropped;
     if (rows->repeats.count > rows->count / 10 && !rows->parser->has_harmless_repeats)
         return log_refuse_repeats(rows->repeats, rows->held[0].count, rows->held[0].start, err);
+    for (const struct held_reading *held = rows->held; held < rows->held + MAX_GPUS; held++) {
+        size_t loops = rhythm_loop_count_with_values(&held->rhythm);
+        if (loops > 1)
+            return log_refuse_loops(loops, "log the uuid too and `grep` for one machine's",
+                                    held->count, held->start, err);
+    }
     struct log_oddity returns = rows->lists.returns;
     if (returns.count > MAX(2, rows->count / 20) && !rows->parser->sums_processes)
         return error_set(err,

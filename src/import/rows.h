@@ -3,6 +3,7 @@
 #define GPUTIME_IMPORT_ROWS_H
 
 #include "import/listed.h"
+#include "import/rhythm.h"
 
 /* Ready once the first six are set and the rest is zero. The caller frees the lists. */
 struct log_rows {
@@ -17,6 +18,7 @@ struct log_rows {
         int64_t count, start, pace;
         int64_t last_spacing; /* how long it lasts if a gap or the end follows */
         struct log_values values;
+        struct rhythm rhythm; /* empty if the log names its machine */
     } held[MAX_GPUS];
     struct log_lists lists;
     int64_t end, count;

@@ -2,8 +2,11 @@
 
 #include <stddef.h>
 
+#include "import/date_line.h"
+
 #define MOST_BOXES 4
-#define TIME_PATTERN "Aaa Aaa _9 99:99:99 9999"
+#define MOST_EDGES 4 /* that are tried as a line's end; a progress bar after it has two */
+#define NARROWEST_TABLE 40
 
 static struct slice without_blanks(const char *at, const char *end)
 {
@@ -194,23 +197,6 @@ static bool read_driver(struct slice rest, struct smi_line *out)
     return true;
 }
 
-static bool read_time(struct slice line, struct smi_line *out)
-{
-    const size_t size = strlen(TIME_PATTERN);
-    if (line.size < size || line.at[line.size - strlen(":99 9999")] != ':')
-        return false;
-    out->text = (struct slice){line.at + line.size - size, size};
-    for (size_t i = 0; i < size; i++) {
-        char wanted = TIME_PATTERN[i], found = out->text.at[i];
-        bool fits = wanted == '9' || (wanted == '_' && found != ' ') ? is_digit(found)
-                    : isalpha(wanted) ? isalpha((unsigned char)found) != 0
-                                      : found == wanted || wanted == '_';
-        if (!fits)
-            return false;
-    }
-    return true;
-}
-
 /* Sets the last boxes between bars, the very last one at the end, and returns their number. */
 static size_t split_boxes(struct slice line, struct slice boxes[MOST_BOXES])
 {
@@ -247,19 +233,43 @@ static enum smi_line_type read_boxes(struct slice line, struct smi_line *out)
     return cell_holds(*last, "rocesses:") ? SMI_PROCESS_HEADING : SMI_OTHER;
 }
 
-void smi_line_read(struct slice line, struct smi_line *out)
+static enum smi_line_type read_up_to_edge(struct slice line, struct smi_line *out)
 {
     memset(out, 0, offsetof(struct smi_line, listed));
-    line = without_blanks(line.at, line.at + line.size);
-    if (line.size < 3)
-        return;
     const char *last = line.at + line.size - 1;
-    if (*last != '|' && *last != '+')
-        out->type = read_time(line, out) ? SMI_TIME : SMI_OTHER;
-    else if (last[-1] == '-' && last[-2] == '-')
-        out->type = SMI_BORDER;
-    else if (last[-1] == '=' && last[-2] == '=')
-        out->type = SMI_END_OF_HEADINGS;
-    else if (*last == '|')
-        out->type = read_boxes(line, out);
+    if (last[-1] == '-' && last[-2] == '-')
+        return SMI_BORDER;
+    if (last[-1] == '=' && last[-2] == '=')
+        return SMI_END_OF_HEADINGS;
+    return *last == '|' ? read_boxes(line, out) : SMI_OTHER;
+}
+
+static bool is_edge(char character)
+{
+    return character == '|' || character == '+';
+}
+
+void smi_line_read(struct slice line, struct smi_line *out)
+{
+    out->type = SMI_OTHER;
+    line = cell_trimmed(line);
+    /* After text with a number, only a line that also begins as the table's may be one. */
+    bool has_number = false;
+    size_t tries = 0;
+    for (size_t size = line.size; size >= 3 && tries < MOST_EDGES && !out->type; size--) {
+        has_number |= is_digit(line.at[size - 1]);
+        if (has_number && !is_edge(*line.at))
+            break;
+        if (!is_edge(line.at[size - 1]))
+            continue;
+        tries++;
+        enum smi_line_type type = read_up_to_edge((struct slice){line.at, size}, out);
+        /* A job's own table or progress bar may begin like a border, but is narrower. */
+        bool is_rule = type == SMI_BORDER || type == SMI_END_OF_HEADINGS;
+        out->type = is_rule && has_number && size < NARROWEST_TABLE ? SMI_OTHER : type;
+    }
+    if (out->type)
+        return;
+    out->text = date_line_ending_ctime(line);
+    out->type = out->text.size > 0 ? SMI_TIME : SMI_OTHER;
 }

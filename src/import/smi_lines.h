@@ -1,7 +1,7 @@
 /*
  * The lines of nvidia-smi's own table, of any driver from 290 on. Columns have moved with the
- * years, so they are known by their order and units. A line is read from its right end, since a
- * job may have left text of its own before it. One that is damaged is of no type.
+ * years, so they are known by their order and units. A line is read from its right edge, since a
+ * job may have left text of its own before or after it. One that is damaged is of no type.
  */
 #ifndef GPUTIME_IMPORT_SMI_LINES_H
 #define GPUTIME_IMPORT_SMI_LINES_H

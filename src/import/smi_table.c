@@ -15,7 +15,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/units.h"
 #include "import/date_line.h"
 #include "import/kinds.h"
 #include "import/rhythm.h"
@@ -39,7 +38,8 @@ struct smi_table {
     struct log_columns columns;
     struct table_time next_time, time;
     bool has_own_times;
-    char line_before[100]; /* the last one that is not of a table; it may be `date`'s */
+    char line_before[256]; /* the last one that is not of a table; it may be `date`'s */
+    char origin_before[48];
     int64_t line_before_number;
     char driver[32], errors[16];
     enum section section;
@@ -135,11 +135,14 @@ static void begin_table(struct smi_table *table)
     close_names(table);
     table->section = IN_GPUS;
     table->time = table->next_time;
-    /* A loop may print `date` in place of the table's first line. */
-    struct date_line *text = &table->time.text;
-    if (!table->has_own_times && date_line_read(slice_of(table->line_before), text) &&
-        text->time[0])
-        table->time.line = table->line_before_number;
+    /* A loop may print `date` in place of the table's first line, or a job may write after it. */
+    struct slice before = slice_of(table->line_before);
+    struct date_line found;
+    if ((!table->has_own_times && date_line_find(before, &found) && found.time[0]) ||
+        (!table->time.line && date_line_read(date_line_last_ctime(before), &found)))
+        table->time = (struct table_time){found, table->line_before_number};
+    if (table->time.line == table->line_before_number)
+        date_line_name_host(&table->time.text, slice_of(table->origin_before));
     table->next_time.line = 0;
     table->line_before[0] = '\0';
 }
@@ -200,9 +203,10 @@ static bool read_table(struct log_parser *parser, struct error *err)
     table->gpu_count = table->given_count = table->listed_count = table->given_listed = 0;
     while (!parser->has_failed && log_lines_next(&parser->lines, &text)) {
         smi_line_read(text, &line);
-        if (!table->has_own_times && line.type == SMI_OTHER && cell_trimmed(text).size > 0) {
+        if (line.type == SMI_OTHER && cell_trimmed(text).size > 0) {
             cell_copy(table->line_before, sizeof table->line_before, text);
             table->line_before_number = parser->lines.number;
+            cell_copy(table->origin_before, sizeof table->origin_before, parser->lines.origin);
         }
         if (begins_table(table, &line)) {
             close_names(table);
@@ -247,7 +251,7 @@ static void place_in_second(struct smi_table *table, int64_t second)
     table->tables_of_one_machine += pid && pid == table->last_pid;
     table->repeats_of_one_machine += is_repeat && pid && pid == table->last_pid;
     if (table->last_second != UNKNOWN)
-        rhythm_add(&table->rhythm, second - table->last_second);
+        rhythm_add(&table->rhythm, second - table->last_second, false, NULL);
     table->place_in_second = is_repeat ? table->place_in_second + 1 : 0;
     table->last_second = second;
     table->last_pid = pid;
@@ -265,7 +269,8 @@ static bool next_reading(struct log_parser *parser, struct log_reading *reading,
         reading->labels[LABEL_TIME] = slice_of(table->time.text.time);
     }
     reading->values = gpu->values;
-    parser->has_failed = !log_parser_complete(parser, reading, gpu->line, err);
+    parser->has_failed = !log_parser_complete(parser, reading, gpu->line, err) ||
+                         !log_parser_check_host(parser, table->time.text.host, gpu->line, err);
     reading->first_line = table->time.line ? table->time.line : gpu->line;
     reading->listed = table->listed + table->given_listed;
     reading->listed_count = gpu->listed_count;
@@ -307,7 +312,7 @@ static enum log_match open_tables(struct log_parser *parser, struct error *err)
         return LOG_REFUSED;
     parser->decimal_mark = '.';
     parser->lines.takes_origins = true;
-    parser->may_be_snapshots = true;
+    parser->may_be_snapshots = parser->checks_own_rhythm = true;
     table->last_second = UNKNOWN;
     table->step = find_step(parser);
     parser->has_rough_times = table->step > 0;
@@ -330,14 +335,8 @@ static bool finish_tables(const struct log_parser *parser, struct text_list *not
     size_t loops = rhythm_loop_count(&table->rhythm);
     if (loops > 1 && !parser->plan->row_interval &&
         table->tables_of_one_machine <= table->table_count / 4)
-        return error_set(
-            err,
-            "its tables come in groups of %zu, so it most likely mixes the loops of "
-            "several machines; give each a file of its own, or label the lines with "
-            "`srun -l`; if they are of one machine, space them evenly with --row-interval %.3g",
-            loops,
-            seconds_of(table->last_second - parser->clock.first) /
-                (double)(table->table_count - 1));
+        return log_refuse_loops(loops, "label the lines with `srun -l`", table->table_count,
+                                table->last_second - parser->clock.first, err);
     if (is_spread)
         text_list_printf(notes, "Tables with the same time were spread over their second.");
     log_note_omission(notes, table->damaged, "reading whose lines are damaged",

@@ -2,6 +2,8 @@
 
 #include "base/utf8.h"
 #include "import/cells.h"
+#include "import/date_line.h"
+#include "import/row_prefix.h"
 
 #define LONGEST_ORIGIN 40
 
@@ -58,6 +60,33 @@ static size_t rank_label_size(const char *line, size_t size)
     return (size_t)(rest.at - line) + (rest.size > 0 && *rest.at == ' ');
 }
 
+/* A line of nvidia-smi's table, or one that tells the time. */
+static bool is_of_logger(struct slice text)
+{
+    text = cell_trimmed(text);
+    if (text.size == 0)
+        return false;
+    char last = text.at[text.size - 1];
+    struct date_line found;
+    return last == '|' || last == '+' || date_line_ending_ctime(text).size > 0 ||
+           (!cell_holds(text, "%") && date_line_find(text, &found) && found.date[0]);
+}
+
+/*
+ * Of the text up to `newer` and the one from there to `end`, keeps one and returns its end. The
+ * newer one is kept, unless it is blank or a job's progress bar that would hide the logger's line.
+ */
+static char *keep_one_text(char *text, char *newer, const char *end)
+{
+    struct slice old = {text, (size_t)(newer - text)}, next = {newer, (size_t)(end - newer)};
+    if (old.size > 0 &&
+        (cell_trimmed(next).size == 0 ||
+         (is_of_logger(old) && !is_of_logger(next) && row_from_timestamp(next).size == 0)))
+        return newer;
+    memmove(text, next.at, next.size);
+    return text + next.size;
+}
+
 /*
  * A carriage return, a move of the cursor and the run of NULs that a crash leaves all begin a new
  * text, since joining the two sides could join two numbers. A single NUL is half of a character of
@@ -65,12 +94,13 @@ static size_t rank_label_size(const char *line, size_t size)
  */
 struct slice line_without_stray_bytes(char *line, size_t size)
 {
-    char *text = line + rank_label_size(line, size), *out = text;
+    char *text = line + rank_label_size(line, size), *newer = text, *out = text;
     bool begins_anew = false;
     for (const char *at = text, *end = line + size; at < end;) {
         char byte = *at++;
         if ((unsigned char)byte >= ' ' || byte == '\t') {
-            out = begins_anew ? text : out;
+            if (begins_anew)
+                newer = out = keep_one_text(text, newer, out);
             begins_anew = false;
             *out++ = byte;
         } else if (byte == '\x1B') {
@@ -81,6 +111,7 @@ struct slice line_without_stray_bytes(char *line, size_t size)
             begins_anew |= byte == '\r' || byte == '\b' || (!byte && at < end && !*at);
         }
     }
+    out = keep_one_text(text, newer, out);
     memset(out, 0, (size_t)(line + size - out));
     return without_junk_around(line, out);
 }

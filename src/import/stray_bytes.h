@@ -5,7 +5,8 @@
 #include "base/slice.h"
 
 /*
- * Returns the text that a terminal would end up showing, without colours and control characters.
+ * Returns the text that a terminal would end up showing, without colours and control characters,
+ * except that a progress bar does not hide a time or a table's line.
  * It works in place, and a second call on the same bytes gives the same text.
  */
 struct slice line_without_stray_bytes(char *line, size_t size);

@@ -115,7 +115,7 @@ static bool has_dates_before_rows(const struct table_layout *layout, const struc
 static inline void take_date_before_row(struct log_table *table, struct slice *line)
 {
     if (UNLIKELY(table->has_dates_before_rows))
-        dated_rounds_take_line(&table->dates, row_take_date(line));
+        dated_rounds_take_line(&table->dates, row_take_date(line), slice_of(""));
 }
 
 /* Sets what the first rows, and the lines between them, show about the times. */
@@ -132,7 +132,7 @@ static void find_times(struct log_parser *parser)
     while (log_lines_next(&head, &line)) {
         take_date_before_row(table, &line);
         if (!is_row(&table->layout, cells, split_row(&table->layout, line, cells))) {
-            dated_rounds_take_line(&table->dates, line);
+            dated_rounds_take_line(&table->dates, line, head.origin);
         } else if (time == NO_COLUMN) {
             dated_rounds_count_row(&table->dates);
         } else {
@@ -262,7 +262,7 @@ static bool take_other_line(struct log_parser *parser, struct slice line, const 
     /* A row that has lost most of its cells may read as a date with decimals. */
     bool is_short_row = count > 1 && layout->delimiter != ' ' && cell_starts_with_digit(cells[0]) &&
                         layout->columns.labels[LABEL_TIME] == 0;
-    if (!is_short_row && dated_rounds_take_line(&table->dates, line)) {
+    if (!is_short_row && dated_rounds_take_line(&table->dates, line, parser->lines.origin)) {
         parser->follows_stray |= parser->reading_count > 0 && !parser->has_dated_rounds;
         return true;
     }

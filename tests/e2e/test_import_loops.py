@@ -1,5 +1,8 @@
 """`import` on what people's own loops write: `date`, echoed commands and their own headers."""
 
+import random
+import re
+
 import pytest
 
 from harness import MIB
@@ -29,6 +32,11 @@ DATE_FORMS = {
     "Japanese": "%Y年 3月 4日 火曜日 19:%M:%S JST\n{round}",
     "-Iseconds": "%Y-%m-%dT%H:%M:%S+00:00\n{round}",
     "with signs around it": "===== %Y-%m-%d %H:%M:%S =====\n{round}\n",
+    "after a host": "ip-10-0-0-7 %a %b %e %H:%M:%S UTC %Y\n{round}",
+    "before a host": "== %F %T on [dgx2.lab] ==\n{round}",
+    "before a job's": "%F %T\nepoch3 2025-03-04 23:00:00\n{round}",
+    "before a bar": "%F %T\r 5/10 [==>...] - ETA: 3s\n{round}",
+    "after a bar": "\r 50%%|##  | 5/10 [00:01<00:01]%a %b %e %H:%M:%S UTC %Y\n{round}",
     "Get-Date": "\r\n%A, %B 4, %Y %I:%M:%S %p\r\n{round}",
     "on the header's line": "%a %b %e %H:%M:%S UTC %Y: {round}",
     "in brackets on that line": "[%Y-%m-%d %H:%M:%S] {round}",
@@ -78,6 +86,52 @@ def test_rows_amid_a_jobs_output(machine, bar):
         for gpu in range(2)
     )
     assert loads(imported(machine, log, says="16 readings")) == right_loads(2)
+
+
+def rows_at(times, load, uuid=""):
+    """The load is given the row's number."""
+    return f"timestamp, index, {'uuid, ' * bool(uuid)}utilization.gpu [%]\n" + "".join(
+        f"{timestamp(time)}, 0, {uuid}{load(row)} %\n" for row, time in enumerate(times)
+    )
+
+
+@pytest.mark.parametrize(("pace", "offsets"), [(30, (0, 2)), (1, (0, 0.3)), (5, (0, 0.4, 2))])
+def test_unlabelled_rows_of_several_machines_are_refused(machine, pace, offsets):
+    noise = random.Random(1)
+    times = [
+        pace * turn + offset + (noise.random() / 30 if pace < 30 else 0)
+        for turn in range(20)
+        for offset in offsets
+    ]
+
+    def load(row):
+        return busy(row % len(offsets)) + row % 5
+
+    result = attempt(machine, rows_at(times, load))
+    assert (result.returncode, f"groups of {len(offsets)}" in result.prose) == (1, True)
+    advised = re.search(r"--row-interval \S+", result.prose)[0].split()
+    ((mean, _),) = loads(imported(machine, rows_at(times, load), *advised))
+    assert mean == pytest.approx(sum(map(load, range(len(times)))) / len(times), abs=0.1)
+    assert len(imported(machine, rows_at(times, load, "GPU-5d2c, "))["gpus"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("spacing", "load"),
+    [
+        pytest.param(
+            lambda row, _: (1, 1, 58)[row % 3], lambda row: row // 3 * 37 % 100, id="bursts"
+        ),
+        pytest.param(lambda row, _: (2, 28)[row % 2], lambda row: row % 2 * 4, id="woken"),
+        pytest.param(lambda row, _: (0.094, 0.109)[row % 2], lambda row: row % 2 * 90, id="ticks"),
+        pytest.param(lambda row, _: (1, 2)[row % 2], lambda row: row % 2 * 90, id="rounded"),
+        pytest.param(lambda _, chance: 1 + 5 * chance, lambda row: row % 2 * 90, id="jitter"),
+    ],
+)
+def test_one_machines_uneven_rows_are_imported(machine, spacing, load):
+    noise, times = random.Random(1), [0]
+    for row in range(59):
+        times.append(times[-1] + spacing(row, noise.random()))
+    imported(machine, rows_at(times, load), says="60 readings")
 
 
 def test_a_field_that_was_asked_for_twice_is_no_loss(machine):

@@ -59,6 +59,14 @@ BAR = "\r 50%|#####     | 5/10 [00:01<00:01,  3.00it/s, loss=0.5]"
 SURROUNDINGS = {
     "a job's lines": with_each_line(lambda line: f"{line}\n| epoch 3 | loss 0.5 | 80% | 12MiB |"),
     "a progress bar": with_each_line(lambda line: BAR + line),
+    "a tab after each line": with_each_line(lambda line: line + "\t"),
+    "other bytes after each": with_each_line(lambda line: line + "\u00a0\u200b\x7f^M "),
+    "a blank after CR": with_each_line(lambda line: line + "\r\t"),
+    "a bar after each line": with_each_line(lambda line: line + BAR),
+    "a bar without CR after each": with_each_line(lambda line: line + BAR[1:]),
+    "bars around the times": re.sub(r"Tue Mar.*", lambda time: BAR + time[0] + 2 * BAR, LOOP),
+    "Keras after the times": re.sub(r"Tue Mar.*", r"\g<0> 5/10 [==>...] - ETA: 3s", LOOP),
+    "a host before `date`": re.sub(r"(Tue Mar  4 \S+)", r"gpu-node07 \1 UTC", LOOP),
     "a job's own times": with_each_line(lambda line: f"{line}\n2025-03-04 23:00:00 INFO saved"),
     "a long start": "Collecting torch, 1, 2\n" * 15000 + LOOP,
     "srun's labels": with_each_line(lambda line: f" 0: {line}"),
@@ -127,6 +135,14 @@ def test_the_tables_of_two_machines_are_not_taken_for_one(machine):
     log = "".join(table(5 * turn, first_pid=4000 + 100 * (turn % 2)) for turn in range(12))
     result = attempt(machine, log)
     assert (result.returncode, "mixes several machines" in result.prose) == (1, True)
+
+
+@pytest.mark.parametrize("sign", ["", ":"])
+def test_dates_beside_two_hosts_are_not_taken_for_one_machines(machine, sign):
+    dates = [f"node{turn % 2}{sign} {at(5 * turn):%F %T}\n" for turn in range(4)]
+    for text in TABLES[0].split("\n", 1)[1], f"{QUERY_HEADER}\n{query_row(0)}\n":
+        result = attempt(machine, "".join(date + text for date in dates))
+        assert (result.returncode, 'both "node0" and "node1"' in result.prose) == (1, True)
 
 
 def without_processes(text):
@@ -219,6 +235,17 @@ def test_a_process_holds_no_memory_in_the_rounds_that_list_nothing(machine):
     imported(machine, process_log(rows), says="1 gap")
     seconds = readings(machine, "gpu.memory.used").groupby("value").duration_s.sum()
     assert seconds.to_dict() == {100 * MIB: 4, 3000 * MIB: 4}
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("name, ", "python, "), ("", "")])
+def test_a_process_without_its_pid_is_not_taken_for_a_gpu(machine, heading, cell):
+    log = f"timestamp, {heading}used_gpu_memory [MiB]\n"
+    log += "".join(f"{timestamp(turn)}, {cell}100 MiB\n" for turn in range(4))
+    result = attempt(machine, log)
+    assert (result.returncode, "processes without their pid" in result.prose) == (1, True)
+    advised = re.search(r"--columns \S+", result.prose)[0].split()
+    summary = imported(machine, log, *advised)
+    assert (loads(summary), summary["gpus"][0]["name"]) == ([(None, 100)], None)
 
 
 @pytest.mark.parametrize("order", [1, -1])
