@@ -27,12 +27,12 @@ class Gallery(Machine):
         self.env.update(GLOO_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1")
         self.python = [sys.executable]
         self.env["CUDA_VISIBLE_DEVICES"] = ""
-        self.collect_garbage_rarely()
         self.library = directory / "site-packages"
         self.library.mkdir()
         self.extend_path()
 
     def extend_path(self):
+        self.collect_garbage_rarely()
         directories = self.library, BUILD / "python", EXAMPLES
         self.env["PYTHONPATH"] = ":".join([*map(str, directories), self.env["PYTHONPATH"]])
 
