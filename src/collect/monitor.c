@@ -68,6 +68,7 @@ static void start(struct monitor *monitor, const struct monitor_plan *plan,
     monitor->machine_reducer = monitor->cpu_reducer = reducer_for(NOBODY, NOBODY);
     monitor->gpus.link.config.pace = plan->pace;
     monitor->gpus.link.config.is_for_view = plan->pace && !plan->is_recorded;
+    monitor->workers.sees_some_gpus = plan->gpus != NULL;
     send_run(monitor, plan);
     gpus_start(&monitor->gpus, &monitor->timeline, NULL, plan->gpus, false);
     driver_link_supervise(&monitor->gpus.link);

@@ -161,21 +161,21 @@ if rank == 1:
 
 
 def test_top_counts_loader_workers_but_not_other_ranks_or_programs(machine):
+    machine.simulate(2)
     job = """
 hold(0, GIB)
 shared = b"s" * (200 * MIB)
-def fork(work):
-    if os.fork() == 0:
-        work()
-        os._exit(0)
-def worker():
+trainer = os.getpid()
+if os.fork() == 0:
     own = b"w" * (100 * MIB)
     print(flush=True)
     while os.getppid() == trainer:
         pass
-trainer = os.getpid()
-fork(worker), fork(worker)
-rank = child("hold(0, 2 * GIB); own = b'r' * (500 * MIB); print(flush=True); sys.stdin.read()")
+    os._exit(0)
+import multiprocessing
+spawned = "import sys; own = b'w' * 100 * 2**20; print(flush=True); open(0).read()"
+multiprocessing.get_context("spawn").Process(target=exec, args=[spawned, {}]).start()
+rank = child("hold(1, 2 * GIB); own = b'r' * (500 * MIB); print(flush=True); sys.stdin.read()")
 subprocess.run(["sh", "-c", "cat; true"])
 """
     trainer = machine.start(*gpu_job(job), **PIPES)
@@ -183,12 +183,14 @@ subprocess.run(["sh", "-c", "cat; true"])
 
     def usage(text, gib):
         found = re.search(
-            rf"^ +0 +\d+ \S+ +{gib}.0G .* (\d+%|n/a) +(\d+)M +\S+ +\S*python", text, re.M
+            rf"^ +\d +\d+ \S+ +{gib}.0G .* (\d+%|n/a) +(\d+)M +\S+ +\S*python", text, re.M
         )
         return (found[1], int(found[2])) if found else ("n/a", 0)
 
     table = machine.call("top", "--once").stdout
     assert 400 < usage(table, 1)[1] < 470 and 500 < usage(table, 2)[1] < 550, table
+    table = machine.call("top", "--once", "--gpus", "0").stdout
+    assert 400 < usage(table, 1)[1] < 470, table
     with on_terminal(machine) as terminal:
         assert terminal.until(lambda: usage(terminal.text, 1)[1]) > 400
         terminal.until(lambda: usage(terminal.text, 1)[0] not in ("n/a", "0%", "1%", "2%"))

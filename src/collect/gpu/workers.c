@@ -27,12 +27,27 @@ static struct family *family_headed_by(const struct workers *workers, int64_t pi
     return NULL;
 }
 
-static bool is_worker(const struct member *member, const struct member *parent)
+static bool is_of_multiprocessing(int64_t pid)
+{
+    struct text_list command = {0};
+    os_process_command(pid, &command);
+    bool is_found = false;
+    for (size_t i = 0; i < command.count; i++)
+        is_found |= text_starts_with(command.items[i], "from multiprocessing.");
+    text_list_free(&command);
+    return is_found;
+}
+
+/* A fork of a process on a GPU cannot use one. Another Python may be a rank on a GPU unseen. */
+static bool is_worker(const struct workers *workers, const struct member *member,
+                      const struct member *parent)
 {
     const struct os_process *process = &member->process;
-    return process->is_plain_fork || tree_is_loader_worker(member) ||
-           text_starts_with(process->name, "python") ||
-           strcmp(process->name, parent->process.name) == 0;
+    if (process->is_plain_fork || tree_is_loader_worker(member))
+        return true;
+    bool is_alike = text_starts_with(process->name, "python") ||
+                    strcmp(process->name, parent->process.name) == 0;
+    return is_alike && (!workers->sees_some_gpus || is_of_multiprocessing(process->pid));
 }
 
 static void follow_list(struct workers *workers, const struct gpu_process *all, size_t count)
@@ -72,7 +87,7 @@ static void adopt_if_worker(void *context, int64_t pid)
     FOR_EACH_FAMILY(family, workers)
     {
         const struct member *parent = tree_find(&family->tree, member.process.parent);
-        if (!parent || tree_find(&family->tree, pid) || !is_worker(&member, parent))
+        if (!parent || tree_find(&family->tree, pid) || !is_worker(workers, &member, parent))
             continue;
         tree_add(&family->tree, &member.process);
         /* What an older one has used so far is not of this period. */
@@ -91,7 +106,8 @@ static void drop_former_workers(const struct workers *workers, struct tree *tree
     for (size_t i = 1; i < count; i++) {
         const struct member *member = &tree->members[i];
         const struct member *parent = tree_find(tree, member->process.parent);
-        if (parent && is_worker(member, parent) && !family_headed_by(workers, member->process.pid))
+        if (parent && is_worker(workers, member, parent) &&
+            !family_headed_by(workers, member->process.pid))
             tree->members[tree->count++] = *member;
     }
     tree->changes += tree->count != count;

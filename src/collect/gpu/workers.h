@@ -11,6 +11,7 @@
 
 /* A zeroed one is ready. */
 struct workers {
+    bool sees_some_gpus; /* so a process that is not listed may yet be on one */
     struct family *families;
     size_t count;
     struct new_pids pids;
