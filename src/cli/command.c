@@ -18,6 +18,11 @@ int command_print(struct buffer *text, int status)
 bool command_has_one_subject(const struct settings *settings)
 {
     const char *const *given = settings->given;
+    const char *operand = settings->operands[0] ? settings->operands[0] : "";
+    /* It is not quoted, since it may have a token. */
+    if (text_starts_with(operand, "http://") || text_starts_with(operand, "https://"))
+        return notice_print("a URL is no recording; give it to --hosts, with commas between "
+                            "machines, such as --hosts a,URL");
     if (given[OPTION_HOSTS] && settings->operands[0])
         return notice_print("--hosts shows machines as they are now, so it does not go with a "
                             "recording; separate its names with commas, such as --hosts a,b,c");

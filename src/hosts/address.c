@@ -77,7 +77,9 @@ static bool parse_url(const char *entry, size_t place, struct host_address *addr
     int size = is_valid ? (int)strcspn(url.path, "?#") : 0;
     while (size > 0 && url.path[size - 1] == '/')
         size--;
-    if (!is_valid || strlen(url.host) + (size_t)size >= sizeof address->name)
+    /* The path is shown, and would hold the token if the question mark was mistyped. */
+    if (!is_valid || strlen(url.host) + (size_t)size >= sizeof address->name ||
+        memchr(url.path, '=', (size_t)size))
         return error_set(err, "entry %zu of --hosts is no URL like http://gpu4:8050/?token=TOKEN",
                          place);
     if (memchr(entry, '@', (size_t)(url.path - entry)))

@@ -34,7 +34,7 @@ bool hosts_open(struct hosts *hosts, const char *list, int64_t period, struct er
     struct host_address *addresses;
     size_t count;
     bool ok = host_addresses_parse(list, &addresses, &count, err);
-    *hosts = (struct hosts){0};
+    *hosts = (struct hosts){.clock_offset = os_unix_time() - os_now()};
     for (size_t i = 0; ok && i < count; i++) {
         struct host *host = ARRAY_APPEND(hosts->items, hosts->count);
         host->plan = (struct link_plan){addresses[i], MIN(period, SLOWEST_PACE)};
@@ -56,6 +56,15 @@ static void disconnect(struct host *host)
         os_helper_kill_with_commands(host->helper.pid);
     helper_stop(&host->helper, 0);
     host->has_answered = false;
+}
+
+static void start_over(const struct hosts *hosts, struct host *host)
+{
+    disconnect(host);
+    host->helper.restart_due = os_now() + (host - hosts->items) * START_SPACING;
+    host->connected_at = host->failures = 0;
+    host->failure.text[0] = '\0';
+    host->is_settled = false;
 }
 
 static void note_failure(struct host *host, enum link_message kind, struct slice reason)
@@ -186,7 +195,6 @@ static const char *reason_of(const struct host *host)
 
 static void judge(struct host *host)
 {
-    /* The monotonic clock stands still while a laptop sleeps. */
     if (host->read_at != UNKNOWN)
         host->age = MAX(os_now() - host->read_at, os_unix_time() - host->read_at_unix);
     host->is_stale = !host->has_answered || host->age > STALE_AFTER + host->plan.pace;
@@ -199,13 +207,22 @@ static void judge(struct host *host)
     host->vacancies = vacancy_judge(&host->status);
 }
 
+/* The monotonic clock stands still while a laptop sleeps. */
+bool hosts_have_slept(const struct hosts *hosts)
+{
+    return os_unix_time() - os_now() - hosts->clock_offset > STALE_AFTER;
+}
+
 bool hosts_update(struct hosts *hosts)
 {
-    bool has_news = false;
+    bool has_news = false, has_slept = hosts_have_slept(hosts);
     int64_t now = os_now();
-    *hosts = (struct hosts){hosts->items, hosts->count};
+    *hosts = (struct hosts){hosts->items, hosts->count, .clock_offset = os_unix_time() - now};
     for (struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
         bool was_stale = host->is_stale, was_settled = host->is_settled;
+        /* An unread status from before would pass for new, and the connection is seldom alive. */
+        if (has_slept && host->helper.pipe >= 0)
+            start_over(hosts, host);
         supervise(host);
         host->is_settled |= now - host->connected_at > SETTLING_TIME && host->connected_at > 0;
         judge(host);
@@ -221,14 +238,9 @@ bool hosts_update(struct hosts *hosts)
 
 void hosts_retry(struct hosts *hosts)
 {
-    for (struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
-        if (!host->is_stale)
-            continue;
-        disconnect(host);
-        host->helper.restart_due = host->connected_at = host->failures = 0;
-        host->failure.text[0] = '\0';
-        host->is_settled = false;
-    }
+    for (struct host *host = hosts->items; host < hosts->items + hosts->count; host++)
+        if (host->is_stale)
+            start_over(hosts, host);
     hosts->update_due = 0;
 }
 

@@ -37,7 +37,8 @@ struct hosts {
     /* As of the last hosts_update(). */
     struct vacancies vacancies; /* of the hosts that are not stale */
     size_t stale_count, unsettled_count;
-    int64_t update_due; /* call hosts_update() by then, also without a refresh */
+    int64_t update_due;   /* call hosts_update() by then, also without a refresh */
+    int64_t clock_offset; /* from the monotonic clock to the time of day */
 };
 
 /* Reads the value of --hosts. The period is the view's. Connecting begins with the first update. */
@@ -45,6 +46,9 @@ bool hosts_open(struct hosts *hosts, const char *list, int64_t period, struct er
 
 /* Returns whether a host has settled, or has become stale or fresh. */
 bool hosts_update(struct hosts *hosts);
+
+/* Whether this machine has slept since the last update, which is then too old to be shown. */
+bool hosts_have_slept(const struct hosts *hosts);
 
 /* Tries the hosts that have failed again at the next update. */
 void hosts_retry(struct hosts *hosts);

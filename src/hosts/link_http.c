@@ -8,6 +8,9 @@
 
 #define ANSWER_PATIENCE (15 * SECOND)
 
+/* Enough to change the time in a status. */
+#define CLOCK_CHECK_PAUSE (20 * MILLISECOND)
+
 static bool explain(int status, const struct host_address *address, struct error *err)
 {
     if (status == HTTP_UNAUTHORIZED)
@@ -46,13 +49,32 @@ static bool fetch_status(const struct host_address *address, struct client_respo
     return has_answer;
 }
 
+/* Nothing else in a status tells that it is the end of a recording, or a copy from a cache. */
+static bool check_clock_runs(const struct host_address *address, struct error *err)
+{
+    struct client_response first = {0}, second = {0};
+    bool ok = fetch_status(address, &first, err);
+    if (ok) {
+        os_sleep(CLOCK_CHECK_PAUSE);
+        ok = fetch_status(address, &second, err);
+    }
+    const char *text = buffer_text(&first.body);
+    if (ok && strstr(text, "\"gpus\"") && strcmp(text, buffer_text(&second.body)) == 0)
+        ok = error_set(err, "it shows a recording, not the present; run gputime serve there "
+                            "without one");
+    client_response_free(&first);
+    client_response_free(&second);
+    return ok;
+}
+
 void link_over_http(void *context, int pipe)
 {
     const struct link_plan *plan = context;
     struct client_response response = {0};
     struct error err;
+    bool is_live = check_clock_runs(&plan->address, &err);
     int64_t start = os_now();
-    while (fetch_status(&plan->address, &response, &err))
+    while (is_live && fetch_status(&plan->address, &response, &err))
         if (!link_send(pipe, LINK_STATUS, response.body.data, response.body.size) ||
             os_wait_readable(&pipe, 1, next_on_grid(start, plan->pace, os_now())))
             return;

@@ -94,7 +94,7 @@ bool hosts_service_run(struct server *server, struct hosts *hosts, struct error 
     service_announce(server, " (Ctrl+C stops it)");
     int64_t due = 0;
     do {
-        if (os_now() < due)
+        if (os_now() < due && !hosts_have_slept(hosts))
             continue;
         hosts_update(hosts);
         buffer_resize(&service.answer, 0);

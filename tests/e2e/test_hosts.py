@@ -177,6 +177,8 @@ def test_it_finds_gputime_in_a_shared_home(machine, lab):
         (["--hosts=ssh://-V"], "neither"),
         (["--hosts=a;b"], "neither"),
         (["--hosts=a:8050/?token=secret"], "neither"),
+        (["--hosts=http://127.0.0.1:1/&token=secret"], "is no URL like"),
+        (["http://127.0.0.1:1/?token=secret"], "give it to --hosts"),
         (["--hosts=a:8050"], "ssh://a:8050 for a port of ssh, or http://a:8050"),
         (["--hosts=http://me:secret@127.0.0.1:1/"], "user or password"),
         (["--hosts=http://127.0.0.1:1/?token=$UNSET"], "variable UNSET, which is not set"),
@@ -185,7 +187,7 @@ def test_it_finds_gputime_in_a_shared_home(machine, lab):
         (["--hosts=a", "b"], "with commas"),
         (["--hosts=a", "--gpus=0"], "--gpus is for this machine"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_bad_list_is_refused(machine, lab, arguments, message):
     for command in ("top", "serve"):
@@ -212,6 +214,14 @@ def test_it_reads_a_dashboard_with_its_token(machine, lab):
     server.process.kill()
     host = next(host for host in map(json.loads, top.stdout) if host["stale"])
     assert freedom(host["gpus"]) == [None] and f"no answer from {name}" in host["error"]
+
+
+def test_a_served_recording_is_not_the_present(machine):
+    machine.call("true")
+    server = serve(machine, "latest")
+    server.gpu_when(lambda gpu: not gpu["stale"], "the recording")
+    (host,) = once(machine, server.url, status=1).values()
+    assert host["stale"] and host["gpus"] == [] and "shows a recording" in host["error"]
 
 
 def test_a_stalled_host_is_stale_delays_no_other_and_comes_back(machine, lab, silent_port):
@@ -314,6 +324,7 @@ def test_the_page(machine, lab, open_page):
 
     assert server.get("/metrics").status == 404
     server.process.send_signal(signal.SIGSTOP)
+    page.evaluate("() => { const now = Date.now; Date.now = () => now() + 5000; }")
     expect(page.get_by_role("alert")).to_contain_text("has not answered for", **patience)
     expect(page.locator("body")).not_to_contain_text("free", use_inner_text=True)
     server.process.send_signal(signal.SIGCONT)

@@ -1,5 +1,6 @@
 """The time of day is set, the machine sleeps, or a scheduler suspends the job."""
 
+import json
 import signal
 import time
 
@@ -8,6 +9,7 @@ from pytest import approx
 from clocks import SECOND, shifted_clocks
 from format_reader import Recording
 from harness import GIB
+from serving import serve
 from trial import DUTY, Job, assert_true_or_absent, patiently
 
 HOUR, YEAR = 3600, 365 * 86400
@@ -50,6 +52,23 @@ def test_the_time_of_day_is_set(each):
     # In a machine's sleep the monotonic clock stands still, and the GPU loses its power.
     sleeps = [(8 * HOUR, epoch, True) for epoch in ("unix", "boot")]
     each(set_the_clock, [*steps, (-3, "boot", False), *sleeps])
+
+
+def test_after_a_sleep_no_gpu_of_another_host_is_free(machine):
+    other = serve(machine)
+    clocks = shifted_clocks(machine)
+    laptop = serve(machine, "--hosts", other.url)
+
+    def host():
+        return json.loads(laptop.get("/api/hosts").body)["hosts"][0]
+
+    patiently(lambda: host()["free_gpus"] == 1, "the first status")
+    other.process.send_signal(signal.SIGSTOP)
+    clocks.step = 8 * HOUR * SECOND
+    woken = host()
+    assert (woken["stale"], woken["free_gpus"]) == (True, None) and woken["age_s"] >= 8 * HOUR
+    other.process.send_signal(signal.SIGCONT)
+    patiently(lambda: host()["free_gpus"] == 1, "a new status")
 
 
 def suspend(machine, seconds, mode):
