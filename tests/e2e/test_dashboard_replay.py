@@ -118,16 +118,21 @@ def test_a_peak_of_one_row_can_be_reached(long_run, open_page):
         box = memory.area.bounding_box()
         memory.area.click(position={"x": box["width"] * SPIKE_AT / LENGTH + 2, "y": 60})
 
-    for seek in (
-        page.get_by_role("button", name="Go to peak").click,
-        lambda: page.get_by_role("slider").fill("650"),
-        click_near,
-    ):
+    slider = page.get_by_role("slider")
+
+    def drop_near():
+        slider.dispatch_event("pointerdown")
+        slider.fill(f"{1000 * SPIKE_AT / LENGTH + 3:.0f}")
+
+    for seek in (page.get_by_role("button", name="Go to peak").click, drop_near, click_near):
         seek()
         expect(figure(memory.card, "Current")).to_have_text(SPIKE)
         expect(page.locator(".job .held")).to_contain_text("GiB on GPU 0, 1")
-        page.get_by_role("button", name="Go to end").click()
-        expect(figure(memory.card, "Last")).not_to_have_text(SPIKE)
+        # The readings of a place stay until those of the next have come, so go to another.
+        slider.fill("100")
+        expect(figure(memory.card, "Current")).not_to_have_text(SPIKE)
+    page.get_by_role("button", name="Go to end").click()
+    expect(figure(memory.card, "Last")).not_to_have_text(SPIKE)
     expect(page.get_by_text("With all GPUs shown")).to_be_visible()
     assert_fits(page)
 
