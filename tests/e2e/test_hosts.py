@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -214,6 +214,20 @@ def test_it_reads_a_dashboard_with_its_token(machine, lab):
     server.process.kill()
     host = next(host for host in map(json.loads, top.stdout) if host["stale"])
     assert freedom(host["gpus"]) == [None] and f"no answer from {name}" in host["error"]
+
+
+def test_an_endless_answer_is_cut_off(machine):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        top = machine.start(PROGRAM, "top", "--json", "--hosts", url, stdout=subprocess.PIPE)
+        sent = 0
+        with listener.accept()[0] as connection, suppress(ConnectionError):
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+            while sent < 256 * MIB:
+                sent += connection.send(bytes(MIB))
+        assert sent < 256 * MIB
+        assert "its answer is over 256 KiB" in json.loads(top.stdout.readline())["error"]
 
 
 def test_a_served_recording_is_not_the_present(machine):

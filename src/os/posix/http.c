@@ -69,11 +69,13 @@ bool client_load(struct error *err)
 }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* To keep less than was given ends the transfer, so an endless answer is not read for long. */
 static size_t keep_bytes(const char *bytes, size_t unit, size_t count, void *context)
 {
     struct buffer *buffer = context;
-    buffer_add(buffer, bytes, MIN(unit * count, LARGEST_ANSWER - buffer->size));
-    return unit * count;
+    size_t kept = MIN(unit * count, LARGEST_ANSWER - buffer->size);
+    buffer_add(buffer, bytes, kept);
+    return kept;
 }
 
 static void describe(const struct client_request *request, struct client_response *response)
@@ -143,6 +145,7 @@ bool transport_send(const struct client_request *request, const struct url *url,
     for (size_t i = 0; i < request->headers.count; i++)
         headers = curl.slist_append(headers, request->headers.items[i]);
     int code = transfer(request, response, headers);
+    code = response->body.size == LARGEST_ANSWER ? 0 : code;
     long status = 0, sent = 0;
     curl.easy_getinfo(curl.handle, CURL_INFO_RESPONSE_CODE, &status);
     curl.easy_getinfo(curl.handle, CURL_INFO_REQUEST_SIZE, &sent);
