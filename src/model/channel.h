@@ -203,7 +203,7 @@ struct profile_request {
 /* For gputime.current(). Empty until the recorder has a file, or knows that it gets none. */
 struct run_identity {
     _Atomic char is_set;
-    char has_peers; /* the job has a recording for each rank or node */
+    unsigned char has_peers; /* the job has a recording for each rank or node */
     char id[30], path[4064];
 };
 
