@@ -78,7 +78,7 @@ static struct curve *find_curve(struct history *history, enum metric_id metric, 
     int64_t most_cells = history->limits ? history->limits->most_cells : NEVER;
     for (size_t i = 0; i < MAX_TIERS; i++) {
         int64_t width = history_tiers[i].width,
-                cells = history_tiers[i].reach / width + SPARE_CELLS;
+                cells = history_reach(history, i) / width + SPARE_CELLS;
         curve->rings[i] = (struct ring){width, MIN(cells, most_cells)};
     }
     return curve;
@@ -163,12 +163,14 @@ bool history_take_row(struct history *history, const struct row_record *row,
     bool is_of_use = false, is_first = has_steps && note_steps(history, row->process);
     if (history->tier_count == 0 && !has_steps && !is_in_excerpt(history, row))
         return false;
+    /* A log that lists only processes has one GPU without an index, which stands for all. */
+    bool has_owner = owner_of(device) >= 0 || (device.gpu == UNKNOWN && row->process == NOBODY);
     for (const struct point *point = row->points; point < row->points + row->count; point++) {
         enum metric_id metric = metric_of(device, point->metric);
         const struct drawn *how = &drawn[metric];
         if (how->owner == NOT_DRAWN || how->scope > scope ||
             (history->limits && !history->limits->metrics[point->metric]) ||
-            (how->owner == OWNED_BY_GPU && owner_of(device) < 0))
+            (how->owner == OWNED_BY_GPU && !has_owner))
             continue;
         if (metrics[point->metric].group == GROUP_ALLOCATOR && row->process >= MAX_DRAWN_ALLOCATORS)
             continue;
@@ -253,10 +255,18 @@ int64_t history_turn_into_excerpt(struct history *history, int64_t from, int64_t
     return first_needed;
 }
 
+int64_t history_reach(const struct history *history, size_t tier)
+{
+    /* Until the next tier has enough cells, a chart of all of it would need days of rows read. */
+    if (history->tier_count == MAX_TIERS && tier + 1 >= TIERS_OF_A_DAY && tier + 1 < MAX_TIERS)
+        return ENOUGH_CELLS * history_tiers[tier + 1].width;
+    return history_tiers[tier].reach;
+}
+
 size_t history_tier_for(const struct history *history, int64_t reach)
 {
     size_t tier = 0;
-    while (tier + 1 < history->tier_count && reach > history_tiers[tier].reach)
+    while (tier + 1 < history->tier_count && reach > history_reach(history, tier))
         tier++;
     return tier;
 }

@@ -15,7 +15,8 @@
 #define TIER_OF_SECONDS 1
 #define TIERS_OF_A_DAY 5
 #define TIERS_OF_A_WEEK 6
-#define MAX_TIERS 7 /* two months */
+#define MAX_TIERS 7      /* two months */
+#define ENOUGH_CELLS 300 /* for a chart */
 #define MAX_MOMENTS 256
 #define MAX_DRAWN_ALLOCATORS 16
 #define MAX_DRAWN_STEPS 64 /* curves, one for each rank and way of counting */
@@ -84,6 +85,9 @@ void history_free(struct history *history);
  * which it needs to see rows, which is earlier where steps have to be counted.
  */
 int64_t history_turn_into_excerpt(struct history *history, int64_t from, int64_t to);
+
+/* How far back a tier goes. In the history of a recording, some go further than in the table. */
+int64_t history_reach(const struct history *history, size_t tier);
 
 /* The finest tier that reaches so far back, or else the coarsest. */
 size_t history_tier_for(const struct history *history, int64_t reach);

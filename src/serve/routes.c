@@ -13,7 +13,6 @@
 #define LONGEST_TIME_S 1e9
 
 /* A range of a recording is read from its file, unless it is long and memory has enough cells. */
-#define ENOUGH_CELLS 300
 #define READ_WHOLE_BELOW (900 * SECOND)
 
 /* What a client may see. A stranger, who is another user of the machine, gets copies. */
@@ -236,7 +235,7 @@ static void answer_range(void *context, const struct request *request, struct re
     int64_t length = scope.to - scope.from;
     bool memory_will_do = length >= READ_WHOLE_BELOW &&
                           length / history_tiers[scope.tier].width >= ENOUGH_CELLS &&
-                          feed_now(feed) - scope.from <= history_tiers[scope.tier].reach;
+                          feed_now(feed) - scope.from <= history_reach(&feed->history, scope.tier);
     if (service->live || memory_will_do)
         add_update(&reply->body, service, &scope);
     else

@@ -1,5 +1,6 @@
 """Finding one's way in a long recording on the live page: see tests/made_up/training.c."""
 
+import json
 import re
 import subprocess
 from datetime import datetime, timedelta
@@ -170,6 +171,8 @@ def test_a_log_of_several_days_that_lacks_most_readings(machine, open_page):
     assert machine.call("import", "log", "-o", "run.gputime").returncode == 0
     server = serve(machine, "run.gputime")
     page = opened(open_page, server.url)
+    # The whole of it comes from the server's memory, without the file being read again.
+    assert json.loads(server.get(f"/page/range?from=0&to={432 * 600}").body)["cell"] == 120
     expect(figure(page, "Peak, all processes")).to_have_text("30.0 GiB")
     expect(page.locator(".chart:visible h3")).to_have_text([MEMORY, BUSY])
     reasons = "not drawn: power. Not measured: the share of GPU memory, temperature"
@@ -187,6 +190,16 @@ def test_a_job_on_a_mig_instance_opens_on_that(machine, open_page):
     machine.run("-o", "run.gputime", *gpu_job("hold(0, GIB, instance=1); await_first_list()"))
     page = opened(open_page, serve(machine, "run.gputime").url)
     expect(page.get_by_role("combobox", name="GPU")).to_have_value("0:2")
+
+
+def test_a_log_of_processes_alone_has_its_memory(machine, open_page):
+    rows = [f"2026/03/14 10:00:0{at}.000, 11, python, {1024 * at} MiB" for at in (1, 3)]
+    head = "timestamp, pid, process_name, used_gpu_memory [MiB]"
+    (machine.directory / "log").write_text("\n".join([head, *rows, ""]))
+    assert machine.call("import", "log", "-o", "run.gputime").returncode == 0
+    page = opened(open_page, serve(machine, "run.gputime").url)
+    expect(figure(card(page, MEMORY), "Max")).to_have_text("3.00 GiB")
+    assert "null" not in page.locator("main").inner_text()
 
 
 def test_a_profile_on_a_phone(machine, open_page):
