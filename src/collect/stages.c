@@ -71,9 +71,11 @@ static bool runs_stages(const struct stage_watch *stages, const struct member *m
 static void take_program(struct stage_watch *stages, struct member *member)
 {
     struct text_list command = {0};
-    os_process_command(member->process.pid, &command);
-    if (command.count == 0) /* it is just starting or ending */
+    /* It is just starting or ending. The next look tries again. */
+    if (!os_process_command(member->process.pid, &command)) {
+        text_list_free(&command);
         return;
+    }
     if (is_shell(&command)) {
         member->stage.role = ROLE_SHELL;
     } else if (member->process.pid == stages->tree->root && member->stage.role != ROLE_SHELL) {

@@ -344,7 +344,8 @@ bool os_process_memory(int64_t pid, int64_t *resident, int64_t *anonymous);
 /* Slow: the kernel walks the page tables, about 10 ms a GiB. */
 bool os_process_memory_share(int64_t pid, int64_t *proportional, int64_t *unshared);
 bool os_process_disk_traffic(int64_t pid, int64_t *bytes_read, int64_t *bytes_written);
-void os_process_command(int64_t pid, struct text_list *command);
+/* Gives only the name, and false, if it cannot be read, as in the midst of an exec or an exit. */
+bool os_process_command(int64_t pid, struct text_list *command);
 char *os_process_variable(int64_t pid, const char *name); /* or NULL; the caller frees it */
 
 bool os_process_listens(int64_t pid); /* on a TCP port; false where that cannot be told */

@@ -217,14 +217,16 @@ static void read_strings(int64_t pid, const char *file, struct text_list *string
     buffer_free(&all);
 }
 
-void os_process_command(int64_t pid, struct text_list *command)
+bool os_process_command(int64_t pid, struct text_list *command)
 {
     struct os_process process;
     read_strings(pid, "cmdline", command);
     if (command->count > 0 && !command->items[0][0])
         text_list_free(command);
-    if (command->count == 0 && os_process_read(pid, &process))
+    bool is_whole = command->count > 0;
+    if (!is_whole && os_process_read(pid, &process))
         text_list_add(command, process.name, strlen(process.name));
+    return is_whole;
 }
 
 char *os_process_variable(int64_t pid, const char *name)

@@ -161,17 +161,19 @@ static char *read_command_line(HANDLE process)
     return line;
 }
 
-void os_process_command(int64_t pid, struct text_list *command)
+bool os_process_command(int64_t pid, struct text_list *command)
 {
     struct os_process process;
     HANDLE handle = win32_process_open(pid, LOOK_INSIDE);
     char *line = handle ? read_command_line(handle) : NULL;
     win32_close(handle);
-    if (line)
+    bool is_whole = line != NULL;
+    if (is_whole)
         *command = win32_split_arguments(line);
     else if (os_process_read(pid, &process))
         text_list_add(command, process.name, strlen(process.name));
     free(line);
+    return is_whole;
 }
 
 /* Only --exec and Slurm need this, and Windows has neither. */

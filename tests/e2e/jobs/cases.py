@@ -1,5 +1,6 @@
 """Runs each case in a forked child that has a rank of its own, so that all share one import."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -27,6 +28,7 @@ def run_case(rank, function):
 
 
 def run_cases():
+    gc.collect()  # or a case would find the models and optimizers of the warm-up
     # PyTorch renews its thread pool at first use after a fork, and aborts if two threads race to.
     os.register_at_fork(after_in_child=lambda: sys.modules["torch"].set_num_threads(1))
     for rank, function in enumerate(cases, FIRST_RANK):

@@ -12,6 +12,7 @@ struct state;
 int gpusim_hold(int gpu, int instance, uint64_t bytes, unsigned lists);
 int gpusim_release(int gpu);
 int gpusim_load(int gpu, double duty, double period_s);
+int gpusim_queue(int gpu, int64_t nanoseconds);
 
 /* For a test. A gpu of -1 means the machine in a setting, and every GPU in a fault. */
 int gpusim_create(const char *path, int gpu_count, struct state **state);

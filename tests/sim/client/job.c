@@ -148,6 +148,16 @@ int gpusim_release(int gpu)
     return 0;
 }
 
+int gpusim_queue(int gpu, int64_t nanoseconds)
+{
+    int error = job_enter(gpu);
+    if (error)
+        return error;
+    loads_queue(state, gpu, process, nanoseconds);
+    state_unlock(state);
+    return 0;
+}
+
 int gpusim_load(int gpu, double duty, double period_s)
 {
     if (!(duty >= 0 && duty <= 1 && period_s >= 1e-6 && period_s <= 1e9))

@@ -25,9 +25,6 @@
  */
 #define WATCHDOG (50 * MILLISECOND)
 
-/* One burst of a wave with this period is a single stretch of work. */
-#define ENDLESS_S 1e6
-
 struct CUevent_st {
     int64_t done_at;
 };
@@ -266,11 +263,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     uint64_t length = *(const uint64_t *)parameters[0];
     REQUIRE(length <= WATCHDOG, CUDA_ERROR_LAUNCH_TIMEOUT);
 
+    int error = gpusim_queue(current->gpu, (int64_t)length);
+    /* Read afterwards, so that no event is done before its kernels are. */
     int64_t now = monotonic_now();
     current->queue_end = MAX(current->queue_end, now) + (int64_t)length;
-    double left_s = (double)(current->queue_end - now) / SECOND;
-    return gpusim_load(current->gpu, left_s / ENDLESS_S, ENDLESS_S) ? CUDA_ERROR_UNKNOWN
-                                                                    : CUDA_SUCCESS;
+    return error ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags)

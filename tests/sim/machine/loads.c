@@ -26,9 +26,9 @@ static int instance_of(const struct state *state, int gpu, int process)
     return 0;
 }
 
-void loads_set(struct state *state, int gpu, int process, int64_t busy, int64_t period)
+static void set_at(struct state *state, int gpu, int process, int64_t busy, int64_t period,
+                   int64_t now)
 {
-    int64_t now = state_now(state);
     struct load *running = state->histories[gpu].running;
     unsigned *count = &state->gpus[gpu].running_count;
     for (unsigned slot = *count; slot-- > 0;)
@@ -39,6 +39,23 @@ void loads_set(struct state *state, int gpu, int process, int64_t busy, int64_t 
             (struct load){now, INT64_MAX, period, busy, process, instance_of(state, gpu, process)};
         ++*count;
     }
+}
+
+void loads_set(struct state *state, int gpu, int process, int64_t busy, int64_t period)
+{
+    set_at(state, gpu, process, busy, period, state_now(state));
+}
+
+void loads_queue(struct state *state, int gpu, int process, int64_t length)
+{
+    /* One burst of a wave with this period is a single stretch of work. */
+    const int64_t endless = 1000000 * SECOND;
+    int64_t now = state_now(state), left = 0;
+    const struct load *running = state->histories[gpu].running;
+    for (const struct load *at = running; at < running + state->gpus[gpu].running_count; at++)
+        if (at->process == process)
+            left = MAX(at->start + at->busy - now, 0);
+    set_at(state, gpu, process, left + length, endless, now);
 }
 
 void loads_end_all(struct state *state, int process)

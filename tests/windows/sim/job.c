@@ -49,6 +49,15 @@ int gpusim_release(int gpu)
     return 0;
 }
 
+int gpusim_queue(int gpu, int64_t nanoseconds)
+{
+    if (!enter(gpu))
+        return ENODEV;
+    loads_queue(state, gpu, process, nanoseconds);
+    state_unlock(state);
+    return 0;
+}
+
 int gpusim_load(int gpu, double duty, double period_s)
 {
     if (!enter(gpu))
