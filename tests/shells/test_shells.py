@@ -83,7 +83,7 @@ def helps():
         text = subprocess.check_output([PROGRAM, "help", *arguments], text=True)
         return re.findall(pattern, text, re.MULTILINE)
 
-    names = listed(r"^  ([a-z]+) ")
+    names = listed(r"^  ([a-z]+)  ")
     assert {"run", "load", "doctor"} <= set(names)
     return {name: listed(r"^  (?:-., |    )(--[a-z-]+)", name) for name in names}
 

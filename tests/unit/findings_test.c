@@ -58,7 +58,8 @@ static struct job healthy(void)
 
 static void start(const struct job *job)
 {
-    static const char *const uuids[] = {"GPU-a0", "GPU-b1", "GPU-c2", "GPU-d3"};
+    static const char *const uuids[] = {"GPU-a0", "GPU-b1", "GPU-c2", "GPU-d3",
+                                        "GPU-e4", "GPU-f5", "GPU-g6", "GPU-h7"};
     tally_free(&tally);
     tally_start(&tally);
     take((struct record){RECORD_RUN, .run = {.mode = RUN_WRAPPED,
