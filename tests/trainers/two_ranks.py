@@ -1,6 +1,7 @@
 """FSDP2, or tensor parallelism, on two ranks. Rank 0 prints its own account."""
 
 import json
+import os
 import sys
 import time
 
@@ -34,4 +35,7 @@ for x in loader:
 checkpoint.save(model.state_dict(), checkpoint_id="checkpoint")
 if distributed.get_rank() == 0:
     print(json.dumps({"losses": losses, "rate": 8 * (len(ends) - 1) / (ends[-1] - ends[0])}))
-distributed.destroy_process_group()
+distributed.barrier()
+# The mesh keeps gloo's threads alive, and one that frees a tensor while Python exits aborts.
+sys.stdout.flush()
+os._exit(0)
