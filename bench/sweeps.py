@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import statistics
 import struct
 import subprocess
@@ -69,6 +70,7 @@ def seconds_for(machine: Rig, *arguments: str) -> float:
 def sweeps() -> Iterator[Figure]:
     with rig(1) as machine:
         fill_store(machine)
+        os.sync()  # or the kernel would write those files out on one of the cores meanwhile
         first = seconds_for(machine, "list")
         stored = json.loads(call(machine, "list", "--json"))
         compared = json.loads(call(machine, "compare", "--tag=sweep=lr", "--json"))["runs"]
