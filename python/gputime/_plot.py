@@ -17,12 +17,12 @@ Arrays = Mapping[str, Any]
 
 # Key, label and colour. The colours are Okabe and Ito's, which colour-blind readers tell apart.
 HOST_LINES = (
-    ("machine_memory_bytes", "everyone", "#999999"),
+    ("machine_memory_bytes", "whole machine", "#999999"),
     ("host_memory_bytes", "job", "#0072B2"),
     ("rss_bytes", "process RSS", "#D55E00"),
 )
 GPU_LINES = (
-    ("device_memory_bytes", "everyone", "#999999"),
+    ("device_memory_bytes", "all processes", "#999999"),
     ("gpu_memory_bytes", "job", "#0072B2"),
     ("reserved_bytes", "reserved", "#E69F00"),
     ("allocated_bytes", "allocated", "#009E73"),

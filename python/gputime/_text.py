@@ -47,7 +47,7 @@ def host_lines(ranges: Sequence[Range], summary: Summary) -> Iterator[Line]:
     least, _ = extremes(ranges, "job.host.memory")
     yield Line("host, job", least, host["peak_memory_bytes"], ram, mark)
     mark = mark_of(summary, "host.machine_peak_memory_bytes")
-    yield Line("host, everyone", *extremes(ranges, "host.memory.used"), ram, mark)
+    yield Line("host, whole machine", *extremes(ranges, "host.memory.used"), ram, mark)
 
 
 def room_on(gpu: Summary) -> int | None:
@@ -64,7 +64,12 @@ def gpu_lines(ranges: Sequence[Range], summary: Summary) -> Iterator[Line]:
         name = f"{gpu['hostname']} " * (len(summary["nodes"]) > 1) + f"GPU {gpu['index']}"
         for who, metric, key, capacity in (
             ("job", "job.gpu.memory", "peak_memory_bytes", room_on(gpu)),
-            ("everyone", "gpu.memory.used", "peak_device_memory_bytes", gpu["memory_total_bytes"]),
+            (
+                "all processes",
+                "gpu.memory.used",
+                "peak_device_memory_bytes",
+                gpu["memory_total_bytes"],
+            ),
         ):
             least = None if gpu[key] is None else extremes(own, metric)[0]
             mark = mark_of(summary, f"gpus[{summary['gpus'].index(gpu)}].{key}")

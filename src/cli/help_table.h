@@ -52,7 +52,7 @@ static const struct own_help {
     {OPTION_OUTPUT, "run, attach, import",
      "Write the recording to this file or directory. An earlier one is renamed, not replaced."},
     {OPTION_OUTPUT, "report", "Write the page here; /dev/stdout prints it."},
-    {OPTION_OUTPUT, "agent", "Keep the recordings in this directory."},
+    {OPTION_OUTPUT, "agent", "Keep the recordings here; FILE is a directory."},
     {OPTION_OUTPUT, "export", "Write here, not to standard output; for TensorBoard, a directory."},
     {OPTION_HTML, "compare", "Write a page with the runs' charts overlaid here."},
     {OPTION_TAG, "list, compare", "Take only the runs with this label; may be repeated."},

@@ -62,7 +62,8 @@
       "Estimate the largest value that fits the GPU: of this tag, or else of the batch size or " \
       "the one number in which the commands differ. Alone it means batch.") \
     X(FAIL_IF, "fail-if", 0, "GATE", LIST(gates), \
-      "Exit 3 on a finding, such as oom, or if a key of the summary passes a limit, such as " \
+      "Exit 3 on a finding, such as input-bound, or if a key of the summary passes a limit, such " \
+      "as " \
       "'host.peak_memory_bytes>20GiB'. May be repeated.") \
     X(DELETE_OLDER_THAN, "delete-older-than", 0, "AGE", take_age, \
       "Delete runs that ended longer ago, such as 30d, 12h or 90min. Files named with -o stay.") \

@@ -88,7 +88,7 @@ enum metric_views {
  */
 #define METRICS(X) \
     X(GPU_MEMORY, "gpu.memory.used", MEMORY, "B", 1, LEVEL, IN_OWN_CHART | IN_EXPORTS, \
-      "Device memory in use by everyone, without the driver's reserve") \
+      "Device memory in use by all processes, without the driver's reserve") \
     X(GPU_MEMORY_PERIOD, "gpu.memory.poll_period", MEMORY, "s", 0.01, MAX, IN_PROMETHEUS, \
       "Time between readings of device memory") \
     X(JOB_MEMORY, "job.gpu.memory", SHARE, "B", 1, LEVEL, IN_OWN_CHART | IN_PROMETHEUS, \
@@ -283,7 +283,7 @@ enum metric_views {
     X(OOMS_DROPPED, "probe.ooms.dropped", PROBES, "1", 1, SUM, NOWHERE, \
       "Out-of-memory events that were only counted") \
     X(MIG_MEMORY, "mig.memory.used", MIG_MEMORY, "B", 1, LEVEL, IN_OWN_CHART, \
-      "A MIG instance's memory in use by everyone") \
+      "A MIG instance's memory in use by all processes") \
     X(MIG_JOB_MEMORY, "job.mig.memory", MIG_SHARE, "B", 1, LEVEL, IN_OWN_CHART, \
       "The job's memory on one MIG instance") \
     X(MIG_JOB_AT_LEAST, "job.mig.memory.at_least", MIG_SHARE, "B", 1048576, MAX, NOWHERE, \

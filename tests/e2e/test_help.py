@@ -39,6 +39,15 @@ def test_a_commands_help_has_examples_and_speaks_of_it_alone(machine, command):
     assert not re.search(rf"\b([Ff]or|[Ww]ith|[Ii]n) ({others})\b", " ".join(options.split()))
 
 
+def test_the_gates_that_the_help_suggests_are_accepted(machine):
+    told = " ".join(machine.call("run", "--help").stdout.split())
+    entry = re.search(r"--fail-if GATE (.*?) May be repeated", told)[1]
+    gates = re.findall(r"such as '?([^ ,']+)", entry)
+    assert len(gates) == 2
+    for gate in gates:
+        assert machine.call("--fail-if", gate, "true").returncode in (0, 3)
+
+
 def test_a_slow_import_shows_progress_and_leaves_no_trace_of_it(machine):
     os.mkfifo(log := machine.directory / "slow.csv")
     with closing(Terminal([PROGRAM, "import", log], machine.env, rows=50)) as terminal:

@@ -111,7 +111,7 @@ def test_record_gives_the_summary_the_marks_the_tables_and_the_plots(machine):
     assert lines["GPU 1, job"].endswith(
         "2,147,483,648 2.0 GiB 2.5 % 21,474,836,480 20.0 GiB 25.0 %"
     )
-    assert lines["GPU 1, everyone"].endswith("15.0 % 32,212,254,720 30.0 GiB 37.5 %")
+    assert lines["GPU 1, all processes"].endswith("15.0 % 32,212,254,720 30.0 GiB 37.5 %")
     assert f"{summary['host']['peak_memory_bytes']:,}" in lines["host, job"]
     assert "GPU 0, job" not in lines
 
@@ -139,7 +139,7 @@ def test_record_gives_the_summary_the_marks_the_tables_and_the_plots(machine):
     assert told["by_mark"]["Host memory (percent)"]["process RSS"][1] == approx(
         [1, 100 * high["rss_bytes"] / ram]
     )
-    assert told["some_marks"]["GPU memory (bytes)"]["everyone"] == [[1, 30 * GIB]]
+    assert told["some_marks"]["GPU memory (bytes)"]["all processes"] == [[1, 30 * GIB]]
     assert all(0.1 <= x <= 0.25 for x, _ in told["some_time"]["Host memory (bytes)"]["job"])
 
 

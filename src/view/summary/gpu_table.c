@@ -131,7 +131,7 @@ void page_gpu_table(struct page *page)
     struct table table = {.alignment = "crrrrr", .indent = "  "};
     const char *memory = summary->used_gpu_count || summary->absence == ABSENCE_NO_JOB
                              ? "peak memory"
-                             : "everyone's peak";
+                             : "whole GPU's peak";
     table_row(&table, (const char *[]){"GPU", memory, "busy", "power", "energy", "hottest"});
     bool has_nodes = summary_node_count(summary) > 1;
     bool is_by_node = has_nodes && summary->used_gpu_count > MOST_ROWS_OF_A_JOB;

@@ -171,8 +171,8 @@ static void note_no_job(struct text_list *remarks, const struct summary *summary
                                  "between readings are not in it.",
                          run->interval > 0 ? pace.text : "");
     else if (run->gpu_selection)
-        text_list_printf(remarks,
-                         AS_NOTE "These are everyone's figures, on the GPUs that --gpus chose.");
+        text_list_printf(remarks, AS_NOTE
+                         "These figures count all processes on the GPUs that --gpus chose.");
     else
         text_list_printf(remarks, AS_NOTE "These are the whole machine's figures, not one job's.");
 }
