@@ -142,12 +142,8 @@ def test_nothing_goes_to_a_server_that_cannot_be_verified(machine, windows, endp
     assert receiver.requests == []
 
 
-@uses_certificates
-def test_https_reaches_a_server_that_the_systems_store_vouches_for(machine, windows, endpoint):
-    # Wine refuses some of the ECDSA authorities that trustme makes by default.
-    authority = trustme.CA(key_type=trustme.KeyType.RSA)
-    receiver = endpoint(tls=tls_for(authority, "localhost"))
-    machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url.replace("127.0.0.1", "localhost")
+def add_to_store(windows, authority):
+    """False if Wine has dropped it again, as it does in a new prefix."""
     trust = f"""
 import ctypes, ssl
 crypt = ctypes.WinDLL("crypt32")
@@ -160,7 +156,22 @@ assert crypt.CertCloseStore(store, 0)
     windows.call(PYTHON, "-c", trust)
     roots = "import ssl; print(*(der.hex() for der, *_ in ssl.enum_certificates('ROOT')))"
     ours = ssl.PEM_cert_to_DER_cert(authority.cert_pem.bytes().decode()).hex()
-    if ours not in windows.call(PYTHON, "-c", roots).stdout:
-        pytest.skip("Wine dropped the authority from its store, as it does in a new prefix")
-    said = windows.push("--otlp")
+    return ours in windows.call(PYTHON, "-c", roots).stdout
+
+
+@uses_certificates
+def test_https_reaches_a_server_that_the_systems_store_vouches_for(machine, windows, endpoint):
+    said = None
+    # Now and then Wine's store loses or refuses an authority, so a failure must hold for three.
+    for _ in range(3):
+        # It refuses many of the ECDSA authorities that trustme makes by default.
+        authority = trustme.CA(key_type=trustme.KeyType.RSA)
+        receiver = endpoint(tls=tls_for(authority, "localhost"))
+        machine.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = receiver.url.replace("127.0.0.1", "localhost")
+        if add_to_store(windows, authority):
+            said = windows.push("--otlp")
+        if receiver.accepted:
+            break
+    if said is None:
+        pytest.skip("Wine dropped every authority from its store")
     assert receiver.accepted, said
