@@ -207,13 +207,6 @@ void json_stream_skip(struct json_stream *in, enum json_kind kind)
             json_stream_value(in);
 }
 
-double json_stream_number(struct json_stream *in)
-{
-    enum json_kind kind = json_stream_value(in);
-    json_stream_skip(in, kind);
-    return kind == JSON_NUMBER ? strtod(in->text.at, NULL) : (double)NAN;
-}
-
 bool json_stream_close(struct json_stream *in)
 {
     if (!in->fault && peek(in) >= 0)

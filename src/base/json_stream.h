@@ -48,9 +48,6 @@ bool json_stream_more(struct json_stream *in);
 /* Passes the rest of the value that json_stream_value() has begun. */
 void json_stream_skip(struct json_stream *in, enum json_kind kind);
 
-/* Reads a whole value. NAN unless it is a number. */
-double json_stream_number(struct json_stream *in);
-
 /* Frees the stream. True if there was no fault, and nothing but blanks follows. */
 bool json_stream_close(struct json_stream *in);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "cli/command.h"
 #include "format/reader.h"
 #include "jobs/loaded_job.h"
@@ -44,7 +45,7 @@ static char *find_ranks(const char *id, const char *path, struct job_files *file
         return beside;
     *files = in_store;
     free(beside);
-    return text_format("%s", id);
+    return alloc_text(id);
 }
 
 static bool is_another_running(const struct job_files *files, const char *own_id)
@@ -67,7 +68,7 @@ static char *name_of_job(const struct recorder_plan *plan, const char *path)
 {
     const struct launch_record *launch = &plan->launch.record;
     if (!launch_has_peers(launch))
-        return text_format("%s", path);
+        return alloc_text(path);
     for (int64_t deadline = os_now() + PATIENCE_FOR_RANKS;; os_sleep(LOOK_PERIOD)) {
         struct job_files files;
         char *name = find_ranks(plan->id, path, &files);

@@ -36,14 +36,7 @@ static bool is_one_section(const struct buffer *text)
 
 static bool is_step_summary(const char *path)
 {
-    const char *summary = variable("GITHUB_STEP_SUMMARY");
-    if (!summary)
-        return false;
-    char *theirs = os_path_resolved(summary), *ours = os_path_resolved(path);
-    bool is_same = strcmp(theirs, ours) == 0;
-    free(theirs);
-    free(ours);
-    return is_same;
+    return output_is_same_file(path, variable("GITHUB_STEP_SUMMARY"));
 }
 
 /* The file may be the job's script, if the option's value was left out. */
